@@ -1,0 +1,8 @@
+memsample_library(memsample_collector perf os x86 convert sources recorder)
+target_compile_definitions(memsample_collector PUBLIC MEMSAMPLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(memsample_collector PUBLIC memsample_core memsample_symbolize PRIVATE Zydis::Zydis PkgConfig::hwloc)
+
+memsample_sources(cli_sources cli)
+add_executable(memsample ${cli_sources})
+target_link_libraries(memsample PRIVATE memsample_collector memsample_settings)
+install(TARGETS memsample)

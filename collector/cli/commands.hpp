@@ -1,0 +1,14 @@
+#pragma once
+
+// One function for each command. It returns the exit status, and throws on failure.
+
+#include "cli/options.hpp"
+
+namespace memsample {
+
+int record_command(Arguments arguments);
+int report_command(Arguments arguments);
+int dump_command(Arguments arguments);
+int symbolize_command(Arguments arguments);
+
+} // namespace memsample

@@ -1,0 +1,41 @@
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/session_options.hpp"
+#include "report/dump.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <iostream>
+
+namespace memsample {
+
+int dump_command(Arguments arguments) {
+    Options options("dump SESSION [OPTION...]", "Prints a line for each sample, in time order.",
+                    "  memsample dump app.msample > samples.csv\n"
+                    "  memsample dump app.msample --format din --object table\n");
+    DumpFormat format = DumpFormat::csv;
+    Selection selection;
+    std::vector<std::string> sessions;
+    options.add('i', "input", "SESSION", "The session to read.", [&](const std::string& text) { sessions.push_back(text); });
+    options.add(0, "format", "FORMAT", "csv, or din for Dinero's `0 ADDRESS` (load) and `1 ADDRESS` (store).",
+                [&](const std::string& text) { format = parse_enum<DumpFormat>(text); });
+    add_selection_options(options, selection);
+    std::ranges::move(options.parse(arguments), std::back_inserter(sessions));
+
+    const std::filesystem::path path = choose_session(sessions);
+    Progress progress("memsample: dumping");
+    const Job job = ::isatty(STDOUT_FILENO) != 0 ? Job{} : progress.job();
+    const auto profile = open_profile(path, job);
+    const std::uint64_t left_out = dump_samples(std::cout, *profile, selection, format, job);
+    progress.clear();
+    if (left_out > 0) {
+        say(fmt::format("{} samples were left out, for lack of an address or a kind", format_count(left_out)));
+    }
+    for (const std::string& warning : profile->session().warnings()) {
+        say("warning: " + warning);
+    }
+    return 0;
+}
+
+} // namespace memsample

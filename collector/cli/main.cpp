@@ -1,0 +1,96 @@
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+
+namespace memsample {
+namespace {
+
+constexpr int usage_status = 2;
+
+struct Command {
+    std::string_view name;
+    std::string_view purpose;
+    int (*run)(Arguments);
+    int failure_status = 1;
+};
+
+constexpr std::array commands{
+    // As with env and timeout, 125 keeps the tool's failure apart from the program's.
+    Command{"record", "Run a program and sample its memory accesses", record_command, 125},
+    Command{"report", "Show which code and data a session's samples fall on", report_command},
+    Command{"dump", "Print every sample", dump_command},
+    Command{"symbolize", "Add names that were missing when a session was recorded", symbolize_command},
+};
+
+void print_overview(std::ostream& out) {
+    out << "Usage: memsample COMMAND [OPTION...]\n\nFinds the data that a program waits for, and the lines that wait.\n\nCommands:\n";
+    for (const Command& command : commands) {
+        out << fmt::format("  {:11} {}\n", command.name, command.purpose);
+    }
+    out << "\n`memsample COMMAND --help` describes a command, and `memsample --version` gives the version.\n\n"
+           "Examples:\n  memsample record xz -k big.tar\n  memsample report\n  memsample report --view objects --by line\n";
+}
+
+/// A file that took a closed standard descriptor's number would receive our messages.
+/// These stand-ins close at exec, so a recorded program still finds its own closed.
+void reserve_standard_descriptors() {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; ++descriptor) {
+        if (::fcntl(descriptor, F_GETFD) < 0) {
+            ::open("/dev/null", O_RDONLY | O_CLOEXEC);
+        }
+    }
+}
+
+int run_command(const Command& command, Arguments arguments) {
+    try {
+        const int status = command.run(arguments);
+        finish_stdout();
+        return status;
+    } catch (const HelpShown&) {
+        return 0;
+    } catch (const UsageError& error) {
+        say(fmt::format("{}; see `memsample {} --help`", error.what(), command.name));
+        return usage_status;
+    } catch (const std::exception& error) {
+        say(error.what());
+        return command.failure_status;
+    }
+}
+
+int dispatch(Arguments arguments) {
+    const std::string_view first = arguments.size() > 1 ? arguments[1] : "";
+    if (first == "--version" || first == "-V" || first == "version") {
+        std::cout << "memsample " MEMSAMPLE_VERSION "\n";
+        return 0;
+    }
+    std::string help = "--help";
+    const bool wants_help = first == help || first == "-h" || first == "help";
+    if (wants_help && arguments.size() > 2) {
+        std::array reordered{arguments[0], arguments[2], help.data()};
+        return dispatch(reordered);
+    }
+    if (wants_help || first.empty()) {
+        print_overview(wants_help ? std::cout : std::cerr);
+        return wants_help ? 0 : usage_status;
+    }
+    const auto* const command = std::ranges::find(commands, first, &Command::name);
+    if (command == commands.end()) {
+        say(fmt::format("'{}' is not a command; see `memsample --help`", first));
+        return usage_status;
+    }
+    return run_command(*command, arguments.subspan(1));
+}
+
+} // namespace
+} // namespace memsample
+
+int main(int argc, char** argv) {
+    memsample::reserve_standard_descriptors();
+    return memsample::dispatch({argv, static_cast<std::size_t>(argc)});
+}

@@ -1,0 +1,91 @@
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/session_options.hpp"
+#include "report/views.hpp"
+
+#include <algorithm>
+#include <iostream>
+#include <sstream>
+
+namespace memsample {
+namespace {
+
+struct ReportRequest {
+    std::vector<std::string> sessions;
+    const View* view = nullptr;
+    Format format = Format::text;
+    Query query;
+};
+
+ReportRequest parse_report_request(Arguments arguments) {
+    Options options("report [[-i] SESSION] [OPTION...]",
+                    "Shows a session, by default the newest in this folder. With no --view, one screen says where to look first.",
+                    "  memsample report\n"
+                    "  memsample report --view objects --by line\n"
+                    "  memsample report app.msample --view code --object table --time 2,5\n"
+                    "  memsample report --view code --by function,caller --format json\n");
+    ReportRequest request;
+    std::vector<std::string> views;
+    for (const View& view : all_views()) {
+        views.push_back(fmt::format("{} ({})", view.name, view.purpose));
+    }
+    options.add('i', "input", "SESSION", "The session to read.", [&](const std::string& text) { request.sessions.push_back(text); });
+    options.add(0, "view", "VIEW", join(views, "; ") + ".", [&](const std::string& text) { request.view = &find_view(text); });
+    options.add(0, "by", "KEY[,KEY]", "Group code or objects by function, line, instruction, module, object, thread or caller.",
+                [&](const std::string& text) {
+                    std::ranges::transform(split(text, ','), std::back_inserter(request.query.by), parse_enum<Key>);
+                });
+    options.add(0, "format", "FORMAT", "text, json or csv.", [&](const std::string& text) { request.format = parse_enum<Format>(text); });
+    options.add(0, "top", "N", "At most N rows; 0 for all. Default: 20 in text, and all in JSON and CSV.", [&](const std::string& text) {
+        const std::uint64_t rows = parse_whole(text, 0, UINT32_MAX);
+        request.query.top = rows != 0 ? rows : SIZE_MAX;
+    });
+    add_selection_options(options, request.query.selection);
+    std::ranges::move(options.parse(arguments), std::back_inserter(request.sessions));
+
+    if (request.view == nullptr && (request.format != Format::text || !request.query.by.empty())) {
+        request.view = &find_view(request.query.by.empty() ? "summary" : "code");
+    }
+    if (!request.query.by.empty() && !request.view->takes_keys) {
+        throw UsageError("--by applies to the code and objects views, not to {}", request.view->name);
+    }
+    return request;
+}
+
+} // namespace
+
+int report_command(Arguments arguments) {
+    constexpr std::size_t default_text_rows = 20;
+    ReportRequest request = parse_report_request(arguments);
+    const std::filesystem::path path = choose_session(request.sessions);
+    Progress progress("memsample: reading");
+    const Job job = progress.job();
+    const auto profile = open_profile(path, job);
+    const Terminal terminal = stdout_terminal();
+
+    if (request.format == Format::text && (request.view == nullptr || request.view->draw != nullptr)) {
+        std::ostringstream drawing;
+        (request.view != nullptr ? request.view->draw : draw_overview)(drawing, *profile, request.query, terminal, job);
+        progress.clear();
+        std::cout << drawing.view();
+    } else {
+        if (request.format == Format::text && !request.query.top) {
+            request.query.top = default_text_rows;
+        }
+        const Report report = run_view(*request.view, *profile, request.query, job);
+        progress.clear();
+        if (request.format == Format::text) {
+            write_text(std::cout, report, terminal);
+        } else if (request.format == Format::json) {
+            write_json(std::cout, report);
+        } else {
+            write_csv(std::cout, report.table);
+        }
+    }
+    for (const std::string& warning : profile->session().warnings()) {
+        say("warning: " + warning);
+    }
+    return 0;
+}
+
+} // namespace memsample

@@ -1,0 +1,86 @@
+#include "cli/session_options.hpp"
+
+#include "cli/console.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> sessions_in(const fs::path& folder) {
+    std::vector<fs::path> sessions;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+        if (std::error_code ignored; entry.path().extension() == session_extension && entry.is_regular_file(ignored)) {
+            sessions.push_back(entry.path().lexically_normal());
+        }
+    }
+    return sessions;
+}
+
+fs::path existing_folder(const std::string& text) {
+    if (std::error_code ignored; !fs::is_directory(text, ignored)) {
+        throw Error("{} is not a folder", text);
+    }
+    return text;
+}
+
+} // namespace
+
+void add_selection_options(Options& options, Selection& selection) {
+    const auto task_id = [](const std::string& text) { return static_cast<std::uint32_t>(parse_whole(text, 0, UINT32_MAX)); };
+    options.heading("Selection (a sample must meet all that are given)");
+    options.add(0, "pid", "N", "One process.", [&, task_id](const std::string& text) { selection.pid = task_id(text); });
+    options.add(0, "tid", "N", "One thread.", [&, task_id](const std::string& text) { selection.tid = task_id(text); });
+    options.add(0, "time", "A,B", "From A to B, in seconds from the start or with units. Either may be left out.",
+                [&](const std::string& text) { selection.time = parse_time_range(text); });
+    options.add(0, "function", "GLOB", "Code in a function, inlined or not. Scopes and parameters may be left out.",
+                [&](const std::string& text) { selection.function = trim(text); });
+    options.add(0, "object", "NAME|ID", "Data in an object of the objects view. NAME may be a glob.",
+                [&](const std::string& text) { selection.object = trim(text); });
+    options.add(0, "address", "A,B", "Data from address A up to B, in hexadecimal.",
+                [&](const std::string& text) { selection.address = parse_address_range(text); });
+    options.add(0, "kind", "load|store", "One kind of access.", [&](const std::string& text) { selection.kind = parse_enum<AccessKind>(text); });
+    options.add(0, "source", "SOURCE", "The streams of one source.", [&](const std::string& text) { selection.source = parse_enum<Source>(text); });
+    options.add(0, "event", "GLOB", "The streams of one event, as the summary view names it.",
+                [&](const std::string& text) { selection.event = trim(text); });
+}
+
+void add_search_options(Options& options, SearchPaths& paths) {
+    options.add(0, "debug-dir", "DIR", "Also look for binaries and debug files in DIR, at any depth. May be repeated.",
+                [&](const std::string& text) { paths.debug_dirs.push_back(existing_folder(text)); });
+    options.add(0, "symfs", "DIR", "The recorded machine's files are under DIR.", [&](const std::string& text) { paths.symfs = existing_folder(text); });
+}
+
+fs::path choose_session(const std::vector<std::string>& operands) {
+    if (operands.size() > 1) {
+        throw UsageError("name one session, not both {} and {}", operands[0], operands[1]);
+    }
+    if (std::error_code ignored; !operands.empty() && !fs::is_directory(operands.front(), ignored)) {
+        return operands.front();
+    }
+    const std::vector<fs::path> sessions = sessions_in(operands.empty() ? "." : operands.front());
+    if (sessions.empty()) {
+        throw Error("there is no {} file in {}; make one with `memsample record COMMAND`", session_extension,
+                    operands.empty() ? "this folder" : operands.front());
+    }
+    if (!operands.empty() && sessions.size() > 1) {
+        throw Error("{} holds {} sessions; name one of them", operands.front(), sessions.size());
+    }
+    const fs::path newest = std::ranges::max(sessions, {}, [](const fs::path& path) { return std::pair(fs::last_write_time(path), path); });
+    if (sessions.size() > 1) {
+        say(fmt::format("reading {}, the newest session here", newest.string()));
+    }
+    return newest;
+}
+
+std::unique_ptr<Profile> open_profile(const fs::path& path, const Job& job) {
+    return std::make_unique<Profile>(File::open(path), path.string(), job);
+}
+
+std::string report_command_for(const fs::path& path) {
+    return "memsample report " + shell_quote((path.string().starts_with('-') ? "./" : "") + path.string());
+}
+
+} // namespace memsample

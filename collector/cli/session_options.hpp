@@ -1,0 +1,21 @@
+#pragma once
+
+// Options that several commands share: which session, which of its samples, and where binaries are.
+
+#include "analysis/selection.hpp"
+#include "cli/options.hpp"
+#include "names/file_finder.hpp"
+
+namespace memsample {
+
+void add_selection_options(Options& options, Selection& selection);
+void add_search_options(Options& options, SearchPaths& paths);
+
+/// The session that the operands name, or else the newest one in the current folder.
+std::filesystem::path choose_session(const std::vector<std::string>& operands);
+std::unique_ptr<Profile> open_profile(const std::filesystem::path& path, const Job& job);
+
+/// The command that opens a file, ready to paste.
+std::string report_command_for(const std::filesystem::path& path);
+
+} // namespace memsample

@@ -1,0 +1,137 @@
+#include "convert/catalogue.hpp"
+
+namespace memsample {
+namespace {
+
+using Kind = Mapping::Kind;
+
+Region plain_region(const LiveProcess& process, const Mapping& mapping) {
+    Region region{0, process.record.id, RegionKind::anonymous, mapping.start, mapping.end, mapping.name};
+    switch (mapping.kind) {
+    case Kind::heap:
+    case Kind::arena:
+        region.kind = RegionKind::heap;
+        region.name = mapping.kind == Kind::heap ? "[heap]" : fmt::format("[heap at {:#x}]", mapping.start);
+        break;
+    case Kind::main_stack:
+    case Kind::thread_stack:
+        region.kind = RegionKind::stack;
+        region.tid = mapping.kind == Kind::main_stack ? process.record.pid : mapping.stack_owner;
+        break;
+    case Kind::named:
+        region.kind = RegionKind::file;
+        break;
+    default:
+        break;
+    }
+    return region;
+}
+
+} // namespace
+
+Id Catalogue::module_id(CodeFile& code) {
+    Module& module = code.files()->module;
+    if (module.id == 0) {
+        module.id = ++last_module_;
+        writer_.add(module);
+    }
+    return module.id;
+}
+
+Id Catalogue::site_id(CodeFile* code, Site site) {
+    site.module = code != nullptr ? module_id(*code) : 0;
+    const std::uint64_t access = static_cast<std::uint64_t>(site.kind) << 32 | std::uint64_t{site.size} << 1 | (site.inferred ? 1 : 0);
+    return sites_.get({site.module, site.offset, access}, [&] {
+        site.id = ++last_site_;
+        CodeLayout* const layout = code != nullptr ? code->layout() : nullptr;
+        if (const auto function = layout != nullptr ? layout->function_at(site.offset) : std::nullopt) {
+            site.into_function = site.offset - function->address + 1;
+        }
+        writer_.add(site);
+        if (code != nullptr && code->anonymous_pid() == 0) {
+            names_.add(NameWorker::CodeRequest{code->files(), site.id, site.offset});
+        } else if (auto map = code != nullptr ? surroundings_.perf_map_path(code->anonymous_pid()) : ""; !map.empty()) {
+            names_.add(NameWorker::JitRequest{std::move(map), site.id, site.offset});
+        }
+        return site.id;
+    });
+}
+
+Id Catalogue::call_id(Id caller, Id site) {
+    return calls_.get({std::uint64_t{caller} << 32 | site}, [&] {
+        writer_.add(Call{++last_call_, caller, site});
+        return last_call_;
+    });
+}
+
+Id Catalogue::stray_region_id(LiveProcess& process, std::uint64_t address) {
+    const bool in_kernel = address >> 63 != 0;
+    Id& id = process.stray_regions.at(in_kernel ? 1 : 0);
+    if (id == 0) {
+        id = ++last_region_;
+        writer_.add(Region{.id = id, .process = process.record.id, .name = in_kernel ? "[kernel]" : ""});
+    }
+    return id;
+}
+
+Mapping& Catalogue::describe_region(LiveProcess& process, Mapping& mapping, std::uint64_t address) {
+    const Mapping* code = process.space.code_for_data(mapping);
+    code = code != nullptr && code->code->anonymous_pid() == 0 ? code : nullptr;
+    const auto image = code != nullptr ? code->code->image_at(code->code_base()) : std::nullopt;
+    if (image && mapping.start < image->second && image->second < mapping.end && mapping.kind != Kind::named) {
+        // The end of .bss has merged with the heap, or with another mapping.
+        process.space.split_at(image->second);
+        return describe_region(process, *process.space.find(address), address);
+    }
+    Region region = plain_region(process, mapping);
+    const bool is_in_image = image ? address >= image->first && address < image->second : mapping.kind == Kind::named;
+    // Without the binary, memory that follows its file may be its .bss. Its symbols will tell.
+    if (code != nullptr && (is_in_image || !image)) {
+        mapping.image = code->code;
+        region.base = mapping.image_base = code->code_base();
+        region.module = module_id(*code->code);
+        region.kind = is_in_image ? RegionKind::image : region.kind;
+        region.name = is_in_image ? "" : region.name;
+    }
+    region.id = mapping.region = mapping.region != 0 ? mapping.region : ++last_region_;
+    mapping.region_is_current = true;
+    writer_.add(std::move(region));
+    return mapping;
+}
+
+Id Catalogue::region_id(LiveProcess& process, Mapping* mapping, std::uint64_t address) {
+    if (mapping == nullptr) {
+        return stray_region_id(process, address);
+    }
+    if (!mapping->region_is_current) {
+        mapping = &describe_region(process, *mapping, std::max(address, mapping->start));
+    }
+    if (mapping->image) {
+        const std::int64_t stretch = data_stretch_of(address - mapping->image_base);
+        named_stretches_.get({mapping->image->files()->module.id, static_cast<std::uint64_t>(stretch)}, [&] {
+            names_.add(NameWorker::DataRequest{mapping->image->files(), stretch});
+            return true;
+        });
+    }
+    return mapping->region;
+}
+
+void Catalogue::note_stack(LiveProcess& process, std::uint32_t tid, std::uint64_t stack_pointer) {
+    constexpr std::uint64_t near_the_top = 256 * kib;
+    Mapping* const mapping = process.space.find(stack_pointer);
+    if (mapping == nullptr || mapping->stack_owner == tid) {
+        return;
+    }
+    // A stack pointer deep within a plain mapping is a coroutine's, in memory that holds other things too.
+    const bool is_unguarded_stack = mapping->kind == Kind::anonymous && !mapping->image && tid != process.record.pid &&
+                                    mapping->end - stack_pointer < near_the_top;
+    if (mapping->kind == Kind::thread_stack || is_unguarded_stack) {
+        // Stacks are handed on to later threads.
+        mapping->region = mapping->stack_owner != 0 ? 0 : mapping->region;
+        mapping->region_is_current = false;
+        mapping->kind = Kind::thread_stack;
+        mapping->stack_owner = tid;
+    }
+}
+
+} // namespace memsample

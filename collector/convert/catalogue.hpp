@@ -1,0 +1,42 @@
+#pragma once
+
+#include "convert/bounded_map.hpp"
+#include "convert/name_worker.hpp"
+#include "convert/process_table.hpp"
+
+namespace memsample {
+
+/// Gives ids to the modules, sites, calls and regions that samples refer to, writes each one's row
+/// when it is first needed, and asks for its names.
+class Catalogue {
+public:
+    Catalogue(SessionWriter& writer, NameWorker& names, Surroundings& surroundings)
+        : writer_(writer), names_(names), surroundings_(surroundings) {}
+
+    Id module_id(CodeFile& code);
+    /// `site` needs its offset, and its access if it has one. `code` is null for unmapped code.
+    Id site_id(CodeFile* code, Site site);
+    Id call_id(Id caller, Id site);
+
+    /// `mapping` is the one at `address`, or null.
+    Id region_id(LiveProcess& process, Mapping* mapping, std::uint64_t address);
+    /// Learns from a thread's stack pointer whose stack a mapping is.
+    static void note_stack(LiveProcess& process, std::uint32_t tid, std::uint64_t stack_pointer);
+
+private:
+    Id stray_region_id(LiveProcess& process, std::uint64_t address);
+    Mapping& describe_region(LiveProcess& process, Mapping& mapping, std::uint64_t address);
+
+    SessionWriter& writer_;
+    NameWorker& names_;
+    Surroundings& surroundings_;
+    BoundedMap<3, Id> sites_{200'000};
+    BoundedMap<1, Id> calls_{400'000};
+    BoundedMap<2, bool> named_stretches_{50'000};
+    Id last_module_ = 0;
+    Id last_site_ = 0;
+    Id last_call_ = 0;
+    Id last_region_ = 0;
+};
+
+} // namespace memsample

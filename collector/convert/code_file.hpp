@@ -1,0 +1,50 @@
+#pragma once
+
+#include "elf/code_layout.hpp"
+#include "names/file_finder.hpp"
+#include "perf/records.hpp"
+
+namespace memsample {
+
+/// A binary that some process mapped as code, or one process's anonymous code.
+class CodeFile {
+public:
+    /// `files.binary` may be null, and `files.module.id` is 0 until a sample needs the module.
+    explicit CodeFile(ModuleFiles files);
+
+    /// Anonymous code. Its offsets are addresses, and its bytes are in the process.
+    static std::shared_ptr<CodeFile> anonymous(std::uint32_t pid);
+
+    const std::shared_ptr<ModuleFiles>& files() const { return files_; }
+    /// The process whose anonymous code this is; 0 for a binary.
+    std::uint32_t anonymous_pid() const { return anonymous_pid_; }
+    /// Null if the binary is not at hand.
+    const ElfFile* elf() const { return elf_.get(); }
+    CodeLayout* layout();
+
+    /// Where the binary's segments lie if file offset 0 of its code is at `base`; none if that is not known.
+    std::optional<std::pair<std::uint64_t, std::uint64_t>> image_at(std::uint64_t base) const;
+
+private:
+    std::shared_ptr<ModuleFiles> files_;
+    std::uint32_t anonymous_pid_ = 0;
+    std::unique_ptr<ElfFile> elf_;
+    std::optional<CodeLayout> layout_;
+};
+
+/// What a recording's records can't tell: a live machine knows much of it, and a file's reader little.
+class Surroundings {
+public:
+    virtual ~Surroundings() = default;
+
+    /// The binary behind an executable mapping. Never null.
+    virtual std::shared_ptr<CodeFile> code_file(const MmapRecord& mapping) = 0;
+    /// The process's mappings as they are now.
+    virtual std::vector<MmapRecord> current_mappings(std::uint32_t /*pid*/) { return {}; }
+    /// Bytes of anonymous code; fewer where they can't be read.
+    virtual Bytes read_code(std::uint32_t /*pid*/, std::uint64_t /*address*/, std::size_t /*size*/) { return {}; }
+    /// Where a JIT compiler would have named the process's code; empty if there is no such place.
+    virtual std::filesystem::path perf_map_path(std::uint32_t pid) = 0;
+};
+
+} // namespace memsample

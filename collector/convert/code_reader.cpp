@@ -1,0 +1,80 @@
+#include "convert/code_reader.hpp"
+
+#include "support/units.hpp"
+
+namespace memsample {
+namespace {
+
+/// How far around an instruction is decoded where its function's extent is not known.
+constexpr std::size_t window = 192;
+
+x86::BlamePlan plan_in_window(ByteSpan bytes, std::uint64_t start, std::uint64_t offset, bool is_64_bit) {
+    return {x86::FunctionCode::around(bytes, start, offset, is_64_bit), offset};
+}
+
+} // namespace
+
+Bytes CodeReader::read(CodeFile& code, std::uint64_t offset, std::size_t size) {
+    if (code.anonymous_pid() != 0) {
+        return surroundings_.read_code(code.anonymous_pid(), offset, size);
+    }
+    return code.elf() != nullptr && code.elf()->is_x86() ? code.elf()->file()->read_at(offset, size) : Bytes();
+}
+
+x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset) {
+    constexpr std::size_t max_function_bytes = 256 * kib;
+    constexpr std::size_t max_held_instructions = 80'000;
+    const auto function = code.layout()->function_at(offset);
+    const bool is_64_bit = code.elf()->is_64_bit();
+    if (!function || function->size > max_function_bytes) {
+        const std::uint64_t start = offset - std::min<std::uint64_t>(offset, window);
+        return plan_in_window(read(code, start, 2 * window), start, offset, is_64_bit);
+    }
+    const std::pair key(code.files()->module.id, function->address);
+    auto decoded = functions_.find(key);
+    if (decoded == functions_.end()) {
+        if (held_instructions_ > max_held_instructions) {
+            functions_.clear();
+            held_instructions_ = 0;
+        }
+        decoded = functions_.try_emplace(key, read(code, function->address, function->size), function->address, is_64_bit).first;
+        held_instructions_ += decoded->second.instructions().size() + 1;
+    }
+    return {decoded->second, offset};
+}
+
+x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Registers& registers, std::uint64_t code_base) {
+    const Id module = code.files()->module.id;
+    if (code.elf() != nullptr) {
+        return plans_.get({module, offset}, [&] { return plan_in_binary(code, offset); }).apply(registers, code_base);
+    }
+    // Generated code can be rewritten, so its plan goes by its bytes. The page before it may be unmapped.
+    std::uint64_t start = offset - std::min<std::uint64_t>(offset, window);
+    Bytes bytes = read(code, start, 2 * window);
+    if (bytes.empty()) {
+        start = std::max(start, offset / (4 * kib) * (4 * kib));
+        bytes = read(code, start, 2 * window);
+    }
+    const std::uint64_t version = std::hash<std::string_view>()(as_text(bytes)) << 32;
+    x86::Blame blame = plans_.get({version | module, offset}, [&] { return plan_in_window(bytes, start, offset, registers.is_64_bit); })
+                           .apply(registers, code_base);
+    // Jumps from outside the window are not seen.
+    blame.inferred = blame.address != 0;
+    return blame;
+}
+
+CodeReader::Access CodeReader::access_at(CodeFile& code, std::uint64_t offset) {
+    constexpr std::size_t longest_instruction = 15;
+    return accesses_.get({code.files()->module.id, offset}, [&] {
+        const bool is_64_bit = code.elf() == nullptr || code.elf()->is_64_bit();
+        const auto instruction = x86::decode(read(code, offset, longest_instruction), offset, is_64_bit);
+        return instruction ? Access{instruction->access, instruction->access_size, instruction->copies_string} : Access{};
+    });
+}
+
+const std::optional<UnwindRule>& CodeReader::unwind_rule_at(CodeFile& code, std::uint64_t offset) {
+    return unwind_rules_.get({code.files()->module.id, offset},
+                             [&] { return code.layout() != nullptr ? code.layout()->unwind_rule_at(offset) : std::nullopt; });
+}
+
+} // namespace memsample

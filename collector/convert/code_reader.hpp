@@ -1,0 +1,41 @@
+#pragma once
+
+#include "convert/bounded_map.hpp"
+#include "convert/code_file.hpp"
+#include "x86/blame.hpp"
+
+namespace memsample {
+
+/// Answers questions about the machine code at a sample, and remembers the work. The CodeFile
+/// must already have its module id.
+class CodeReader {
+public:
+    explicit CodeReader(Surroundings& surroundings) : surroundings_(surroundings) {}
+
+    /// For a timer sample that was interrupted at `offset`.
+    x86::Blame blame(CodeFile& code, std::uint64_t offset, const x86::Registers& registers, std::uint64_t code_base);
+
+    struct Access {
+        AccessKind kind = AccessKind::unknown;
+        std::uint16_t size = 0;
+        bool copies_string = false;
+    };
+    /// How the instruction at `offset` touches memory.
+    Access access_at(CodeFile& code, std::uint64_t offset);
+
+    /// The result lasts until the next call.
+    const std::optional<UnwindRule>& unwind_rule_at(CodeFile& code, std::uint64_t offset);
+
+private:
+    x86::BlamePlan plan_in_binary(CodeFile& code, std::uint64_t offset);
+    Bytes read(CodeFile& code, std::uint64_t offset, std::size_t size);
+
+    Surroundings& surroundings_;
+    BoundedMap<2, x86::BlamePlan> plans_{40'000};
+    BoundedMap<2, Access> accesses_{100'000};
+    BoundedMap<2, std::optional<UnwindRule>> unwind_rules_{30'000};
+    std::map<std::pair<Id, std::uint64_t>, x86::FunctionCode> functions_;
+    std::size_t held_instructions_ = 0;
+};
+
+} // namespace memsample

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "convert/catalogue.hpp"
+#include "convert/code_reader.hpp"
+#include "convert/gap_tracker.hpp"
+
+namespace memsample {
+
+/// What the samples of one event mean.
+struct EventRole {
+    Id stream = 0; ///< 0 for an event that only tracks processes
+    Source source = Source::other;
+    AccessKind kind = AccessKind::unknown; ///< where the event itself samples only loads, or only stores
+    bool only_user_accesses = false;       ///< drop samples of the kernel, and of operations that touch no memory
+    bool has_x86_registers = false;
+};
+
+/// Turns perf records, in time order, into a session. Live recording and import share it.
+class Converter {
+public:
+    /// See NameWorker for `start_wall_time`.
+    Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths, std::uint64_t start_wall_time);
+
+    void add(const PerfRecord& record, const EventRole& role);
+    /// See GapTracker::finish and NameWorker::finish.
+    void finish(std::uint64_t all_lost, std::uint64_t time, const std::function<bool(double)>& keep_waiting);
+
+    std::uint64_t threads_started() const { return processes_.threads_started(); }
+
+private:
+    struct CodePoint {
+        std::shared_ptr<CodeFile> code; ///< null if nothing executable is mapped there
+        std::uint64_t base = 0;
+    };
+
+    void add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time);
+    CodePoint locate_code(LiveProcess& process, std::uint64_t ip);
+    x86::Blame blame(const SampleRecord& record, const EventRole& role, const CodePoint& point, const x86::Registers& registers);
+    Id call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers);
+
+    SessionWriter& writer_;
+    NameWorker names_;
+    ProcessTable processes_;
+    Catalogue catalogue_;
+    CodeReader code_;
+    GapTracker gaps_;
+    std::shared_ptr<CodeFile> kernel_code_;
+};
+
+} // namespace memsample

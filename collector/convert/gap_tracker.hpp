@@ -1,0 +1,31 @@
+#pragma once
+
+#include "perf/records.hpp"
+#include "store/session_writer.hpp"
+
+#include <map>
+
+namespace memsample {
+
+/// Turns the kernel's reports of loss and throttling into gaps with a start and an end.
+class GapTracker {
+public:
+    explicit GapTracker(SessionWriter& writer) : writer_(writer) {}
+
+    void note_sample(std::optional<std::uint32_t> cpu, std::uint64_t time) { last_sample_[ring_of(cpu)] = time; }
+    void add_loss(Id stream, const LostRecord& record, std::optional<std::uint32_t> cpu, std::uint64_t time);
+    void add_throttle(Id stream, const ThrottleRecord& record, std::uint64_t time);
+    /// `all_lost` is the kernel's own count of lost records, which also has those that it never got to report.
+    void finish(std::uint64_t all_lost, std::uint64_t time);
+
+private:
+    static std::size_t ring_of(std::optional<std::uint32_t> cpu) { return cpu.value_or(0) % max_rings; }
+    static constexpr std::size_t max_rings = 1024;
+
+    SessionWriter& writer_;
+    std::array<std::uint64_t, max_rings> last_sample_{};
+    std::uint64_t reported_lost_ = 0;
+    std::map<std::uint64_t, Gap> throttled_; ///< by the kernel's id for the event's instance
+};
+
+} // namespace memsample

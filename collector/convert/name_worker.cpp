@@ -1,0 +1,108 @@
+#include "convert/name_worker.hpp"
+
+namespace memsample {
+
+NameWorker::NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time)
+    : writer_(writer), namer_(writer, std::move(paths), 1, abandon_.get_token()), start_wall_time_(start_wall_time),
+      thread_([this] { run(); }) {}
+
+NameWorker::~NameWorker() {
+    abandon_.request_stop();
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    changed_.notify_all();
+}
+
+void NameWorker::add(Request request) {
+    const std::lock_guard lock(mutex_);
+    requests_.push_back(std::move(request));
+    changed_.notify_all();
+}
+
+void NameWorker::finish(const std::function<bool(double)>& keep_waiting) {
+    std::unique_lock lock(mutex_);
+    closed_ = true;
+    changed_.notify_all();
+    const std::size_t total = requests_.size() + 1;
+    while (!changed_.wait_for(lock, std::chrono::milliseconds(50), [this] { return done_; })) {
+        if (!abandon_.stop_requested() && !keep_waiting(1 - ratio(requests_.size() + 1, total))) {
+            abandon_.request_stop();
+            writer_.add(Note{"The search for names was interrupted; `memsample symbolize` completes it."});
+        }
+    }
+}
+
+void NameWorker::run() {
+    using Clock = std::chrono::steady_clock;
+    constexpr auto jit_interval = std::chrono::milliseconds(500);
+    auto next_jit_pass = Clock::now() + jit_interval;
+    std::unique_lock lock(mutex_);
+    for (bool last = false; !last;) {
+        changed_.wait_until(lock, next_jit_pass, [this] { return closed_ || !requests_.empty(); });
+        last = abandon_.stop_requested() || (closed_ && requests_.empty());
+        std::optional<Request> request;
+        if (!last && !requests_.empty()) {
+            request = std::move(requests_.front());
+            requests_.pop_front();
+        }
+        lock.unlock();
+        try {
+            if (request) {
+                std::visit([this](const auto& wanted) { serve(wanted); }, *request);
+            }
+            if (last || Clock::now() >= next_jit_pass) {
+                next_jit_pass = Clock::now() + jit_interval;
+                name_jit_code(last);
+            }
+        } catch (const std::exception& error) {
+            writer_.add(Note{fmt::format("Some names are missing: {}.", error.what())});
+        }
+        for (std::string& note : namer_.take_notes()) {
+            writer_.add(Note{std::move(note)});
+        }
+        lock.lock();
+    }
+    done_ = true;
+    changed_.notify_all();
+}
+
+void NameWorker::serve(const CodeRequest& request) {
+    namer_.write_frames(request.site, namer_.find_frames(*request.files, request.offset));
+}
+
+void NameWorker::serve(const DataRequest& request) {
+    for (const SourceVariable& variable : namer_.find_variables(*request.files, request.stretch)) {
+        namer_.write_variable(request.files->module.id, variable);
+    }
+}
+
+void NameWorker::serve(const JitRequest& request) {
+    constexpr std::size_t max_processes = 256;
+    constexpr std::size_t max_waiting = 200'000;
+    if (jit_.size() >= max_processes && !jit_.contains(request.map)) {
+        name_jit_code(false);
+        jit_.erase(jit_.begin());
+    }
+    JitNames& names = jit_.try_emplace(request.map, JitNames{PerfMap(request.map, start_wall_time_)}).first->second;
+    if (names.waiting.size() < max_waiting) {
+        names.waiting.emplace_back(request.site, request.address);
+    }
+}
+
+void NameWorker::name_jit_code(bool final) {
+    for (auto& entry : jit_) {
+        JitNames& names = entry.second;
+        if (!names.waiting.empty()) {
+            names.map.refresh(final);
+        }
+        std::erase_if(names.waiting, [&](const std::pair<Id, std::uint64_t>& site) {
+            const std::string_view name = names.map.name_at(site.second);
+            if (!name.empty()) {
+                namer_.write_frames(site.first, {{std::string(name)}});
+            }
+            return !name.empty();
+        });
+    }
+}
+
+} // namespace memsample

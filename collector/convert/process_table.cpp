@@ -1,0 +1,138 @@
+#include "convert/process_table.hpp"
+
+#include <sys/mman.h>
+
+namespace memsample {
+
+LiveProcess& ProcessTable::start_process(std::uint32_t pid, Id parent, const std::string& command, std::uint64_t time) {
+    LiveProcess fresh{.record = {++last_process_, pid, parent, time, command}, .anonymous_code = CodeFile::anonymous(pid), .losses_seen = losses_};
+    fresh.threads[pid].name = command;
+    writer_.add(fresh.record);
+    return processes_.insert_or_assign(pid, std::move(fresh)).first->second;
+}
+
+LiveProcess& ProcessTable::process(std::uint32_t pid, std::uint64_t time) {
+    const auto found = processes_.find(pid);
+    const bool is_known = found != processes_.end();
+    LiveProcess& process = is_known ? found->second : start_process(pid, 0, "", time);
+    if (!is_known || process.losses_seen != losses_) {
+        process.losses_seen = losses_;
+        for (const MmapRecord& record : surroundings_.current_mappings(pid)) {
+            const Mapping* const known = process.space.find(record.start);
+            const bool executable = (record.protection & PROT_EXEC) != 0;
+            if (known == nullptr || known->end < record.start + record.size || (known->code != nullptr) != executable ||
+                known->name != (is_anonymous(record.path) ? "" : record.path)) {
+                add_mapping(process, record);
+            }
+        }
+    }
+    return process;
+}
+
+void ProcessTable::add_mapping(LiveProcess& process, const MmapRecord& record) {
+    std::shared_ptr<CodeFile> code;
+    if ((record.protection & PROT_EXEC) != 0) {
+        // JIT compilers also map their code from memfds, to keep it from being writable.
+        code = is_anonymous(record.path) || record.path.starts_with("/memfd:") ? process.anonymous_code : nullptr;
+        if (!is_anonymous(record.path)) {
+            auto file = surroundings_.code_file(record);
+            code = code && file->elf() == nullptr ? code : std::move(file);
+        }
+    }
+    MmapRecord mapping = record;
+    mapping.path = code == process.anonymous_code && !is_anonymous(record.path) ? "" : record.path;
+    process.space.add(mapping, std::move(code));
+}
+
+void ProcessTable::apply(const MmapRecord& record, std::uint64_t time) {
+    if (!record.in_kernel) {
+        add_mapping(process(record.pid, time), record);
+    }
+}
+
+void ProcessTable::apply(const CommRecord& record, std::uint64_t time) {
+    const auto found = processes_.find(record.pid);
+    if (found == processes_.end() || record.is_exec) {
+        threads_started_ += found == processes_.end() ? 1 : 0;
+        start_process(record.pid, found != processes_.end() ? found->second.record.id : 0, record.name, time);
+    }
+    LiveProcess& owner = processes_.at(record.pid);
+    LiveProcess::LiveThread& thread = owner.threads[record.tid];
+    thread.name = record.name;
+    if (thread.id != 0) {
+        writer_.add(Thread{thread.id, owner.record.id, record.tid, thread.name});
+    }
+    if (record.tid == record.pid && owner.record.command != record.name) {
+        owner.record.command = record.name;
+        writer_.add(owner.record);
+    }
+}
+
+void ProcessTable::apply(const TaskRecord& record, std::uint64_t time) {
+    constexpr std::size_t remembered_exits = 256;
+    const auto parent = processes_.find(record.is_exit ? record.pid : record.parent_pid);
+    if (record.is_exit) {
+        if (parent != processes_.end()) {
+            parent->second.threads[record.tid].exited = true;
+            exits_.emplace_back(record.pid, record.tid);
+        }
+        if (exits_.size() > remembered_exits) {
+            forget_oldest_exit();
+        }
+        return;
+    }
+    ++threads_started_;
+    if (record.pid != record.tid) {
+        LiveProcess& owner = process(record.pid, time);
+        const auto creator = owner.threads.find(record.parent_tid);
+        owner.threads[record.tid] = {.name = creator != owner.threads.end() ? creator->second.name : owner.record.command};
+    } else if (parent == processes_.end() || record.is_synthetic || record.pid == record.parent_pid) {
+        process(record.pid, time);
+    } else {
+        const LiveProcess& origin = parent->second;
+        LiveProcess& child = start_process(record.pid, origin.record.id, origin.record.command, time);
+        child.space = origin.space.forked(child.anonymous_code);
+        child.losses_seen = origin.losses_seen;
+    }
+}
+
+void ProcessTable::forget_oldest_exit() {
+    const auto [pid, tid] = exits_.front();
+    exits_.pop_front();
+    if (const auto found = processes_.find(pid); found != processes_.end()) {
+        auto& threads = found->second.threads;
+        // The number may have been given to a new thread since.
+        if (const auto thread = threads.find(tid); thread != threads.end() && thread->second.exited) {
+            threads.erase(thread);
+        }
+        if (threads.empty()) {
+            processes_.erase(found);
+        }
+    }
+}
+
+Id ProcessTable::thread_id(LiveProcess& process, std::uint32_t tid) {
+    LiveProcess::LiveThread& thread = process.threads[tid];
+    if (thread.id == 0) {
+        thread.id = ++last_thread_;
+        writer_.add(Thread{thread.id, process.record.id, tid, thread.name});
+    }
+    return thread.id;
+}
+
+Mapping* ProcessTable::find_unreported(LiveProcess& process, std::uint64_t address, std::uint64_t time) {
+    // Reading the list takes the process's mmap lock.
+    constexpr std::uint64_t pause = 50 * millisecond;
+    if (time - process.mappings_read_at < pause) {
+        return nullptr;
+    }
+    process.mappings_read_at = time;
+    for (const MmapRecord& record : surroundings_.current_mappings(process.record.pid)) {
+        if (address - record.start < record.size) {
+            add_mapping(process, record);
+        }
+    }
+    return process.space.find(address);
+}
+
+} // namespace memsample

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "convert/address_space.hpp"
+#include "store/session_writer.hpp"
+
+#include <deque>
+#include <unordered_map>
+
+namespace memsample {
+
+struct LiveProcess {
+    struct LiveThread {
+        Id id = 0; ///< 0 until it has a sample
+        std::string name;
+        bool exited = false;
+    };
+
+    Process record;
+    AddressSpace space;
+    std::shared_ptr<CodeFile> anonymous_code;
+    std::unordered_map<std::uint32_t, LiveThread> threads;
+    std::array<Id, 2> stray_regions{}; ///< for user and for kernel addresses outside every mapping
+    std::uint64_t mappings_read_at = 0;
+    std::uint64_t losses_seen = 0;
+};
+
+/// The processes and threads of a recording, as of the last record. It forgets those that have
+/// ended, so that its size follows what is alive.
+class ProcessTable {
+public:
+    ProcessTable(SessionWriter& writer, Surroundings& surroundings) : writer_(writer), surroundings_(surroundings) {}
+
+    void apply(const MmapRecord& record, std::uint64_t time);
+    void apply(const CommRecord& record, std::uint64_t time);
+    void apply(const TaskRecord& record, std::uint64_t time);
+    /// Any record may be missing, so every process's mappings are in doubt.
+    void note_loss() { ++losses_; }
+
+    /// Created if it isn't known, and brought up to date after a loss.
+    LiveProcess& process(std::uint32_t pid, std::uint64_t time);
+    Id thread_id(LiveProcess& process, std::uint32_t tid);
+    /// Looks again for a mapping that was never reported, as after mremap. Null if there is none.
+    Mapping* find_unreported(LiveProcess& process, std::uint64_t address, std::uint64_t time);
+
+    /// How many threads and processes have started.
+    std::uint64_t threads_started() const { return threads_started_; }
+
+private:
+    LiveProcess& start_process(std::uint32_t pid, Id parent, const std::string& command, std::uint64_t time);
+    void add_mapping(LiveProcess& process, const MmapRecord& record);
+    void forget_oldest_exit();
+
+    SessionWriter& writer_;
+    Surroundings& surroundings_;
+    std::unordered_map<std::uint32_t, LiveProcess> processes_;
+    std::deque<std::pair<std::uint32_t, std::uint32_t>> exits_; ///< kept a while, for samples that come late
+    Id last_process_ = 0;
+    Id last_thread_ = 0;
+    std::uint64_t threads_started_ = 0;
+    std::uint64_t losses_ = 0;
+};
+
+} // namespace memsample

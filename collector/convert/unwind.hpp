@@ -1,0 +1,21 @@
+#pragma once
+
+#include "elf/code_layout.hpp"
+#include "x86/registers.hpp"
+
+#include <functional>
+
+namespace memsample {
+
+inline constexpr std::size_t max_call_depth = 127;
+
+/// The rule for an instruction's address; null if there is none. It lasts until the next call.
+using FindUnwindRule = std::function<const UnwindRule*(std::uint64_t address)>;
+
+/// An address within each calling instruction, innermost first.
+///
+/// It unwinds the sample's copy of the stack by call-frame information, or by the frame pointer where
+/// code has none. Where the copy ends, the chain that the kernel took from frame pointers carries on.
+std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registers& registers, const FindUnwindRule& find_rule);
+
+} // namespace memsample

@@ -1,0 +1,79 @@
+#include "os/child.hpp"
+
+#include "os/clock.hpp"
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+namespace memsample {
+namespace {
+
+[[noreturn]] void exec_when_released(int channel, const std::vector<char*>& arguments) {
+    char go = 0;
+    if (::read(channel, &go, 1) != 1) {
+        ::_exit(EXIT_FAILURE);
+    }
+    ::execvp(arguments.front(), arguments.data());
+    const int error = errno;
+    ::send(channel, &error, sizeof error, MSG_NOSIGNAL);
+    ::_exit(error == ENOENT || error == ENOTDIR ? 127 : 126);
+}
+
+} // namespace
+
+Child::Child(const std::vector<std::string>& command) {
+    std::vector<char*> arguments;
+    arguments.reserve(command.size() + 1);
+    for (const std::string& word : command) {
+        arguments.push_back(const_cast<char*>(word.c_str()));
+    }
+    arguments.push_back(nullptr);
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+        throw Error("cannot start {}: {}", command.front(), errno_text());
+    }
+    channel_ = File(ends[0]);
+    const File far_end(ends[1]);
+    pid_ = ::fork();
+    if (pid_ == 0) {
+        ::close(ends[0]);
+        exec_when_released(ends[1], arguments);
+    }
+    if (pid_ < 0) {
+        throw Error("cannot start {}: {}", command.front(), errno_text());
+    }
+    // Were it ignored, as the child may have inherited it, there would be no status to wait for.
+    std::signal(SIGCHLD, SIG_DFL);
+}
+
+Child::~Child() {
+    if (channel_) {
+        ::shutdown(channel_.descriptor(), SHUT_RDWR);
+        ::waitpid(pid_, nullptr, 0);
+    }
+}
+
+int Child::release() {
+    const File channel = std::move(channel_);
+    ::send(channel.descriptor(), "!", 1, MSG_NOSIGNAL);
+    int error = 0;
+    return ::read(channel.descriptor(), &error, sizeof error) == sizeof error ? error : 0;
+}
+
+std::optional<ChildExit> Child::poll_exit() {
+    int status = 0;
+    rusage usage{};
+    if (::wait4(pid_, &status, WNOHANG, &usage) != pid_) {
+        return std::nullopt;
+    }
+    return ChildExit{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+                     {to_nanoseconds(usage.ru_utime), to_nanoseconds(usage.ru_stime)},
+                     static_cast<std::uint64_t>(usage.ru_maxrss) * kib};
+}
+
+} // namespace memsample

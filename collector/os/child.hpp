@@ -1,0 +1,36 @@
+#pragma once
+
+#include "os/proc.hpp"
+#include "support/file.hpp"
+
+namespace memsample {
+
+struct ChildExit {
+    int status = 0; ///< as a shell reports it
+    CpuTimes times;
+    std::uint64_t peak_rss = 0;
+};
+
+/// A command that is forked at once, and held before its exec until events are attached to it.
+/// It gets the environment, limits, descriptors and signal state that this process had at the
+/// fork, so create it before changing any of those, and before starting threads.
+class Child {
+public:
+    explicit Child(const std::vector<std::string>& command);
+    Child(const Child&) = delete;
+    Child& operator=(const Child&) = delete;
+    /// A child that was never released exits without running the command. Any other runs on.
+    ~Child();
+
+    pid_t pid() const { return pid_; }
+    /// Lets it go. Returns the errno of a failed exec, or 0.
+    int release();
+    /// None if it still runs. Once it has ended, don't ask again.
+    std::optional<ChildExit> poll_exit();
+
+private:
+    pid_t pid_ = -1;
+    File channel_;
+};
+
+} // namespace memsample

@@ -1,0 +1,48 @@
+#include "os/machine.hpp"
+
+#include <hwloc.h>
+
+#include <cstdlib>
+#include <memory>
+
+namespace memsample {
+
+Topology read_topology(const SystemRoot& root) {
+    // Only sysfs is wanted: plugins take long to load, and the x86 back end visits every CPU.
+    ::setenv("HWLOC_PLUGINS_PATH", "", 1);
+    ::setenv("HWLOC_COMPONENTS", "linux,stop", 1);
+    ::setenv("HWLOC_HIDE_ERRORS", "2", 1);
+    ::setenv("HWLOC_FSROOT", root.path("").c_str(), 1);
+    hwloc_topology_t handle = nullptr;
+    if (hwloc_topology_init(&handle) != 0) {
+        return {};
+    }
+    const std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)> owner(handle, hwloc_topology_destroy);
+    hwloc_topology_set_flags(handle, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    if (hwloc_topology_load(handle) != 0) {
+        return {};
+    }
+    Topology topology;
+    for (hwloc_obj_t part = hwloc_get_obj_by_type(handle, HWLOC_OBJ_PU, 0); part != nullptr; part = part->parent) {
+        if (hwloc_obj_type_is_dcache(part->type) != 0 && part->attr->cache.size > 0) {
+            topology.caches.push_back({part->attr->cache.depth, part->attr->cache.size, part->attr->cache.linesize});
+        }
+    }
+    for (hwloc_obj_t node = nullptr; (node = hwloc_get_next_obj_by_type(handle, HWLOC_OBJ_NUMANODE, node)) != nullptr;) {
+        // hwloc gives a node with no CPUs those of its nearest neighbour.
+        topology.nodes.push_back({node->os_index, node->attr->numanode.local_memory,
+                                  root.text(fmt::format("sys/devices/system/node/node{}/cpulist", node->os_index))
+                                      .value_or(root.text("sys/devices/system/cpu/online").value_or(""))});
+    }
+    return topology;
+}
+
+std::string cpu_model(const SystemRoot& root) {
+    return root.field("proc/cpuinfo", "model name");
+}
+
+std::string host_name(const SystemRoot& root) {
+    return root.text("proc/sys/kernel/hostname").value_or("");
+}
+
+} // namespace memsample

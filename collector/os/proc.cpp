@@ -1,0 +1,55 @@
+#include "os/proc.hpp"
+
+#include "support/text.hpp"
+#include "support/units.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace memsample {
+
+std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid) {
+    std::vector<MmapRecord> mappings;
+    for (const std::string& line : split(root.text(fmt::format("proc/{}/maps", pid)).value_or(""), '\n')) {
+        // START-END PERMISSIONS OFFSET DEVICE INODE PATH, of which only the path can hold spaces.
+        const std::vector<std::string> words = split(line, ' ');
+        if (words.size() < 5) {
+            continue;
+        }
+        const std::vector<std::string> ends = split(words[0], '-');
+        const auto allows = [&](char letter, std::uint32_t bit) { return words[1].find(letter) != std::string::npos ? bit : 0; };
+        const std::uint64_t start = to_number(ends.front(), 16).value_or(0);
+        const std::string path(trim(join({words.begin() + 5, words.end()}, " ")));
+        mappings.push_back({.pid = pid,
+                            .start = start,
+                            .size = to_number(ends.back(), 16).value_or(start) - start,
+                            .offset = to_number(words[2], 16).value_or(0),
+                            .inode = to_number(words[4]).value_or(0),
+                            .protection = allows('r', PROT_READ) | allows('w', PROT_WRITE) | allows('x', PROT_EXEC),
+                            .path = path.empty() ? "//anon" : path});
+    }
+    return mappings;
+}
+
+CpuTimes read_cpu_times(const SystemRoot& root, std::uint32_t pid) {
+    constexpr std::size_t user_field = 12; // counted from the end of the command's name
+    const std::string stat = root.text(fmt::format("proc/{}/stat", pid)).value_or("");
+    const std::vector<std::string> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    const auto time_in = [&](std::size_t index) {
+        return (index < fields.size() ? to_number(fields[index]).value_or(0) : 0) * second / static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK));
+    };
+    CpuTimes times{time_in(user_field) + time_in(user_field + 2), time_in(user_field + 1) + time_in(user_field + 3)};
+    std::error_code error;
+    for (std::filesystem::directory_iterator task(root.path(fmt::format("proc/{}/task", pid)), error), end; !error && task != end; task.increment(error)) {
+        const std::string children = fmt::format("proc/{}/task/{}/children", pid, task->path().filename().string());
+        for (const std::string& word : split(root.text(children).value_or(""), ' ')) {
+            if (const auto child = to_number(word)) {
+                const CpuTimes more = read_cpu_times(root, static_cast<std::uint32_t>(*child));
+                times = {times.user + more.user, times.system + more.system};
+            }
+        }
+    }
+    return times;
+}
+
+} // namespace memsample

@@ -1,0 +1,21 @@
+#pragma once
+
+// What /proc tells of a running process.
+
+#include "os/system_root.hpp"
+#include "perf/records.hpp"
+
+namespace memsample {
+
+/// Its mappings, as the records that would have announced them; none if it has gone.
+std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid);
+
+struct CpuTimes {
+    std::uint64_t user = 0;
+    std::uint64_t system = 0;
+};
+
+/// Nanoseconds used so far by the process and its descendants, dead or alive.
+CpuTimes read_cpu_times(const SystemRoot& root, std::uint32_t pid);
+
+} // namespace memsample

@@ -1,0 +1,74 @@
+#include "os/system_root.hpp"
+
+#include "support/text.hpp"
+
+#include <fstream>
+#include <set>
+#include <sstream>
+
+namespace memsample {
+
+std::optional<std::string> SystemRoot::text(std::string_view relative) const {
+    const std::ifstream file(path(relative));
+    if (!file) {
+        return std::nullopt;
+    }
+    std::ostringstream contents;
+    contents << file.rdbuf();
+    return std::string(trim(contents.view()));
+}
+
+std::optional<std::int64_t> SystemRoot::number(std::string_view relative) const {
+    const std::string digits = text(relative).value_or("");
+    std::int64_t value = 0;
+    return std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc() ? std::optional(value) : std::nullopt;
+}
+
+std::string SystemRoot::field(std::string_view relative, std::string_view name) const {
+    std::ifstream file(path(relative));
+    for (std::string line; std::getline(file, line);) {
+        if (const std::size_t colon = line.find(':'); colon != std::string::npos && trim(std::string_view(line).substr(0, colon)) == name) {
+            return std::string(trim(std::string_view(line).substr(colon + 1)));
+        }
+    }
+    return "";
+}
+
+std::vector<int> SystemRoot::online_cpus() const {
+    const auto list = text("sys/devices/system/cpu/online");
+    if (!list) {
+        throw Error("cannot read {}; is sysfs mounted?", path("sys/devices/system/cpu/online").string());
+    }
+    return parse_cpu_list(*list);
+}
+
+bool SystemRoot::kernel_is_at_least(int major, int minor) const {
+    std::istringstream release(kernel_release());
+    std::pair found{0, 0};
+    char dot = 0;
+    release >> found.first >> dot >> found.second;
+    return found >= std::pair(major, minor);
+}
+
+bool SystemRoot::has_capability(unsigned capability) const {
+    return (to_number(field("proc/self/status", "CapEff"), 16).value_or(0) >> capability & 1) != 0;
+}
+
+std::vector<int> parse_cpu_list(std::string_view text) {
+    constexpr std::uint64_t max_cpu = 65535;
+    std::set<int> cpus;
+    for (const std::string& part : trim(text).empty() ? std::vector<std::string>() : split(text, ',')) {
+        const std::vector<std::string> ends = split(part, '-');
+        const auto first = to_number(ends.front());
+        const auto last = to_number(ends.back());
+        if (ends.size() > 2 || !first || !last || *first > *last || *last > max_cpu) {
+            throw Error("'{}' is not a list of CPUs such as 0,2-3", text);
+        }
+        for (std::uint64_t cpu = *first; cpu <= *last; ++cpu) {
+            cpus.insert(static_cast<int>(cpu));
+        }
+    }
+    return {cpus.begin(), cpus.end()};
+}
+
+} // namespace memsample

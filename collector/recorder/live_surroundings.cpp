@@ -1,0 +1,122 @@
+#include "recorder/live_surroundings.hpp"
+
+#include "os/proc.hpp"
+#include "support/units.hpp"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+namespace memsample {
+namespace {
+
+struct FoundFile {
+    std::string path;
+    struct stat status;
+    bool is_under_other_root;
+};
+
+std::optional<FoundFile> find_mapped_file(const MmapRecord& mapping, const std::string& path) {
+    const std::string in_process = fmt::format("/proc/{}/root{}", mapping.pid, path);
+    struct stat status {};
+    for (const std::string& candidate : {path, in_process,
+                                         fmt::format("/proc/{}/map_files/{:x}-{:x}", mapping.pid, mapping.start, mapping.start + mapping.size),
+                                         fmt::format("/proc/{}/exe", mapping.pid)}) {
+        if (::stat(candidate.c_str(), &status) != 0 || status.st_ino != mapping.inode) {
+            continue;
+        }
+        // Inode numbers repeat across file systems, so the process's own view decides.
+        struct stat own {};
+        if (candidate == path && ::stat(in_process.c_str(), &own) == 0 && own.st_ino == mapping.inode && own.st_dev != status.st_dev) {
+            continue;
+        }
+        return FoundFile{candidate, status, candidate == in_process};
+    }
+    // Some kernels report the inode of an overlay's lower file, which stat doesn't show.
+    struct statfs system {};
+    if (mapping.path == path && ::statfs(in_process.c_str(), &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
+        ::stat(in_process.c_str(), &status) == 0) {
+        return FoundFile{in_process, status, true};
+    }
+    return std::nullopt;
+}
+
+/// The vDSO is the same in every 64-bit process, so ours will do.
+File copy_own_vdso() {
+    File copy(::memfd_create("vdso", MFD_CLOEXEC));
+    for (const MmapRecord& own : read_mappings(SystemRoot(), static_cast<std::uint32_t>(::getpid()))) {
+        if (own.path == "[vdso]") {
+            copy.write_at(0, {std::bit_cast<const std::uint8_t*>(own.start), own.size});
+        }
+    }
+    return copy;
+}
+
+} // namespace
+
+void LiveSurroundings::open_early(const MmapRecord& mapping) {
+    early_.emplace(std::pair(mapping.pid, mapping.start), open(mapping));
+}
+
+std::shared_ptr<CodeFile> LiveSurroundings::code_file(const MmapRecord& mapping) {
+    auto [early, end] = early_.equal_range({mapping.pid, mapping.start});
+    for (; early != end; ++early) {
+        if (mapping.path.starts_with(early->second->files()->module.path)) {
+            return early_.extract(early).mapped();
+        }
+    }
+    return open(mapping);
+}
+
+std::shared_ptr<CodeFile> LiveSurroundings::open(const MmapRecord& mapping) {
+    constexpr std::string_view deleted = " (deleted)";
+    const std::string path = mapping.path.substr(0, mapping.path.size() - (mapping.path.ends_with(deleted) ? deleted.size() : 0));
+    const bool is_our_vdso = path == "[vdso]" && mapping.start >> 32 != 0;
+    forget_unused();
+    Opened& opened = opened_[{path, is_our_vdso ? 1 : mapping.inode}];
+    if (const auto found = path.starts_with('/') ? find_mapped_file(mapping, path) : std::nullopt) {
+        const struct stat& status = found->status;
+        const std::array<std::uint64_t, 3> version{status.st_dev, static_cast<std::uint64_t>(status.st_size),
+                                                   static_cast<std::uint64_t>(status.st_mtim.tv_sec) * second + static_cast<std::uint64_t>(status.st_mtim.tv_nsec)};
+        if (!opened.code || opened.version != version) {
+            ModuleFiles files{{.path = path}, std::make_shared<const File>(File::try_open(found->path))};
+            if (found->is_under_other_root) {
+                files.root = std::make_shared<const File>(::open(fmt::format("/proc/{}/root", mapping.pid).c_str(), O_PATH | O_CLOEXEC));
+            }
+            opened = {version, std::make_shared<CodeFile>(std::move(files))};
+        }
+    } else if (!opened.code) {
+        opened.code = std::make_shared<CodeFile>(ModuleFiles{{.path = path}, is_our_vdso ? std::make_shared<const File>(copy_own_vdso()) : nullptr});
+    }
+    return opened.code;
+}
+
+void LiveSurroundings::forget_unused() {
+    constexpr std::size_t kept_at_least = 256;
+    if (opened_.size() >= std::max(next_sweep_at_, kept_at_least)) {
+        std::erase_if(opened_, [](const auto& entry) { return entry.second.code.use_count() <= 1; });
+        next_sweep_at_ = 2 * opened_.size();
+    }
+}
+
+std::vector<MmapRecord> LiveSurroundings::current_mappings(std::uint32_t pid) {
+    return read_mappings(SystemRoot(), pid);
+}
+
+Bytes LiveSurroundings::read_code(std::uint32_t pid, std::uint64_t address, std::size_t size) {
+    Bytes bytes(size);
+    const iovec local{bytes.data(), size};
+    const iovec remote{std::bit_cast<void*>(address), size};
+    bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(::process_vm_readv(static_cast<pid_t>(pid), &local, 1, &remote, 1, 0), 0)));
+    return bytes;
+}
+
+std::filesystem::path LiveSurroundings::perf_map_path(std::uint32_t pid) {
+    return fmt::format("/tmp/perf-{}.map", pid);
+}
+
+} // namespace memsample

@@ -1,0 +1,102 @@
+#include "recorder/pipeline.hpp"
+
+#include "os/clock.hpp"
+
+#include <sys/mman.h>
+
+namespace memsample {
+
+Pipeline::Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths)
+    : writer_(writer), decoder_(std::move(decoder)), roles_(std::move(roles)),
+      converter_(writer, surroundings_, std::move(paths), now(CLOCK_REALTIME)), thread_([this] { run(); }) {}
+
+Pipeline::~Pipeline() {
+    finish();
+}
+
+bool Pipeline::is_full() const {
+    constexpr std::size_t max_queued_bytes = 16 * mib;
+    const std::lock_guard lock(mutex_);
+    return queued_bytes_ >= max_queued_bytes;
+}
+
+void Pipeline::add(Round round) {
+    const std::lock_guard lock(mutex_);
+    queued_bytes_ += round.records.capacity() + sizeof round;
+    rounds_.push_back(std::move(round));
+    changed_.notify_one();
+}
+
+Converter& Pipeline::finish() {
+    {
+        const std::lock_guard lock(mutex_);
+        closed_ = true;
+        changed_.notify_one();
+    }
+    if (thread_.joinable()) {
+        thread_.join();
+    }
+    return converter_;
+}
+
+void Pipeline::run() {
+    // With the wait for sorting, this keeps the file less than a second behind.
+    constexpr std::uint64_t flush_interval = 700 * millisecond;
+    std::uint64_t last_flush = now();
+    std::unique_lock lock(mutex_);
+    while (true) {
+        changed_.wait(lock, [this] { return closed_ || !rounds_.empty(); });
+        if (rounds_.empty()) {
+            break;
+        }
+        const Round round = std::move(rounds_.front());
+        rounds_.pop_front();
+        queued_bytes_ -= round.records.capacity() + sizeof round;
+        lock.unlock();
+        sort(round);
+        convert(round.horizon);
+        if (now() - last_flush >= flush_interval) {
+            last_flush = now();
+            writer_.flush();
+        }
+        lock.lock();
+    }
+    convert(UINT64_MAX);
+}
+
+void Pipeline::sort(const Round& round) {
+    try {
+        for (ByteSpan rest = round.records, record; !(record = take_record(rest)).empty();) {
+            sorter_.add(decoder_.time_of(record) + static_cast<std::uint64_t>(round.clock_offset), record);
+            if (header_of(record).type == PERF_RECORD_MMAP2) {
+                const auto mapping = std::get<MmapRecord>(decoder_.decode(record).body);
+                if ((mapping.protection & PROT_EXEC) != 0 && !is_anonymous(mapping.path)) {
+                    surroundings_.open_early(mapping);
+                }
+            }
+        }
+    } catch (const std::exception& error) {
+        note_bad_record(error);
+    }
+}
+
+void Pipeline::convert(std::uint64_t horizon) {
+    sorter_.release(horizon, [this](std::uint64_t time, ByteSpan bytes) {
+        try {
+            PerfRecord record = decoder_.decode(bytes);
+            record.time = time;
+            converter_.add(record, roles_[record.event]);
+        } catch (const std::exception& error) {
+            note_bad_record(error);
+            writer_.add(Gap{0, GapKind::lost, time, time, 1});
+        }
+    });
+}
+
+void Pipeline::note_bad_record(const std::exception& error) {
+    if (!std::exchange(noted_bad_record_, true)) {
+        writer_.add(Note{fmt::format("Some of the kernel's records could not be used: {}.", error.what())});
+    }
+}
+
+} // namespace memsample

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "convert/converter.hpp"
+#include "perf/record_decoder.hpp"
+#include "perf/record_sorter.hpp"
+#include "recorder/live_surroundings.hpp"
+
+namespace memsample {
+
+/// Sorts, converts and writes drained records on a thread of its own, so that the thread which
+/// drains the rings never waits for a disk or a binary.
+class Pipeline {
+public:
+    /// One drain of all rings.
+    struct Round {
+        Bytes records;
+        std::uint64_t horizon = 0; ///< no later round holds a record from before this time
+        std::int64_t clock_offset = 0; ///< from the records' clock to the session's
+    };
+
+    Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths);
+    ~Pipeline();
+
+    /// While it is full, leave the rings alone: the kernel then counts what is lost.
+    bool is_full() const;
+    void add(Round round);
+
+    /// Converts all that is left, and returns the converter for it to be finished.
+    Converter& finish();
+
+private:
+    void run();
+    void sort(const Round& round);
+    void convert(std::uint64_t horizon);
+    void note_bad_record(const std::exception& error);
+
+    SessionWriter& writer_;
+    RecordDecoder decoder_;
+    std::vector<EventRole> roles_;
+    LiveSurroundings surroundings_;
+    Converter converter_;
+    RecordSorter sorter_;
+    bool noted_bad_record_ = false;
+
+    mutable std::mutex mutex_;
+    std::condition_variable changed_;
+    std::deque<Round> rounds_;
+    std::size_t queued_bytes_ = 0;
+    bool closed_ = false;
+    std::thread thread_;
+};
+
+} // namespace memsample

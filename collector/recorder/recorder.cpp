@@ -1,0 +1,190 @@
+#include "recorder/recorder.hpp"
+
+#include "os/child.hpp"
+#include "os/clock.hpp"
+#include "os/control_channel.hpp"
+#include "os/machine.hpp"
+#include "os/signal_relay.hpp"
+#include "recorder/output_name.hpp"
+#include "recorder/pipeline.hpp"
+#include "sources/choice.hpp"
+#include "sources/event_set.hpp"
+
+#include <poll.h>
+#include <sys/resource.h>
+
+namespace memsample {
+namespace {
+
+/// Rings are drained this often even when they are not filling, to open binaries while their processes live.
+constexpr std::uint64_t drain_interval = 20 * millisecond;
+
+void raise_descriptor_limit() {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+/// Waits until one of the descriptors is readable, or until `deadline`.
+void wait_for(std::vector<pollfd>& descriptors, std::uint64_t deadline) {
+    const std::uint64_t wait = deadline - std::min(deadline, now());
+    const timespec timeout{static_cast<std::time_t>(wait / second), static_cast<long>(wait % second)};
+    ::ppoll(descriptors.data(), descriptors.size(), &timeout, nullptr);
+    for (pollfd& descriptor : descriptors) {
+        // An event whose processes have gone stays readable for ever.
+        descriptor.fd = (descriptor.revents & (POLLHUP | POLLERR)) != 0 ? -1 : descriptor.fd;
+    }
+}
+
+/// From the opening of the events to the closing of the file.
+class Recording {
+public:
+    Recording(const RecordOptions& options, const Host& host, Child& child, SignalRelay& signals, RecordListener& listener)
+        : options_(options), host_(host), child_(child), signals_(signals), listener_(listener),
+          control_(options.control.empty() ? nullptr : std::make_unique<ControlChannel>(options.control)),
+          topology_(read_topology(host.root)), choice_(choose_source(host, options.sampling)),
+          events_(host, choice_.plan, child.pid(), options.delay == 0 ? EventSet::Start::at_exec : EventSet::Start::tracking_at_exec),
+          writer_(ChunkWriter(create_output(options.output, options.command.front(), child.pid(), host.root, outcome_.path), options.max_size)),
+          pipeline_(writer_, events_.decoder(), events_.roles(), options.search_paths) {}
+
+    /// Returns how the program ended, unless it outlived the recording.
+    std::optional<ChildExit> run() {
+        listener_.started(choice_.explanation);
+        Schedule schedule(write_heading(), options_.delay, options_.duration);
+        if (const int error = child_.release(); error != 0) {
+            listener_.warned(fmt::format("cannot run {}: {}", options_.command.front(), error == ENOENT ? "command not found" : errno_text(error)));
+        }
+        std::vector<pollfd> descriptors{{signals_.descriptor(), POLLIN, 0}, {control_ ? control_->descriptor() : -1, POLLIN, 0}};
+        for (const int ring : events_.descriptors()) {
+            descriptors.push_back({ring, POLLIN, 0});
+        }
+        is_sampling_ = schedule.is_sampling();
+        while (!schedule.has_ended()) {
+            wait_for(descriptors, std::min(now() + drain_interval, schedule.next_change()));
+            signals_.relay_to(child_.pid());
+            exit_ = child_.poll_exit();
+            exit_ ? schedule.end(now()) : schedule.advance(now());
+            follow(schedule);
+            obey_commands(schedule);
+            if (!pipeline_.is_full()) {
+                drain();
+            }
+        }
+        finish();
+        return exit_;
+    }
+
+private:
+    /// Returns the session's start.
+    std::uint64_t write_heading() {
+        std::error_code ignored;
+        constexpr std::size_t longest_command = 32 * kib;
+        const Run run{.run_id = new_run_id(),
+                      .command = shell_command(options_.command).substr(0, std::min(longest_command, options_.max_size / 8)),
+                      .directory = std::filesystem::current_path(ignored).string(),
+                      .host = host_name(host_.root),
+                      .kernel = host_.root.kernel_release(),
+                      .cpu_model = cpu_model(host_.root),
+                      .writer = "memsample " MEMSAMPLE_VERSION,
+                      .start_time = now(),
+                      .wall_time = now(CLOCK_REALTIME),
+                      .cpus = static_cast<std::uint32_t>(host_.root.online_cpus().size())};
+        writer_.add(run);
+        for (const Cache& cache : topology_.caches) {
+            writer_.add(cache);
+        }
+        for (const PlannedEvent& event : choice_.plan.events) {
+            if (event.stream.id != 0) {
+                writer_.add(event.stream);
+                outcome_.sample_cost = event.stream.sample_cost;
+            }
+        }
+        writer_.flush();
+        return run.start_time;
+    }
+
+    void follow(Schedule& schedule) {
+        if (const bool wanted = schedule.is_sampling() && !schedule.has_ended(); wanted != is_sampling_) {
+            events_.set_sampling(wanted);
+            is_sampling_ = wanted;
+        }
+        for (const Gap& pause : schedule.take_pauses()) {
+            writer_.add(pause);
+            outcome_.was_paused = true;
+        }
+    }
+
+    void obey_commands(Schedule& schedule) {
+        for (const std::string& command : control_ ? control_->read_commands() : std::vector<std::string>()) {
+            if (command == "enable" || command == "disable") {
+                schedule.set_sampling(command == "enable", now());
+            } else if (command == "stop") {
+                schedule.end(now());
+            } else if (command != "ping") {
+                listener_.warned(fmt::format("'{}' is not a control command; use enable, disable, stop or ping", command));
+            }
+            follow(schedule);
+            control_->acknowledge();
+        }
+    }
+
+    void drain() {
+        // A record is in its ring moments after it is timed.
+        constexpr std::uint64_t write_delay = 2 * millisecond;
+        Pipeline::Round round{.horizon = now() - write_delay};
+        events_.drain(round.records);
+        pipeline_.add(std::move(round));
+    }
+
+    void finish() {
+        Ending& ending = outcome_.ending;
+        const CpuTimes times = exit_ ? exit_->times : read_cpu_times(SystemRoot(), static_cast<std::uint32_t>(child_.pid()));
+        ending = {.time = now(), .has_usage = true, .user_time = times.user, .system_time = times.system,
+                  .watched_time = choice_.plan.source == Source::timer ? events_.counted() : 0,
+                  .has_status = exit_.has_value(), .status = static_cast<std::uint32_t>(exit_ ? exit_->status : 0)};
+        drain();
+        Converter& converter = pipeline_.finish();
+        converter.finish(events_.lost_records(), ending.time, [this](double fraction) {
+            listener_.naming(fraction);
+            return !signals_.relay_to(exit_ ? 0 : child_.pid());
+        });
+        ending.threads = converter.threads_started();
+        ending.recorder_time = now(CLOCK_PROCESS_CPUTIME_ID);
+        writer_.add(ending);
+        writer_.close();
+        outcome_.totals = writer_.totals();
+        listener_.finished(outcome_);
+    }
+
+    const RecordOptions& options_;
+    const Host& host_;
+    Child& child_;
+    SignalRelay& signals_;
+    RecordListener& listener_;
+    RecordOutcome outcome_;
+    std::unique_ptr<ControlChannel> control_;
+    Topology topology_;
+    SourceChoice choice_;
+    EventSet events_;
+    SessionWriter writer_;
+    Pipeline pipeline_;
+    bool is_sampling_ = false;
+    std::optional<ChildExit> exit_;
+};
+
+} // namespace
+
+int record(const RecordOptions& options, const Host& host, RecordListener& listener) {
+    Child child(options.command);
+    SignalRelay signals;
+    raise_descriptor_limit();
+    std::optional<ChildExit> exit = Recording(options, host, child, signals, listener).run();
+    for (std::vector<pollfd> descriptors{{signals.descriptor(), POLLIN, 0}}; !exit && !(exit = child.poll_exit());) {
+        wait_for(descriptors, now() + second);
+        signals.relay_to(child.pid());
+    }
+    return exit->status;
+}
+
+} // namespace memsample

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "recorder/schedule.hpp"
+#include "sources/plan.hpp"
+
+namespace memsample {
+
+struct RecordOptions {
+    std::vector<std::string> command;
+    std::string output; ///< a pattern; empty for a name made from the command
+    SamplingOptions sampling;
+    std::uint64_t delay = 0;
+    std::uint64_t duration = never;
+    std::string control;
+    std::uint64_t max_size = no_size_limit;
+    SearchPaths search_paths;
+};
+
+struct RecordOutcome {
+    std::filesystem::path path;
+    WrittenTotals totals;
+    Ending ending;
+    std::uint64_t sample_cost = 0; ///< nanoseconds
+    bool was_paused = false;
+};
+
+/// How a recording tells its user what happens.
+class RecordListener {
+public:
+    virtual ~RecordListener() = default;
+
+    /// The source, its rate, and why it was chosen.
+    virtual void started(const std::string& /*explanation*/) {}
+    virtual void warned(const std::string& /*warning*/) {}
+    /// The program has ended, and this much of the search for names is done.
+    virtual void naming(double /*fraction*/) {}
+    /// The file is complete. With a duration, the program may still be running.
+    virtual void finished(const RecordOutcome& /*outcome*/) {}
+};
+
+/// Runs the command, records it, and returns its status as a shell reports it. It throws only
+/// before the command starts. Call it with no other threads running.
+int record(const RecordOptions& options, const Host& host, RecordListener& listener);
+
+} // namespace memsample

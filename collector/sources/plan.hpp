@@ -1,0 +1,59 @@
+#pragma once
+
+#include "convert/converter.hpp"
+#include "os/perf_kernel.hpp"
+
+namespace memsample {
+
+#ifdef __x86_64__
+inline constexpr bool is_x86_64 = true;
+#else
+inline constexpr bool is_x86_64 = false;
+#endif
+
+enum class CallGraph : std::uint8_t { none, frame_pointers, dwarf };
+
+/// What the user asked for. Zero and empty mean no wish.
+struct SamplingOptions {
+    std::optional<Source> source;
+    std::uint64_t frequency = 0;
+    std::uint64_t period = 0;
+    double budget = 0.03;
+    CallGraph call_graph = CallGraph::none;
+    std::uint32_t stack_bytes = 16 * kib;
+};
+
+struct PlannedEvent {
+    perf_event_attr attr{};
+    std::vector<int> cpus;
+    EventRole role;
+    Stream stream;              ///< id 0 if its samples are not wanted
+    bool joins_previous = false; ///< the event before it leads its group
+};
+
+/// The events of one source, ready to open.
+struct SourcePlan {
+    Source source = Source::other;
+    std::vector<PlannedEvent> events;
+    double samples_per_second = 0; ///< expected on a busy CPU; it sizes the rings
+    std::string rate;              ///< in words
+};
+
+/// A source can't work on this machine, or for this user. The message says why, and what would fix it.
+class Unavailable : public Error {
+public:
+    using Error::Error;
+};
+
+/// What all sampling events share: user space only, inherited, on the session's clock, disabled.
+perf_event_attr sampling_attr(std::uint32_t type, std::uint64_t config, const SamplingOptions& options);
+/// The event that reports mappings, names, forks and exits, on the same clock as `sampling`.
+perf_event_attr tracking_attr(const perf_event_attr& sampling);
+/// The most bytes that one sample takes in the ring, given a call chain of usual depth.
+std::size_t sample_bytes(const perf_event_attr& attr);
+
+/// Throws if the kernel would refuse to sample so often.
+void check_frequency(std::uint64_t frequency, const SystemRoot& root);
+std::uint64_t max_frequency(const SystemRoot& root);
+
+} // namespace memsample

@@ -1,0 +1,114 @@
+#include "x86/blame.hpp"
+
+#include <algorithm>
+
+namespace memsample::x86 {
+namespace {
+
+/// Whether `load` follows links in a loop that changes its address in no other way. The registers
+/// that it leaves then give its next access to the same structure.
+bool follows_links(const Instruction& load, std::span<const Instruction> loop) {
+    const RegisterSet used = load.memory.registers();
+    const bool is_plain_load = (load.operation == Operation::move || load.operation == Operation::sign_extend) &&
+                               load.access == AccessKind::load && load.destination.bits >= 32;
+    return is_plain_load && !loop.empty() && std::ranges::all_of(loop, [&](const Instruction& other) {
+        constexpr RegisterSet kept_by_calls = set_of(rbx) | set_of(rbp) | 0xf000;
+        if (other.flow == Flow::call) {
+            return (used & ~kept_by_calls) == 0;
+        }
+        const bool is_link = other.operation == load.operation && other.access == AccessKind::load &&
+                             other.memory.base == load.memory.base && other.memory.index == load.memory.index &&
+                             other.writes == load.writes;
+        return is_link || (other.writes & used) == 0;
+    });
+}
+
+/// Whether a one-block loop takes these registers from the code before it, so that they are
+/// already meaningful when it is first entered.
+bool are_set_on_entry(RegisterSet wanted, std::span<const Instruction> loop) {
+    for (const Instruction& instruction : loop) {
+        // `xor eax, eax` reads its register only in name.
+        const bool clears = instruction.operation == Operation::bit_xor && instruction.left.number == instruction.right.number;
+        wanted &= clears ? wanted : ~instruction.reads;
+        if ((instruction.writes & wanted) != 0 || instruction.flow == Flow::call) {
+            return false;
+        }
+    }
+    return true;
+}
+
+} // namespace
+
+BlamePlan::BlamePlan(const FunctionCode& code, std::uint64_t interrupted) : interrupted_(interrupted) {
+    const auto index = code.index_at(interrupted);
+    if (!index) {
+        return;
+    }
+    if (const Instruction& current = code.instructions()[*index]; current.operation == Operation::repeat_string) {
+        string_in_progress_ = {{interrupted, current.access, current.access_size}, AddressRecipe::of_operand(current.memory)};
+    }
+    for (const std::size_t jump : code.jumps_to(*index)) {
+        add_suspect(code, jump, code.instructions()[jump].condition, true);
+    }
+    if (*index == 0) {
+        suspects_.push_back({{interrupted}}); // the caller
+    } else if (code.is_fallen_into(*index)) {
+        const std::uint8_t condition = code.instructions()[*index - 1].condition;
+        add_suspect(code, *index - 1, condition != no_condition ? condition ^ 1 : condition, false);
+    }
+}
+
+void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::uint8_t condition, bool is_jump) {
+    std::span<const Instruction> path = code.path_to(index);
+    const std::span<const Instruction> loop = code.loop_around(index);
+    // A comparison and its branch are fused, and retire as one.
+    if (path.back().condition != no_condition && path.size() > 1) {
+        if (const Instruction& before = path[path.size() - 2]; before.operation == Operation::compare && before.access != AccessKind::unknown) {
+            path = path.first(path.size() - 1);
+        }
+    }
+    const Instruction& last = path.back();
+    Suspect suspect{{last.offset}, {}, condition};
+    // After a call, what ran last was the callee's return.
+    if (last.flow == Flow::next && last.access != AccessKind::unknown) {
+        suspect.blame = {last.offset, last.access, last.access_size};
+        suspect.recipe = AddressRecipe::after(path);
+        if (suspect.recipe.yields() != AddressRecipe::Yields::address && follows_links(last, loop)) {
+            suspect.recipe = AddressRecipe::of_operand(last.memory);
+            suspect.blame.inferred = true;
+        }
+    }
+    suspect.closes_loop = is_jump && !loop.empty() && &loop.front() == &code.path_to(index).front() && loop.front().offset == interrupted_ &&
+                          (suspect.blame.kind == AccessKind::unknown || are_set_on_entry(last.memory.registers(), loop));
+    suspects_.push_back(std::move(suspect));
+}
+
+Blame BlamePlan::apply(const Registers& registers, std::uint64_t code_base) const {
+    const Suspect* only = nullptr;
+    const Suspect* loop_end = nullptr;
+    std::size_t possible = 0;
+    for (const Suspect& suspect : suspects_) {
+        if (suspect.condition == no_condition || condition_holds(suspect.condition, registers.flags)) {
+            ++possible;
+            only = &suspect;
+            loop_end = suspect.closes_loop ? &suspect : loop_end;
+        }
+    }
+    // A repeated string instruction is interrupted between its steps, with its registers at the next one.
+    if (string_in_progress_ && registers.values[rcx] != 0) {
+        only = &*string_in_progress_;
+        possible = 1;
+    }
+    const Suspect* const culprit = possible == 1 ? only : loop_end;
+    if (culprit == nullptr) {
+        return {interrupted_};
+    }
+    Blame blame = culprit->blame;
+    if (const auto yields = culprit->recipe.yields(); yields != AddressRecipe::Yields::nothing) {
+        (yields == AddressRecipe::Yields::address ? blame.address : blame.anchor) = culprit->recipe.evaluate(registers, code_base);
+    }
+    blame.inferred = blame.address != 0 && (blame.inferred || possible > 1);
+    return blame;
+}
+
+} // namespace memsample::x86

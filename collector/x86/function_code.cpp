@@ -1,0 +1,81 @@
+#include "x86/function_code.hpp"
+
+#include <algorithm>
+
+namespace memsample::x86 {
+
+FunctionCode::FunctionCode(ByteSpan bytes, std::uint64_t offset, bool is_64_bit) {
+    while (const auto instruction = decode(bytes, offset, is_64_bit)) {
+        if (instruction->flow == Flow::branch || instruction->flow == Flow::jump) {
+            jumps_.emplace(instruction->target, instructions_.size());
+        }
+        instructions_.push_back(*instruction);
+        bytes = bytes.subspan(instruction->length);
+        offset = instruction->end();
+    }
+}
+
+FunctionCode FunctionCode::around(ByteSpan bytes, std::uint64_t offset, std::uint64_t ip, bool is_64_bit) {
+    // Decodings from wrong places fall into step with the true one within a few instructions.
+    constexpr std::size_t starting_points = 16;
+    const std::size_t before = std::min<std::size_t>(ip - offset, bytes.size());
+    std::vector<std::size_t> votes(before + 1);
+    std::size_t voters = 0;
+    for (std::size_t start = 0; start < std::min(starting_points, before); ++start) {
+        const FunctionCode attempt(bytes.subspan(start, before - start), offset + start, is_64_bit);
+        if (!attempt.instructions_.empty() && attempt.instructions_.back().end() == ip) {
+            ++voters;
+            for (const Instruction& instruction : attempt.instructions_) {
+                ++votes[instruction.offset - offset];
+            }
+        }
+    }
+    const auto agreed = static_cast<std::size_t>(std::ranges::find(votes, voters) - votes.begin());
+    const std::size_t start = voters >= starting_points / 4 ? std::min(agreed, before) : before;
+    return {bytes.subspan(start), offset + start, is_64_bit};
+}
+
+std::optional<std::size_t> FunctionCode::index_at(std::uint64_t offset) const {
+    const auto found = std::ranges::lower_bound(instructions_, offset, {}, &Instruction::offset);
+    return found != instructions_.end() && found->offset == offset ? std::optional(static_cast<std::size_t>(found - instructions_.begin())) : std::nullopt;
+}
+
+std::vector<std::size_t> FunctionCode::jumps_to(std::size_t index) const {
+    std::vector<std::size_t> sources;
+    for (auto [jump, end] = jumps_.equal_range(instructions_[index].offset); jump != end; ++jump) {
+        sources.push_back(jump->second);
+    }
+    return sources;
+}
+
+bool FunctionCode::is_fallen_into(std::size_t index) const {
+    // Padding after a jump or a return is never run.
+    while (index > 0 && instructions_[index - 1].operation == Operation::padding && !jumps_.contains(instructions_[index - 1].offset)) {
+        --index;
+    }
+    return index == 0 || (instructions_[index - 1].flow != Flow::jump && instructions_[index - 1].flow != Flow::stop);
+}
+
+std::span<const Instruction> FunctionCode::path_to(std::size_t index) const {
+    constexpr std::size_t longest = 12;
+    std::size_t first = index;
+    while (first > 0 && index - first < longest && !jumps_.contains(instructions_[first].offset) &&
+           (instructions_[first - 1].flow == Flow::next || instructions_[first - 1].flow == Flow::branch)) {
+        --first;
+    }
+    return instructions().subspan(first, index - first + 1);
+}
+
+std::span<const Instruction> FunctionCode::loop_around(std::size_t index) const {
+    constexpr std::size_t longest = 256;
+    for (std::size_t last = index; last < std::min(instructions_.size(), index + longest); ++last) {
+        const Instruction& jump = instructions_[last];
+        if ((jump.flow == Flow::branch || jump.flow == Flow::jump) && jump.target <= instructions_[index].offset) {
+            const auto head = index_at(jump.target);
+            return head ? instructions().subspan(*head, last - *head + 1) : std::span<const Instruction>();
+        }
+    }
+    return {};
+}
+
+} // namespace memsample::x86

@@ -1,0 +1,215 @@
+#include "analysis/breakdown.hpp"
+
+#include "analysis/code_map.hpp"
+#include "analysis/cursor.hpp"
+#include "analysis/footprint.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+using CellKey = std::array<Id, 4>;
+
+/// Finds a sample's cell. A small direct-mapped cache spares the hash table most lookups.
+class CellIndex {
+public:
+    explicit CellIndex(std::vector<Group>& cells) : cells_(cells) {}
+
+    Tally& find(const CellKey& key) {
+        Recent& recent = recent_[(key[0] * 31 + key[1] * 7 + key[2] * 131 + key[3]) % recent_.size()];
+        if (recent.key != key) {
+            const auto [entry, added] = all_.try_emplace(key, cells_.size());
+            if (added) {
+                cells_.push_back({.site = key[0], .call = key[1], .thread = key[2], .object = key[3]});
+            }
+            recent = {key, entry->second};
+        }
+        return cells_[recent.cell].tally;
+    }
+
+private:
+    struct Recent {
+        CellKey key{UINT32_MAX};
+        std::size_t cell = 0;
+    };
+
+    std::vector<Group>& cells_;
+    std::unordered_map<CellKey, std::size_t, WordsHash> all_;
+    std::array<Recent, 4096> recent_;
+};
+
+/// Footprints by object and process: one variable lies at different addresses in different processes.
+class ObjectFootprints {
+public:
+    explicit ObjectFootprints(const Tables& tables) : tables_(tables) {}
+
+    void add(const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            if (const std::uint64_t address = batch[Field::address][row]; address != 0) {
+                const std::array key{static_cast<Id>(batch.objects[row]), tables_.regions[batch[Field::region][row]].process};
+                Recent& recent = recent_[key[0] % recent_.size()];
+                if (recent.footprint == nullptr || recent.key != key) {
+                    recent = {key, &footprints_[key]};
+                }
+                recent.footprint->add(address);
+            }
+        }
+    }
+
+    std::map<Id, ObjectExtent> largest() const {
+        std::map<Id, ObjectExtent> extents;
+        for (const auto& [key, footprint] : footprints_) {
+            ObjectExtent& extent = extents[key[0]];
+            extent = {std::max(extent.footprint, footprint.estimate()), std::max(extent.span, footprint.span())};
+        }
+        return extents;
+    }
+
+private:
+    struct Recent {
+        std::array<Id, 2> key{};
+        Footprint* footprint = nullptr;
+    };
+
+    const Tables& tables_;
+    std::unordered_map<std::array<Id, 2>, Footprint, WordsHash> footprints_;
+    std::array<Recent, 256> recent_;
+};
+
+void append_identity(std::string& identity, const CodePlace& place, bool with_line) {
+    fmt::format_to(std::back_inserter(identity), "{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}", '\0', place.module, place.function,
+                   place.function_offset, with_line ? place.file : "", with_line ? place.line : 0);
+}
+
+/// Equal for the cells that belong in one group.
+std::string identity_of(const Tables& tables, const Group& cell, const std::vector<Key>& keys) {
+    std::string identity;
+    const Site& site = tables.sites[cell.site];
+    for (const Key key : keys) {
+        switch (key) {
+        case Key::function:
+        case Key::line:
+            append_identity(identity, place_of(tables, cell.site), key == Key::line);
+            break;
+        case Key::caller:
+            append_identity(identity, caller_of(tables, cell.site, cell.call), true);
+            break;
+        case Key::instruction:
+            identity += fmt::format("{} {} ", site.module, site.offset);
+            break;
+        case Key::module:
+            identity += tables.modules[site.module].path + '\0';
+            break;
+        case Key::object:
+            identity += fmt::format("{} ", cell.object);
+            break;
+        case Key::thread:
+            identity += fmt::format("{} ", cell.thread);
+            break;
+        }
+    }
+    return identity;
+}
+
+Id heaviest(const std::map<Id, double>& weights) {
+    return weights.empty() ? 0 : std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+Group merge_cells(const std::vector<const Group*>& cells) {
+    Group group;
+    std::map<Id, double> site_weights;
+    std::map<Id, double> object_weights;
+    for (const Group* cell : cells) {
+        group.tally += cell->tally;
+        site_weights[cell->site] += cell->tally.weight;
+        if (cell->object != 0) {
+            object_weights[cell->object] += cell->tally.weight;
+        }
+    }
+    group.site = heaviest(site_weights);
+    group.object = heaviest(object_weights);
+    group.object_weight = object_weights[group.object];
+    const Group& example = **std::ranges::find(cells, group.site, &Group::site);
+    group.call = example.call;
+    group.thread = example.thread;
+    return group;
+}
+
+} // namespace
+
+Breakdown::Breakdown(const Profile& profile, const Selection& selection, const std::vector<Key>& keys, const Job& job)
+    : profile_(profile), streams_(fittest_streams(profile, selection)) {
+    const Tables& tables = profile.tables();
+    const auto has_key = [&](Key key) { return std::ranges::find(keys, key) != keys.end(); };
+    const bool by_thread = has_key(Key::thread);
+    const bool by_caller = has_key(Key::caller);
+    const bool with_outcomes = streams_.source != Source::timer && streams_.source != Source::faults;
+    Wanted wanted{{Field::site, Field::weight}, true};
+    wanted.fields |= by_thread ? FieldSet{Field::thread} : FieldSet{};
+    wanted.fields |= by_caller ? FieldSet{Field::call} : FieldSet{};
+    wanted.fields |= with_outcomes ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
+
+    CellIndex index(cells_);
+    ObjectFootprints footprints(tables);
+    Cursor cursor(profile, selection, streams_, wanted, job);
+    while (const Batch* batch = cursor.next()) {
+        const auto id = [&](Field field, std::size_t row) { return static_cast<Id>((*batch)[field][row]); };
+        for (std::size_t row = 0; row < batch->size; ++row) {
+            const std::uint64_t weight = (*batch)[Field::weight][row];
+            Tally& tally = index.find({id(Field::site, row), by_caller ? id(Field::call, row) : 0,
+                                       by_thread ? id(Field::thread, row) : 0, static_cast<Id>(batch->objects[row])});
+            tally.add(tables.sites[id(Field::site, row)], (*batch)[Field::address][row], (*batch)[Field::anchor][row], weight);
+            if (with_outcomes) {
+                tally.add_outcome(Outcome::unpack((*batch)[Field::outcome][row]), (*batch)[Field::latency][row], weight);
+            }
+        }
+        if (has_key(Key::object)) {
+            footprints.add(*batch);
+        }
+    }
+    extents_ = footprints.largest();
+    for (const Group& cell : cells_) {
+        total_ += cell.tally;
+        if (cell.object != 0) {
+            attributed_ += cell.tally;
+        }
+    }
+}
+
+std::vector<Group> Breakdown::groups(const std::vector<Key>& keys, bool only_attributed) const {
+    std::map<std::string, std::vector<const Group*>> members;
+    for (const Group& cell : cells_) {
+        if (cell.object != 0 || !only_attributed) {
+            members[identity_of(profile_.tables(), cell, keys)].push_back(&cell);
+        }
+    }
+    std::vector<Group> groups;
+    groups.reserve(members.size());
+    for (const auto& [identity, cells] : members) {
+        groups.push_back(merge_cells(cells));
+    }
+    std::ranges::stable_sort(groups, std::greater(), [](const Group& group) { return group.tally.weight; });
+    return groups;
+}
+
+std::map<Id, double> Breakdown::modules_without_lines() const {
+    std::map<Id, double> weights;
+    for (const Group& cell : cells_) {
+        if (place_of(profile_.tables(), cell.site).line == 0) {
+            weights[profile_.tables().sites[cell.site].module] += cell.tally.weight;
+        }
+    }
+    return weights;
+}
+
+ObjectExtent Breakdown::extent(Id object) const {
+    const auto found = extents_.find(object);
+    ObjectExtent extent = found != extents_.end() ? found->second : ObjectExtent{};
+    if (const std::uint64_t size = profile_.objects()[object].size; size != 0 && extent.footprint) {
+        extent.footprint = std::min(*extent.footprint, size);
+    }
+    return extent;
+}
+
+} // namespace memsample

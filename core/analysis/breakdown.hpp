@@ -1,0 +1,56 @@
+#pragma once
+
+#include "analysis/selection.hpp"
+#include "analysis/tally.hpp"
+
+namespace memsample {
+
+enum class Key : std::uint8_t { function, line, instruction, module, object, thread, caller };
+template <> struct EnumNames<Key> {
+    static constexpr std::array names{"function", "line", "instruction", "module", "object", "thread", "caller"};
+};
+
+/// The samples that agree in every key.
+struct Group {
+    Tally tally;
+    /// Its heaviest members. They stand for the group in the keys that it was formed by.
+    Id site = 0;
+    Id call = 0;
+    Id thread = 0;
+    Id object = 0; ///< the heaviest one, unless no sample has any
+    double object_weight = 0;
+};
+
+struct ObjectExtent {
+    std::optional<std::uint64_t> footprint; ///< estimated
+    std::uint64_t span = 0;
+};
+
+/// One pass over the selection, from which groupings are made.
+class Breakdown {
+public:
+    /// Samples are always told apart by site and object; by thread and caller only if those are in `keys`.
+    Breakdown(const Profile& profile, const Selection& selection, const std::vector<Key>& keys, const Job& job);
+
+    const StreamChoice& streams() const { return streams_; }
+    const Tally& total() const { return total_; }
+    /// The samples that have an object.
+    const Tally& attributed() const { return attributed_; }
+    /// The weight of the samples with no source line, by module.
+    std::map<Id, double> modules_without_lines() const;
+
+    /// Heaviest first. Grouping by object leaves out the samples without one, if asked to.
+    std::vector<Group> groups(const std::vector<Key>& keys, bool only_attributed) const;
+    /// Known if `object` was among the constructor's keys.
+    ObjectExtent extent(Id object) const;
+
+private:
+    const Profile& profile_;
+    StreamChoice streams_;
+    std::vector<Group> cells_;
+    Tally total_;
+    Tally attributed_;
+    std::map<Id, ObjectExtent> extents_;
+};
+
+} // namespace memsample

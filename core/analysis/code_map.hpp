@@ -1,0 +1,36 @@
+#pragma once
+
+#include "store/session.hpp"
+
+namespace memsample {
+
+/// The source line that a site is charged to. What is unknown is empty or 0.
+struct CodePlace {
+    std::string_view function;
+    std::string_view file;
+    std::uint32_t line = 0;
+    std::string_view via_file; ///< the library header whose inlined code ran on that line's behalf
+    std::uint32_t via_line = 0;
+    std::string_view module;
+    std::uint64_t function_offset = 0; ///< tells nameless functions apart
+    std::size_t depth = 0;             ///< of the charged frame in the inline chain
+
+    /// The function, or else its module and offset.
+    std::string label() const;
+    /// The label, with the file's name and the line.
+    std::string describe() const;
+};
+
+/// Inlined library code is charged to the first frame outside the library, from `min_depth` outwards.
+CodePlace place_of(const Tables& tables, std::uint64_t site, std::size_t min_depth = 0);
+/// Who called the function that `site` is charged to: a function that inlined it, or the head of `call`.
+CodePlace caller_of(const Tables& tables, std::uint64_t site, std::uint64_t call);
+
+bool is_library_header(std::string_view file);
+
+/// A C++ name without its return type, template arguments and parameters.
+std::string plain_name(std::string_view name);
+/// Whether `glob` matches the name in full, its plain form, or its plain form less leading scopes.
+bool name_matches(const std::string& glob, std::string_view name);
+
+} // namespace memsample

@@ -1,0 +1,187 @@
+#include "analysis/cursor.hpp"
+
+#include "analysis/code_map.hpp"
+#include "model/outcome.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace memsample {
+namespace {
+
+template <class Test> std::vector<char> ids_passing(std::size_t count, Test test) {
+    std::vector<char> passes(count);
+    for (std::size_t id = 0; id < count; ++id) {
+        passes[id] = test(id) ? 1 : 0;
+    }
+    return passes;
+}
+
+std::vector<char> sites_in_function(const Tables& tables, const std::string& glob) {
+    std::map<Id, bool> verdicts;
+    return ids_passing(tables.sites.size(), [&](std::size_t site) {
+        const CodePlace place = place_of(tables, site);
+        if (place.function.empty() && name_matches(glob, place.label())) {
+            return true;
+        }
+        return std::ranges::any_of(tables.frames[site], [&](const Frame& frame) {
+            const auto [verdict, added] = verdicts.try_emplace(frame.function);
+            if (added) {
+                verdict->second = name_matches(glob, tables.texts[frame.function]);
+            }
+            return verdict->second;
+        });
+    });
+}
+
+std::vector<char> objects_named(const ObjectMap& objects, const std::string& name) {
+    const auto wanted_id = to_number(name);
+    // Names in brackets would be character classes to a glob.
+    const std::string bracketed = "[" + name + "]";
+    const bool literal = name.starts_with('[') && name.ends_with(']');
+    return ids_passing(objects.size(), [&](std::size_t id) {
+        const std::string& candidate = objects[id].name;
+        if (wanted_id || literal) {
+            return wanted_id ? id == *wanted_id : candidate == name;
+        }
+        return candidate == bracketed || name_matches(name, candidate) || name_matches(name, base_name(candidate));
+    });
+}
+
+} // namespace
+
+Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamChoice& streams, Wanted wanted,
+               const Job& job)
+    : profile_(profile), job_(job), wanted_(wanted), levels_(selection.levels) {
+    const Tables& tables = profile.tables();
+    std::uint32_t stream_bits = 0;
+    std::vector<char> stream_passes(tables.streams.size());
+    for (const Id id : streams.streams) {
+        stream_passes.at(id) = 1;
+        stream_bits |= id == 0 ? UINT32_MAX : stream_bit(id);
+    }
+    if (tables.streams.size() > 2) {
+        add_filter(Field::stream, std::move(stream_passes));
+    }
+    add_filter(Field::thread, ids_passing(tables.threads.size(), [&](std::size_t id) {
+                   return (!selection.pid || profile.pid_of(id) == *selection.pid) &&
+                          (!selection.tid || tables.threads[id].tid == *selection.tid);
+               }));
+    if (selection.kind) {
+        add_filter(Field::site, ids_passing(tables.sites.size(),
+                                            [&](std::size_t id) { return tables.sites[id].kind == *selection.kind; }));
+    }
+    if (!selection.function.empty()) {
+        add_filter(Field::site, sites_in_function(tables, selection.function));
+    }
+    if (!selection.object.empty()) {
+        object_passes_ = objects_named(profile.objects(), selection.object);
+        wanted_.objects = true;
+    }
+
+    Range time;
+    if (selection.time) {
+        const std::uint64_t start = profile.session().start_time();
+        time = {start + std::min(selection.time->begin, UINT64_MAX - start),
+                start + std::min(selection.time->end, UINT64_MAX - start)};
+        range_filters_.emplace_back(Field::time, time);
+    }
+    if (selection.address) {
+        range_filters_.emplace_back(Field::address, Range{std::max<std::uint64_t>(selection.address->begin, 1), selection.address->end});
+    }
+    for (const auto& [field, range] : range_filters_) {
+        wanted_.fields |= {field};
+    }
+    if (levels_) {
+        wanted_.fields |= {Field::outcome};
+    }
+    if (wanted_.objects) {
+        wanted_.fields |= {Field::region, Field::address, Field::anchor};
+    }
+    std::ranges::copy_if(profile.session().sample_chunks(), std::back_inserter(chunks_), [&](const ChunkEntry& chunk) {
+        return (chunk.streams & stream_bits) != 0 && chunk.last_time >= time.begin && chunk.first_time < time.end;
+    });
+}
+
+void Cursor::add_filter(Field field, std::vector<char> passes) {
+    if (std::ranges::find(passes, 0) != passes.end()) {
+        wanted_.fields |= {field};
+        id_filters_.push_back({field, std::move(passes)});
+    }
+}
+
+void Cursor::find_objects() {
+    const ObjectMap& objects = profile_.objects();
+    batch_.objects.resize(batch_.size);
+    for (std::size_t row = 0; row < batch_.size; ++row) {
+        const std::uint64_t address = batch_[Field::address][row];
+        batch_.objects[row] = objects.find(batch_[Field::region][row], address != 0 ? address : batch_[Field::anchor][row]);
+    }
+}
+
+void Cursor::drop_unselected() {
+    if (id_filters_.empty() && range_filters_.empty() && object_passes_.empty() && !levels_) {
+        return;
+    }
+    kept_.resize(batch_.size);
+    std::iota(kept_.begin(), kept_.end(), 0);
+    const auto keep_if = [this](const Column& column, auto passes) {
+        std::size_t count = 0;
+        for (const std::uint32_t row : kept_) {
+            kept_[count] = row;
+            count += passes(column[row]) ? 1 : 0;
+        }
+        kept_.resize(count);
+    };
+    for (const IdFilter& filter : id_filters_) {
+        keep_if(batch_[filter.field], [&](std::uint64_t id) { return filter.passes[id] != 0; });
+    }
+    for (const auto& filter : range_filters_) {
+        keep_if(batch_[filter.first], [&](std::uint64_t value) { return filter.second.contains(value); });
+    }
+    if (!object_passes_.empty()) {
+        keep_if(batch_.objects, [this](std::uint64_t id) { return object_passes_[id] != 0; });
+    }
+    if (levels_) {
+        keep_if(batch_[Field::outcome], [this](std::uint64_t outcome) { return (*levels_)[level_code(outcome)]; });
+    }
+    if (kept_.size() == batch_.size) {
+        return;
+    }
+    const auto compact = [this](Column& column) {
+        for (std::size_t index = 0; index < kept_.size(); ++index) {
+            column[index] = column[kept_[index]];
+        }
+        column.resize(kept_.size());
+    };
+    for (std::size_t index = 0; index < field_count; ++index) {
+        if (wanted_.fields.has(static_cast<Field>(index))) {
+            compact(batch_.columns.values[index]);
+        }
+    }
+    if (wanted_.objects) {
+        compact(batch_.objects);
+    }
+    batch_.size = kept_.size();
+}
+
+const Batch* Cursor::next() {
+    while (next_chunk_ < chunks_.size()) {
+        job_.step(next_chunk_, chunks_.size());
+        const ChunkEntry& chunk = chunks_[next_chunk_++];
+        if (!profile_.session().read_samples(chunk, wanted_.fields, batch_.columns)) {
+            continue;
+        }
+        batch_.size = chunk.rows;
+        if (wanted_.objects) {
+            find_objects();
+        }
+        drop_unselected();
+        if (batch_.size > 0) {
+            return &batch_;
+        }
+    }
+    return nullptr;
+}
+
+} // namespace memsample

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "analysis/selection.hpp"
+
+namespace memsample {
+
+/// Selected samples, column by column. Only the fields that were asked for are valid.
+struct Batch {
+    std::size_t size = 0;
+    SampleColumns columns;
+    Column objects; ///< ids in the profile's ObjectMap
+
+    const Column& operator[](Field field) const { return columns[field]; }
+};
+
+struct Wanted {
+    FieldSet fields;
+    bool objects = false;
+};
+
+/// The only way in which views read samples. It skips the chunks that the selection can't touch,
+/// and decodes only the columns that are needed.
+class Cursor {
+public:
+    Cursor(const Profile& profile, const Selection& selection, const StreamChoice& streams, Wanted wanted,
+           const Job& job);
+
+    /// The next batch in time order, which lasts until the next call; null at the end.
+    const Batch* next();
+
+private:
+    /// Which ids of one column pass.
+    struct IdFilter {
+        Field field;
+        std::vector<char> passes;
+    };
+
+    void add_filter(Field field, std::vector<char> passes);
+    void find_objects();
+    void drop_unselected();
+
+    const Profile& profile_;
+    const Job& job_;
+    Wanted wanted_;
+    std::vector<IdFilter> id_filters_;
+    std::vector<std::pair<Field, Range>> range_filters_;
+    std::vector<char> object_passes_;
+    std::optional<std::bitset<32>> levels_;
+    std::vector<ChunkEntry> chunks_;
+    std::size_t next_chunk_ = 0;
+    Batch batch_;
+    std::vector<std::uint32_t> kept_;
+};
+
+} // namespace memsample

@@ -1,0 +1,90 @@
+#include "analysis/object_map.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+DataObject object_for(const Tables& tables, const Region& region) {
+    const std::uint64_t size = region.end - region.start;
+    switch (region.kind) {
+    case RegionKind::heap:
+        return {ObjectKind::heap, region.name, size, region.process};
+    case RegionKind::stack:
+        return {ObjectKind::stack, region.tid != 0 ? fmt::format("[stack of thread {}]", region.tid) : "[thread stack]",
+                size, region.process};
+    case RegionKind::image:
+        return {ObjectKind::global, fmt::format("[static data of {}]", base_name(tables.modules[region.module].path)),
+                size, 0, region.module};
+    case RegionKind::file:
+        return {ObjectKind::mapping, region.name, size};
+    case RegionKind::anonymous:
+        return {ObjectKind::mapping,
+                region.name.empty() ? fmt::format("[anonymous at {:#x}]", region.start) : region.name, size,
+                region.process};
+    default:
+        return {ObjectKind::unknown, region.name.empty() ? "[unknown]" : region.name};
+    }
+}
+
+} // namespace
+
+ObjectMap::ObjectMap(const Tables& tables) : objects_(1), variables_(tables.modules.size()) {
+    std::map<std::tuple<ObjectKind, Id, Id, std::string>, Id> known;
+    // Regions that share a name are one object, as large as their largest set in one process.
+    std::map<std::pair<Id, Id>, std::map<std::uint64_t, std::uint64_t>> pieces;
+    for (std::size_t id = 0; id < tables.regions.size(); ++id) {
+        const Region& region = tables.regions[id];
+        DataObject object = object_for(tables, region);
+        const std::uint64_t size = object.size;
+        Id& object_id = known[{object.kind, object.process, object.module, object.name}];
+        if (object_id == 0) {
+            object_id = add(std::move(object));
+        }
+        std::uint64_t& piece = pieces[{object_id, region.process}][region.start];
+        piece = std::max(piece, size);
+        regions_.push_back({object_id, region.module < variables_.size() ? region.module : 0, region.base});
+    }
+    for (const auto& [owner, sizes] : pieces) {
+        std::uint64_t total = 0;
+        for (const auto& [place, size] : sizes) {
+            total += size;
+        }
+        // Only the pieces that samples touched are known, which says little of a binary's size.
+        DataObject& object = objects_[owner.first];
+        object.size = object.module != 0 ? 0 : std::max(object.size, total);
+    }
+    add_variables(tables);
+}
+
+Id ObjectMap::add(DataObject object) {
+    objects_.push_back(std::move(object));
+    return static_cast<Id>(objects_.size() - 1);
+}
+
+void ObjectMap::add_variables(const Tables& tables) {
+    std::map<std::pair<Id, std::int64_t>, const Variable*> latest;
+    for (const Variable& variable : tables.variables) {
+        if (variable.module < variables_.size() && !tables.texts[variable.name].empty()) {
+            latest[{variable.module, variable.offset}] = &variable;
+        }
+    }
+    for (const auto& [place, variable] : latest) {
+        const Id id = add({ObjectKind::global, tables.texts[variable->name], variable->size, 0, variable->module,
+                           variable->file, variable->line});
+        variables_[variable->module].push_back({variable->offset, variable->size, id});
+    }
+}
+
+Id ObjectMap::find_variable(const RegionEntry& region, std::uint64_t address) const {
+    const std::vector<Extent>& extents = variables_[region.module];
+    const std::uint64_t offset = address - region.base;
+    const auto after = std::ranges::upper_bound(extents, static_cast<std::int64_t>(offset), {}, &Extent::offset);
+    if (after == extents.begin()) {
+        return region.object;
+    }
+    const Extent& extent = *std::prev(after);
+    return offset - static_cast<std::uint64_t>(extent.offset) < extent.size ? extent.object : region.object;
+}
+
+} // namespace memsample

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "analysis/object_map.hpp"
+#include "store/session.hpp"
+
+namespace memsample {
+
+/// A session, ready for analysis. Any thread may read it.
+class Profile {
+public:
+    Profile(File file, const std::string& name, const Job& job = {})
+        : session_(std::move(file), name, job), objects_(session_.tables()) {}
+
+    const Session& session() const { return session_; }
+    const Tables& tables() const { return session_.tables(); }
+    const ObjectMap& objects() const { return objects_; }
+
+    /// Nanoseconds from the start to the end of the recording.
+    std::uint64_t duration() const { return session_.end_time() - session_.start_time(); }
+    /// A stored time, as nanoseconds into the recording.
+    std::uint64_t elapsed(std::uint64_t time) const {
+        return std::min(time - std::min(time, session_.start_time()), duration());
+    }
+    std::uint32_t pid_of(std::uint64_t thread) const { return tables().processes[tables().threads[thread].process].pid; }
+
+private:
+    Session session_;
+    ObjectMap objects_;
+};
+
+} // namespace memsample

@@ -1,0 +1,101 @@
+#include "analysis/selection.hpp"
+
+#include "analysis/code_map.hpp"
+#include "model/outcome.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+template <class Parse> Range parse_range(std::string_view text, std::string_view example, Parse parse) {
+    const std::vector<std::string> ends = split(text, ',');
+    if (ends.size() != 2) {
+        throw Error("'{}' is not a range: give its start and end with one comma between them, as in {}", text, example);
+    }
+    Range range;
+    range.begin = trim(ends[0]).empty() ? range.begin : parse(ends[0]);
+    range.end = trim(ends[1]).empty() ? range.end : parse(ends[1]);
+    if (range.begin >= range.end) {
+        throw Error("the range '{}' does not end after its start", text);
+    }
+    return range;
+}
+
+int fitness(Source source) {
+    constexpr std::array worst_first{Source::other, Source::faults, Source::timer, Source::ibs, Source::pebs};
+    return static_cast<int>(std::ranges::find(worst_first, source) - worst_first.begin()) % int{worst_first.size()};
+}
+
+} // namespace
+
+Range parse_time_range(std::string_view text) {
+    return parse_range(text, "1.5,3 or 200ms,1s", [](std::string_view end) { return parse_duration(end, second); });
+}
+
+Range parse_address_range(std::string_view text) {
+    return parse_range(text, "0x7f1000,0x7f2000", [](std::string_view end) {
+        const auto address = to_number(end, 16);
+        if (!address) {
+            throw Error("'{}' is not a hexadecimal address", end);
+        }
+        return *address;
+    });
+}
+
+std::bitset<32> parse_levels(std::string_view text) {
+    constexpr std::string_view miss = "-miss";
+    std::bitset<32> levels;
+    for (const std::string& part : split(text, ',')) {
+        std::string_view name = trim(part);
+        const bool missed = lower_case(name).ends_with(miss);
+        name.remove_suffix(missed ? miss.size() : 0);
+        levels.set(level_code(Outcome{parse_enum<Level>(name), missed}.pack()));
+    }
+    return levels;
+}
+
+StreamChoice all_streams(const Profile& profile, const Selection& selection) {
+    StreamChoice choice;
+    std::vector<std::string> present;
+    for (const Stream& stream : profile.tables().streams) {
+        present.push_back(fmt::format("{} ({})", name_of(stream.source), stream.event));
+        if (selection.source.value_or(stream.source) == stream.source &&
+            (selection.event.empty() || name_matches(selection.event, stream.event))) {
+            choice.streams.push_back(stream.id);
+        }
+    }
+    if (!selection.source && selection.event.empty()) {
+        // Samples whose stream's description was lost to damage.
+        choice.streams.push_back(0);
+    } else if (choice.streams.empty()) {
+        throw Error("no stream matches the selection; this session has: {}", join(present, ", "));
+    }
+    return choice;
+}
+
+StreamChoice fittest_streams(const Profile& profile, const Selection& selection) {
+    const IdTable<Stream>& streams = profile.tables().streams;
+    std::uint32_t sampled = 0;
+    for (const ChunkEntry& chunk : profile.session().sample_chunks()) {
+        sampled |= chunk.streams;
+    }
+    const auto has_samples = [&](Id id) { return id != 0 && (sampled & stream_bit(id)) != 0; };
+    const std::vector<Id> allowed = all_streams(profile, selection).streams;
+    const Stream& best = streams[*std::ranges::max_element(
+        allowed, {}, [&](Id id) { return std::pair(has_samples(id), fitness(streams[id].source)); })];
+
+    StreamChoice choice{.source = best.source, .unit = best.unit};
+    for (const Id id : allowed) {
+        const Stream& stream = streams[id];
+        if (stream.source == best.source && stream.unit == best.unit &&
+            (stream.source != Source::other || stream.event == best.event)) {
+            choice.streams.push_back(id);
+        } else if (has_samples(id)) {
+            choice.passed_over.push_back(id);
+        }
+    }
+    return choice;
+}
+
+} // namespace memsample

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "analysis/profile.hpp"
+
+#include <bitset>
+
+namespace memsample {
+
+/// From `begin` up to, but without, `end`.
+struct Range {
+    std::uint64_t begin = 0;
+    std::uint64_t end = UINT64_MAX;
+
+    bool contains(std::uint64_t value) const { return value >= begin && value < end; }
+    bool operator==(const Range&) const = default;
+};
+
+/// Which samples a view looks at: those that meet every condition that is set.
+struct Selection {
+    std::optional<std::uint32_t> pid;
+    std::optional<std::uint32_t> tid;
+    std::optional<Range> time; ///< nanoseconds into the recording
+    std::optional<Range> address;
+    std::string function; ///< a glob, tried on every function of the inline chain
+    std::string object;   ///< a name, a glob or an id
+    std::optional<AccessKind> kind;
+    std::optional<std::bitset<32>> levels; ///< by level_code
+    std::optional<Source> source;
+    std::string event; ///< a glob
+
+    bool operator==(const Selection&) const = default;
+};
+
+/// `A,B` in seconds or with units; either may be left out.
+Range parse_time_range(std::string_view text);
+/// `A,B` in hexadecimal.
+Range parse_address_range(std::string_view text);
+/// Level names with commas between them.
+std::bitset<32> parse_levels(std::string_view text);
+
+/// The streams that a view reads.
+struct StreamChoice {
+    std::vector<Id> streams;
+    Source source = Source::other;
+    Unit unit = Unit::events;
+    std::vector<Id> passed_over; ///< streams with samples that can't be added to the chosen ones
+};
+
+/// Every stream that the selection allows, whatever its unit.
+StreamChoice all_streams(const Profile& profile, const Selection& selection);
+/// Of those, the fittest set whose weights can be added together.
+StreamChoice fittest_streams(const Profile& profile, const Selection& selection);
+
+} // namespace memsample

@@ -1,0 +1,75 @@
+#include "analysis/summary.hpp"
+
+#include "analysis/cursor.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+std::vector<StreamTotals> count_streams(const Profile& profile, const Selection& selection, const Job& job) {
+    const Tables& tables = profile.tables();
+    std::vector<StreamTotals> totals(tables.streams.size());
+    const StreamChoice choice = all_streams(profile, selection);
+    Cursor cursor(profile, selection, choice, {{Field::stream, Field::site, Field::address, Field::anchor, Field::weight}}, job);
+    while (const Batch* batch = cursor.next()) {
+        for (std::size_t row = 0; row < batch->size; ++row) {
+            StreamTotals& stream = totals[(*batch)[Field::stream][row]];
+            const bool has_address = (*batch)[Field::address][row] != 0;
+            ++stream.samples;
+            stream.with_address += has_address ? 1 : 0;
+            stream.inferred += has_address && tables.sites[(*batch)[Field::site][row]].inferred ? 1 : 0;
+            stream.anchored += (*batch)[Field::anchor][row] != 0 ? 1 : 0;
+            stream.weight += (*batch)[Field::weight][row];
+        }
+    }
+    for (const Gap& gap : tables.gaps) {
+        // A loss that no stream owns is counted once, with the first.
+        StreamTotals& stream = totals[gap.stream != 0 && gap.stream < totals.size() ? gap.stream : choice.streams.front()];
+        stream.lost += gap.kind == GapKind::lost ? gap.records : 0;
+        stream.throttled_time += gap.kind == GapKind::throttled ? gap.end - std::min(gap.start, gap.end) : 0;
+    }
+    std::vector<StreamTotals> chosen;
+    for (const Id id : choice.streams) {
+        if (id != 0 || (totals[0].samples > 0 && std::ranges::count(chosen, 0U, &StreamTotals::stream) == 0)) {
+            chosen.push_back(totals[id]);
+            chosen.back().stream = id;
+        }
+    }
+    return chosen;
+}
+
+} // namespace
+
+std::optional<double> estimated_cost(std::uint64_t sampling_time, const Ending& ending) {
+    const std::uint64_t cpu_time = ending.user_time + ending.system_time;
+    if (!ending.has_usage || cpu_time <= sampling_time) {
+        return std::nullopt;
+    }
+    return ratio(sampling_time, cpu_time - sampling_time);
+}
+
+Summary summarise(const Profile& profile, const Selection& selection, const Job& job) {
+    const Tables& tables = profile.tables();
+    Summary summary{.streams = count_streams(profile, selection, job)};
+    std::uint64_t sampling_time = 0;
+    std::optional<std::uint64_t> timer_time;
+    for (const StreamTotals& totals : selection == Selection{} ? summary.streams : count_streams(profile, {}, job)) {
+        const Stream& stream = tables.streams[totals.stream];
+        summary.all_samples += totals.samples;
+        sampling_time += (totals.samples + totals.lost) * stream.sample_cost;
+        if (stream.source == Source::timer) {
+            timer_time = timer_time.value_or(0) + totals.weight;
+        }
+    }
+    if (tables.ending && sampling_time > 0) {
+        summary.cost = estimated_cost(sampling_time, *tables.ending);
+    }
+    if (tables.ending && tables.ending->has_usage && timer_time) {
+        const bool paused = std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0;
+        summary.coverage = {*timer_time, paused ? tables.ending->watched_time : tables.ending->user_time, paused};
+    }
+    return summary;
+}
+
+} // namespace memsample

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "analysis/selection.hpp"
+
+namespace memsample {
+
+struct StreamTotals {
+    Id stream = 0;
+    std::uint64_t samples = 0;
+    std::uint64_t with_address = 0;
+    std::uint64_t inferred = 0; ///< of those with an address
+    std::uint64_t anchored = 0; ///< no address, but an object
+    std::uint64_t weight = 0;
+    std::uint64_t lost = 0; ///< in the whole recording, like throttled_time
+    std::uint64_t throttled_time = 0;
+};
+
+/// How much of the program's CPU time the timer's samples stand for, in nanoseconds.
+struct Coverage {
+    std::uint64_t sampled = 0;
+    std::uint64_t expected = 0; ///< user time; with pauses, all CPU time while sampling was on
+    bool paused = false;
+
+    std::uint64_t missed() const { return expected - std::min(expected, sampled); }
+};
+
+struct Summary {
+    std::vector<StreamTotals> streams; ///< of the selection
+    std::uint64_t all_samples = 0;     ///< whatever the selection
+    std::optional<Coverage> coverage;
+    std::optional<double> cost; ///< the estimated share of the program's CPU time that sampling took
+};
+
+Summary summarise(const Profile& profile, const Selection& selection, const Job& job);
+
+/// The estimated share of the program's CPU time that `sampling_time` is.
+std::optional<double> estimated_cost(std::uint64_t sampling_time, const Ending& ending);
+
+} // namespace memsample

@@ -1,0 +1,178 @@
+#pragma once
+
+// What a session holds beside its samples. docs/file-format.md describes every field.
+// Enum values are stored, so they never change. Times are nanoseconds of CLOCK_MONOTONIC.
+
+#include "model/enum_names.hpp"
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace memsample {
+
+/// Refers to a row of another table. Ids count from 1; 0 means none.
+using Id = std::uint32_t;
+
+enum class Source : std::uint8_t { other, timer, faults, pebs, ibs };
+template <> struct EnumNames<Source> {
+    static constexpr std::array names{"other", "timer", "faults", "pebs", "ibs"};
+};
+
+/// What a sample's weight counts. Time is in nanoseconds.
+enum class Unit : std::uint8_t { events, time, accesses };
+template <> struct EnumNames<Unit> {
+    static constexpr std::array names{"events", "time", "accesses"};
+};
+
+/// An instruction that reads and writes one place is a store.
+enum class AccessKind : std::uint8_t { unknown, load, store };
+template <> struct EnumNames<AccessKind> {
+    static constexpr std::array names{"unknown", "load", "store"};
+};
+
+enum class RegionKind : std::uint8_t { unknown, anonymous, heap, stack, file, image };
+
+enum class GapKind : std::uint8_t { lost, throttled, paused, cut };
+template <> struct EnumNames<GapKind> {
+    static constexpr std::array names{"lost", "throttled", "paused", "cut"};
+};
+
+struct Run {
+    std::string run_id;
+    std::string command; ///< quoted for a shell
+    std::string directory;
+    std::string host;
+    std::string kernel;
+    std::string cpu_model;
+    std::string writer;
+    std::uint64_t start_time = 0;
+    std::uint64_t wall_time = 0; ///< CLOCK_REALTIME at start_time; 0 if unknown
+    std::uint32_t cpus = 0;
+    bool imported = false;
+};
+
+struct Ending {
+    std::uint64_t time = 0;
+    bool has_usage = false;
+    std::uint64_t user_time = 0;
+    std::uint64_t system_time = 0;
+    std::uint64_t watched_time = 0; ///< the program's CPU time while sampling was on
+    std::uint64_t recorder_time = 0;
+    bool has_status = false;
+    std::uint32_t status = 0; ///< as a shell reports it
+    std::uint64_t threads = 0;
+};
+
+struct Cache {
+    std::uint32_t level = 0;
+    std::uint64_t size = 0;
+    std::uint32_t line_size = 0;
+};
+
+struct Note {
+    std::string text;
+};
+
+struct Stream {
+    Id id = 0;
+    Source source = Source::other;
+    Unit unit = Unit::events;
+    std::string event;
+    std::uint64_t period = 0;      ///< 0 where the kernel varies it to hold a frequency
+    std::uint64_t frequency = 0;   ///< asked for, where period is 0
+    std::uint64_t sample_cost = 0; ///< estimated nanoseconds that one sample takes from the program
+    std::uint32_t min_latency = 0; ///< loads faster than this many cycles are not sampled
+};
+
+/// A stretch in which samples are missing.
+struct Gap {
+    Id stream = 0; ///< 0: all streams
+    GapKind kind = GapKind::lost;
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t records = 0;
+};
+
+/// One address space: an exec starts a new Process with the same pid.
+struct Process {
+    Id id = 0;
+    std::uint32_t pid = 0;
+    Id parent = 0;
+    std::uint64_t start_time = 0;
+    std::string command;
+};
+
+struct Thread {
+    Id id = 0;
+    Id process = 0;
+    std::uint32_t tid = 0;
+    std::string name;
+};
+
+/// A binary, or one process's anonymous code.
+struct Module {
+    Id id = 0;
+    std::string path;
+    std::string build_id; ///< hexadecimal; may be empty
+    std::uint64_t file_size = 0; ///< with file_time, identifies a binary that has no build id
+    std::uint64_t file_time = 0;
+    bool was_read = false;       ///< the binary was at hand, so code_shift is known
+    std::int64_t code_shift = 0; ///< its code's link-time address minus its file offset
+};
+
+/// A stretch of one address space that samples touched.
+struct Region {
+    Id id = 0;
+    Id process = 0;
+    RegionKind kind = RegionKind::unknown;
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::string name;
+    std::uint32_t tid = 0;  ///< a stack's owner, if known
+    Id module = 0;          ///< whose variables may lie here
+    std::uint64_t base = 0; ///< what the module's Variable offsets count from
+};
+
+/// An instruction, and the way in which it touched memory.
+struct Site {
+    Id id = 0;
+    Id module = 0;
+    std::uint64_t offset = 0;        ///< in the module's file; the address itself in anonymous code
+    std::uint64_t into_function = 0; ///< 1 + the distance from its function's start; 0 if unknown
+    AccessKind kind = AccessKind::unknown;
+    std::uint16_t size = 0;
+    bool inferred = false; ///< its samples' addresses were deduced, not observed
+};
+
+/// A node of the tree of call chains.
+struct Call {
+    Id id = 0;
+    Id caller = 0;
+    Id site = 0;
+};
+
+struct Text {
+    Id id = 0;
+    std::string text;
+};
+
+/// One step of a site's inline chain. Depth 0 is the innermost, and starts the chain anew.
+struct Frame {
+    Id site = 0;
+    std::uint32_t depth = 0;
+    Id function = 0;
+    Id file = 0;
+    std::uint32_t line = 0;
+};
+
+struct Variable {
+    Id module = 0;
+    std::int64_t offset = 0;
+    std::uint64_t size = 0;
+    Id name = 0;
+    Id file = 0;
+    std::uint32_t line = 0;
+};
+
+} // namespace memsample

@@ -1,0 +1,207 @@
+#include "report/breakdown_views.hpp"
+
+#include "analysis/code_map.hpp"
+#include "analysis/footprint.hpp"
+#include "report/common_columns.hpp"
+#include "report/views.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace memsample {
+namespace {
+
+bool has_any(const std::vector<Key>& keys, std::initializer_list<Key> wanted) {
+    return std::ranges::find_first_of(keys, wanted) != keys.end();
+}
+
+/// A row's place in the code, as far as the keys fix it.
+CodePlace keyed_place(const Tables& tables, const Group& group, const std::vector<Key>& keys) {
+    const CodePlace place = place_of(tables, group.site);
+    if (has_any(keys, {Key::line, Key::instruction})) {
+        return place;
+    }
+    if (has_any(keys, {Key::function})) {
+        return {.function = place.function, .file = place.file, .module = place.module, .function_offset = place.function_offset};
+    }
+    return has_any(keys, {Key::module}) ? CodePlace{.module = place.module} : CodePlace{};
+}
+
+/// `prefix` keeps these apart from an object's own function, file and line.
+void put_code(Table& table, const Tables& tables, const Group& group, const std::vector<Key>& keys, const std::string& prefix) {
+    const CodePlace place = keyed_place(tables, group, keys);
+    const bool has_function = has_any(keys, {Key::function, Key::line, Key::instruction});
+    table.put(prefix + "label", "function", Style::symbol, known_if(has_function, place.label()));
+    table.put(prefix + "function", "", Style::text, known(place.function));
+    table.put(prefix + "file", "source", Style::place, known(place.file));
+    table.put(prefix + "line", "", Style::number, known(place.line));
+    table.put(prefix + "via", "via", Style::place, known(place.via_file));
+    table.put(prefix + "via_line", "", Style::number, known(place.via_line));
+    table.put(prefix + "module", has_any(keys, {Key::module}) ? "module" : "", Style::path, known(place.module));
+    if (has_any(keys, {Key::instruction})) {
+        const Site& site = tables.sites[group.site];
+        table.put("offset", "offset", Style::address, site.offset);
+        table.put("access", "access", Style::text, known_if(site.kind != AccessKind::unknown, name_of(site.kind)));
+        table.put("access_bytes", "size", Style::number, known(site.size));
+    }
+}
+
+void put_thread_and_caller(Table& table, const Profile& profile, const Group& group, const std::vector<Key>& keys) {
+    if (has_any(keys, {Key::thread})) {
+        const Thread& thread = profile.tables().threads[group.thread];
+        table.put("tid", "tid", Style::number, std::uint64_t{thread.tid});
+        table.put("thread", "thread", Style::text, known(thread.name));
+    }
+    if (has_any(keys, {Key::caller})) {
+        const CodePlace caller = caller_of(profile.tables(), group.site, group.call);
+        table.put("caller", "caller", Style::symbol, known_if(!caller.module.empty(), caller.label()));
+        table.put("caller_file", "called at", Style::place, known(caller.file));
+        table.put("caller_line", "", Style::number, known(caller.line));
+    }
+}
+
+void put_counts(Table& table, const Tally& tally) {
+    table.put("with_address", "", Style::count, tally.with_address);
+    table.put("inferred", "", Style::count, tally.inferred);
+    table.put("loads", "", Style::count, tally.loads);
+    table.put("stores", "", Style::count, tally.stores);
+}
+
+void put_object(Table& table, const Profile& profile, const Breakdown& breakdown, const Group& group) {
+    const Tables& tables = profile.tables();
+    const DataObject& object = profile.objects()[group.object];
+    const ObjectExtent extent = breakdown.extent(group.object);
+    std::string fit = extent.footprint ? smallest_fit(tables.caches, *extent.footprint) : "";
+    if (fit.empty() && object.size != 0 && smallest_fit(tables.caches, object.size) == "L1") {
+        fit = "L1";
+    }
+    table.put("id", "id", Style::number, std::uint64_t{group.object});
+    table.put("name", "object", Style::text, object.name);
+    table.put("kind", "kind", Style::text, name_of(object.kind));
+    table.put("function", "", Style::text, {});
+    table.put("file", "", Style::place, known(tables.texts[object.file]));
+    table.put("line", "", Style::number, known(object.line));
+    table.put("module", "", Style::path, known(tables.modules[object.module].path));
+    table.put("bytes", "size", Style::bytes, known(object.size));
+    table.put("span_bytes", "", Style::bytes, known(extent.span));
+    table.put("footprint_bytes", "in use (est.)", Style::bytes, known(extent.footprint.value_or(0)));
+    table.put("fits_in", "fits in", Style::text, known(fit));
+}
+
+void note_missing_lines(Report& report, const Profile& profile, const Breakdown& breakdown) {
+    constexpr double worth_a_note = 0.1;
+    for (const auto& [id, weight] : breakdown.modules_without_lines()) {
+        const Module& module = profile.tables().modules[id];
+        if (ratio(weight, breakdown.total().weight) >= worth_a_note && module.path.starts_with('/')) {
+            report.notes.push_back(fmt::format(
+                "{} of the samples are in {}, for which no debug info was found. Build it with -g, or install its debug "
+                "package or set DEBUGINFOD_URLS and run `memsample symbolize`.",
+                format_percent(ratio(weight, breakdown.total().weight)), base_name(module.path)));
+        }
+    }
+}
+
+void note_missing_chains(Report& report, const Profile& profile, const std::vector<Key>& keys) {
+    if (has_any(keys, {Key::caller}) && profile.tables().calls.size() <= 1) {
+        report.notes.emplace_back("Only callers that inlined a function are known. Record with -g for call chains.");
+    }
+}
+
+Report with_emptiness_explained(Report report, const Profile& profile, const Breakdown& breakdown, const Query& query) {
+    if (breakdown.total().samples == 0) {
+        report.notes = {no_samples_note(profile, query.selection)};
+    }
+    return report;
+}
+
+} // namespace
+
+Report code_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys) {
+    const bool by_object = has_any(keys, {Key::object});
+    Report report{.title = "Code"};
+    report.table = Table::of(breakdown.groups(keys, false), [&](Table& table, const Group& group) {
+        put_share(table, group.tally, breakdown.total(), breakdown.streams().unit);
+        put_outcomes(table, group.tally, breakdown.total());
+        put_code(table, profile.tables(), group, keys, "");
+        if (has_any(keys, {Key::thread})) {
+            table.put("pid", "pid", Style::number, std::uint64_t{profile.pid_of(group.thread)});
+        }
+        put_thread_and_caller(table, profile, group, keys);
+        table.put(by_object ? "object" : "top_object", by_object ? "object" : "top object", Style::text,
+                  known(profile.objects()[group.object].name));
+        table.put(by_object ? "object_id" : "top_object_id", "", Style::number, known(group.object));
+        put_counts(table, group.tally);
+    });
+    describe_streams(report, profile, breakdown.streams());
+    note_missing_lines(report, profile, breakdown);
+    note_missing_chains(report, profile, keys);
+    return report;
+}
+
+Report objects_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys) {
+    const Tables& tables = profile.tables();
+    const bool by_code = has_any(keys, {Key::function, Key::line, Key::instruction, Key::module});
+    const std::vector<Group> groups = breakdown.groups(keys, true);
+    const auto pid_of = [&](const Group& group) -> std::uint64_t {
+        return has_any(keys, {Key::thread}) ? profile.pid_of(group.thread) : tables.processes[profile.objects()[group.object].process].pid;
+    };
+    std::set<std::uint64_t> pids{0};
+    std::ranges::transform(groups, std::inserter(pids, pids.end()), pid_of);
+
+    Report report{.title = "Objects"};
+    report.table = Table::of(groups, [&](Table& table, const Group& group) {
+        put_share(table, group.tally, breakdown.attributed(), breakdown.streams().unit);
+        table.put("share_of_all", "", Style::share, ratio(group.tally.weight, breakdown.total().weight));
+        put_outcomes(table, group.tally, breakdown.attributed());
+        put_object(table, profile, breakdown, group);
+        table.put("pid", pids.size() > 2 ? "pid" : "", Style::number, known(pid_of(group)));
+        if (by_code) {
+            put_code(table, tables, group, keys, "code_");
+        } else {
+            const CodePlace place = place_of(tables, group.site);
+            table.put("top_code", "top access", Style::text,
+                      place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : plain_name(place.label()));
+        }
+        put_thread_and_caller(table, profile, group, keys);
+        put_counts(table, group.tally);
+    });
+
+    const Tally& all = breakdown.total();
+    const Tally& placed = breakdown.attributed();
+    const double unattributed = ratio(all.weight - placed.weight, all.weight);
+    describe_streams(report, profile, breakdown.streams());
+    report.facts.put("unattributed_samples", "", Style::count, all.samples - placed.samples);
+    report.facts.put("unattributed_share", "", Style::share, std::max(unattributed, 0.0));
+    report.more.push_back({"caches", "", Table::of(tables.caches, [](Table& table, const Cache& cache) {
+                               table.put("level", "level", Style::number, std::uint64_t{cache.level});
+                               table.put("bytes", "size", Style::bytes, cache.size);
+                           })});
+    if (placed.samples == 0) {
+        report.notes.push_back(no_addresses_note(profile));
+    } else if (placed.samples < all.samples || placed.inferred > 0) {
+        report.notes.push_back(fmt::format(
+            "Object shares are of the {} samples that have one ({} of the weight).{}", format_count(placed.samples),
+            format_percent(1 - unattributed),
+            placed.inferred > 0 ? fmt::format(" For {} of them it is inferred.", format_count(placed.inferred)) : ""));
+    }
+    if (placed.samples > 0 && !tables.caches.empty()) {
+        report.notes.push_back(fmt::format("Caches: {}. Bytes in use are estimated from how often samples repeat.", caches_text(tables)));
+    }
+    note_missing_chains(report, profile, keys);
+    return report;
+}
+
+Report code_view(const Profile& profile, const Query& query, const Job& job) {
+    const std::vector<Key> keys = query.by.empty() ? std::vector{Key::line} : query.by;
+    const Breakdown breakdown(profile, query.selection, keys, job);
+    return with_emptiness_explained(code_report(profile, breakdown, keys), profile, breakdown, query);
+}
+
+Report objects_view(const Profile& profile, const Query& query, const Job& job) {
+    std::vector<Key> keys = query.by;
+    keys.push_back(Key::object);
+    const Breakdown breakdown(profile, query.selection, keys, job);
+    return with_emptiness_explained(objects_report(profile, breakdown, keys), profile, breakdown, query);
+}
+
+} // namespace memsample

@@ -1,0 +1,138 @@
+#include "report/common_columns.hpp"
+
+#include "analysis/findings.hpp"
+#include "analysis/heatmap.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+std::string meaning_of(const Profile& profile, const StreamChoice& choice) {
+    std::uint32_t min_latency = 0;
+    for (const Id id : choice.streams) {
+        min_latency = std::max(min_latency, profile.tables().streams[id].min_latency);
+    }
+    const std::string threshold =
+        min_latency > 3 ? fmt::format(" Only loads slower than {} cycles are sampled, so loads are undercounted beside stores.", min_latency) : "";
+    switch (choice.source) {
+    case Source::timer:
+        return "Source timer: shares are of user CPU time spent at an access. They are not miss counts.";
+    case Source::faults:
+        return "Source faults: shares are of page faults, which are mostly first touches of a page.";
+    case Source::pebs:
+        return "Source pebs: each sample is weighted by its own event's period." + threshold;
+    case Source::ibs:
+        return "Source ibs: each sample is weighted by its period. Only loads that missed L1 have a latency." + threshold;
+    default:
+        return fmt::format("Shares are of the event {}, which is not a memory event.", profile.tables().streams[choice.streams.front()].event);
+    }
+}
+
+} // namespace
+
+void put_amount(Table& table, double weight, Unit unit) {
+    if (unit == Unit::time) {
+        table.put("amount", "time", Style::seconds, weight / static_cast<double>(second));
+    } else {
+        table.put("amount", name_of(unit), Style::count, weight);
+    }
+}
+
+void put_share(Table& table, const Tally& part, const Tally& whole, Unit unit) {
+    const Share share = share_of(part.weight, whole);
+    table.put("share", "share", Style::share, share.value);
+    table.put("share_low", "95% range", Style::bounds, share.low);
+    table.put("share_high", "", Style::share, share.high);
+    put_amount(table, part.weight, unit);
+    table.put("samples", "samples", Style::count, part.samples);
+}
+
+void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
+    struct TierColumn {
+        Tier tier;
+        const char* key;
+        const char* heading;
+    };
+    static constexpr std::array tiers{
+        TierColumn{Tier::l1, "l1_share", "L1"},    TierColumn{Tier::fill_buffer, "lfb_share", "LFB"},
+        TierColumn{Tier::l2, "l2_share", "L2"},    TierColumn{Tier::l3, "l3_share", "L3"},
+        TierColumn{Tier::ram, "ram_share", "RAM"}, TierColumn{Tier::far, "far_share", "far"},
+        TierColumn{Tier::missed, "miss_share", "miss"},
+    };
+    table.put("mean_latency", "latency", Style::number, known_if(part.timed_weight > 0, ratio(part.cycles, part.timed_weight)));
+    table.put("latency_share", "of wait", Style::share, known_if(whole.cycles > 0, ratio(part.cycles, whole.cycles)));
+    // People get the one or two levels that matter; scripts get them all.
+    std::vector<std::pair<double, const char*>> ranked;
+    for (const TierColumn& column : tiers) {
+        const double share = ratio(part.tier_weight.at(static_cast<std::size_t>(column.tier)), part.weight);
+        table.put(column.key, "", Style::share, known_if(whole.has_levels(), share));
+        ranked.emplace_back(share, column.heading);
+    }
+    std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, const char*>::first);
+    std::vector<std::string> main_levels;
+    for (const auto& [share, heading] : std::span(ranked).first(2)) {
+        if (share >= 0.005) {
+            main_levels.push_back(fmt::format("{} {:.0f}%", heading, 100 * share));
+        }
+    }
+    table.put("", "levels", Style::text, known(join(main_levels, " ")));
+    table.put("tlb_miss_share", "", Style::share, known_if(part.tlb_weight > 0, ratio(part.tlb_miss_weight, part.tlb_weight)));
+    table.put("hitm", "", Style::count, known_if(whole.has_levels(), part.hitm));
+    table.put("locked", "", Style::count, known_if(whole.has_levels(), part.locked));
+}
+
+void describe_streams(Report& report, const Profile& profile, const StreamChoice& choice) {
+    report.facts.put("source", "", Style::text, name_of(choice.source));
+    report.facts.put("unit", "", Style::text, choice.unit == Unit::time ? "seconds" : name_of(choice.unit));
+    report.notes.push_back(meaning_of(profile, choice));
+    std::vector<std::string> others;
+    for (const Id id : choice.passed_over) {
+        others.push_back(profile.tables().streams[id].event);
+    }
+    if (!others.empty()) {
+        report.notes.push_back(fmt::format("Not included: {}. Choose a stream with --source or --event.", join(others, ", ")));
+    }
+}
+
+std::string no_samples_note(const Profile& profile, const Selection& selection) {
+    const Tables& tables = profile.tables();
+    if (!profile.session().sample_chunks().empty() && selection != Selection{}) {
+        return "No samples match the selection.";
+    }
+    return tables.ending && profile.session().warnings().empty()
+               ? why_no_samples(*tables.ending, std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0)
+               : "There are no samples.";
+}
+
+std::string no_addresses_note(const Profile& profile) {
+    return profile.tables().run.imported
+               ? "No sample has a data address. Record them with `perf mem record -- COMMAND`, or where there is no PMU "
+                 "with `perf record -d -e page-faults -- COMMAND` or `memsample record COMMAND`."
+               : "No sample has a data address.";
+}
+
+NamedTable gaps_table(const Profile& profile, const Selection& selection) {
+    const Range time = selected_time(profile, selection);
+    std::vector<Gap> gaps;
+    std::ranges::copy_if(profile.tables().gaps, std::back_inserter(gaps), [&](const Gap& gap) {
+        return profile.elapsed(gap.end) >= time.begin && profile.elapsed(gap.start) < time.end;
+    });
+    std::ranges::stable_sort(gaps, {}, &Gap::start);
+    return {"gaps", "", Table::of(gaps, [&](Table& table, const Gap& gap) {
+                table.put("kind", "gap", Style::text, name_of(gap.kind));
+                table.put("start_s", "from", Style::seconds, to_seconds(profile.elapsed(gap.start)));
+                table.put("end_s", "to", Style::seconds, to_seconds(profile.elapsed(gap.end)));
+                table.put("records", "records", Style::count, known(gap.records));
+            })};
+}
+
+std::string caches_text(const Tables& tables) {
+    std::vector<std::string> parts;
+    for (const Cache& cache : tables.caches) {
+        parts.push_back(fmt::format("L{} {}", cache.level, format_size(cache.size)));
+    }
+    return join(parts, ", ");
+}
+
+} // namespace memsample

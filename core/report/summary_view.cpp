@@ -1,0 +1,148 @@
+#include "analysis/findings.hpp"
+#include "report/breakdown_views.hpp"
+#include "report/common_columns.hpp"
+#include "report/views.hpp"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <ostream>
+
+namespace memsample {
+namespace {
+
+std::string date_text(std::uint64_t wall_time) {
+    return wall_time == 0 ? "" : fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(wall_time / second)));
+}
+
+Table streams_table(const Tables& tables, const Summary& summary) {
+    return Table::of(summary.streams, [&](Table& table, const StreamTotals& totals) {
+        const Stream& stream = tables.streams[totals.stream];
+        const bool is_time = stream.unit == Unit::time;
+        const double scale = is_time ? to_seconds(1) : 1;
+        table.put("source", "source", Style::text, name_of(stream.source));
+        table.put("event", "event", Style::text, known(stream.event));
+        table.put("samples", "samples", Style::count, totals.samples);
+        table.put("with_address", "with address", Style::count, totals.with_address);
+        table.put("inferred", "inferred", Style::count, totals.inferred);
+        table.put("object_only", "object only", Style::count, totals.anchored);
+        table.put("lost", "lost", Style::count, totals.lost);
+        table.put("throttled_s", "", Style::seconds, to_seconds(totals.throttled_time));
+        const double period = stream.period != 0 ? static_cast<double>(stream.period) : ratio(totals.weight, totals.samples);
+        table.put("unit", "", Style::text, is_time ? "seconds" : name_of(stream.unit));
+        table.put("period", "", Style::number, known_if(period > 0, period * scale));
+        table.put("amount", "", Style::number, static_cast<double>(totals.weight) * scale);
+        table.put("", "one sample is", Style::text,
+                  known_if(period > 0, is_time ? format_seconds(period * scale)
+                                               : fmt::format("{}{:.0f} {}", stream.period != 0 ? "" : "about ", period, name_of(stream.unit))));
+    });
+}
+
+void put_run_facts(Table& facts, const Profile& profile, const Summary& summary) {
+    const Tables& tables = profile.tables();
+    const Ending ending = tables.ending.value_or(Ending{});
+    facts.put("command", "command", Style::text, known(tables.run.command));
+    facts.put("started", "started", Style::text, known(date_text(tables.run.wall_time)));
+    facts.put("host", "host", Style::text, known(tables.run.host));
+    facts.put("cpu", "CPU", Style::text, known(tables.run.cpu_model));
+    facts.put("", "caches", Style::text, known(caches_text(tables)));
+    facts.put("kernel", "kernel", Style::text, known(tables.run.kernel));
+    facts.put("run_id", "", Style::text, known(tables.run.run_id));
+    facts.put("complete", "complete", Style::text, profile.session().warnings().empty());
+    facts.put("exit_status", "exit status", Style::number, known_if(ending.has_status, std::uint64_t{ending.status}));
+    facts.put("duration_s", "elapsed", Style::seconds, to_seconds(profile.duration()));
+    facts.put("user_s", "user", Style::seconds, known_if(ending.has_usage, to_seconds(ending.user_time)));
+    facts.put("system_s", "system", Style::seconds, known_if(ending.has_usage, to_seconds(ending.system_time)));
+    const Coverage coverage = summary.coverage.value_or(Coverage{});
+    facts.put("sampled_s", "sampled", Style::seconds, known_if(summary.coverage.has_value(), to_seconds(coverage.sampled)));
+    facts.put("unsampled_user_s", "unsampled user", Style::seconds,
+              known_if(summary.coverage && !coverage.paused, to_seconds(coverage.missed())));
+    facts.put("threads", "threads", Style::count, known(ending.threads));
+    facts.put("estimated_cost", "cost (estimated)", Style::share, known_if(summary.cost.has_value(), summary.cost.value_or(0)));
+    facts.put("recorder_cpu_s", "recorder CPU", Style::seconds, known_if(ending.recorder_time != 0, to_seconds(ending.recorder_time)));
+    facts.put("file_bytes", "file size", Style::bytes, profile.session().file().file_size());
+}
+
+std::vector<Finding> all_findings(const Profile& profile, const Summary& summary, const Breakdown& breakdown) {
+    std::vector<Finding> findings = blind_spots(profile, summary);
+    std::ranges::move(hot_spots(profile, breakdown), std::back_inserter(findings));
+    return findings;
+}
+
+std::vector<std::string> recorder_notes(const Tables& tables) {
+    std::vector<std::string> notes;
+    std::ranges::transform(tables.notes, std::back_inserter(notes), &Note::text);
+    return notes;
+}
+
+std::string overview_heading(const Profile& profile, const Breakdown& breakdown) {
+    std::string heading = format_seconds(to_seconds(profile.duration())) + " elapsed";
+    if (const auto& ending = profile.tables().ending; ending && ending->has_usage) {
+        heading += fmt::format(", {} user, {} system", format_seconds(to_seconds(ending->user_time)),
+                               format_seconds(to_seconds(ending->system_time)));
+    }
+    return fmt::format("{}; {} {} samples, {} with an address", heading, format_count(breakdown.total().samples),
+                       name_of(breakdown.streams().source), format_count(breakdown.total().with_address));
+}
+
+} // namespace
+
+Report summary_view(const Profile& profile, const Query& query, const Job& job) {
+    const Summary summary = summarise(profile, query.selection, job);
+    const Breakdown breakdown(profile, query.selection, {Key::object}, job);
+    Report report{.table = streams_table(profile.tables(), summary), .notes = recorder_notes(profile.tables())};
+    put_run_facts(report.facts, profile, summary);
+    report.more.push_back({"findings", "Findings", Table::of(all_findings(profile, summary, breakdown), [](Table& table, const Finding& finding) {
+                               table.put("kind", "", Style::text, finding.kind);
+                               table.put("text", "finding", Style::text, finding.text);
+                           })});
+    report.more.push_back(gaps_table(profile, query.selection));
+    if (summary.all_samples == 0) {
+        report.notes.push_back(no_samples_note(profile, {}));
+    } else if (query.selection == Selection{} && std::ranges::all_of(summary.streams, [](const StreamTotals& stream) { return stream.with_address == 0; })) {
+        report.notes.push_back(no_addresses_note(profile));
+    }
+    return report;
+}
+
+void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal, const Job& job) {
+    constexpr std::size_t default_rows = 5;
+    const Summary summary = summarise(profile, query.selection, job);
+    const Breakdown breakdown(profile, query.selection, {Key::object}, job);
+    out << fitted(profile.tables().run.command, terminal.width) << '\n' << overview_heading(profile, breakdown) << '\n';
+
+    const std::vector<Finding> findings = all_findings(profile, summary, breakdown);
+    out << (findings.empty() ? "" : "\nLook first\n");
+    for (const Finding& finding : findings) {
+        write_paragraph(out, "* ", finding.text, terminal);
+    }
+    std::vector<std::string> notes = recorder_notes(profile.tables());
+    if (breakdown.total().samples == 0) {
+        if (std::ranges::count(findings, "no-samples", &Finding::kind) == 0) {
+            notes.push_back(no_samples_note(profile, query.selection));
+        }
+        write_notes(out, notes, terminal);
+        return;
+    }
+    for (Report report : {code_report(profile, breakdown, {Key::line}), objects_report(profile, breakdown, {Key::object})}) {
+        report.table.rows.resize(std::min(report.table.rows.size(), query.top.value_or(default_rows)));
+        for (TableColumn& column : report.table.columns) {
+            const bool is_detail = column.key == "samples" || column.key == "id" || column.key == "kind" || column.key == "top_code";
+            column.heading = is_detail ? "" : column.heading;
+        }
+        if (!report.table.rows.empty()) {
+            out << '\n' << report.title << '\n';
+            write_text_table(out, report.table, terminal);
+        }
+        std::ranges::copy_if(report.notes, std::back_inserter(notes),
+                             [&](const std::string& note) { return std::ranges::count(notes, note) == 0; });
+    }
+    std::vector<std::string> names;
+    for (const View& view : all_views()) {
+        names.emplace_back(view.name);
+    }
+    notes.push_back("More: --view " + join(names, "|"));
+    write_notes(out, notes, terminal);
+}
+
+} // namespace memsample

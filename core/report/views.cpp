@@ -1,0 +1,40 @@
+#include "report/views.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+
+std::span<const View> all_views() {
+    static constexpr std::array views{
+        View{"summary", "streams, times, losses and findings", summary_view},
+        View{"code", "source lines, by their share of the samples", code_view, nullptr, true},
+        View{"objects", "variables, heaps, stacks and mappings, with their footprints", objects_view, nullptr, true},
+        View{"heatmap", "addresses over time", heatmap_view, draw_heatmap},
+    };
+    return views;
+}
+
+const View& find_view(std::string_view name) {
+    std::vector<std::string> names;
+    for (const View& view : all_views()) {
+        if (view.name == lower_case(trim(name))) {
+            return view;
+        }
+        names.emplace_back(view.name);
+    }
+    throw Error("'{}' is not one of: {}", name, join(names, ", "));
+}
+
+Report run_view(const View& view, const Profile& profile, const Query& query, const Job& job) {
+    Report report = view.make(profile, query, job);
+    report.view = view.name;
+    if (const std::size_t rows = report.table.rows.size(); query.top && rows > *query.top) {
+        report.table.rows.resize(*query.top);
+        report.notes.push_back(fmt::format("These are the first {} of {} rows; --top sets how many.", *query.top, format_count(rows)));
+    }
+    const std::vector<std::string> warnings = profile.session().warnings();
+    report.notes.insert(report.notes.begin(), warnings.begin(), warnings.end());
+    return report;
+}
+
+} // namespace memsample

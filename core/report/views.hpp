@@ -1,0 +1,41 @@
+#pragma once
+
+#include "analysis/breakdown.hpp"
+#include "report/writers.hpp"
+
+#include <span>
+
+namespace memsample {
+
+struct Query {
+    Selection selection;
+    std::vector<Key> by; ///< empty for the view's default
+    std::optional<std::size_t> top;
+};
+
+struct View {
+    std::string_view name;
+    std::string_view purpose;
+    Report (*make)(const Profile&, const Query&, const Job&);
+    /// Draws the view in a terminal, where its table would not do. May be null.
+    void (*draw)(std::ostream&, const Profile&, const Query&, const Terminal&, const Job&) = nullptr;
+    bool takes_keys = false;
+};
+
+std::span<const View> all_views();
+/// Throws, listing the views, if there is none by that name.
+const View& find_view(std::string_view name);
+
+/// The view's report, with the session's own notes and warnings, and cut to `query.top` rows.
+Report run_view(const View& view, const Profile& profile, const Query& query, const Job& job);
+
+Report summary_view(const Profile& profile, const Query& query, const Job& job);
+Report code_view(const Profile& profile, const Query& query, const Job& job);
+Report objects_view(const Profile& profile, const Query& query, const Job& job);
+Report heatmap_view(const Profile& profile, const Query& query, const Job& job);
+
+void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal, const Job& job);
+/// One screen that says where to look first.
+void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal, const Job& job);
+
+} // namespace memsample

@@ -1,0 +1,78 @@
+#pragma once
+
+// The container of a session file, as docs/file-format.md specifies it.
+
+#include "support/bytes.hpp"
+#include "support/units.hpp"
+
+#include <array>
+#include <optional>
+
+namespace memsample {
+
+inline constexpr std::string_view session_extension = ".msample";
+inline constexpr std::array<char, 8> file_magic{'\x89', 'M', 'S', 'A', 'M', 'P', 'L', '\n'};
+inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::array<char, 4> chunk_magic{'\xc7', 'M', 'S', 'C'};
+
+inline constexpr std::size_t max_chunk_rows = 65536;
+inline constexpr std::size_t max_payload_bytes = 32 * mib;
+inline constexpr std::size_t max_text_column_bytes = 8 * mib;
+
+/// Why writing stopped early. It sits in the header, which can be rewritten even on a full disk.
+enum class CutReason : std::uint32_t { none, size_limit, write_error };
+
+struct FileHeader {
+    std::array<char, 8> magic = file_magic;
+    std::uint32_t version = format_version;
+    CutReason cut = CutReason::none;
+};
+static_assert(sizeof(FileHeader) == 16);
+
+enum class ChunkKind : std::uint32_t {
+    index = 1,
+    trailer,
+    samples,
+    run,
+    ending,
+    caches,
+    notes,
+    streams,
+    gaps,
+    processes,
+    threads,
+    modules,
+    regions,
+    sites,
+    calls,
+    texts,
+    frames,
+    variables,
+};
+
+/// Where a chunk is, and what a query needs to know to skip it.
+struct ChunkEntry {
+    std::uint64_t offset = 0;
+    ChunkKind kind{};
+    std::uint32_t rows = 0;
+    std::uint32_t payload_size = 0;
+    std::uint32_t streams = 0; ///< bit `id % 32` for each stream with samples here
+    std::uint64_t first_time = 0;
+    std::uint64_t last_time = 0;
+};
+
+constexpr std::uint32_t stream_bit(std::uint64_t stream) {
+    return 1U << stream % 32;
+}
+
+inline constexpr std::size_t chunk_header_size = 44;
+inline constexpr std::size_t trailer_size = chunk_header_size + sizeof(std::uint64_t);
+
+/// The header, with both checksums, followed by the payload.
+Bytes frame_chunk(const ChunkEntry& entry, ByteSpan payload);
+/// The header at the start of `bytes`, if it is intact and within the limits.
+std::optional<ChunkEntry> parse_chunk_header(ByteSpan bytes, std::uint64_t offset);
+/// Whether a whole chunk's payload matches the checksum in its header.
+bool payload_is_intact(ByteSpan chunk);
+
+} // namespace memsample

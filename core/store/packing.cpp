@@ -1,0 +1,148 @@
+#include "store/packing.hpp"
+
+#include "store/format.hpp"
+
+#include <zstd.h>
+
+#include <cmath>
+#include <memory>
+#include <numeric>
+
+namespace memsample {
+namespace {
+
+constexpr int compression_level = 5;
+constexpr std::size_t word_bytes = sizeof(std::uint64_t);
+
+std::size_t byte_length(std::uint64_t value) {
+    return (static_cast<std::size_t>(std::bit_width(value)) + 7) / 8;
+}
+
+/// Ends a zstd block after each part, so that each part gets a Huffman table of its own.
+void compress_parts(std::span<const Bytes> parts, Bytes& out) {
+    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+    constexpr std::size_t worth_a_block = 48;
+    std::size_t total = 0;
+    for (const Bytes& part : parts) {
+        total += part.size();
+    }
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, compression_level);
+    ZSTD_CCtx_setPledgedSrcSize(context.get(), total);
+    const std::size_t start = out.size();
+    out.resize(start + ZSTD_compressBound(total) + 16 * parts.size());
+    ZSTD_outBuffer output{out.data(), out.size(), start};
+    for (const Bytes& part : parts) {
+        ZSTD_inBuffer input{part.data(), part.size(), 0};
+        total -= part.size();
+        const auto mode = total == 0 ? ZSTD_e_end : part.size() >= worth_a_block ? ZSTD_e_flush : ZSTD_e_continue;
+        const std::size_t result = ZSTD_compressStream2(context.get(), &output, &input, mode);
+        if (ZSTD_isError(result) != 0) {
+            throw Error("cannot compress a column: {}", ZSTD_getErrorName(result));
+        }
+        if (total == 0) {
+            break;
+        }
+    }
+    out.resize(output.pos);
+}
+
+/// The result lasts until this thread's next call.
+ByteSpan decompress(ByteSpan frame, std::size_t limit) {
+    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    thread_local Bytes buffer;
+    const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+    if (size > limit) {
+        throw FormatError("a column claims more than the {} bytes that it may hold", limit);
+    }
+    buffer.resize(std::max<std::size_t>(buffer.size(), size));
+    if (ZSTD_decompressDCtx(context.get(), buffer.data(), size, frame.data(), frame.size()) != size) {
+        throw FormatError("a column does not decompress");
+    }
+    return {buffer.data(), size};
+}
+
+/// Part 0 has each value's length in bytes; part k has byte k - 1 of the values that reach it.
+std::array<Bytes, word_bytes + 1> split_into_planes(std::span<const std::uint64_t> values) {
+    std::array<Bytes, word_bytes + 1> planes;
+    for (std::uint64_t value : values) {
+        planes[0].push_back(static_cast<std::uint8_t>(byte_length(value)));
+        for (std::size_t plane = 1; value != 0; value >>= 8, ++plane) {
+            planes[plane].push_back(static_cast<std::uint8_t>(value));
+        }
+    }
+    return planes;
+}
+
+} // namespace
+
+void pack_integers(std::span<const std::uint64_t> values, Bytes& out) {
+    compress_parts(split_into_planes(values), out);
+}
+
+void unpack_integers(ByteSpan packed, std::size_t count, Column& values) {
+    ByteReader reader(decompress(packed, count * (word_bytes + 1)));
+    const ByteSpan lengths = reader.take(count, "value lengths");
+    values.assign(count, 0);
+    // The rows that still have bytes to come, thinned without branches from one plane to the next.
+    thread_local std::vector<std::uint32_t> live_rows;
+    live_rows.resize(count);
+    std::uint32_t* const rows = live_rows.data();
+    std::size_t live = 0;
+    for (std::uint32_t row = 0; row < count; ++row) {
+        rows[live] = row;
+        live += lengths[row] > 0 ? 1 : 0;
+    }
+    for (unsigned plane = 0; plane < word_bytes && live > 0; ++plane) {
+        const ByteSpan bytes = reader.take(live, "value bytes");
+        live = 0;
+        for (std::size_t index = 0; index < bytes.size(); ++index) {
+            const std::uint32_t row = rows[index];
+            values[row] |= std::uint64_t{bytes[index]} << 8 * plane;
+            rows[live] = row;
+            live += lengths[row] > plane + 1 ? 1 : 0;
+        }
+    }
+    if (live > 0 || !reader.empty()) {
+        throw FormatError("a column's lengths don't match its bytes");
+    }
+}
+
+double packed_bits_per_value(std::span<const std::uint64_t> values) {
+    constexpr double table_bits_per_symbol = 4;
+    double bits = 0;
+    for (const Bytes& plane : split_into_planes(values)) {
+        std::array<std::uint32_t, 256> counts{};
+        for (const std::uint8_t byte : plane) {
+            ++counts[byte];
+        }
+        for (const std::uint32_t count : counts) {
+            bits += count == 0 ? 0 : table_bits_per_symbol - count * std::log2(ratio(count, plane.size()));
+        }
+    }
+    return ratio(bits, values.size());
+}
+
+void pack_texts(const std::vector<std::string>& texts, Bytes& out) {
+    std::array<Bytes, 2> parts;
+    for (const std::string& text : texts) {
+        append_varint(parts[0], text.size());
+        append_bytes(parts[1], as_bytes(text));
+    }
+    compress_parts(parts, out);
+}
+
+std::vector<std::string> unpack_texts(ByteSpan packed, std::size_t count) {
+    ByteReader reader(decompress(packed, max_text_column_bytes));
+    Column sizes(count);
+    for (std::uint64_t& size : sizes) {
+        size = reader.varint("text length");
+    }
+    std::vector<std::string> texts;
+    texts.reserve(count);
+    for (const std::uint64_t size : sizes) {
+        texts.emplace_back(as_text(reader.take(size, "text")));
+    }
+    return texts;
+}
+
+} // namespace memsample

@@ -1,0 +1,123 @@
+#pragma once
+
+// Which chunk kind and columns store each record. A column's number is its place in the list,
+// from 1: add new ones at the end, and never remove one.
+
+#include "model/records.hpp"
+#include "store/columns.hpp"
+#include "store/format.hpp"
+
+#include <tuple>
+
+namespace memsample {
+
+template <ChunkKind Kind, auto... Members> struct Layout {
+    static constexpr ChunkKind kind = Kind;
+    static constexpr std::size_t column_count = sizeof...(Members);
+
+    template <class Visit> static void for_each_column(Visit visit) {
+        std::uint32_t number = 0;
+        (visit(++number, Members), ...);
+    }
+};
+
+template <class Record> struct Schema;
+
+// clang-format off
+template <> struct Schema<ChunkEntry> : Layout<ChunkKind::index,
+    &ChunkEntry::offset, &ChunkEntry::kind, &ChunkEntry::rows, &ChunkEntry::payload_size, &ChunkEntry::streams,
+    &ChunkEntry::first_time, &ChunkEntry::last_time> {};
+template <> struct Schema<Run> : Layout<ChunkKind::run,
+    &Run::run_id, &Run::command, &Run::directory, &Run::host, &Run::kernel, &Run::cpu_model, &Run::writer,
+    &Run::start_time, &Run::wall_time, &Run::cpus, &Run::imported> {};
+template <> struct Schema<Ending> : Layout<ChunkKind::ending,
+    &Ending::time, &Ending::has_usage, &Ending::user_time, &Ending::system_time, &Ending::watched_time,
+    &Ending::recorder_time, &Ending::has_status, &Ending::status, &Ending::threads> {};
+template <> struct Schema<Cache> : Layout<ChunkKind::caches, &Cache::level, &Cache::size, &Cache::line_size> {};
+template <> struct Schema<Note> : Layout<ChunkKind::notes, &Note::text> {};
+template <> struct Schema<Stream> : Layout<ChunkKind::streams,
+    &Stream::id, &Stream::source, &Stream::unit, &Stream::event, &Stream::period, &Stream::frequency,
+    &Stream::sample_cost, &Stream::min_latency> {};
+template <> struct Schema<Gap> : Layout<ChunkKind::gaps,
+    &Gap::stream, &Gap::kind, &Gap::start, &Gap::end, &Gap::records> {};
+template <> struct Schema<Process> : Layout<ChunkKind::processes,
+    &Process::id, &Process::pid, &Process::parent, &Process::start_time, &Process::command> {};
+template <> struct Schema<Thread> : Layout<ChunkKind::threads,
+    &Thread::id, &Thread::process, &Thread::tid, &Thread::name> {};
+template <> struct Schema<Module> : Layout<ChunkKind::modules,
+    &Module::id, &Module::path, &Module::build_id, &Module::file_size, &Module::file_time, &Module::was_read,
+    &Module::code_shift> {};
+template <> struct Schema<Region> : Layout<ChunkKind::regions,
+    &Region::id, &Region::process, &Region::kind, &Region::start, &Region::end, &Region::name, &Region::tid,
+    &Region::module, &Region::base> {};
+template <> struct Schema<Site> : Layout<ChunkKind::sites,
+    &Site::id, &Site::module, &Site::offset, &Site::into_function, &Site::kind, &Site::size, &Site::inferred> {};
+template <> struct Schema<Call> : Layout<ChunkKind::calls, &Call::id, &Call::caller, &Call::site> {};
+template <> struct Schema<Text> : Layout<ChunkKind::texts, &Text::id, &Text::text> {};
+template <> struct Schema<Frame> : Layout<ChunkKind::frames,
+    &Frame::site, &Frame::depth, &Frame::function, &Frame::file, &Frame::line> {};
+template <> struct Schema<Variable> : Layout<ChunkKind::variables,
+    &Variable::module, &Variable::offset, &Variable::size, &Variable::name, &Variable::file, &Variable::line> {};
+// clang-format on
+
+/// Every record type, in the order of writing: a row comes after the rows that it refers to.
+template <template <class> class Holder>
+using ForAllRecords = std::tuple<Holder<Run>, Holder<Cache>, Holder<Note>, Holder<Stream>, Holder<Gap>, Holder<Process>,
+                                 Holder<Thread>, Holder<Module>, Holder<Region>, Holder<Site>, Holder<Call>,
+                                 Holder<Text>, Holder<Frame>, Holder<Variable>, Holder<Ending>>;
+
+/// The bytes of text in a record.
+template <class Record> std::size_t text_bytes(const Record& record) {
+    std::size_t bytes = 0;
+    Schema<Record>::for_each_column([&]<class T>(std::uint32_t, [[maybe_unused]] T Record::*member) {
+        if constexpr (std::is_same_v<T, std::string>) {
+            bytes += (record.*member).size();
+        }
+    });
+    return bytes;
+}
+
+template <class Record> Bytes encode_records(std::span<const Record> records) {
+    Bytes payload;
+    std::array<Column, Schema<Record>::column_count> columns;
+    std::vector<KeyColumn> keys;
+    Schema<Record>::for_each_column([&]<class T>(std::uint32_t number, T Record::*member) {
+        if constexpr (std::is_same_v<T, std::string>) {
+            std::vector<std::string> texts;
+            for (const Record& record : records) {
+                texts.push_back(record.*member);
+            }
+            encode_column(number, texts, payload);
+        } else {
+            Column& column = columns.at(number - 1);
+            for (const Record& record : records) {
+                column.push_back(static_cast<std::uint64_t>(record.*member));
+            }
+            encode_column(number, column, keys, payload);
+            keys.push_back({number, &column});
+        }
+    });
+    return payload;
+}
+
+template <class Record> std::vector<Record> decode_records(ByteSpan payload, std::size_t rows) {
+    std::array<Column, Schema<Record>::column_count> storage;
+    ColumnReader columns(payload, rows, storage);
+    std::vector<Record> records(rows);
+    Schema<Record>::for_each_column([&]<class T>(std::uint32_t number, T Record::*member) {
+        if constexpr (std::is_same_v<T, std::string>) {
+            std::vector<std::string> texts = columns.texts(number);
+            for (std::size_t row = 0; row < rows; ++row) {
+                records[row].*member = std::move(texts[row]);
+            }
+        } else {
+            const Column& values = columns.integers(number);
+            for (std::size_t row = 0; row < rows; ++row) {
+                records[row].*member = static_cast<T>(values[row]);
+            }
+        }
+    });
+    return records;
+}
+
+} // namespace memsample

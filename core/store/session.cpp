@@ -1,0 +1,180 @@
+#include "store/session.hpp"
+
+#include "store/schema.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+/// Puts decoded rows in their tables, within a memory budget that is tied to the file's size.
+class TableLoader {
+public:
+    TableLoader(Tables& tables, std::uint64_t file_size) : tables_(tables), budget_(32 * mib + 128 * file_size) {}
+
+    void load(const ChunkReader& reader, const ChunkEntry& chunk) {
+        const auto load_if_kind = [&]<class Record>(std::type_identity<Record>) {
+            if (chunk.kind != Schema<Record>::kind) {
+                return;
+            }
+            charge(chunk.rows * sizeof(Record));
+            for (Record& record : decode_records<Record>(reader.read_payload(chunk), chunk.rows)) {
+                charge(text_bytes(record));
+                store(std::move(record));
+            }
+        };
+        std::apply([&](auto... types) { (load_if_kind(types), ...); }, ForAllRecords<std::type_identity>());
+    }
+
+private:
+    void charge(std::uint64_t bytes) {
+        if (bytes > budget_) {
+            throw FormatError("the tables are too large for a file of this size");
+        }
+        budget_ -= bytes;
+    }
+
+    template <class Row> Row& slot(IdTable<Row>& table, Id id) {
+        if (id == 0) {
+            throw FormatError("a row has no id");
+        }
+        charge(id > table.size() ? (id - table.size()) * sizeof(Row) : 0);
+        return table.slot(id);
+    }
+
+    template <class Record> void put(IdTable<Record>& table, Record& record) {
+        Record& row = slot(table, record.id);
+        row = std::move(record);
+    }
+
+    void store(Run&& row) { tables_.run = std::move(row); }
+    void store(Ending&& row) { tables_.ending = row; }
+    void store(Cache&& row) { tables_.caches.push_back(row); }
+    void store(Note&& row) { tables_.notes.push_back(std::move(row)); }
+    void store(Gap&& row) { tables_.gaps.push_back(row); }
+    void store(Variable&& row) { tables_.variables.push_back(row); }
+    void store(Stream&& row) { put(tables_.streams, row); }
+    void store(Process&& row) { put(tables_.processes, row); }
+    void store(Thread&& row) { put(tables_.threads, row); }
+    void store(Module&& row) { put(tables_.modules, row); }
+    void store(Region&& row) { put(tables_.regions, row); }
+    void store(Site&& row) { put(tables_.sites, row); }
+    void store(Call&& row) { put(tables_.calls, row); }
+    void store(Text&& row) { slot(tables_.texts, row.id) = std::move(row.text); }
+    void store(Frame&& row) {
+        std::vector<Frame>& chain = slot(tables_.frames, row.site);
+        if (row.depth == 0) {
+            chain.clear();
+        }
+        chain.push_back(row);
+    }
+
+    Tables& tables_;
+    std::uint64_t budget_;
+};
+
+/// How many rows the table has that `field` refers to; 0 if it is not an id.
+std::size_t id_limit(const Tables& tables, Field field) {
+    switch (field) {
+    case Field::stream:
+        return tables.streams.size();
+    case Field::thread:
+        return tables.threads.size();
+    case Field::site:
+        return tables.sites.size();
+    case Field::region:
+        return tables.regions.size();
+    case Field::call:
+        return tables.calls.size();
+    default:
+        return 0;
+    }
+}
+
+} // namespace
+
+Session::Session(File file, const std::string& name, const Job& job) : reader_(std::move(file), name, job) {
+    TableLoader loader(tables_, reader_.file_size());
+    for (const ChunkEntry& chunk : reader_.chunks()) {
+        job.step(chunk.offset, reader_.file_size());
+        if (chunk.kind == ChunkKind::samples) {
+            sample_chunks_.push_back(chunk);
+            continue;
+        }
+        try {
+            loader.load(reader_, chunk);
+        } catch (const FormatError&) {
+            note_damage(chunk);
+        }
+    }
+    std::ranges::sort(tables_.caches, {}, &Cache::level);
+
+    const bool start_is_known = !tables_.run.run_id.empty();
+    start_time_ = start_is_known || sample_chunks_.empty() ? tables_.run.start_time : sample_chunks_.front().first_time;
+    end_time_ = tables_.ending ? tables_.ending->time : 0;
+    for (const ChunkEntry& chunk : sample_chunks_) {
+        start_time_ = std::min(start_time_, chunk.first_time);
+        end_time_ = std::max(end_time_, chunk.last_time);
+    }
+    end_time_ = std::max(end_time_, start_time_);
+}
+
+bool Session::read_samples(const ChunkEntry& chunk, FieldSet fields, SampleColumns& columns) const {
+    try {
+        const Bytes payload = reader_.read_payload(chunk);
+        ColumnReader reader(payload, chunk.rows, columns.values);
+        for (std::uint32_t index = 0; index < field_count; ++index) {
+            if (fields.has(static_cast<Field>(index))) {
+                reader.integers(index + 1);
+            }
+        }
+    } catch (const FormatError&) {
+        note_damage(chunk);
+        return false;
+    }
+    for (std::size_t index = 0; index < field_count; ++index) {
+        const auto field = static_cast<Field>(index);
+        if (const std::size_t limit = id_limit(tables_, field); limit != 0 && fields.has(field)) {
+            for (std::uint64_t& id : columns[field]) {
+                id = id < limit ? id : 0;
+            }
+        }
+    }
+    return true;
+}
+
+void Session::note_damage(const ChunkEntry& chunk) const {
+    const std::lock_guard lock(damage_mutex_);
+    damaged_.emplace(chunk.offset, chunk);
+}
+
+std::vector<std::string> Session::warnings() const {
+    std::vector<std::string> warnings;
+    if (reader_.cut() != CutReason::none) {
+        warnings.push_back(fmt::format("The recording was cut short, because {}; the program ran on.",
+                                       reader_.cut() == CutReason::size_limit
+                                           ? "the file reached --max-size"
+                                           : "the disk was full or could not be written"));
+    } else if (!tables_.ending) {
+        warnings.emplace_back("The file is incomplete: it is truncated, or its recorder was killed or still runs. "
+                              "Every intact chunk is used.");
+    }
+    if (reader_.skipped_bytes() > 0) {
+        warnings.push_back(
+            fmt::format("{} of the file are damaged or truncated, and were skipped.", format_size(reader_.skipped_bytes())));
+    }
+    const std::lock_guard lock(damage_mutex_);
+    std::uint64_t samples = 0;
+    bool names = false;
+    for (const auto& [offset, chunk] : damaged_) {
+        samples += chunk.kind == ChunkKind::samples ? chunk.rows : 0;
+        names = names || chunk.kind != ChunkKind::samples;
+    }
+    if (!damaged_.empty()) {
+        warnings.push_back(fmt::format("The file is damaged: {} of its chunks were skipped, with {} samples{}.",
+                                       damaged_.size(), format_count(samples), names ? " and some names" : ""));
+    }
+    return warnings;
+}
+
+} // namespace memsample

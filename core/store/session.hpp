@@ -1,0 +1,79 @@
+#pragma once
+
+#include "model/records.hpp"
+#include "model/sample.hpp"
+#include "store/chunk_reader.hpp"
+
+#include <map>
+#include <mutex>
+
+namespace memsample {
+
+/// Rows by id. Row 0, and any row that the file lacks, is blank.
+template <class Record> class IdTable {
+public:
+    const Record& operator[](std::uint64_t id) const { return rows_[id < rows_.size() ? id : 0]; }
+    /// One more than the highest id.
+    std::size_t size() const { return rows_.size(); }
+    auto begin() const { return rows_.begin() + 1; }
+    auto end() const { return rows_.end(); }
+
+    Record& slot(Id id) {
+        rows_.resize(std::max(rows_.size(), std::size_t{id} + 1));
+        return rows_[id];
+    }
+
+private:
+    std::vector<Record> rows_ = std::vector<Record>(1);
+};
+
+/// All of a session but its samples.
+struct Tables {
+    Run run;
+    std::optional<Ending> ending;
+    std::vector<Cache> caches;
+    std::vector<Note> notes;
+    std::vector<Gap> gaps;
+    std::vector<Variable> variables; ///< in file order: of two at one offset, the later holds
+    IdTable<Stream> streams;
+    IdTable<Process> processes;
+    IdTable<Thread> threads;
+    IdTable<Module> modules;
+    IdTable<Region> regions;
+    IdTable<Site> sites;
+    IdTable<Call> calls;
+    IdTable<std::string> texts;
+    IdTable<std::vector<Frame>> frames; ///< by site, innermost first
+};
+
+/// An open session file. Tables are in memory; samples are read chunk by chunk, from any thread.
+class Session {
+public:
+    Session(File file, const std::string& name, const Job& job = {});
+
+    const Tables& tables() const { return tables_; }
+    const ChunkReader& file() const { return reader_; }
+    const std::vector<ChunkEntry>& sample_chunks() const { return sample_chunks_; }
+
+    /// Decodes at least `fields`, with every id within its table. False if the chunk is damaged.
+    bool read_samples(const ChunkEntry& chunk, FieldSet fields, SampleColumns& columns) const;
+
+    std::uint64_t start_time() const { return start_time_; }
+    std::uint64_t end_time() const { return end_time_; }
+
+    /// What is known to be missing from the file; empty if it is whole. Reading samples can add to it.
+    std::vector<std::string> warnings() const;
+
+private:
+    void note_damage(const ChunkEntry& chunk) const;
+
+    ChunkReader reader_;
+    Tables tables_;
+    std::vector<ChunkEntry> sample_chunks_;
+    std::uint64_t start_time_ = 0;
+    std::uint64_t end_time_ = 0;
+    mutable std::mutex damage_mutex_;
+    mutable std::map<std::uint64_t, ChunkEntry> damaged_;
+};
+
+} // namespace memsample

@@ -1,0 +1,185 @@
+#include "store/session_writer.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+constexpr std::size_t sample_chunk_rows = 32768;
+
+std::vector<Field> likely_keys(Field field) {
+    switch (field) {
+    case Field::time:
+    case Field::cpu:
+        return {Field::thread};
+    case Field::code_base:
+    case Field::region:
+    case Field::call:
+        return {Field::thread, Field::site};
+    case Field::address:
+    case Field::anchor:
+        return {Field::region, Field::site};
+    case Field::weight:
+        return {Field::stream, Field::cpu};
+    default:
+        return {};
+    }
+}
+
+Bytes encode_samples(const SampleColumns& samples) {
+    Bytes payload;
+    for (std::uint32_t index = 0; index < field_count; ++index) {
+        std::vector<KeyColumn> keys;
+        for (const Field key : likely_keys(static_cast<Field>(index))) {
+            keys.push_back({static_cast<std::uint32_t>(key) + 1, &samples[key]});
+        }
+        encode_column(index + 1, samples.values.at(index), keys, payload);
+    }
+    return payload;
+}
+
+ChunkEntry summarise(const SampleColumns& samples) {
+    const auto [first, last] = std::ranges::minmax(samples[Field::time]);
+    ChunkEntry entry{.kind = ChunkKind::samples,
+                     .rows = static_cast<std::uint32_t>(samples[Field::time].size()),
+                     .first_time = first,
+                     .last_time = last};
+    for (const std::uint64_t stream : samples[Field::stream]) {
+        entry.streams |= stream_bit(stream);
+    }
+    return entry;
+}
+
+File open_output(const std::filesystem::path& path, int flags) {
+    return File(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | flags, S_IRUSR | S_IWUSR));
+}
+
+File checked(File output, const std::filesystem::path& path) {
+    if (!output) {
+        throw Error("cannot create {}: {}; choose another place with -o", path.string(), errno_text());
+    }
+    // Tells `symbolize` that the file is still growing.
+    ::flock(output.descriptor(), LOCK_EX | LOCK_NB);
+    return output;
+}
+
+} // namespace
+
+void SessionWriter::add(const Sample& sample) {
+    const std::lock_guard lock(mutex_);
+    cut_gap_.end = sample[Field::time];
+    if (chunks_.cut() != CutReason::none) {
+        ++totals_.dropped;
+        return;
+    }
+    for (std::size_t index = 0; index < field_count; ++index) {
+        samples_.values[index].push_back(sample.values[index]);
+    }
+    if (samples_[Field::time].size() >= sample_chunk_rows) {
+        write_records();
+        write_samples();
+    }
+}
+
+void SessionWriter::mark_cut() {
+    chunks_.mark_cut(chunks_.write_error() != 0 ? CutReason::write_error : CutReason::size_limit);
+}
+
+void SessionWriter::write_records() {
+    const auto write = [this]<class Record>(Rows<Record>& rows) {
+        const ChunkEntry entry{.kind = Schema<Record>::kind, .rows = static_cast<std::uint32_t>(rows.size())};
+        if (!rows.empty() && !chunks_.append(entry, encode_records<Record>(rows))) {
+            mark_cut();
+        }
+        rows.clear();
+    };
+    std::apply([&](auto&... tables) { (write(tables), ...); }, pending_);
+    pending_bytes_ = 0;
+}
+
+void SessionWriter::write_samples() {
+    // Where the chunk doesn't fit, its start may.
+    for (std::size_t rows = samples_[Field::time].size(); rows > 0;) {
+        if (chunks_.append(summarise(samples_), encode_samples(samples_))) {
+            totals_.samples += rows;
+            totals_.with_address += rows - static_cast<std::size_t>(std::ranges::count(samples_[Field::address], 0U));
+            break;
+        }
+        mark_cut();
+        totals_.dropped += rows - rows * 2 / 3;
+        rows = rows * 2 / 3;
+        for (Column& column : samples_.values) {
+            column.resize(rows);
+        }
+    }
+    if (!samples_[Field::time].empty()) {
+        cut_gap_.start = samples_[Field::time].back();
+    }
+    for (Column& column : samples_.values) {
+        column.clear();
+    }
+}
+
+void SessionWriter::flush() {
+    const std::lock_guard lock(mutex_);
+    write_records();
+    write_samples();
+}
+
+void SessionWriter::close() {
+    const std::lock_guard lock(mutex_);
+    // The ending goes last: a file that has it has everything.
+    Rows<Ending> ending = std::exchange(std::get<Rows<Ending>>(pending_), {});
+    write_records();
+    write_samples();
+    if (totals_.dropped > 0) {
+        cut_gap_.records = totals_.dropped;
+        std::get<Rows<Gap>>(pending_).push_back(cut_gap_);
+    }
+    std::get<Rows<Ending>>(pending_) = std::move(ending);
+    write_records();
+    chunks_.close();
+}
+
+WrittenTotals SessionWriter::totals() const {
+    const std::lock_guard lock(mutex_);
+    WrittenTotals totals = totals_;
+    totals.file_size = chunks_.size();
+    totals.cut = chunks_.cut();
+    totals.write_error = chunks_.write_error();
+    return totals;
+}
+
+File create_session_file(const std::filesystem::path& path) {
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) == 0) {
+        if (S_ISCHR(status.st_mode)) {
+            return checked(open_output(path, 0), path);
+        }
+        if (!S_ISREG(status.st_mode)) {
+            throw Error("cannot write {}: it is a {}; name a plain file", path.string(),
+                        S_ISDIR(status.st_mode)   ? "folder"
+                        : S_ISLNK(status.st_mode) ? "symbolic link"
+                                                  : "special file");
+        }
+        if (::rename(path.c_str(), (path.string() + ".old").c_str()) != 0) {
+            throw Error("cannot rename {0} to {0}.old: {1}", path.string(), errno_text());
+        }
+    }
+    return checked(open_output(path, O_CREAT | O_EXCL), path);
+}
+
+File create_unique_session_file(const std::string& stem, std::filesystem::path& path) {
+    for (unsigned number = 1;; ++number) {
+        path = fmt::format("{}{}{}", stem, number > 1 ? fmt::format("-{}", number) : "", session_extension);
+        if (File file = open_output(path, O_CREAT | O_EXCL); file || errno != EEXIST) {
+            return checked(std::move(file), path);
+        }
+    }
+}
+
+} // namespace memsample

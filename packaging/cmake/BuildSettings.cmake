@@ -1,0 +1,46 @@
+include(GNUInstallDirs)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initialisers leave out members on purpose.
+add_library(memsample_warnings INTERFACE)
+target_compile_options(memsample_warnings INTERFACE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+    $<$<BOOL:${MEMSAMPLE_WERROR}>:-Werror>)
+# GCC 12 sees overlapping copies in plain std::string concatenation.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(memsample_warnings INTERFACE -Wno-restrict)
+endif()
+
+# For the product and its tests, but not for the programs that they profile.
+add_library(memsample_settings INTERFACE)
+target_link_libraries(memsample_settings INTERFACE memsample_warnings)
+if(MEMSAMPLE_SANITIZE)
+    target_compile_options(memsample_settings INTERFACE
+        -fsanitize=${MEMSAMPLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_definitions(memsample_settings INTERFACE _GLIBCXX_ASSERTIONS)
+    target_link_options(memsample_settings INTERFACE -fsanitize=${MEMSAMPLE_SANITIZE})
+endif()
+
+# Sets `variable` to the sources in the named folders.
+function(memsample_sources variable)
+    list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+    file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+    set(${variable} ${sources} PARENT_SCOPE)
+endfunction()
+
+# One part of the product. Only the parts that link to it can include its headers.
+function(memsample_library name)
+    memsample_sources(sources ${ARGN})
+    add_library(${name} STATIC ${sources})
+    target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+    target_link_libraries(${name} PRIVATE memsample_settings)
+endfunction()

@@ -1,0 +1,135 @@
+#include "elf/code_layout.hpp"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include <cstdlib>
+#include <map>
+
+namespace memsample {
+namespace {
+
+/// How a CIE's entries encode their addresses. Compilers put that byte last in the augmentation data.
+std::uint8_t address_encoding(const Dwarf_CIE& cie) {
+    const std::string_view augmentation(cie.augmentation);
+    if (cie.augmentation_data_size > 0 && (augmentation.ends_with('R') || augmentation.ends_with("RS"))) {
+        return cie.augmentation_data[cie.augmentation_data_size - 1];
+    }
+    return DW_EH_PE_omit;
+}
+
+ExtentIndex<FunctionExtent> read_frame_extents(const ElfFile& elf) {
+    ExtentIndex<FunctionExtent> extents;
+    Elf_Scn* const section = elf.section(".eh_frame");
+    Elf_Data* const data = section != nullptr ? elf_getdata(section, nullptr) : nullptr;
+    GElf_Shdr header;
+    if (data == nullptr || data->d_buf == nullptr || gelf_getshdr(section, &header) == nullptr) {
+        return extents;
+    }
+    const auto* const identity = reinterpret_cast<const unsigned char*>(elf_getident(elf.handle(), nullptr));
+    std::map<Dwarf_Off, std::uint8_t> encodings;
+    Dwarf_CFI_Entry entry;
+    for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0; offset = next) {
+        if (dwarf_cfi_cie_p(&entry)) {
+            encodings[offset] = address_encoding(entry.cie);
+            continue;
+        }
+        const std::uint8_t encoding = encodings[entry.fde.CIE_pointer];
+        const bool relative = encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+        if ((relative || encoding == DW_EH_PE_udata4) && entry.fde.end - entry.fde.start >= 8) {
+            ByteReader fields({entry.fde.start, entry.fde.end});
+            const auto field_address = header.sh_addr + static_cast<std::uint64_t>(entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf));
+            const std::uint64_t start = relative ? field_address + static_cast<std::uint64_t>(fields.read<std::int32_t>("start")) : fields.u32("start");
+            extents.add({start, fields.u32("length")});
+        }
+    }
+    extents.seal();
+    return extents;
+}
+
+/// Understands a base with an offset, read from memory or not: all that compilers and libc use outside the PLT.
+UnwindRule::Place to_place(std::span<const Dwarf_Op> operations, bool is_location) {
+    using Kind = UnwindRule::Place::Kind;
+    UnwindRule::Place place{is_location ? Kind::memory : Kind::value};
+    for (const Dwarf_Op& operation : operations) {
+        const bool is_last = &operation == &operations.back();
+        if (operation.atom == DW_OP_call_frame_cfa) {
+            place.base = UnwindRule::frame_address;
+        } else if (operation.atom == DW_OP_plus_uconst) {
+            place.offset = static_cast<std::int32_t>(operation.number);
+        } else if (operation.atom >= DW_OP_breg0 && operation.atom < DW_OP_breg0 + UnwindRule::register_count) {
+            place = {place.kind, static_cast<std::uint8_t>(operation.atom - DW_OP_breg0), static_cast<std::int32_t>(operation.number)};
+        } else if ((operation.atom == DW_OP_bregx || operation.atom == DW_OP_regx) && operation.number < UnwindRule::register_count) {
+            place = {operation.atom == DW_OP_regx ? Kind::value : place.kind, static_cast<std::uint8_t>(operation.number),
+                     static_cast<std::int32_t>(operation.atom == DW_OP_regx ? 0 : operation.number2)};
+        } else if (is_last && operation.atom == (is_location ? DW_OP_stack_value : DW_OP_deref)) {
+            place.kind = is_location ? Kind::value : Kind::memory;
+        } else {
+            return {Kind::undefined};
+        }
+    }
+    return place;
+}
+
+} // namespace
+
+CodeLayout::CodeLayout(const ElfFile& elf) : elf_(elf), frame_extents_(read_frame_extents(elf)) {}
+
+CodeLayout::~CodeLayout() {
+    dwarf_cfi_end(call_frames_.value_or(nullptr));
+}
+
+std::optional<FunctionExtent> CodeLayout::function_at(std::uint64_t offset) {
+    const auto address = elf_.code_address(offset);
+    if (!address) {
+        return std::nullopt;
+    }
+    if (const FunctionExtent* extent = frame_extents_.find(*address)) {
+        return FunctionExtent{offset - (*address - extent->address), extent->size};
+    }
+    if (!symbols_) {
+        symbols_ = SymbolTable({&elf_});
+    }
+    if (const Symbol* symbol = symbols_->functions.find(*address)) {
+        return FunctionExtent{offset - (*address - symbol->address), symbol->size};
+    }
+    return std::nullopt;
+}
+
+std::optional<UnwindRule> CodeLayout::unwind_rule_at(std::uint64_t offset) {
+    using Kind = UnwindRule::Place::Kind;
+    if (!call_frames_) {
+        call_frames_ = elf_.is_x86() && elf_.is_64_bit() ? dwarf_getcfi_elf(elf_.handle()) : nullptr;
+    }
+    const auto address = elf_.code_address(offset);
+    Dwarf_Frame* frame = nullptr;
+    if (!address || dwarf_cfi_addrframe(*call_frames_, *address, &frame) != 0) {
+        return std::nullopt;
+    }
+    const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, std::free);
+    UnwindRule rule;
+    Dwarf_Op* operations = nullptr;
+    std::size_t count = 0;
+    if (dwarf_frame_cfa(frame, &operations, &count) != 0 || count == 0) {
+        return std::nullopt;
+    }
+    dwarf_frame_info(frame, nullptr, nullptr, &rule.is_signal_frame);
+    rule.frame = to_place({operations, count}, false);
+    if (rule.frame.kind == Kind::undefined) {
+        // A PLT stub, which has pushed nothing on its usual path.
+        rule.frame = {Kind::value, UnwindRule::stack_pointer, sizeof(std::uint64_t)};
+    }
+    for (int number = 0; number < UnwindRule::register_count; ++number) {
+        std::array<Dwarf_Op, 3> storage{};
+        UnwindRule::Place& place = rule.registers.at(static_cast<std::size_t>(number));
+        if (dwarf_frame_register(frame, number, storage.data(), &operations, &count) == 0 && count > 0) {
+            place = to_place({operations, count}, true);
+        } else if (number == UnwindRule::return_address) {
+            place.kind = Kind::undefined;
+        }
+    }
+    return rule;
+}
+
+} // namespace memsample

@@ -1,0 +1,100 @@
+#include "elf/elf_file.hpp"
+
+#include "support/text.hpp"
+
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+
+#include <algorithm>
+
+namespace memsample {
+
+std::unique_ptr<ElfFile> ElfFile::open(std::shared_ptr<const File> file) {
+    static const bool library_is_ready = elf_version(EV_CURRENT) != EV_NONE;
+    Elf* const elf = library_is_ready && file && *file ? elf_begin(file->descriptor(), ELF_C_READ, nullptr) : nullptr;
+    if (elf_kind(elf) != ELF_K_ELF) {
+        elf_end(elf);
+        return nullptr;
+    }
+    return std::make_unique<ElfFile>(std::move(file), elf);
+}
+
+std::unique_ptr<ElfFile> ElfFile::open(const std::filesystem::path& path) {
+    return open(std::make_shared<const File>(File::try_open(path)));
+}
+
+ElfFile::ElfFile(std::shared_ptr<const File> file, Elf* elf) : file_(std::move(file)), elf_(elf) {
+    std::size_t count = 0;
+    elf_getphdrnum(elf_, &count);
+    for (std::size_t index = 0; index < count; ++index) {
+        GElf_Phdr header;
+        if (gelf_getphdr(elf_, static_cast<int>(index), &header) != nullptr && header.p_type == PT_LOAD) {
+            segments_.push_back({header.p_vaddr, header.p_memsz, header.p_offset, header.p_filesz, (header.p_flags & PF_X) != 0});
+        }
+    }
+}
+
+ElfFile::~ElfFile() {
+    elf_end(elf_);
+}
+
+std::string ElfFile::build_id() const {
+    const void* bytes = nullptr;
+    const ssize_t size = dwelf_elf_gnu_build_id(elf_, &bytes);
+    constexpr ssize_t longest = 64;
+    return size > 0 ? to_hex({static_cast<const std::uint8_t*>(bytes), static_cast<std::size_t>(std::min(size, longest))}) : "";
+}
+
+bool ElfFile::is_x86() const {
+    GElf_Ehdr header;
+    return gelf_getehdr(elf_, &header) != nullptr && (header.e_machine == EM_X86_64 || header.e_machine == EM_386);
+}
+
+bool ElfFile::is_64_bit() const {
+    return gelf_getclass(elf_) == ELFCLASS64;
+}
+
+Elf_Scn* ElfFile::section(std::string_view name) const {
+    std::size_t names = 0;
+    elf_getshdrstrndx(elf_, &names);
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) != nullptr && header.sh_type != SHT_NOBITS) {
+            if (const char* const found = elf_strptr(elf_, names, header.sh_name); found != nullptr && name == found) {
+                return section;
+            }
+        }
+    }
+    return nullptr;
+}
+
+std::uint64_t ElfFile::debug_info_size() const {
+    Elf_Scn* info = section(".debug_info");
+    info = info != nullptr ? info : section(".zdebug_info");
+    GElf_Shdr header;
+    if (gelf_getshdr(info, &header) == nullptr) {
+        return 0;
+    }
+    if ((header.sh_flags & SHF_COMPRESSED) == 0 || !is_64_bit()) {
+        return header.sh_size;
+    }
+    // gelf_getchdr would read the whole section for this.
+    const Bytes start = file_->read_at(header.sh_offset, sizeof(Elf64_Chdr));
+    return start.size() == sizeof(Elf64_Chdr) ? ByteReader(start).read<Elf64_Chdr>("compression header").ch_size : 0;
+}
+
+std::optional<std::uint64_t> ElfFile::code_address(std::uint64_t offset) const {
+    for (const Segment& segment : segments_) {
+        if (segment.executable && offset - segment.offset < segment.file_size) {
+            return segment.address + (offset - segment.offset);
+        }
+    }
+    return std::nullopt;
+}
+
+const Segment* ElfFile::code_segment() const {
+    const auto found = std::ranges::find_if(segments_, &Segment::executable);
+    return found != segments_.end() ? &*found : nullptr;
+}
+
+} // namespace memsample

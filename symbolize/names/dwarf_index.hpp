@@ -1,0 +1,32 @@
+#pragma once
+
+#include "elf/elf_file.hpp"
+#include "elf/extent_index.hpp"
+#include "names/source_names.hpp"
+
+#include <functional>
+
+namespace memsample {
+
+/// Lines, inline chains and variables from DWARF. It reads a compilation unit only when asked about it.
+class DwarfIndex {
+public:
+    /// Finds the file that dwz moved shared entries to, given its recorded path and build id.
+    using FindSupplement = std::function<std::unique_ptr<ElfFile>(const std::string& path, const std::string& build_id)>;
+
+    DwarfIndex(const ElfFile& elf, const FindSupplement& find_supplement);
+    ~DwarfIndex();
+
+    /// Innermost first; empty if no unit covers the address. `symbol` is the mangled name of the function there.
+    std::vector<SourceFrame> frames_at(std::uint64_t address, std::string_view symbol);
+    /// Every variable with a fixed address. This reads every unit, or every Fortran one.
+    ExtentIndex<SourceVariable> variables(bool only_fortran);
+    /// The first .dwo file that a lookup needed and didn't find; empty if there was none.
+    const std::string& missing_split_file() const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace memsample

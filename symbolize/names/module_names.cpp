@@ -1,0 +1,98 @@
+#include "names/module_names.hpp"
+
+#include "names/demangle.hpp"
+#include "support/units.hpp"
+
+namespace memsample {
+namespace {
+
+bool has_dwarf(const std::unique_ptr<ElfFile>& elf) {
+    return elf && elf->debug_info_size() > 0;
+}
+
+std::uint64_t find_code_shift(const Module& module, const ElfFile* binary, const ElfFile* debug_file) {
+    if (module.was_read) {
+        return static_cast<std::uint64_t>(module.code_shift);
+    }
+    const ElfFile* const elf = binary != nullptr ? binary : debug_file;
+    const Segment* const code = elf != nullptr ? elf->code_segment() : nullptr;
+    if (code == nullptr) {
+        return 0;
+    }
+    if (elf->section(".text") != nullptr) {
+        return code->address - code->offset;
+    }
+    // A debug file has lost its offsets. GNU linkers map the file as it lies; lld, whose code
+    // starts within a page, moves it up by one.
+    constexpr std::uint64_t page = 4 * kib;
+    return elf->segments().front().address + (code->address % page != 0 ? page : 0);
+}
+
+} // namespace
+
+ModuleNames::ModuleNames(const ModuleFiles& files, FileFinder& finder, std::stop_token stop)
+    : finder_(finder), stop_(std::move(stop)), binary_(files.binary ? ElfFile::open(files.binary) : finder.find_binary(files.module)),
+      debug_file_(has_dwarf(binary_) ? nullptr : finder.find_debug_file(files, binary_.get(), stop_)),
+      dwarf_file_(has_dwarf(binary_) ? binary_.get() : debug_file_.get()), symbols_({debug_file_.get(), binary_.get()}),
+      code_shift_(find_code_shift(files.module, binary_.get(), debug_file_.get())) {}
+
+DwarfIndex* ModuleNames::dwarf() {
+    if (!dwarf_ && dwarf_file_ != nullptr) {
+        dwarf_.emplace(*dwarf_file_, [this](const std::string& path, const std::string& build_id) {
+            std::error_code ignored;
+            const auto own_path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", dwarf_file_->file()->descriptor()), ignored);
+            return finder_.find_by_build_id(build_id, own_path.parent_path() / path, stop_);
+        });
+    }
+    return dwarf_ ? &*dwarf_ : nullptr;
+}
+
+std::vector<SourceFrame> ModuleNames::frames_at(std::uint64_t offset) {
+    const std::uint64_t address = (binary_ ? binary_->code_address(offset) : std::nullopt).value_or(offset + code_shift_);
+    const Symbol* const symbol = symbols_.functions.find(address);
+    const std::string_view name = symbol != nullptr ? symbol->name : "";
+    std::vector<SourceFrame> frames = dwarf() != nullptr ? dwarf()->frames_at(address, name) : std::vector<SourceFrame>();
+    if (frames.empty() && !name.empty()) {
+        frames.push_back({demangle(name)});
+    }
+    return frames;
+}
+
+const ExtentIndex<SourceVariable>* ModuleNames::declarations_for(const Symbol& symbol) {
+    // Symbols give names and sizes. Where a variable is declared is worth reading all of the
+    // DWARF only if that is quick; a common block's members are worth it at any size.
+    constexpr std::uint64_t quick_to_read = 4 * mib;
+    if (!declarations_ && dwarf_file_ != nullptr) {
+        const bool quick = dwarf_file_->debug_info_size() <= quick_to_read;
+        const bool may_be_common_block = symbol.name.ends_with('_') && (!symbol.name.starts_with('_') || symbol.name == "__BLNK__");
+        if (quick || may_be_common_block) {
+            declarations_ = dwarf()->variables(!quick);
+        }
+    }
+    return declarations_ ? &*declarations_ : nullptr;
+}
+
+std::vector<SourceVariable> ModuleNames::variables_in(std::int64_t offset, std::uint64_t size) {
+    const std::uint64_t begin = static_cast<std::uint64_t>(offset) + code_shift_;
+    std::vector<SourceVariable> variables;
+    for (const Symbol& symbol : symbols_.variables.between(begin, begin + size)) {
+        const auto* const declarations = declarations_for(symbol);
+        const auto declared = declarations != nullptr ? declarations->between(symbol.address, symbol.address + symbol.size)
+                                                      : std::span<const SourceVariable>();
+        if (!declared.empty() && declared.front().in_common_block && declared.front().size > 0) {
+            variables.insert(variables.end(), declared.begin(), declared.end());
+            continue;
+        }
+        SourceVariable& variable = variables.emplace_back(SourceVariable{symbol.address, symbol.size, demangle(symbol.name)});
+        if (!declared.empty() && declared.front().address == symbol.address) {
+            variable.file = declared.front().file;
+            variable.line = declared.front().line;
+        }
+    }
+    for (SourceVariable& variable : variables) {
+        variable.address -= code_shift_;
+    }
+    return variables;
+}
+
+} // namespace memsample

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "elf/symbol_table.hpp"
+#include "names/dwarf_index.hpp"
+#include "names/file_finder.hpp"
+
+namespace memsample {
+
+/// Names within one module, from the best files that can be found for it. Offsets are a session's:
+/// file offsets for code, and distances from a Region's base for data.
+class ModuleNames {
+public:
+    ModuleNames(const ModuleFiles& files, FileFinder& finder, std::stop_token stop);
+
+    std::vector<SourceFrame> frames_at(std::uint64_t offset);
+    /// The variables that overlap the range, with offsets in place of their addresses.
+    std::vector<SourceVariable> variables_in(std::int64_t offset, std::uint64_t size);
+
+    /// A .dwo file that was needed and not found; empty if there was none.
+    std::string missing_split_file() const { return dwarf_ ? dwarf_->missing_split_file() : ""; }
+
+private:
+    DwarfIndex* dwarf();
+    const ExtentIndex<SourceVariable>* declarations_for(const Symbol& symbol);
+
+    FileFinder& finder_;
+    std::stop_token stop_;
+    std::unique_ptr<ElfFile> binary_;
+    std::unique_ptr<ElfFile> debug_file_;
+    const ElfFile* dwarf_file_;
+    SymbolTable symbols_;
+    std::uint64_t code_shift_;
+    std::optional<DwarfIndex> dwarf_;
+    std::optional<ExtentIndex<SourceVariable>> declarations_;
+};
+
+} // namespace memsample

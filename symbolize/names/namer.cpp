@@ -1,0 +1,88 @@
+#include "names/namer.hpp"
+
+#include "names/module_names.hpp"
+
+namespace memsample {
+
+struct Namer::OpenModule {
+    OpenModule(const ModuleFiles& files, FileFinder& finder, const std::stop_token& stop)
+        : id(files.module.id), names(files, finder, stop) {}
+
+    Id id;
+    ModuleNames names;
+    std::set<std::uint64_t> given_variables;
+    bool split_file_noted = false;
+};
+
+Namer::Namer(SessionWriter& writer, SearchPaths paths, Id first_text, std::stop_token stop)
+    : writer_(writer), finder_(std::move(paths)), stop_(std::move(stop)), next_text_(first_text) {}
+
+Namer::~Namer() = default;
+
+Namer::OpenModule& Namer::open(const ModuleFiles& files) {
+    constexpr std::size_t max_open_modules = 128;
+    if (const auto found = std::ranges::find(modules_, files.module.id, &OpenModule::id); found != modules_.end()) {
+        modules_.splice(modules_.begin(), modules_, found);
+    } else {
+        modules_.emplace_front(files, finder_, stop_);
+        if (modules_.size() > max_open_modules) {
+            modules_.pop_back();
+        }
+    }
+    return modules_.front();
+}
+
+Id Namer::intern(const std::string& text) {
+    constexpr std::size_t max_name_bytes = 16 * kib;
+    constexpr std::size_t max_remembered_bytes = 8 * mib;
+    if (text.empty()) {
+        return 0;
+    }
+    if (text_bytes_ > max_remembered_bytes) {
+        // Texts that come again are then stored again, which readers don't mind.
+        texts_.clear();
+        text_bytes_ = 0;
+    }
+    const auto [entry, added] = texts_.try_emplace(text, next_text_);
+    if (added) {
+        writer_.add(Text{next_text_++, text.substr(0, max_name_bytes)});
+        text_bytes_ += text.size() + 2 * sizeof *entry;
+    }
+    return entry->second;
+}
+
+std::vector<SourceFrame> Namer::find_frames(const ModuleFiles& files, std::uint64_t offset) {
+    OpenModule& module = open(files);
+    std::vector<SourceFrame> frames = module.names.frames_at(offset);
+    if (!module.split_file_noted && !module.names.missing_split_file().empty()) {
+        module.split_file_noted = true;
+        notes_.push_back(fmt::format("{} was not found, so inlined functions in {} are not told apart.",
+                                     module.names.missing_split_file(), base_name(files.module.path)));
+    }
+    return frames;
+}
+
+void Namer::write_frames(Id site, const std::vector<SourceFrame>& frames) {
+    for (std::uint32_t depth = 0; const SourceFrame& frame : frames) {
+        writer_.add(Frame{site, depth++, intern(frame.function), intern(frame.file), frame.line});
+    }
+}
+
+std::vector<SourceVariable> Namer::find_variables(const ModuleFiles& files, std::int64_t stretch) {
+    OpenModule& module = open(files);
+    std::vector<SourceVariable> variables = module.names.variables_in(stretch, data_stretch_bytes);
+    std::erase_if(variables, [&](const SourceVariable& variable) { return !module.given_variables.insert(variable.address).second; });
+    return variables;
+}
+
+void Namer::write_variable(Id module, const SourceVariable& variable) {
+    writer_.add(Variable{module, static_cast<std::int64_t>(variable.address), variable.size, intern(variable.name),
+                         intern(variable.file), variable.line});
+}
+
+std::vector<std::string> Namer::take_notes() {
+    std::ranges::move(finder_.take_notes(), std::back_inserter(notes_));
+    return std::exchange(notes_, {});
+}
+
+} // namespace memsample

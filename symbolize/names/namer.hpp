@@ -1,0 +1,54 @@
+#pragma once
+
+#include "names/file_finder.hpp"
+#include "names/source_names.hpp"
+#include "store/session_writer.hpp"
+
+#include <list>
+#include <unordered_map>
+
+namespace memsample {
+
+class ModuleNames;
+
+/// Data is named a stretch at a time, so that a large array needs few lookups.
+inline constexpr std::int64_t data_stretch_bytes = 1024;
+
+constexpr std::int64_t data_stretch_of(std::uint64_t offset) {
+    return static_cast<std::int64_t>(offset) & -data_stretch_bytes;
+}
+
+/// Looks up names and writes them into a session. It can be slow, and is for one thread.
+class Namer {
+public:
+    /// `first_text` is the first Text id that the session doesn't use yet. A stop ends downloads.
+    Namer(SessionWriter& writer, SearchPaths paths, Id first_text, std::stop_token stop);
+    ~Namer();
+
+    std::vector<SourceFrame> find_frames(const ModuleFiles& files, std::uint64_t offset);
+    void write_frames(Id site, const std::vector<SourceFrame>& frames);
+
+    /// The variables in one stretch, but for those that it has already given.
+    std::vector<SourceVariable> find_variables(const ModuleFiles& files, std::int64_t stretch);
+    void write_variable(Id module, const SourceVariable& variable);
+
+    /// What the user should know of the lookups since the last call.
+    std::vector<std::string> take_notes();
+
+private:
+    struct OpenModule;
+
+    OpenModule& open(const ModuleFiles& files);
+    Id intern(const std::string& text);
+
+    SessionWriter& writer_;
+    FileFinder finder_;
+    std::stop_token stop_;
+    std::list<OpenModule> modules_; ///< the most recently used first
+    std::unordered_map<std::string, Id> texts_;
+    std::size_t text_bytes_ = 0;
+    Id next_text_;
+    std::vector<std::string> notes_;
+};
+
+} // namespace memsample
