@@ -1,0 +1,34 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(workloads)
+
+memsample_sources(support_sources support)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC memsample_core memsample_settings)
+target_compile_definitions(test_support PRIVATE
+    MEMSAMPLE_BINARY_DIR="${PROJECT_BINARY_DIR}" MEMSAMPLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+function(memsample_tests name)
+    cmake_parse_arguments(PARSE_ARGV 1 tests "" "" "FOLDERS;LIBRARIES")
+    memsample_sources(sources ${tests_FOLDERS})
+    add_executable(${name} ${sources})
+    target_link_libraries(${name} PRIVATE test_support GTest::gmock GTest::gtest_main ${tests_LIBRARIES})
+    # Tests are most of the build, and gain nothing from optimisation.
+    target_compile_options(${name} PRIVATE -O0)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+        PROPERTIES TIMEOUT 180 ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+memsample_tests(unit_tests FOLDERS core symbolize collector
+    LIBRARIES memsample_collector rapidcheck nlohmann_json::nlohmann_json)
+memsample_tests(end_to_end_tests FOLDERS end_to_end LIBRARIES nlohmann_json::nlohmann_json)
+add_dependencies(end_to_end_tests memsample memsample-demo workloads)
+
+memsample_sources(benchmark_sources benchmarks)
+add_executable(memsample-bench ${benchmark_sources})
+target_link_libraries(memsample-bench PRIVATE test_support nlohmann_json::nlohmann_json)
+add_dependencies(memsample-bench memsample workloads)

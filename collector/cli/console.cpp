@@ -5,8 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <algorithm>
+#include <cstdlib>
 #include <iostream>
 
 namespace memsample {
@@ -17,9 +17,11 @@ void say(std::string_view message) {
 
 Terminal stdout_terminal() {
     Terminal terminal;
-    const auto variable = [](const char* name) { return std::string_view(std::getenv(name) != nullptr ? std::getenv(name) : ""); };
+    const auto variable = [](const char* name) {
+        return std::string_view(std::getenv(name) != nullptr ? std::getenv(name) : "");
+    };
     if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
-        terminal = {size.ws_col, size.ws_row, variable("NO_COLOR").empty() && variable("TERM") != "dumb"};
+        terminal = {size.ws_col, size.ws_row, variable("NO_COLOR").empty() && variable("TERM") != "dumb", true};
     }
     terminal.width = std::clamp<std::size_t>(to_number(variable("COLUMNS")).value_or(terminal.width), 40, 1000);
     return terminal;

@@ -17,7 +17,8 @@ int dump_command(Arguments arguments) {
     DumpFormat format = DumpFormat::csv;
     Selection selection;
     std::vector<std::string> sessions;
-    options.add('i', "input", "SESSION", "The session to read.", [&](const std::string& text) { sessions.push_back(text); });
+    options.add('i', "input", "SESSION", "The session to read.",
+                [&](const std::string& text) { sessions.push_back(text); });
     options.add(0, "format", "FORMAT", "csv, or din for Dinero's `0 ADDRESS` (load) and `1 ADDRESS` (store).",
                 [&](const std::string& text) { format = parse_enum<DumpFormat>(text); });
     add_selection_options(options, selection);

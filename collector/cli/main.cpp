@@ -29,12 +29,14 @@ constexpr std::array commands{
 };
 
 void print_overview(std::ostream& out) {
-    out << "Usage: memsample COMMAND [OPTION...]\n\nFinds the data that a program waits for, and the lines that wait.\n\nCommands:\n";
+    out << "Usage: memsample COMMAND [OPTION...]\n\nFinds the data that a program waits for, and the lines that "
+           "wait.\n\nCommands:\n";
     for (const Command& command : commands) {
         out << fmt::format("  {:11} {}\n", command.name, command.purpose);
     }
     out << "\n`memsample COMMAND --help` describes a command, and `memsample --version` gives the version.\n\n"
-           "Examples:\n  memsample record xz -k big.tar\n  memsample report\n  memsample report --view objects --by line\n";
+           "Examples:\n  memsample record xz -k big.tar\n  memsample report\n  memsample report --view objects --by "
+           "line\n";
 }
 
 /// A file that took a closed standard descriptor's number would receive our messages.

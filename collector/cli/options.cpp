@@ -9,8 +9,10 @@
 
 namespace memsample {
 
-void Options::add(char letter, std::string name, std::string value_name, std::string help, std::function<void(const std::string&)> apply) {
-    options_.push_back({letter, std::move(name), std::move(value_name), std::move(help), std::move(apply), std::exchange(next_heading_, "")});
+void Options::add(char letter, std::string name, std::string value_name, std::string help,
+                  std::function<void(const std::string&)> apply) {
+    options_.push_back({letter, std::move(name), std::move(value_name), std::move(help), std::move(apply),
+                        std::exchange(next_heading_, "")});
 }
 
 void Options::add_flag(char letter, std::string name, std::string help, bool& flag) {
@@ -23,9 +25,11 @@ void Options::print_help() const {
     write_paragraph(std::cout, "", purpose_, page);
     for (const Option& option : options_) {
         std::cout << (option.heading.empty() ? "" : "\n" + option.heading + ":\n");
-        const std::string letter = option.letter != 0 ? fmt::format("-{}{}", option.letter, option.name.empty() ? "" : ",") : "";
+        const std::string letter =
+            option.letter != 0 ? fmt::format("-{}{}", option.letter, option.name.empty() ? "" : ",") : "";
         const std::string name = option.name.empty() ? "" : "--" + option.name;
-        write_paragraph(std::cout, fmt::format("  {:3} {:24} ", letter, name + " " + option.value_name), option.help, page);
+        write_paragraph(std::cout, fmt::format("  {:3} {:24} ", letter, name + " " + option.value_name), option.help,
+                        page);
     }
     std::cout << "\nExamples:\n" << examples_;
 }
@@ -42,7 +46,8 @@ std::vector<std::string> Options::parse(Arguments arguments, bool stop_at_operan
     for (int code = first_long_code; const Option& entry : options_) {
         letters += entry.letter != 0 ? entry.letter + std::string(entry.value_name.empty() ? "" : ":") : "";
         if (!entry.name.empty()) {
-            names.push_back({entry.name.c_str(), entry.value_name.empty() ? no_argument : required_argument, nullptr, code});
+            names.push_back(
+                {entry.name.c_str(), entry.value_name.empty() ? no_argument : required_argument, nullptr, code});
         }
         ++code;
     }
@@ -51,13 +56,15 @@ std::vector<std::string> Options::parse(Arguments arguments, bool stop_at_operan
     std::vector<std::string> operands;
     while (true) {
         const auto at = static_cast<std::size_t>(optind);
-        const int code = ::getopt_long(static_cast<int>(arguments.size()), arguments.data(), letters.c_str(), names.data(), nullptr);
+        const int code =
+            ::getopt_long(static_cast<int>(arguments.size()), arguments.data(), letters.c_str(), names.data(), nullptr);
         if (code == -1) {
             break;
         }
         const std::string_view word(arguments[at]);
         const std::string_view spelling = word.substr(0, word.find('='));
-        const auto entry = code >= first_long_code ? options_.begin() + (code - first_long_code) : std::ranges::find(options_, code, &Option::letter);
+        const auto entry = code >= first_long_code ? options_.begin() + (code - first_long_code)
+                                                   : std::ranges::find(options_, code, &Option::letter);
         if (code == operand_code) {
             operands.emplace_back(word);
         } else if (code == ':') {
@@ -69,7 +76,9 @@ std::vector<std::string> Options::parse(Arguments arguments, bool stop_at_operan
             try {
                 entry->apply(entry->value_name.empty() ? "" : optarg);
             } catch (const Error& error) {
-                throw UsageError("{}: {}", code >= first_long_code ? "--" + entry->name : std::string{'-', entry->letter}, error.what());
+                throw UsageError("{}: {}",
+                                 code >= first_long_code ? "--" + entry->name : std::string{'-', entry->letter},
+                                 error.what());
             }
         }
     }

@@ -27,7 +27,8 @@ public:
 
     /// `letter` may be 0. With an empty `value_name` the option takes no value.
     /// An Error from `apply` becomes a UsageError that names the option.
-    void add(char letter, std::string name, std::string value_name, std::string help, std::function<void(const std::string&)> apply);
+    void add(char letter, std::string name, std::string value_name, std::string help,
+             std::function<void(const std::string&)> apply);
     void add_flag(char letter, std::string name, std::string help, bool& flag);
     /// Starts a section of the help text.
     void heading(std::string text) { next_heading_ = std::move(text); }

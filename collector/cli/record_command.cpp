@@ -33,7 +33,8 @@ public:
         const WrittenTotals& totals = outcome.totals;
         if (totals.cut != CutReason::none) {
             say(fmt::format("the recording was cut short ({}), and {} samples were not stored",
-                            totals.cut == CutReason::size_limit ? "--max-size was reached" : errno_text(totals.write_error),
+                            totals.cut == CutReason::size_limit ? "--max-size was reached"
+                                                                : errno_text(totals.write_error),
                             format_count(totals.dropped)));
         }
         if (quiet_) {
@@ -42,7 +43,8 @@ public:
             }
             return;
         }
-        const auto cost = estimated_cost((totals.samples + totals.lost + totals.dropped) * outcome.sample_cost, outcome.ending);
+        const auto cost =
+            estimated_cost((totals.samples + totals.lost + totals.dropped) * outcome.sample_cost, outcome.ending);
         say(fmt::format("{} samples ({} with an address), {} lost, {}; estimated cost {}, and {} of recorder CPU",
                         format_count(totals.samples), format_count(totals.with_address), format_count(totals.lost),
                         format_size(totals.file_size), cost ? format_percent(*cost) : "unknown",
@@ -81,14 +83,16 @@ void parse_call_graph(const std::string& text, SamplingOptions& sampling) {
 
 void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<std::string>& rates) {
     options.heading("What to sample");
-    options.add(0, "source", "SOURCE", "auto (the default: the first that works), pebs, ibs, timer or faults.", [&](const std::string& text) {
-        const std::string name = lower_case(trim(text));
-        if (name != "auto" && name != "pebs" && name != "ibs" && name != "timer" && name != "faults") {
-            throw Error("'{}' is not one of: auto, pebs, ibs, timer, faults", text);
-        }
-        sampling.source = name == "auto" ? std::nullopt : std::optional(parse_enum<Source>(name));
-    });
-    options.add(0, "budget", "PERCENT", "Choose the rate so that sampling slows the program by about this much (default 3).",
+    options.add(0, "source", "SOURCE", "auto (the default: the first that works), pebs, ibs, timer or faults.",
+                [&](const std::string& text) {
+                    const std::string name = lower_case(trim(text));
+                    if (name != "auto" && name != "pebs" && name != "ibs" && name != "timer" && name != "faults") {
+                        throw Error("'{}' is not one of: auto, pebs, ibs, timer, faults", text);
+                    }
+                    sampling.source = name == "auto" ? std::nullopt : std::optional(parse_enum<Source>(name));
+                });
+    options.add(0, "budget", "PERCENT",
+                "Choose the rate so that sampling slows the program by about this much (default 3).",
                 [&](const std::string& text) {
                     sampling.budget = parse_percent(text);
                     rates.insert("--budget");
@@ -100,24 +104,32 @@ void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<
         sampling.frequency = positive(parse_count(text));
         rates.insert("-F");
     });
-    options.add('c', "count", "PERIOD", "Events between samples. The timer's are nanoseconds; 2ms works too.", [&](const std::string& text) {
-        sampling.period = positive(lower_case(trim(text)).ends_with('s') ? parse_duration(text, 1) : parse_count(text));
-        rates.insert("-c");
-    });
+    options.add('c', "count", "PERIOD", "Events between samples. The timer's are nanoseconds; 2ms works too.",
+                [&](const std::string& text) {
+                    sampling.period =
+                        positive(lower_case(trim(text)).ends_with('s') ? parse_duration(text, 1) : parse_count(text));
+                    rates.insert("-c");
+                });
     options.add('g', "", "", "Record call chains, as --call-graph dwarf does.", [&](const std::string&) {
         sampling.call_graph = sampling.call_graph == CallGraph::none ? CallGraph::dwarf : sampling.call_graph;
     });
-    options.add(0, "call-graph", "MODE", "fp follows frame pointers. dwarf[,SIZE] unwinds SIZE of stack (16K), and needs none.",
+    options.add(0, "call-graph", "MODE",
+                "fp follows frame pointers. dwarf[,SIZE] unwinds SIZE of stack (16K), and needs none.",
                 [&](const std::string& text) { parse_call_graph(text, sampling); });
 }
 
 void add_schedule_options(Options& options, RecordOptions& record) {
     options.heading("When to sample");
-    options.add('D', "delay", "TIME", "Start after TIME, in milliseconds or with a unit. -1 waits for `enable` on --control.",
-                [&](const std::string& text) { record.delay = trim(text) == "-1" ? never : parse_duration(text, millisecond); });
-    options.add(0, "duration", "TIME", "Complete the file this long after sampling starts, in seconds or with a unit. The program runs on.",
+    options.add('D', "delay", "TIME",
+                "Start after TIME, in milliseconds or with a unit. -1 waits for `enable` on --control.",
+                [&](const std::string& text) {
+                    record.delay = trim(text) == "-1" ? never : parse_duration(text, millisecond);
+                });
+    options.add(0, "duration", "TIME",
+                "Complete the file this long after sampling starts, in seconds or with a unit. The program runs on.",
                 [&](const std::string& text) { record.duration = positive(parse_duration(text, second)); });
-    options.add(0, "control", "fifo:PATH", "Obey enable, disable, stop and ping from a FIFO. With fifo:PATH,ACK, answer on a second one.",
+    options.add(0, "control", "fifo:PATH",
+                "Obey enable, disable, stop and ping from a FIFO. With fifo:PATH,ACK, answer on a second one.",
                 [&](const std::string& text) { record.control = text; });
 }
 
@@ -136,19 +148,22 @@ int record_command(Arguments arguments) {
     add_sampling_options(options, request.sampling, rates);
     add_schedule_options(options, request);
     options.heading("Output");
-    options.add('o', "output", "FILE", "Default: COMMAND-DATE-TIME.msample. %p is the pid, %h the host, %r the MPI rank and %j the batch job. An old file becomes FILE.old.",
+    options.add('o', "output", "FILE",
+                "Default: COMMAND-DATE-TIME.msample. %p is the pid, %h the host, %r the MPI rank and %j the batch job. "
+                "An old file becomes FILE.old.",
                 [&](const std::string& text) {
                     request.output = text;
                     if (text.empty() || text == "-") {
                         throw Error("name a file; standard output belongs to the program");
                     }
                 });
-    options.add(0, "max-size", "SIZE", "Stop storing samples at this size. The program runs on.", [&](const std::string& text) {
-        request.max_size = parse_size(text);
-        if (request.max_size < min_size_limit) {
-            throw Error("it must be at least {}", format_size(min_size_limit));
-        }
-    });
+    options.add(0, "max-size", "SIZE", "Stop storing samples at this size. The program runs on.",
+                [&](const std::string& text) {
+                    request.max_size = parse_size(text);
+                    if (request.max_size < min_size_limit) {
+                        throw Error("it must be at least {}", format_size(min_size_limit));
+                    }
+                });
     add_search_options(options, request.search_paths);
     options.add_flag('q', "quiet", "Print only errors and losses.", quiet);
 

@@ -18,28 +18,34 @@ struct ReportRequest {
 };
 
 ReportRequest parse_report_request(Arguments arguments) {
-    Options options("report [[-i] SESSION] [OPTION...]",
-                    "Shows a session, by default the newest in this folder. With no --view, one screen says where to look first.",
-                    "  memsample report\n"
-                    "  memsample report --view objects --by line\n"
-                    "  memsample report app.msample --view code --object table --time 2,5\n"
-                    "  memsample report --view code --by function,caller --format json\n");
+    Options options(
+        "report [[-i] SESSION] [OPTION...]",
+        "Shows a session, by default the newest in this folder. With no --view, one screen says where to look first.",
+        "  memsample report\n"
+        "  memsample report --view objects --by line\n"
+        "  memsample report app.msample --view code --object table --time 2,5\n"
+        "  memsample report --view code --by function,caller --format json\n");
     ReportRequest request;
     std::vector<std::string> views;
     for (const View& view : all_views()) {
         views.push_back(fmt::format("{} ({})", view.name, view.purpose));
     }
-    options.add('i', "input", "SESSION", "The session to read.", [&](const std::string& text) { request.sessions.push_back(text); });
-    options.add(0, "view", "VIEW", join(views, "; ") + ".", [&](const std::string& text) { request.view = &find_view(text); });
-    options.add(0, "by", "KEY[,KEY]", "Group code or objects by function, line, instruction, module, object, thread or caller.",
+    options.add('i', "input", "SESSION", "The session to read.",
+                [&](const std::string& text) { request.sessions.push_back(text); });
+    options.add(0, "view", "VIEW", join(views, "; ") + ".",
+                [&](const std::string& text) { request.view = &find_view(text); });
+    options.add(0, "by", "KEY[,KEY]",
+                "Group code or objects by function, line, instruction, module, object, thread or caller.",
                 [&](const std::string& text) {
                     std::ranges::transform(split(text, ','), std::back_inserter(request.query.by), parse_enum<Key>);
                 });
-    options.add(0, "format", "FORMAT", "text, json or csv.", [&](const std::string& text) { request.format = parse_enum<Format>(text); });
-    options.add(0, "top", "N", "At most N rows; 0 for all. Default: 20 in text, and all in JSON and CSV.", [&](const std::string& text) {
-        const std::uint64_t rows = parse_whole(text, 0, UINT32_MAX);
-        request.query.top = rows != 0 ? rows : SIZE_MAX;
-    });
+    options.add(0, "format", "FORMAT", "text, json or csv.",
+                [&](const std::string& text) { request.format = parse_enum<Format>(text); });
+    options.add(0, "top", "N", "At most N rows; 0 for all. Default: 20 in text, and all in JSON and CSV.",
+                [&](const std::string& text) {
+                    const std::uint64_t rows = parse_whole(text, 0, UINT32_MAX);
+                    request.query.top = rows != 0 ? rows : SIZE_MAX;
+                });
     add_selection_options(options, request.query.selection);
     std::ranges::move(options.parse(arguments), std::back_inserter(request.sessions));
 

@@ -29,9 +29,12 @@ fs::path existing_folder(const std::string& text) {
 } // namespace
 
 void add_selection_options(Options& options, Selection& selection) {
-    const auto task_id = [](const std::string& text) { return static_cast<std::uint32_t>(parse_whole(text, 0, UINT32_MAX)); };
+    const auto task_id = [](const std::string& text) {
+        return static_cast<std::uint32_t>(parse_whole(text, 0, UINT32_MAX));
+    };
     options.heading("Selection (a sample must meet all that are given)");
-    options.add(0, "pid", "N", "One process.", [&, task_id](const std::string& text) { selection.pid = task_id(text); });
+    options.add(0, "pid", "N", "One process.",
+                [&, task_id](const std::string& text) { selection.pid = task_id(text); });
     options.add(0, "tid", "N", "One thread.", [&, task_id](const std::string& text) { selection.tid = task_id(text); });
     options.add(0, "time", "A,B", "From A to B, in seconds from the start or with units. Either may be left out.",
                 [&](const std::string& text) { selection.time = parse_time_range(text); });
@@ -41,8 +44,10 @@ void add_selection_options(Options& options, Selection& selection) {
                 [&](const std::string& text) { selection.object = trim(text); });
     options.add(0, "address", "A,B", "Data from address A up to B, in hexadecimal.",
                 [&](const std::string& text) { selection.address = parse_address_range(text); });
-    options.add(0, "kind", "load|store", "One kind of access.", [&](const std::string& text) { selection.kind = parse_enum<AccessKind>(text); });
-    options.add(0, "source", "SOURCE", "The streams of one source.", [&](const std::string& text) { selection.source = parse_enum<Source>(text); });
+    options.add(0, "kind", "load|store", "One kind of access.",
+                [&](const std::string& text) { selection.kind = parse_enum<AccessKind>(text); });
+    options.add(0, "source", "SOURCE", "The streams of one source.",
+                [&](const std::string& text) { selection.source = parse_enum<Source>(text); });
     options.add(0, "event", "GLOB", "The streams of one event, as the summary view names it.",
                 [&](const std::string& text) { selection.event = trim(text); });
 }
@@ -50,7 +55,8 @@ void add_selection_options(Options& options, Selection& selection) {
 void add_search_options(Options& options, SearchPaths& paths) {
     options.add(0, "debug-dir", "DIR", "Also look for binaries and debug files in DIR, at any depth. May be repeated.",
                 [&](const std::string& text) { paths.debug_dirs.push_back(existing_folder(text)); });
-    options.add(0, "symfs", "DIR", "The recorded machine's files are under DIR.", [&](const std::string& text) { paths.symfs = existing_folder(text); });
+    options.add(0, "symfs", "DIR", "The recorded machine's files are under DIR.",
+                [&](const std::string& text) { paths.symfs = existing_folder(text); });
 }
 
 fs::path choose_session(const std::vector<std::string>& operands) {
@@ -68,7 +74,8 @@ fs::path choose_session(const std::vector<std::string>& operands) {
     if (!operands.empty() && sessions.size() > 1) {
         throw Error("{} holds {} sessions; name one of them", operands.front(), sessions.size());
     }
-    const fs::path newest = std::ranges::max(sessions, {}, [](const fs::path& path) { return std::pair(fs::last_write_time(path), path); });
+    const fs::path newest =
+        std::ranges::max(sessions, {}, [](const fs::path& path) { return std::pair(fs::last_write_time(path), path); });
     if (sessions.size() > 1) {
         say(fmt::format("reading {}, the newest session here", newest.string()));
     }

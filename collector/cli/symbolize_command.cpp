@@ -22,9 +22,11 @@ int symbolize_command(Arguments arguments) {
         say(note);
     }
     for (const Module& module : added.still_missing) {
-        say(fmt::format("no debug info for {} (build id {})", module.path, module.build_id.empty() ? "unknown" : module.build_id));
+        say(fmt::format("no debug info for {} (build id {})", module.path,
+                        module.build_id.empty() ? "unknown" : module.build_id));
     }
-    say(fmt::format("added names for {} instructions and {} variables", format_count(added.sites), format_count(added.variables)));
+    say(fmt::format("added names for {} instructions and {} variables", format_count(added.sites),
+                    format_count(added.variables)));
     return 0;
 }
 

@@ -47,7 +47,9 @@ Mapping* AddressSpace::find_data(std::uint64_t address) {
         return mapping;
     }
     const auto above = mappings_.upper_bound(address);
-    return above != mappings_.end() && above->second.kind == Kind::main_stack && above->first - address < stack_room ? &above->second : nullptr;
+    return above != mappings_.end() && above->second.kind == Kind::main_stack && above->first - address < stack_room
+               ? &above->second
+               : nullptr;
 }
 
 void AddressSpace::split_at(std::uint64_t address) {
@@ -74,19 +76,22 @@ void AddressSpace::replace(Mapping mapping) {
 /// those off both ends, so that two large blocks stay two objects. False if nothing new is left.
 bool AddressSpace::keep_merged_neighbours(Mapping& mapping) {
     for (const Mapping* top = nullptr; mapping.start < mapping.end && (top = find(mapping.end - 1)) != nullptr &&
-                                       top->end == mapping.end && top->start >= mapping.start && can_merge(*top, mapping);) {
+                                       top->end == mapping.end && top->start >= mapping.start &&
+                                       can_merge(*top, mapping);) {
         mapping.end = top->start;
     }
     const Mapping* below = nullptr;
     for (const Mapping* bottom = nullptr; mapping.start < mapping.end && (bottom = find(mapping.start)) != nullptr &&
-                                          bottom->start == mapping.start && bottom->end <= mapping.end && can_merge(*bottom, mapping);) {
+                                          bottom->start == mapping.start && bottom->end <= mapping.end &&
+                                          can_merge(*bottom, mapping);) {
         mapping.start = bottom->end;
         below = bottom;
     }
     if (mapping.start == mapping.end) {
         return false;
     }
-    if (const Mapping* const under = find(mapping.start); below != nullptr && below->grows && under != nullptr && under->kind == Kind::reserved) {
+    if (const Mapping* const under = find(mapping.start);
+        below != nullptr && below->grows && under != nullptr && under->kind == Kind::reserved) {
         const std::uint64_t end = mapping.end;
         mapping = *below;
         mapping.end = end;
@@ -117,7 +122,8 @@ void AddressSpace::recognise_allocator_patterns(Mapping& mapping) {
         const auto above = mappings_.upper_bound(mapping.start);
         const Mapping* const below = above != mappings_.begin() ? &std::prev(above)->second : nullptr;
         const Mapping* const program = below != nullptr ? code_for_data(*below) : nullptr;
-        if (program != nullptr && program->end == program_code_end_ && mapping.start - below->end < heap_randomisation && find(mapping.end) == nullptr) {
+        if (program != nullptr && program->end == program_code_end_ &&
+            mapping.start - below->end < heap_randomisation && find(mapping.end) == nullptr) {
             mapping.kind = Kind::heap;
         }
     }
@@ -142,7 +148,9 @@ void AddressSpace::add(const MmapRecord& record, std::shared_ptr<CodeFile> code)
     }
     // A heap or a stack that has grown is still the same region.
     if (const Mapping* const old = find(mapping.kind == Kind::heap ? mapping.start : mapping.end - 1);
-        old != nullptr && !old->image && (mapping.kind == Kind::heap ? old->kind != Kind::named : mapping.kind == Kind::main_stack && old->kind == mapping.kind)) {
+        old != nullptr && !old->image &&
+        (mapping.kind == Kind::heap ? old->kind != Kind::named
+                                    : mapping.kind == Kind::main_stack && old->kind == mapping.kind)) {
         mapping.region = old->region;
     }
     has_heap_ = has_heap_ || mapping.kind == Kind::heap;

@@ -21,8 +21,8 @@ struct Mapping {
     Kind kind = Kind::anonymous;
     std::string name;
     std::shared_ptr<CodeFile> code; ///< null unless it is executable
-    bool grows = false;   ///< it was cut from a reservation, and may take more of it
-    bool remnant = false; ///< another mapping replaced a part of it, so the rest may be long gone
+    bool grows = false;             ///< it was cut from a reservation, and may take more of it
+    bool remnant = false;           ///< another mapping replaced a part of it, so the rest may be long gone
 
     // How samples here are stored. These are filled in at the first one.
     Id region = 0;

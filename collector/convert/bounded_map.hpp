@@ -24,7 +24,8 @@ public:
         if (young_.size() >= generation_size_) {
             old_ = std::exchange(young_, {});
         }
-        return survivor ? young_.insert(std::move(survivor)).position->second : young_.emplace(key, make()).first->second;
+        return survivor ? young_.insert(std::move(survivor)).position->second
+                        : young_.emplace(key, make()).first->second;
     }
 
 private:

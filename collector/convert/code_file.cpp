@@ -31,7 +31,8 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> CodeFile::image_at(std::u
     constexpr std::uint64_t page = 4 * kib;
     const std::uint64_t bias = base - static_cast<std::uint64_t>(files_->module.code_shift);
     const Segment& last = elf_->segments().back();
-    return std::pair((bias + elf_->segments().front().address) / page * page, (bias + last.address + last.memory_size + page - 1) / page * page);
+    return std::pair((bias + elf_->segments().front().address) / page * page,
+                     (bias + last.address + last.memory_size + page - 1) / page * page);
 }
 
 } // namespace memsample

@@ -37,13 +37,16 @@ x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset) 
             functions_.clear();
             held_instructions_ = 0;
         }
-        decoded = functions_.try_emplace(key, read(code, function->address, function->size), function->address, is_64_bit).first;
+        decoded =
+            functions_.try_emplace(key, read(code, function->address, function->size), function->address, is_64_bit)
+                .first;
         held_instructions_ += decoded->second.instructions().size() + 1;
     }
     return {decoded->second, offset};
 }
 
-x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Registers& registers, std::uint64_t code_base) {
+x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Registers& registers,
+                             std::uint64_t code_base) {
     const Id module = code.files()->module.id;
     if (code.elf() != nullptr) {
         return plans_.get({module, offset}, [&] { return plan_in_binary(code, offset); }).apply(registers, code_base);
@@ -56,8 +59,10 @@ x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Re
         bytes = read(code, start, 2 * window);
     }
     const std::uint64_t version = std::hash<std::string_view>()(as_text(bytes)) << 32;
-    x86::Blame blame = plans_.get({version | module, offset}, [&] { return plan_in_window(bytes, start, offset, registers.is_64_bit); })
-                           .apply(registers, code_base);
+    x86::Blame blame =
+        plans_
+            .get({version | module, offset}, [&] { return plan_in_window(bytes, start, offset, registers.is_64_bit); })
+            .apply(registers, code_base);
     // Jumps from outside the window are not seen.
     blame.inferred = blame.address != 0;
     return blame;
@@ -68,13 +73,15 @@ CodeReader::Access CodeReader::access_at(CodeFile& code, std::uint64_t offset) {
     return accesses_.get({code.files()->module.id, offset}, [&] {
         const bool is_64_bit = code.elf() == nullptr || code.elf()->is_64_bit();
         const auto instruction = x86::decode(read(code, offset, longest_instruction), offset, is_64_bit);
-        return instruction ? Access{instruction->access, instruction->access_size, instruction->copies_string} : Access{};
+        return instruction ? Access{instruction->access, instruction->access_size, instruction->copies_string}
+                           : Access{};
     });
 }
 
 const std::optional<UnwindRule>& CodeReader::unwind_rule_at(CodeFile& code, std::uint64_t offset) {
-    return unwind_rules_.get({code.files()->module.id, offset},
-                             [&] { return code.layout() != nullptr ? code.layout()->unwind_rule_at(offset) : std::nullopt; });
+    return unwind_rules_.get({code.files()->module.id, offset}, [&] {
+        return code.layout() != nullptr ? code.layout()->unwind_rule_at(offset) : std::nullopt;
+    });
 }
 
 } // namespace memsample

@@ -12,7 +12,8 @@ bool is_plausible_user_address(std::uint64_t address) {
 
 } // namespace
 
-Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths, std::uint64_t start_wall_time)
+Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths,
+                     std::uint64_t start_wall_time)
     : writer_(writer), names_(writer, std::move(paths), start_wall_time), processes_(writer, surroundings),
       catalogue_(writer, names_, surroundings), code_(surroundings), gaps_(writer),
       kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = "[kernel]"}})) {}
@@ -52,11 +53,15 @@ Converter::CodePoint Converter::locate_code(LiveProcess& process, std::uint64_t 
     return {mapping->code, mapping->code_base()};
 }
 
-x86::Blame Converter::blame(const SampleRecord& record, const EventRole& role, const CodePoint& point, const x86::Registers& registers) {
+x86::Blame Converter::blame(const SampleRecord& record, const EventRole& role, const CodePoint& point,
+                            const x86::Registers& registers) {
     const std::uint64_t offset = record.ip - point.base;
     if (role.source == Source::timer && record.address == 0) {
-        const bool can_decode = point.code && !record.in_kernel && (record.register_mask & x86::sampled_general_registers) == x86::sampled_general_registers;
-        return can_decode && role.has_x86_registers ? code_.blame(*point.code, offset, registers, point.base) : x86::Blame{offset};
+        const bool can_decode =
+            point.code && !record.in_kernel &&
+            (record.register_mask & x86::sampled_general_registers) == x86::sampled_general_registers;
+        return can_decode && role.has_x86_registers ? code_.blame(*point.code, offset, registers, point.base)
+                                                    : x86::Blame{offset};
     }
     const AccessKind reported = access_kind_of(record.data_source);
     x86::Blame blame{offset, reported != AccessKind::unknown ? reported : role.kind, 0, record.address};
@@ -68,7 +73,8 @@ x86::Blame Converter::blame(const SampleRecord& record, const EventRole& role, c
         if (blame.kind == AccessKind::unknown && !access.copies_string) {
             blame.kind = access.kind;
         } else if (blame.kind == AccessKind::unknown && (registers.known & x86::set_of(x86::rdi)) != 0) {
-            const bool at_destination = record.address - registers.values[x86::rdi] <= record.address - registers.values[x86::rsi];
+            const bool at_destination =
+                record.address - registers.values[x86::rdi] <= record.address - registers.values[x86::rsi];
             blame.kind = at_destination ? AccessKind::store : AccessKind::load;
         }
     }
@@ -85,7 +91,9 @@ Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const
         return rule ? &*rule : nullptr;
     });
     // From the first address that isn't code, the chain is whatever lay on the stack.
-    callers.erase(std::ranges::find_if(callers, [&](std::uint64_t address) { return !locate_code(process, address).code; }), callers.end());
+    callers.erase(
+        std::ranges::find_if(callers, [&](std::uint64_t address) { return !locate_code(process, address).code; }),
+        callers.end());
     Id call = 0;
     for (auto address = callers.rbegin(); address != callers.rend(); ++address) {
         const CodePoint point = locate_code(process, *address);
@@ -118,7 +126,8 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
         }
         // What was only deduced must at least be mapped; what the kernel reported is kept as it is.
         const bool is_mapped = mapping != nullptr && mapping->kind != Mapping::Kind::reserved;
-        if (is_mapped || record.address != 0 || (access.anchor == 0 && !access.inferred && is_plausible_user_address(place))) {
+        if (is_mapped || record.address != 0 ||
+            (access.anchor == 0 && !access.inferred && is_plausible_user_address(place))) {
             sample[Field::region] = catalogue_.region_id(process, mapping, place);
         } else {
             access = {access.offset, access.kind, access.size};
@@ -128,12 +137,15 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     sample[Field::thread] = processes_.thread_id(process, record.tid);
     sample[Field::time] = time;
     sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
-    sample[Field::site] = catalogue_.site_id(point.code.get(), {.offset = access.offset, .kind = access.kind, .size = access.size, .inferred = access.inferred});
+    sample[Field::site] = catalogue_.site_id(
+        point.code.get(),
+        {.offset = access.offset, .kind = access.kind, .size = access.size, .inferred = access.inferred});
     sample[Field::code_base] = point.base;
     sample[Field::address] = access.address;
     sample[Field::anchor] = access.anchor;
     sample[Field::weight] = record.period;
-    sample[Field::call] = record.call_chain.empty() && record.stack.empty() ? 0 : call_chain(process, record, registers);
+    sample[Field::call] =
+        record.call_chain.empty() && record.stack.empty() ? 0 : call_chain(process, record, registers);
     sample[Field::latency] = record.latency;
     sample[Field::outcome] = outcome_of(record.data_source).pack();
     writer_.add(sample);

@@ -35,7 +35,8 @@ private:
 
     void add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time);
     CodePoint locate_code(LiveProcess& process, std::uint64_t ip);
-    x86::Blame blame(const SampleRecord& record, const EventRole& role, const CodePoint& point, const x86::Registers& registers);
+    x86::Blame blame(const SampleRecord& record, const EventRole& role, const CodePoint& point,
+                     const x86::Registers& registers);
     Id call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers);
 
     SessionWriter& writer_;

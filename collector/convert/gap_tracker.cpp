@@ -9,7 +9,8 @@ void GapTracker::add_loss(Id stream, const LostRecord& record, std::optional<std
     const std::uint64_t last = last_sample_[ring_of(cpu)];
     reported_lost_ += record.in_ring ? record.count : 0;
     if (record.count > 0) {
-        writer_.add(Gap{stream, GapKind::lost, record.in_ring && last != 0 ? std::min(last, time) : time, time, record.count});
+        writer_.add(
+            Gap{stream, GapKind::lost, record.in_ring && last != 0 ? std::min(last, time) : time, time, record.count});
     }
 }
 
@@ -31,7 +32,8 @@ void GapTracker::finish(std::uint64_t all_lost, std::uint64_t time) {
         add_throttle(0, {throttled_.begin()->first, false}, time);
     }
     if (all_lost > reported_lost_) {
-        writer_.add(Gap{0, GapKind::lost, std::min(std::ranges::max(last_sample_), time), time, all_lost - reported_lost_});
+        writer_.add(
+            Gap{0, GapKind::lost, std::min(std::ranges::max(last_sample_), time), time, all_lost - reported_lost_});
     }
 }
 

@@ -5,7 +5,9 @@
 namespace memsample {
 
 LiveProcess& ProcessTable::start_process(std::uint32_t pid, Id parent, const std::string& command, std::uint64_t time) {
-    LiveProcess fresh{.record = {++last_process_, pid, parent, time, command}, .anonymous_code = CodeFile::anonymous(pid), .losses_seen = losses_};
+    LiveProcess fresh{.record = {++last_process_, pid, parent, time, command},
+                      .anonymous_code = CodeFile::anonymous(pid),
+                      .losses_seen = losses_};
     fresh.threads[pid].name = command;
     writer_.add(fresh.record);
     return processes_.insert_or_assign(pid, std::move(fresh)).first->second;
@@ -85,7 +87,8 @@ void ProcessTable::apply(const TaskRecord& record, std::uint64_t time) {
     if (record.pid != record.tid) {
         LiveProcess& owner = process(record.pid, time);
         const auto creator = owner.threads.find(record.parent_tid);
-        owner.threads[record.tid] = {.name = creator != owner.threads.end() ? creator->second.name : owner.record.command};
+        owner.threads[record.tid] = {.name =
+                                         creator != owner.threads.end() ? creator->second.name : owner.record.command};
     } else if (parent == processes_.end() || record.is_synthetic || record.pid == record.parent_pid) {
         process(record.pid, time);
     } else {

@@ -46,7 +46,9 @@ public:
             return value;
         }
         const std::uint64_t offset = value - start_;
-        return offset < bytes_.size() && bytes_.size() - offset >= 8 ? std::optional(ByteReader(bytes_.subspan(offset)).u64("stack word")) : std::nullopt;
+        return offset < bytes_.size() && bytes_.size() - offset >= 8
+                   ? std::optional(ByteReader(bytes_.subspan(offset)).u64("stack word"))
+                   : std::nullopt;
     }
 
     FrameValues caller_of(FrameValues frame, const UnwindRule& rule) const {
@@ -56,8 +58,9 @@ public:
         for (std::size_t number = 0; number < rule.registers.size(); ++number) {
             const Place& place = rule.registers.at(number);
             // In an epilogue, rules still point at slots that have been popped into their registers.
-            const bool popped = place.kind == Place::Kind::memory && place.base == UnwindRule::frame_address &&
-                                evaluate({Place::Kind::value, place.base, place.offset}, frame).value_or(start_) < start_;
+            const bool popped =
+                place.kind == Place::Kind::memory && place.base == UnwindRule::frame_address &&
+                evaluate({Place::Kind::value, place.base, place.offset}, frame).value_or(start_) < start_;
             if (place.kind != Place::Kind::unchanged && !popped) {
                 caller.at(number) = evaluate(place, frame);
             }
@@ -72,7 +75,8 @@ private:
 
 } // namespace
 
-std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registers& registers, const FindUnwindRule& find_rule) {
+std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registers& registers,
+                                  const FindUnwindRule& find_rule) {
     std::vector<std::uint64_t> by_frame_pointer = frame_pointer_callers(sample);
     by_frame_pointer.resize(std::min(by_frame_pointer.size(), max_call_depth));
     if (sample.stack.empty() || !registers.is_64_bit || (registers.known & x86::set_of(x86::rsp)) == 0) {
@@ -101,7 +105,8 @@ std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registe
     }
     // Both chains have passed the last caller equally often, if frame pointers are to be trusted this far.
     auto rest = by_frame_pointer.begin();
-    for (auto times = callers.empty() ? 0 : std::ranges::count(callers, callers.back()); times > 0 && rest != by_frame_pointer.end(); --times) {
+    for (auto times = callers.empty() ? 0 : std::ranges::count(callers, callers.back());
+         times > 0 && rest != by_frame_pointer.end(); --times) {
         rest = std::find(rest, by_frame_pointer.end(), callers.back());
         rest += rest != by_frame_pointer.end() ? 1 : 0;
     }

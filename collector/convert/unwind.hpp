@@ -16,6 +16,7 @@ using FindUnwindRule = std::function<const UnwindRule*(std::uint64_t address)>;
 ///
 /// It unwinds the sample's copy of the stack by call-frame information, or by the frame pointer where
 /// code has none. Where the copy ends, the chain that the kernel took from frame pointers carries on.
-std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registers& registers, const FindUnwindRule& find_rule);
+std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registers& registers,
+                                  const FindUnwindRule& find_rule);
 
 } // namespace memsample

@@ -28,7 +28,8 @@ Topology read_topology(const SystemRoot& root) {
             topology.caches.push_back({part->attr->cache.depth, part->attr->cache.size, part->attr->cache.linesize});
         }
     }
-    for (hwloc_obj_t node = nullptr; (node = hwloc_get_next_obj_by_type(handle, HWLOC_OBJ_NUMANODE, node)) != nullptr;) {
+    for (hwloc_obj_t node = nullptr;
+         (node = hwloc_get_next_obj_by_type(handle, HWLOC_OBJ_NUMANODE, node)) != nullptr;) {
         // hwloc gives a node with no CPUs those of its nearest neighbour.
         topology.nodes.push_back({node->os_index, node->attr->numanode.local_memory,
                                   root.text(fmt::format("sys/devices/system/node/node{}/cpulist", node->os_index))

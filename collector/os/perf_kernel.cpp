@@ -42,7 +42,8 @@ public:
 
     EventCounts read(const File& event) override {
         std::array<std::uint64_t, 2> words{};
-        return ::read(event.descriptor(), words.data(), sizeof words) > 0 ? EventCounts{words[0], words[1]} : EventCounts{};
+        return ::read(event.descriptor(), words.data(), sizeof words) > 0 ? EventCounts{words[0], words[1]}
+                                                                          : EventCounts{};
     }
 };
 

@@ -17,7 +17,9 @@ std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid)
             continue;
         }
         const std::vector<std::string> ends = split(words[0], '-');
-        const auto allows = [&](char letter, std::uint32_t bit) { return words[1].find(letter) != std::string::npos ? bit : 0; };
+        const auto allows = [&](char letter, std::uint32_t bit) {
+            return words[1].find(letter) != std::string::npos ? bit : 0;
+        };
         const std::uint64_t start = to_number(ends.front(), 16).value_or(0);
         const std::string path(trim(join({words.begin() + 5, words.end()}, " ")));
         mappings.push_back({.pid = pid,
@@ -36,11 +38,13 @@ CpuTimes read_cpu_times(const SystemRoot& root, std::uint32_t pid) {
     const std::string stat = root.text(fmt::format("proc/{}/stat", pid)).value_or("");
     const std::vector<std::string> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
     const auto time_in = [&](std::size_t index) {
-        return (index < fields.size() ? to_number(fields[index]).value_or(0) : 0) * second / static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK));
+        return (index < fields.size() ? to_number(fields[index]).value_or(0) : 0) * second /
+               static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK));
     };
     CpuTimes times{time_in(user_field) + time_in(user_field + 2), time_in(user_field + 1) + time_in(user_field + 3)};
     std::error_code error;
-    for (std::filesystem::directory_iterator task(root.path(fmt::format("proc/{}/task", pid)), error), end; !error && task != end; task.increment(error)) {
+    for (std::filesystem::directory_iterator task(root.path(fmt::format("proc/{}/task", pid)), error), end;
+         !error && task != end; task.increment(error)) {
         const std::string children = fmt::format("proc/{}/task/{}/children", pid, task->path().filename().string());
         for (const std::string& word : split(root.text(children).value_or(""), ' ')) {
             if (const auto child = to_number(word)) {

@@ -21,13 +21,15 @@ std::optional<std::string> SystemRoot::text(std::string_view relative) const {
 std::optional<std::int64_t> SystemRoot::number(std::string_view relative) const {
     const std::string digits = text(relative).value_or("");
     std::int64_t value = 0;
-    return std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc() ? std::optional(value) : std::nullopt;
+    return std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc() ? std::optional(value)
+                                                                                                  : std::nullopt;
 }
 
 std::string SystemRoot::field(std::string_view relative, std::string_view name) const {
     std::ifstream file(path(relative));
     for (std::string line; std::getline(file, line);) {
-        if (const std::size_t colon = line.find(':'); colon != std::string::npos && trim(std::string_view(line).substr(0, colon)) == name) {
+        if (const std::size_t colon = line.find(':');
+            colon != std::string::npos && trim(std::string_view(line).substr(0, colon)) == name) {
             return std::string(trim(std::string_view(line).substr(colon + 1)));
         }
     }

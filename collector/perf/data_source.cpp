@@ -62,8 +62,9 @@ Outcome outcome_of(std::uint64_t data_source) {
     // Before Skylake, one entry says remote RAM in its flags and L3 in its number.
     const bool flags_win = numbered == Level::unknown || flagged == Level::remote_ram || flagged == Level::local_ram;
     const Level level = flags_win ? flagged : numbered;
-    return {level, level != Level::unknown && (flags & PERF_MEM_LVL_MISS) != 0, tlb_result(field(PERF_MEM_TLB_SHIFT, 7)),
-            (field(PERF_MEM_SNOOP_SHIFT, 5) & PERF_MEM_SNOOP_HITM) != 0, (field(PERF_MEM_LOCK_SHIFT, 2) & PERF_MEM_LOCK_LOCKED) != 0};
+    return {level, level != Level::unknown && (flags & PERF_MEM_LVL_MISS) != 0,
+            tlb_result(field(PERF_MEM_TLB_SHIFT, 7)), (field(PERF_MEM_SNOOP_SHIFT, 5) & PERF_MEM_SNOOP_HITM) != 0,
+            (field(PERF_MEM_LOCK_SHIFT, 2) & PERF_MEM_LOCK_LOCKED) != 0};
 }
 
 AccessKind access_kind_of(std::uint64_t data_source) {

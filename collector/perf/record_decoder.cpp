@@ -16,10 +16,11 @@ std::size_t bytes_for(std::uint64_t sample_type, std::uint64_t fields) {
 
 /// The fields that end every record other than a sample.
 ByteSpan trailer_of(const perf_event_attr& attr, ByteSpan body) {
-    const std::size_t size = attr.sample_id_all == 0
-                                 ? 0
-                                 : bytes_for(attr.sample_type, PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
-                                                                   PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+    const std::size_t size =
+        attr.sample_id_all == 0
+            ? 0
+            : bytes_for(attr.sample_type, PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+                                              PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
     return size <= body.size() ? body.last(size) : ByteSpan();
 }
 
@@ -83,7 +84,8 @@ SampleRecord decode_sample(const perf_event_attr& attr, const perf_event_header&
         sample.stack = sample.stack.first(std::min(size, reader.u64("valid stack size")));
     }
     // The struct's upper half holds other latencies; a plain weight never needs it.
-    sample.latency = static_cast<std::uint32_t>(optional_word(PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "weight"));
+    sample.latency =
+        static_cast<std::uint32_t>(optional_word(PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT, "weight"));
     sample.data_source = optional_word(PERF_SAMPLE_DATA_SRC, "data source");
     return sample;
 }
@@ -93,7 +95,8 @@ MmapRecord decode_mmap(const perf_event_header& header, ByteReader reader) {
                     .start = reader.u64("start"),
                     .size = reader.u64("length"),
                     .offset = reader.u64("file offset"),
-                    .protection = PROT_READ | ((header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 ? 0U + PROT_WRITE : PROT_EXEC),
+                    .protection =
+                        PROT_READ | ((header.misc & PERF_RECORD_MISC_MMAP_DATA) != 0 ? 0U + PROT_WRITE : PROT_EXEC),
                     .in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL};
     if (header.type == PERF_RECORD_MMAP2) {
         const ByteSpan identity = reader.take(24, "file identity");
@@ -133,8 +136,12 @@ std::size_t RecordDecoder::event_of(const perf_event_header& header, ByteSpan bo
     const bool fixed_place = (type & PERF_SAMPLE_IDENTIFIER) != 0;
     std::uint64_t id = 0;
     if (header.type == PERF_RECORD_SAMPLE) {
-        id = word_at(body, fixed_place ? 0 : bytes_for(type, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR), "id");
-    } else if (const std::size_t from_end = word + (fixed_place ? 0 : bytes_for(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
+        id = word_at(
+            body,
+            fixed_place ? 0 : bytes_for(type, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR),
+            "id");
+    } else if (const std::size_t from_end =
+                   word + (fixed_place ? 0 : bytes_for(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
                first.sample_id_all != 0 && from_end <= body.size()) {
         id = word_at(body, body.size() - from_end, "id");
     }
@@ -149,7 +156,8 @@ std::uint64_t RecordDecoder::time_of(ByteSpan bytes) const {
         return 0;
     }
     if (header.type == PERF_RECORD_SAMPLE) {
-        return word_at(body, bytes_for(attr.sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID), "time");
+        return word_at(body, bytes_for(attr.sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID),
+                       "time");
     }
     const ByteSpan trailer = trailer_of(attr, body);
     return trailer.empty() ? 0 : word_at(trailer, bytes_for(attr.sample_type, PERF_SAMPLE_TID), "time");
@@ -164,8 +172,10 @@ PerfRecord RecordDecoder::decode(ByteSpan bytes) const {
         record.cpu = record.body.emplace<SampleRecord>(decode_sample(attr, header, ByteReader(body))).cpu;
         return record;
     }
-    if (const ByteSpan trailer = trailer_of(attr, body); !trailer.empty() && (attr.sample_type & PERF_SAMPLE_CPU) != 0) {
-        record.cpu = static_cast<std::uint32_t>(word_at(trailer, trailer.size() - word - bytes_for(attr.sample_type, PERF_SAMPLE_IDENTIFIER), "cpu"));
+    if (const ByteSpan trailer = trailer_of(attr, body);
+        !trailer.empty() && (attr.sample_type & PERF_SAMPLE_CPU) != 0) {
+        record.cpu = static_cast<std::uint32_t>(
+            word_at(trailer, trailer.size() - word - bytes_for(attr.sample_type, PERF_SAMPLE_IDENTIFIER), "cpu"));
     }
     ByteReader reader(body);
     switch (header.type) {
@@ -179,8 +189,9 @@ PerfRecord RecordDecoder::decode(ByteSpan bytes) const {
         break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
-        record.body = TaskRecord{reader.u32("pid"), reader.u32("parent pid"), reader.u32("tid"), reader.u32("parent tid"),
-                                 header.type == PERF_RECORD_EXIT, (header.misc & PERF_RECORD_MISC_FORK_EXEC) != 0};
+        record.body = TaskRecord{
+            reader.u32("pid"),        reader.u32("parent pid"),        reader.u32("tid"),
+            reader.u32("parent tid"), header.type == PERF_RECORD_EXIT, (header.misc & PERF_RECORD_MISC_FORK_EXEC) != 0};
         break;
     case PERF_RECORD_LOST:
         record.event = event_with_id(reader.u64("id")).value_or(record.event);

@@ -20,10 +20,10 @@ struct SampleRecord {
     std::uint64_t data_source = 0;
     bool in_kernel = false;
     bool exact_ip = false;
-    ByteSpan call_chain;              ///< 64-bit words, with the kernel's context marks
-    std::uint64_t register_abi = 0;   ///< PERF_SAMPLE_REGS_ABI_*
+    ByteSpan call_chain;            ///< 64-bit words, with the kernel's context marks
+    std::uint64_t register_abi = 0; ///< PERF_SAMPLE_REGS_ABI_*
     std::uint64_t register_mask = 0;
-    ByteSpan registers;               ///< a 64-bit word for each bit of the mask
+    ByteSpan registers; ///< a 64-bit word for each bit of the mask
     ByteSpan stack;
 };
 

@@ -23,15 +23,17 @@ struct FoundFile {
 std::optional<FoundFile> find_mapped_file(const MmapRecord& mapping, const std::string& path) {
     const std::string in_process = fmt::format("/proc/{}/root{}", mapping.pid, path);
     struct stat status {};
-    for (const std::string& candidate : {path, in_process,
-                                         fmt::format("/proc/{}/map_files/{:x}-{:x}", mapping.pid, mapping.start, mapping.start + mapping.size),
-                                         fmt::format("/proc/{}/exe", mapping.pid)}) {
+    for (const std::string& candidate :
+         {path, in_process,
+          fmt::format("/proc/{}/map_files/{:x}-{:x}", mapping.pid, mapping.start, mapping.start + mapping.size),
+          fmt::format("/proc/{}/exe", mapping.pid)}) {
         if (::stat(candidate.c_str(), &status) != 0 || status.st_ino != mapping.inode) {
             continue;
         }
         // Inode numbers repeat across file systems, so the process's own view decides.
         struct stat own {};
-        if (candidate == path && ::stat(in_process.c_str(), &own) == 0 && own.st_ino == mapping.inode && own.st_dev != status.st_dev) {
+        if (candidate == path && ::stat(in_process.c_str(), &own) == 0 && own.st_ino == mapping.inode &&
+            own.st_dev != status.st_dev) {
             continue;
         }
         return FoundFile{candidate, status, candidate == in_process};
@@ -74,23 +76,27 @@ std::shared_ptr<CodeFile> LiveSurroundings::code_file(const MmapRecord& mapping)
 
 std::shared_ptr<CodeFile> LiveSurroundings::open(const MmapRecord& mapping) {
     constexpr std::string_view deleted = " (deleted)";
-    const std::string path = mapping.path.substr(0, mapping.path.size() - (mapping.path.ends_with(deleted) ? deleted.size() : 0));
+    const std::string path =
+        mapping.path.substr(0, mapping.path.size() - (mapping.path.ends_with(deleted) ? deleted.size() : 0));
     const bool is_our_vdso = path == "[vdso]" && mapping.start >> 32 != 0;
     forget_unused();
     Opened& opened = opened_[{path, is_our_vdso ? 1 : mapping.inode}];
     if (const auto found = path.starts_with('/') ? find_mapped_file(mapping, path) : std::nullopt) {
         const struct stat& status = found->status;
         const std::array<std::uint64_t, 3> version{status.st_dev, static_cast<std::uint64_t>(status.st_size),
-                                                   static_cast<std::uint64_t>(status.st_mtim.tv_sec) * second + static_cast<std::uint64_t>(status.st_mtim.tv_nsec)};
+                                                   static_cast<std::uint64_t>(status.st_mtim.tv_sec) * second +
+                                                       static_cast<std::uint64_t>(status.st_mtim.tv_nsec)};
         if (!opened.code || opened.version != version) {
             ModuleFiles files{{.path = path}, std::make_shared<const File>(File::try_open(found->path))};
             if (found->is_under_other_root) {
-                files.root = std::make_shared<const File>(::open(fmt::format("/proc/{}/root", mapping.pid).c_str(), O_PATH | O_CLOEXEC));
+                files.root = std::make_shared<const File>(
+                    ::open(fmt::format("/proc/{}/root", mapping.pid).c_str(), O_PATH | O_CLOEXEC));
             }
             opened = {version, std::make_shared<CodeFile>(std::move(files))};
         }
     } else if (!opened.code) {
-        opened.code = std::make_shared<CodeFile>(ModuleFiles{{.path = path}, is_our_vdso ? std::make_shared<const File>(copy_own_vdso()) : nullptr});
+        opened.code = std::make_shared<CodeFile>(
+            ModuleFiles{{.path = path}, is_our_vdso ? std::make_shared<const File>(copy_own_vdso()) : nullptr});
     }
     return opened.code;
 }
@@ -111,7 +117,8 @@ Bytes LiveSurroundings::read_code(std::uint32_t pid, std::uint64_t address, std:
     Bytes bytes(size);
     const iovec local{bytes.data(), size};
     const iovec remote{std::bit_cast<void*>(address), size};
-    bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(::process_vm_readv(static_cast<pid_t>(pid), &local, 1, &remote, 1, 0), 0)));
+    bytes.resize(static_cast<std::size_t>(
+        std::max<ssize_t>(::process_vm_readv(static_cast<pid_t>(pid), &local, 1, &remote, 1, 0), 0)));
     return bytes;
 }
 

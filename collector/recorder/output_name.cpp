@@ -28,7 +28,8 @@ std::string expand_output_name(std::string_view pattern, pid_t pid, const System
         const std::string_view code = pattern.substr(at, 2);
         const std::string value = code == "%p"   ? std::to_string(pid)
                                   : code == "%h" ? host_name(root)
-                                  : code == "%r" ? first_set({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})
+                                  : code == "%r"
+                                      ? first_set({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})
                                   : code == "%j" ? first_set({"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"})
                                   : code == "%%" ? "%"
                                                  : "";
@@ -38,13 +39,16 @@ std::string expand_output_name(std::string_view pattern, pid_t pid, const System
     return name;
 }
 
-File create_output(const std::string& pattern, const std::string& program, pid_t pid, const SystemRoot& root, std::filesystem::path& path) {
+File create_output(const std::string& pattern, const std::string& program, pid_t pid, const SystemRoot& root,
+                   std::filesystem::path& path) {
     constexpr std::size_t longest_stem = 200;
     if (!pattern.empty()) {
         path = expand_output_name(pattern, pid, root);
         return create_session_file(path);
     }
-    return create_unique_session_file(fmt::format("{}-{:%Y%m%d-%H%M%S}", base_name(program).substr(0, longest_stem), fmt::localtime(std::time(nullptr))), path);
+    return create_unique_session_file(fmt::format("{}-{:%Y%m%d-%H%M%S}", base_name(program).substr(0, longest_stem),
+                                                  fmt::localtime(std::time(nullptr))),
+                                      path);
 }
 
 std::string new_run_id() {

@@ -9,7 +9,8 @@ namespace memsample {
 std::string expand_output_name(std::string_view pattern, pid_t pid, const SystemRoot& root);
 
 /// Creates the file that `pattern` names, or with no pattern a new COMMAND-DATE-TIME.msample, and sets `path` to it.
-File create_output(const std::string& pattern, const std::string& program, pid_t pid, const SystemRoot& root, std::filesystem::path& path);
+File create_output(const std::string& pattern, const std::string& program, pid_t pid, const SystemRoot& root,
+                   std::filesystem::path& path);
 
 /// A random id for a new session.
 std::string new_run_id();

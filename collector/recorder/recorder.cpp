@@ -40,12 +40,16 @@ void wait_for(std::vector<pollfd>& descriptors, std::uint64_t deadline) {
 /// From the opening of the events to the closing of the file.
 class Recording {
 public:
-    Recording(const RecordOptions& options, const Host& host, Child& child, SignalRelay& signals, RecordListener& listener)
+    Recording(const RecordOptions& options, const Host& host, Child& child, SignalRelay& signals,
+              RecordListener& listener)
         : options_(options), host_(host), child_(child), signals_(signals), listener_(listener),
           control_(options.control.empty() ? nullptr : std::make_unique<ControlChannel>(options.control)),
           topology_(read_topology(host.root)), choice_(choose_source(host, options.sampling)),
-          events_(host, choice_.plan, child.pid(), options.delay == 0 ? EventSet::Start::at_exec : EventSet::Start::tracking_at_exec),
-          writer_(ChunkWriter(create_output(options.output, options.command.front(), child.pid(), host.root, outcome_.path), options.max_size)),
+          events_(host, choice_.plan, child.pid(),
+                  options.delay == 0 ? EventSet::Start::at_exec : EventSet::Start::tracking_at_exec),
+          writer_(
+              ChunkWriter(create_output(options.output, options.command.front(), child.pid(), host.root, outcome_.path),
+                          options.max_size)),
           pipeline_(writer_, events_.decoder(), events_.roles(), options.search_paths) {}
 
     /// Returns how the program ended, unless it outlived the recording.
@@ -53,9 +57,11 @@ public:
         listener_.started(choice_.explanation);
         Schedule schedule(write_heading(), options_.delay, options_.duration);
         if (const int error = child_.release(); error != 0) {
-            listener_.warned(fmt::format("cannot run {}: {}", options_.command.front(), error == ENOENT ? "command not found" : errno_text(error)));
+            listener_.warned(fmt::format("cannot run {}: {}", options_.command.front(),
+                                         error == ENOENT ? "command not found" : errno_text(error)));
         }
-        std::vector<pollfd> descriptors{{signals_.descriptor(), POLLIN, 0}, {control_ ? control_->descriptor() : -1, POLLIN, 0}};
+        std::vector<pollfd> descriptors{{signals_.descriptor(), POLLIN, 0},
+                                        {control_ ? control_->descriptor() : -1, POLLIN, 0}};
         for (const int ring : events_.descriptors()) {
             descriptors.push_back({ring, POLLIN, 0});
         }
@@ -81,7 +87,8 @@ private:
         std::error_code ignored;
         constexpr std::size_t longest_command = 32 * kib;
         const Run run{.run_id = new_run_id(),
-                      .command = shell_command(options_.command).substr(0, std::min(longest_command, options_.max_size / 8)),
+                      .command =
+                          shell_command(options_.command).substr(0, std::min(longest_command, options_.max_size / 8)),
                       .directory = std::filesystem::current_path(ignored).string(),
                       .host = host_name(host_.root),
                       .kernel = host_.root.kernel_release(),
@@ -122,7 +129,8 @@ private:
             } else if (command == "stop") {
                 schedule.end(now());
             } else if (command != "ping") {
-                listener_.warned(fmt::format("'{}' is not a control command; use enable, disable, stop or ping", command));
+                listener_.warned(
+                    fmt::format("'{}' is not a control command; use enable, disable, stop or ping", command));
             }
             follow(schedule);
             control_->acknowledge();
@@ -139,10 +147,15 @@ private:
 
     void finish() {
         Ending& ending = outcome_.ending;
-        const CpuTimes times = exit_ ? exit_->times : read_cpu_times(SystemRoot(), static_cast<std::uint32_t>(child_.pid()));
-        ending = {.time = now(), .has_usage = true, .user_time = times.user, .system_time = times.system,
+        const CpuTimes times =
+            exit_ ? exit_->times : read_cpu_times(SystemRoot(), static_cast<std::uint32_t>(child_.pid()));
+        ending = {.time = now(),
+                  .has_usage = true,
+                  .user_time = times.user,
+                  .system_time = times.system,
                   .watched_time = choice_.plan.source == Source::timer ? events_.counted() : 0,
-                  .has_status = exit_.has_value(), .status = static_cast<std::uint32_t>(exit_ ? exit_->status : 0)};
+                  .has_status = exit_.has_value(),
+                  .status = static_cast<std::uint32_t>(exit_ ? exit_->status : 0)};
         drain();
         Converter& converter = pipeline_.finish();
         converter.finish(events_.lost_records(), ending.time, [this](double fraction) {

@@ -13,14 +13,17 @@ std::size_t smallest_ring(std::size_t sample_size) {
 
 } // namespace
 
-std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std::size_t cpus, const SystemRoot& root, std::uint64_t locked_limit) {
+std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std::size_t cpus, const SystemRoot& root,
+                           std::uint64_t locked_limit) {
     constexpr double seconds_held = 0.4;
     constexpr std::uint64_t recorders_at_once = 4;
     constexpr std::uint64_t for_all_cpus = 32 * mib;
-    const auto wanted = std::bit_ceil(static_cast<std::uint64_t>(std::clamp(bytes_per_second * seconds_held, 64.0 * kib, 8.0 * mib)));
+    const auto wanted =
+        std::bit_ceil(static_cast<std::uint64_t>(std::clamp(bytes_per_second * seconds_held, 64.0 * kib, 8.0 * mib)));
     std::uint64_t allowed = std::max(for_all_cpus / cpus, 64 * kib);
     if (!root.has_capability(CAP_IPC_LOCK) && root.number("proc/sys/kernel/perf_event_paranoid") != -1) {
-        const auto shared = static_cast<std::uint64_t>(root.number("proc/sys/kernel/perf_event_mlock_kb").value_or(516)) * kib;
+        const auto shared =
+            static_cast<std::uint64_t>(root.number("proc/sys/kernel/perf_event_mlock_kb").value_or(516)) * kib;
         // The process's own limit is only charged once the shared allowance is gone.
         const std::uint64_t share = std::max(shared / recorders_at_once, locked_limit / cpus);
         allowed = std::min(allowed, share - std::min<std::uint64_t>(share, page_size()));
@@ -38,7 +41,8 @@ EventSet::EventSet(const Host& host, const SourcePlan& plan, pid_t pid, Start st
 
     const std::vector<int> cpus = host.root.online_cpus();
     const std::size_t sample_size = sample_bytes(plan.events.back().attr);
-    std::size_t bytes = ring_bytes_for(plan.samples_per_second * static_cast<double>(sample_size), sample_size, cpus.size(), host.root, locked_memory_limit());
+    std::size_t bytes = ring_bytes_for(plan.samples_per_second * static_cast<double>(sample_size), sample_size,
+                                       cpus.size(), host.root, locked_memory_limit());
     for (; !try_to_map_rings(tracking, cpus, bytes); bytes /= 2) {
         if (bytes <= smallest_ring(sample_size)) {
             throw Unavailable("{}", explain_ring_refusal(errno, host.root));
@@ -53,7 +57,8 @@ EventSet::EventSet(const Host& host, const SourcePlan& plan, pid_t pid, Start st
         roles_.push_back(event.role);
         for (const CpuRing& ring : rings_) {
             if (std::ranges::binary_search(event.cpus, ring.cpu)) {
-                leaders[ring.cpu] = &samplers_.emplace_back(open(attr, index, ring.cpu, event.joins_previous ? leaders.at(ring.cpu) : nullptr));
+                leaders[ring.cpu] = &samplers_.emplace_back(
+                    open(attr, index, ring.cpu, event.joins_previous ? leaders.at(ring.cpu) : nullptr));
                 if (!host.kernel.share_ring(samplers_.back(), ring.tracker)) {
                     throw Unavailable("cannot direct {} to its ring: {}", event.stream.event, errno_text());
                 }

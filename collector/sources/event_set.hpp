@@ -8,7 +8,8 @@ namespace memsample {
 
 /// The data bytes of each CPU's ring: enough for the data rate, and no more than a fair part
 /// of the locked memory that all of a user's profilers share.
-std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std::size_t cpus, const SystemRoot& root, std::uint64_t locked_limit);
+std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std::size_t cpus, const SystemRoot& root,
+                           std::uint64_t locked_limit);
 
 /// A plan's events, open on every CPU for one process and its descendants, with a ring for each CPU.
 class EventSet {

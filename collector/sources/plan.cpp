@@ -58,17 +58,20 @@ perf_event_attr tracking_attr(const perf_event_attr& sampling) {
 
 std::size_t sample_bytes(const perf_event_attr& attr) {
     constexpr std::size_t usual_depth = 24;
-    const auto words = static_cast<std::size_t>(2 + std::popcount(attr.sample_type) + std::popcount(attr.sample_regs_user));
+    const auto words =
+        static_cast<std::size_t>(2 + std::popcount(attr.sample_type) + std::popcount(attr.sample_regs_user));
     return 8 * (words + ((attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0 ? usual_depth : 0)) + attr.sample_stack_user;
 }
 
 std::uint64_t max_frequency(const SystemRoot& root) {
-    return static_cast<std::uint64_t>(std::max<std::int64_t>(root.number("proc/sys/kernel/perf_event_max_sample_rate").value_or(100'000), 1));
+    return static_cast<std::uint64_t>(
+        std::max<std::int64_t>(root.number("proc/sys/kernel/perf_event_max_sample_rate").value_or(100'000), 1));
 }
 
 void check_frequency(std::uint64_t frequency, const SystemRoot& root) {
     if (frequency > max_frequency(root)) {
-        throw Error("-F {} is above this kernel's limit of {} (kernel.perf_event_max_sample_rate)", frequency, max_frequency(root));
+        throw Error("-F {} is above this kernel's limit of {} (kernel.perf_event_max_sample_rate)", frequency,
+                    max_frequency(root));
     }
 }
 

@@ -27,7 +27,7 @@ struct PlannedEvent {
     perf_event_attr attr{};
     std::vector<int> cpus;
     EventRole role;
-    Stream stream;              ///< id 0 if its samples are not wanted
+    Stream stream;               ///< id 0 if its samples are not wanted
     bool joins_previous = false; ///< the event before it leads its group
 };
 

@@ -17,8 +17,8 @@ std::string explain_denial(int error, const perf_event_attr& attr, const SystemR
     if (paranoid > needed && !exempt && (error == EACCES || !filtered)) {
         return fmt::format("kernel.perf_event_paranoid is {}, and this needs {} or less{}. Run `sudo sysctl "
                            "kernel.perf_event_paranoid={}`, or give memsample {}",
-                           *paranoid, needed, needed == 1 ? ", because the event can't leave out the kernel" : "", needed,
-                           paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+                           *paranoid, needed, needed == 1 ? ", because the event can't leave out the kernel" : "",
+                           needed, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
     }
     if (filtered) {
         return fmt::format("a seccomp filter denies perf_event_open (Seccomp: 2 in /proc/self/status; {}). Allow that "
@@ -68,9 +68,10 @@ std::string explain_ring_refusal(int error, const SystemRoot& root) {
     if (error != EPERM) {
         return fmt::format("cannot map a perf ring: {}", errno_text(error));
     }
-    return fmt::format("this user's locked memory is used up: kernel.perf_event_mlock_kb is {} for each CPU, shared by all "
-                       "of the user's profilers, and `ulimit -l` is {}. Raise either, or end another profiler",
-                       root.number("proc/sys/kernel/perf_event_mlock_kb").value_or(0), locked_memory_limit() / kib);
+    return fmt::format(
+        "this user's locked memory is used up: kernel.perf_event_mlock_kb is {} for each CPU, shared by all "
+        "of the user's profilers, and `ulimit -l` is {}. Raise either, or end another profiler",
+        root.number("proc/sys/kernel/perf_event_mlock_kb").value_or(0), locked_memory_limit() / kib);
 }
 
 } // namespace memsample

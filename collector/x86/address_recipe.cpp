@@ -46,12 +46,14 @@ public:
     ValueId address_of(const MemoryOperand& memory) {
         ValueId address = constant(static_cast<std::uint64_t>(memory.displacement));
         if (memory.ip_relative || memory.base != no_register) {
-            const ValueId base = memory.ip_relative ? add({.step = Step{Step::Kind::code_base}}) : registers_.at(memory.base);
+            const ValueId base =
+                memory.ip_relative ? add({.step = Step{Step::Kind::code_base}}) : registers_.at(memory.base);
             address = combine(Operation::add, base, address);
         }
         if (memory.vector_index || memory.index != no_register) {
             const ValueId index = memory.vector_index ? opaque(true) : registers_.at(memory.index);
-            address = combine(Operation::add, address, memory.scale > 1 ? combine(Operation::multiply, index, constant(memory.scale)) : index);
+            address = combine(Operation::add, address,
+                              memory.scale > 1 ? combine(Operation::multiply, index, constant(memory.scale)) : index);
         }
         return address;
     }
@@ -69,7 +71,8 @@ public:
             registers_.at(operand.number) = *result;
         } else if (operand.kind == Operand::Kind::general_register && operand.number != rsp && operand.bits >= 32 &&
                    (instruction.operation == Operation::push || instruction.operation == Operation::pop)) {
-            registers_[rsp] = combine(instruction.operation == Operation::pop ? Operation::add : Operation::subtract, stack, constant(operand.bits / 8));
+            registers_[rsp] = combine(instruction.operation == Operation::pop ? Operation::add : Operation::subtract,
+                                      stack, constant(operand.bits / 8));
         }
     }
 
@@ -130,7 +133,9 @@ private:
         return values_.size() - 1;
     }
     ValueId opaque(bool narrow = false) { return add({.narrow = narrow}); }
-    ValueId constant(std::uint64_t number) { return add({.step = Step{Step::Kind::constant, Operation::other, number}}); }
+    ValueId constant(std::uint64_t number) {
+        return add({.step = Step{Step::Kind::constant, Operation::other, number}});
+    }
     ValueId combine(Operation operation, ValueId left, ValueId right, bool narrow = false) {
         return add({Step{Step::Kind::operation, operation}, left, right, narrow});
     }
@@ -140,21 +145,26 @@ private:
     }
     std::optional<std::uint64_t> register_holding(ValueId id) const {
         const auto* const found = std::ranges::find(registers_, id);
-        return found != registers_.end() ? std::optional(static_cast<std::uint64_t>(found - registers_.begin())) : std::nullopt;
+        return found != registers_.end() ? std::optional(static_cast<std::uint64_t>(found - registers_.begin()))
+                                         : std::nullopt;
     }
     ValueId zero_extend(ValueId id, unsigned bits) {
         return bits >= 64 ? id : combine(Operation::bit_and, id, constant((std::uint64_t{1} << bits) - 1), true);
     }
     ValueId sign_extend(ValueId id, unsigned bits) {
         const ValueId shift = constant(64 - bits);
-        return bits >= 64 ? id : combine(Operation::shift_right_signed, combine(Operation::shift_left, id, shift), shift, true);
+        return bits >= 64
+                   ? id
+                   : combine(Operation::shift_right_signed, combine(Operation::shift_left, id, shift), shift, true);
     }
 
     /// The factor by which a term was scaled; 0 if it wasn't.
     std::uint64_t scale_of(const Value& term) const {
         constexpr std::uint64_t largest_element = 4096;
         const std::uint64_t operand = term.step ? constant_in(term.right).value_or(0) : 0;
-        const std::uint64_t scale = term.is(Operation::multiply) ? operand : term.is(Operation::shift_left) ? std::uint64_t{1} << operand % 64 : 0;
+        const std::uint64_t scale = term.is(Operation::multiply)     ? operand
+                                    : term.is(Operation::shift_left) ? std::uint64_t{1} << operand % 64
+                                                                     : 0;
         return scale > 1 && scale <= largest_element ? scale : 0;
     }
 
@@ -162,7 +172,8 @@ private:
     std::optional<Steps> undo_a_step_from(ValueId id) const {
         for (std::uint64_t number = 0; number < register_count; ++number) {
             const Value& held = values_[registers_.at(number)];
-            if ((held.is(Operation::add) || held.is(Operation::subtract)) && held.left == id && constant_in(held.right)) {
+            if ((held.is(Operation::add) || held.is(Operation::subtract)) && held.left == id &&
+                constant_in(held.right)) {
                 return Steps{{Step::Kind::general_register, Operation::other, number},
                              *values_[held.right].step,
                              {Step::Kind::operation, held.is(Operation::add) ? Operation::subtract : Operation::add}};
@@ -175,7 +186,8 @@ private:
         if (operand.kind == Operand::Kind::constant) {
             return constant(static_cast<std::uint64_t>(operand.value));
         }
-        return operand.kind == Operand::Kind::general_register ? registers_.at(operand.number) : opaque(operand.bits <= 32);
+        return operand.kind == Operand::Kind::general_register ? registers_.at(operand.number)
+                                                               : opaque(operand.bits <= 32);
     }
 
     /// What the instruction leaves in its destination, if that is a whole register and the operation is known.
@@ -201,14 +213,18 @@ private:
         case Operation::bit_xor:
             return zero_extend(combine(operation, left, right), bits);
         case Operation::bit_and:
-            return zero_extend(combine(operation, left, right, constant_in(right).value_or(UINT64_MAX) <= UINT32_MAX), bits);
+            return zero_extend(combine(operation, left, right, constant_in(right).value_or(UINT64_MAX) <= UINT32_MAX),
+                               bits);
         case Operation::shift_left:
         case Operation::shift_right:
         case Operation::shift_right_signed: {
-            const ValueId operand = operation == Operation::shift_right_signed ? sign_extend(left, bits) : zero_extend(left, bits);
+            const ValueId operand =
+                operation == Operation::shift_right_signed ? sign_extend(left, bits) : zero_extend(left, bits);
             const auto fixed = constant_in(right);
-            const ValueId count = fixed ? constant(*fixed % bits) : combine(Operation::bit_and, right, constant(bits - 1));
-            return zero_extend(combine(operation, operand, count, operation == Operation::shift_right && fixed >= 32U), bits);
+            const ValueId count =
+                fixed ? constant(*fixed % bits) : combine(Operation::bit_and, right, constant(bits - 1));
+            return zero_extend(combine(operation, operand, count, operation == Operation::shift_right && fixed >= 32U),
+                               bits);
         }
         default:
             return std::nullopt;
@@ -221,7 +237,8 @@ private:
 
 Steps wrapped(Steps steps, const MemoryOperand& memory) {
     if (memory.wraps_at_32_bits) {
-        steps.insert(steps.end(), {{Step::Kind::constant, Operation::other, UINT32_MAX}, {Step::Kind::operation, Operation::bit_and}});
+        steps.insert(steps.end(), {{Step::Kind::constant, Operation::other, UINT32_MAX},
+                                   {Step::Kind::operation, Operation::bit_and}});
     }
     return steps;
 }
@@ -254,7 +271,8 @@ AddressRecipe AddressRecipe::after(std::span<const Instruction> path) {
 AddressRecipe AddressRecipe::of_operand(const MemoryOperand& memory) {
     ValueGraph graph;
     auto steps = graph.recipe_for(graph.address_of(memory));
-    return steps && !memory.segment_relative ? AddressRecipe(Yields::address, wrapped(std::move(*steps), memory)) : AddressRecipe();
+    return steps && !memory.segment_relative ? AddressRecipe(Yields::address, wrapped(std::move(*steps), memory))
+                                             : AddressRecipe();
 }
 
 std::uint64_t AddressRecipe::evaluate(const Registers& registers, std::uint64_t code_base) const {

@@ -12,15 +12,15 @@ bool follows_links(const Instruction& load, std::span<const Instruction> loop) {
     const bool is_plain_load = (load.operation == Operation::move || load.operation == Operation::sign_extend) &&
                                load.access == AccessKind::load && load.destination.bits >= 32;
     return is_plain_load && !loop.empty() && std::ranges::all_of(loop, [&](const Instruction& other) {
-        constexpr RegisterSet kept_by_calls = set_of(rbx) | set_of(rbp) | 0xf000;
-        if (other.flow == Flow::call) {
-            return (used & ~kept_by_calls) == 0;
-        }
-        const bool is_link = other.operation == load.operation && other.access == AccessKind::load &&
-                             other.memory.base == load.memory.base && other.memory.index == load.memory.index &&
-                             other.writes == load.writes;
-        return is_link || (other.writes & used) == 0;
-    });
+               constexpr RegisterSet kept_by_calls = set_of(rbx) | set_of(rbp) | 0xf000;
+               if (other.flow == Flow::call) {
+                   return (used & ~kept_by_calls) == 0;
+               }
+               const bool is_link = other.operation == load.operation && other.access == AccessKind::load &&
+                                    other.memory.base == load.memory.base && other.memory.index == load.memory.index &&
+                                    other.writes == load.writes;
+               return is_link || (other.writes & used) == 0;
+           });
 }
 
 /// Whether a one-block loop takes these registers from the code before it, so that they are
@@ -28,7 +28,8 @@ bool follows_links(const Instruction& load, std::span<const Instruction> loop) {
 bool are_set_on_entry(RegisterSet wanted, std::span<const Instruction> loop) {
     for (const Instruction& instruction : loop) {
         // `xor eax, eax` reads its register only in name.
-        const bool clears = instruction.operation == Operation::bit_xor && instruction.left.number == instruction.right.number;
+        const bool clears =
+            instruction.operation == Operation::bit_xor && instruction.left.number == instruction.right.number;
         wanted &= clears ? wanted : ~instruction.reads;
         if ((instruction.writes & wanted) != 0 || instruction.flow == Flow::call) {
             return false;
@@ -45,7 +46,8 @@ BlamePlan::BlamePlan(const FunctionCode& code, std::uint64_t interrupted) : inte
         return;
     }
     if (const Instruction& current = code.instructions()[*index]; current.operation == Operation::repeat_string) {
-        string_in_progress_ = {{interrupted, current.access, current.access_size}, AddressRecipe::of_operand(current.memory)};
+        string_in_progress_ = {{interrupted, current.access, current.access_size},
+                               AddressRecipe::of_operand(current.memory)};
     }
     for (const std::size_t jump : code.jumps_to(*index)) {
         add_suspect(code, jump, code.instructions()[jump].condition, true);
@@ -63,7 +65,8 @@ void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::ui
     const std::span<const Instruction> loop = code.loop_around(index);
     // A comparison and its branch are fused, and retire as one.
     if (path.back().condition != no_condition && path.size() > 1) {
-        if (const Instruction& before = path[path.size() - 2]; before.operation == Operation::compare && before.access != AccessKind::unknown) {
+        if (const Instruction& before = path[path.size() - 2];
+            before.operation == Operation::compare && before.access != AccessKind::unknown) {
             path = path.first(path.size() - 1);
         }
     }
@@ -78,8 +81,10 @@ void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::ui
             suspect.blame.inferred = true;
         }
     }
-    suspect.closes_loop = is_jump && !loop.empty() && &loop.front() == &code.path_to(index).front() && loop.front().offset == interrupted_ &&
-                          (suspect.blame.kind == AccessKind::unknown || are_set_on_entry(last.memory.registers(), loop));
+    suspect.closes_loop =
+        is_jump && !loop.empty() && &loop.front() == &code.path_to(index).front() &&
+        loop.front().offset == interrupted_ &&
+        (suspect.blame.kind == AccessKind::unknown || are_set_on_entry(last.memory.registers(), loop));
     suspects_.push_back(std::move(suspect));
 }
 
@@ -105,7 +110,8 @@ Blame BlamePlan::apply(const Registers& registers, std::uint64_t code_base) cons
     }
     Blame blame = culprit->blame;
     if (const auto yields = culprit->recipe.yields(); yields != AddressRecipe::Yields::nothing) {
-        (yields == AddressRecipe::Yields::address ? blame.address : blame.anchor) = culprit->recipe.evaluate(registers, code_base);
+        (yields == AddressRecipe::Yields::address ? blame.address : blame.anchor) =
+            culprit->recipe.evaluate(registers, code_base);
     }
     blame.inferred = blame.address != 0 && (blame.inferred || possible > 1);
     return blame;

@@ -37,7 +37,9 @@ FunctionCode FunctionCode::around(ByteSpan bytes, std::uint64_t offset, std::uin
 
 std::optional<std::size_t> FunctionCode::index_at(std::uint64_t offset) const {
     const auto found = std::ranges::lower_bound(instructions_, offset, {}, &Instruction::offset);
-    return found != instructions_.end() && found->offset == offset ? std::optional(static_cast<std::size_t>(found - instructions_.begin())) : std::nullopt;
+    return found != instructions_.end() && found->offset == offset
+               ? std::optional(static_cast<std::size_t>(found - instructions_.begin()))
+               : std::nullopt;
 }
 
 std::vector<std::size_t> FunctionCode::jumps_to(std::size_t index) const {
@@ -50,7 +52,8 @@ std::vector<std::size_t> FunctionCode::jumps_to(std::size_t index) const {
 
 bool FunctionCode::is_fallen_into(std::size_t index) const {
     // Padding after a jump or a return is never run.
-    while (index > 0 && instructions_[index - 1].operation == Operation::padding && !jumps_.contains(instructions_[index - 1].offset)) {
+    while (index > 0 && instructions_[index - 1].operation == Operation::padding &&
+           !jumps_.contains(instructions_[index - 1].offset)) {
         --index;
     }
     return index == 0 || (instructions_[index - 1].flow != Flow::jump && instructions_[index - 1].flow != Flow::stop);

@@ -31,7 +31,8 @@ Operand to_operand(const ZydisDecodedOperand& operand) {
     }
 }
 
-MemoryOperand to_memory(const ZydisDecodedInstruction& decoded, const ZydisDecodedOperandMem& memory, std::uint64_t end) {
+MemoryOperand to_memory(const ZydisDecodedInstruction& decoded, const ZydisDecodedOperandMem& memory,
+                        std::uint64_t end) {
     const bool ip_relative = memory.base == ZYDIS_REGISTER_RIP || memory.base == ZYDIS_REGISTER_EIP;
     return {number_of(memory.base),
             number_of(memory.index),
@@ -96,7 +97,8 @@ Operation operation_of(const ZydisDecodedInstruction& decoded) {
 }
 
 void set_flow(Instruction& instruction, const ZydisDecodedInstruction& decoded, const ZydisDecodedOperand& first) {
-    const bool direct = decoded.operand_count > 0 && first.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && first.imm.is_relative != 0;
+    const bool direct =
+        decoded.operand_count > 0 && first.type == ZYDIS_OPERAND_TYPE_IMMEDIATE && first.imm.is_relative != 0;
     instruction.target = direct ? instruction.end() + first.imm.value.u : 0;
     switch (decoded.meta.category) {
     case ZYDIS_CATEGORY_COND_BR: {
@@ -117,21 +119,25 @@ void set_flow(Instruction& instruction, const ZydisDecodedInstruction& decoded, 
         instruction.flow = Flow::stop;
         break;
     default:
-        instruction.flow = decoded.mnemonic == ZYDIS_MNEMONIC_UD2 || decoded.mnemonic == ZYDIS_MNEMONIC_HLT ? Flow::stop : Flow::next;
+        instruction.flow =
+            decoded.mnemonic == ZYDIS_MNEMONIC_UD2 || decoded.mnemonic == ZYDIS_MNEMONIC_HLT ? Flow::stop : Flow::next;
     }
 }
 
-void add_memory_operand(Instruction& instruction, const ZydisDecodedInstruction& decoded, const ZydisDecodedOperand& operand) {
+void add_memory_operand(Instruction& instruction, const ZydisDecodedInstruction& decoded,
+                        const ZydisDecodedOperand& operand) {
     const MemoryOperand memory = to_memory(decoded, operand.mem, instruction.end());
     instruction.reads |= memory.registers();
     if (operand.mem.type == ZYDIS_MEMOP_TYPE_AGEN || operand.mem.type == ZYDIS_MEMOP_TYPE_MIB) {
         instruction.memory = memory;
     } else if (instruction.access == AccessKind::unknown) {
         instruction.memory = memory;
-        instruction.access = (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 ? AccessKind::store : AccessKind::load;
+        instruction.access =
+            (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 ? AccessKind::store : AccessKind::load;
         instruction.access_size = operand.size / 8;
     } else {
-        instruction.copies_string = decoded.meta.category == ZYDIS_CATEGORY_STRINGOP && instruction.access == AccessKind::store;
+        instruction.copies_string =
+            decoded.meta.category == ZYDIS_CATEGORY_STRINGOP && instruction.access == AccessKind::store;
     }
 }
 
@@ -143,7 +149,8 @@ std::optional<Instruction> decode(ByteSpan bytes, std::uint64_t offset, bool is_
                      is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
     ZydisDecodedInstruction decoded;
     std::array<ZydisDecodedOperand, ZYDIS_MAX_OPERAND_COUNT> operands{};
-    if (bytes.empty() || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &decoded, operands.data()))) {
+    if (bytes.empty() ||
+        !ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes.data(), bytes.size(), &decoded, operands.data()))) {
         return std::nullopt;
     }
     Instruction instruction{.offset = offset, .length = decoded.length, .operation = operation_of(decoded)};
@@ -168,7 +175,8 @@ std::optional<Instruction> decode(ByteSpan bytes, std::uint64_t offset, bool is_
     const bool steps_by_one = decoded.mnemonic == ZYDIS_MNEMONIC_INC || decoded.mnemonic == ZYDIS_MNEMONIC_DEC;
     instruction.destination = to_operand(operands[0]);
     instruction.left = to_operand(operands[three_operands ? 1 : 0]);
-    instruction.right = steps_by_one ? Operand{Operand::Kind::constant, no_register, 64, 1} : to_operand(operands[three_operands ? 2 : 1]);
+    instruction.right = steps_by_one ? Operand{Operand::Kind::constant, no_register, 64, 1}
+                                     : to_operand(operands[three_operands ? 2 : 1]);
     return instruction;
 }
 

@@ -61,7 +61,9 @@ std::vector<Band> AddressSurvey::pieces() const {
                 break;
             }
             if (pieces.size() == first || cell.low - pieces.back().last > wide_gap) {
-                pieces.push_back({.process = static_cast<Id>(key >> 32), .object = static_cast<Id>(key), .low = cell.low / line_bytes * line_bytes});
+                pieces.push_back({.process = static_cast<Id>(key >> 32),
+                                  .object = static_cast<Id>(key),
+                                  .low = cell.low / line_bytes * line_bytes});
             }
             pieces.back().last = cell.last | (line_bytes - 1);
             pieces.back().samples += cell.samples;
@@ -103,8 +105,8 @@ void AddressAxis::share_out_rows(std::size_t max_rows) {
     // The root keeps a band of a thousandth of the heat in sight; the logarithm favours large ones.
     const auto claim = [](const Band& band) {
         const bool can_grow = band.row_bytes != 0 && band.rows < lines_in(band);
-        return can_grow ? std::cbrt(static_cast<double>(band.samples)) * std::log2(2 + static_cast<double>(lines_in(band))) /
-                              static_cast<double>(band.rows)
+        return can_grow ? std::cbrt(static_cast<double>(band.samples)) *
+                              std::log2(2 + static_cast<double>(lines_in(band))) / static_cast<double>(band.rows)
                         : 0;
     };
     for (std::size_t used = bands_.size(); used < max_rows && !bands_.empty(); ++used) {

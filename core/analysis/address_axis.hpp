@@ -11,7 +11,7 @@ struct Band {
     Id process = 0;
     Id object = 0; ///< 0 if several minor objects share the band, which then has one row
     std::uint64_t low = 0;
-    std::uint64_t last = 0; ///< the highest address in it
+    std::uint64_t last = 0;      ///< the highest address in it
     std::uint64_t row_bytes = 0; ///< a multiple of the cache line; 0 if the band has one row
     std::size_t first_row = 0;
     std::size_t rows = 1;

@@ -47,7 +47,8 @@ public:
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
             if (const std::uint64_t address = batch[Field::address][row]; address != 0) {
-                const std::array key{static_cast<Id>(batch.objects[row]), tables_.regions[batch[Field::region][row]].process};
+                const std::array key{static_cast<Id>(batch.objects[row]),
+                                     tables_.regions[batch[Field::region][row]].process};
                 Recent& recent = recent_[key[0] % recent_.size()];
                 if (recent.footprint == nullptr || recent.key != key) {
                     recent = {key, &footprints_[key]};
@@ -113,7 +114,9 @@ std::string identity_of(const Tables& tables, const Group& cell, const std::vect
 }
 
 Id heaviest(const std::map<Id, double>& weights) {
-    return weights.empty() ? 0 : std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first;
+    return weights.empty()
+               ? 0
+               : std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first;
 }
 
 Group merge_cells(const std::vector<const Group*>& cells) {
@@ -159,9 +162,11 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
             const std::uint64_t weight = (*batch)[Field::weight][row];
             Tally& tally = index.find({id(Field::site, row), by_caller ? id(Field::call, row) : 0,
                                        by_thread ? id(Field::thread, row) : 0, static_cast<Id>(batch->objects[row])});
-            tally.add(tables.sites[id(Field::site, row)], (*batch)[Field::address][row], (*batch)[Field::anchor][row], weight);
+            tally.add(tables.sites[id(Field::site, row)], (*batch)[Field::address][row], (*batch)[Field::anchor][row],
+                      weight);
             if (with_outcomes) {
-                tally.add_outcome(Outcome::unpack((*batch)[Field::outcome][row]), (*batch)[Field::latency][row], weight);
+                tally.add_outcome(Outcome::unpack((*batch)[Field::outcome][row]), (*batch)[Field::latency][row],
+                                  weight);
             }
         }
         if (has_key(Key::object)) {

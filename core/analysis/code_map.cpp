@@ -35,8 +35,9 @@ std::string CodePlace::describe() const {
 
 bool is_library_header(std::string_view file) {
     return file.starts_with("/usr/include/") || file.starts_with("/rustc/") ||
-           std::ranges::any_of(std::array{"/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/", "/sysroot/usr/include/"},
-                               [&](const char* part) { return file.find(part) != std::string_view::npos; });
+           std::ranges::any_of(
+               std::array{"/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/", "/sysroot/usr/include/"},
+               [&](const char* part) { return file.find(part) != std::string_view::npos; });
 }
 
 CodePlace place_of(const Tables& tables, std::uint64_t site_id, std::size_t min_depth) {
@@ -67,7 +68,8 @@ CodePlace place_of(const Tables& tables, std::uint64_t site_id, std::size_t min_
 
 CodePlace caller_of(const Tables& tables, std::uint64_t site, std::uint64_t call) {
     const std::size_t outer = place_of(tables, site).depth + 1;
-    return outer < tables.frames[site].size() ? place_of(tables, site, outer) : place_of(tables, tables.calls[call].site);
+    return outer < tables.frames[site].size() ? place_of(tables, site, outer)
+                                              : place_of(tables, tables.calls[call].site);
 }
 
 std::string plain_name(std::string_view name) {
@@ -106,7 +108,9 @@ std::string plain_name(std::string_view name) {
 }
 
 bool name_matches(const std::string& glob, std::string_view name) {
-    const auto matches = [&](const std::string& text) { return text == glob || ::fnmatch(glob.c_str(), text.c_str(), 0) == 0; };
+    const auto matches = [&](const std::string& text) {
+        return text == glob || ::fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+    };
     if (name.empty() || matches(std::string(name))) {
         return !name.empty();
     }

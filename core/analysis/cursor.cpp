@@ -87,7 +87,8 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
         range_filters_.emplace_back(Field::time, time);
     }
     if (selection.address) {
-        range_filters_.emplace_back(Field::address, Range{std::max<std::uint64_t>(selection.address->begin, 1), selection.address->end});
+        range_filters_.emplace_back(
+            Field::address, Range{std::max<std::uint64_t>(selection.address->begin, 1), selection.address->end});
     }
     for (const auto& [field, range] : range_filters_) {
         wanted_.fields |= {field};
@@ -115,7 +116,8 @@ void Cursor::find_objects() {
     batch_.objects.resize(batch_.size);
     for (std::size_t row = 0; row < batch_.size; ++row) {
         const std::uint64_t address = batch_[Field::address][row];
-        batch_.objects[row] = objects.find(batch_[Field::region][row], address != 0 ? address : batch_[Field::anchor][row]);
+        batch_.objects[row] =
+            objects.find(batch_[Field::region][row], address != 0 ? address : batch_[Field::anchor][row]);
     }
 }
 

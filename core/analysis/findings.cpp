@@ -22,22 +22,24 @@ std::string share_text(double weight, const Tally& whole) {
 }
 
 std::string missed_time_text(const Coverage& coverage, const Ending& ending, bool has_losses) {
-    const std::string amount =
-        fmt::format("Samples missed {} of the {} of {}", nanoseconds_text(coverage.missed()), nanoseconds_text(coverage.expected),
-                    coverage.paused ? "CPU time, user and kernel, while sampling was on" : "user time");
+    const std::string amount = fmt::format(
+        "Samples missed {} of the {} of {}", nanoseconds_text(coverage.missed()), nanoseconds_text(coverage.expected),
+        coverage.paused ? "CPU time, user and kernel, while sampling was on" : "user time");
     if (has_losses || ending.threads < 8) {
         return amount + ".";
     }
-    return fmt::format("{}. The work ran in {} threads or processes, and each one's timer starts a full period, so short "
-                       "ones go unsampled; raise -F.",
-                       amount, format_count(ending.threads));
+    return fmt::format(
+        "{}. The work ran in {} threads or processes, and each one's timer starts a full period, so short "
+        "ones go unsampled; raise -F.",
+        amount, format_count(ending.threads));
 }
 
 std::string footprint_text(const Profile& profile, const Breakdown& breakdown, Id object) {
     const auto footprint = breakdown.extent(object).footprint;
     const std::vector<Cache>& caches = profile.tables().caches;
     if (!footprint || caches.empty() || breakdown.streams().source == Source::faults) {
-        return "";
+        const std::uint64_t size = profile.objects()[object].size;
+        return size != 0 ? fmt::format(" Its size is {}.", format_size(size)) : "";
     }
     const std::string fit = smallest_fit(caches, *footprint);
     const std::string touched = fmt::format(" An estimated {} of it is in use", format_size(*footprint));
@@ -55,15 +57,17 @@ std::string why_no_samples(const Ending& ending, bool paused) {
         return "There are no samples, because the command could not be started.";
     }
     if (paused && ending.watched_time < noticeable_time) {
-        return "There are no samples, because sampling was off while the program worked; check -D, --duration and --control.";
+        return "There are no samples, because sampling was off while the program worked; check -D, --duration and "
+               "--control.";
     }
     if (!ending.has_usage) {
         return "There are no samples.";
     }
     if (ending.user_time < noticeable_time) {
-        return fmt::format("There are no samples, because the program used only {} of user CPU time: it slept, waited or "
-                           "ended at once, and only running code is sampled.",
-                           nanoseconds_text(ending.user_time));
+        return fmt::format(
+            "There are no samples, because the program used only {} of user CPU time: it slept, waited or "
+            "ended at once, and only running code is sampled.",
+            nanoseconds_text(ending.user_time));
     }
     return fmt::format("There are no samples in {} of user CPU time: no thread ran for a whole sampling period, or the "
                        "program is setuid, which the kernel keeps from being sampled.",
@@ -80,9 +84,10 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
         throttled += stream.throttled_time;
     }
     if (lost > 0) {
-        findings.push_back({"lost", fmt::format("{} records were lost, because the recorder fell behind or was stopped; "
-                                                "the heatmap shows when.",
-                                                format_count(lost))});
+        findings.push_back(
+            {"lost", fmt::format("{} records were lost, because the recorder fell behind or was stopped; "
+                                 "the heatmap shows when.",
+                                 format_count(lost))});
     }
     if (throttled > 0) {
         findings.push_back({"throttled", fmt::format("The kernel throttled sampling for {}; use a lower rate.",
@@ -94,15 +99,18 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
     const Ending& ending = *tables.ending;
     const bool whole = profile.session().warnings().empty();
     if (summary.all_samples == 0 && lost == 0 && whole) {
-        findings.push_back({"no-samples", why_no_samples(ending, std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0)});
+        findings.push_back(
+            {"no-samples", why_no_samples(ending, std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0)});
     }
     if (summary.coverage && summary.coverage->missed() > std::max(noticeable_time, summary.coverage->expected / 5)) {
         findings.push_back({"unsampled-time", missed_time_text(*summary.coverage, ending, lost > 0 || !whole)});
     }
     if (ending.system_time > std::max(noticeable_time, ending.user_time / 3)) {
-        findings.push_back({"kernel-time", fmt::format("{} of the CPU time ({}) was in the kernel, which is not sampled.",
-                                                       format_percent(ratio(ending.system_time, ending.system_time + ending.user_time)),
-                                                       nanoseconds_text(ending.system_time))});
+        findings.push_back(
+            {"kernel-time",
+             fmt::format("{} of the CPU time ({}) was in the kernel, which is not sampled.",
+                         format_percent(ratio(ending.system_time, ending.system_time + ending.user_time)),
+                         nanoseconds_text(ending.system_time))});
     }
     return findings;
 }
@@ -119,19 +127,22 @@ std::vector<Finding> hot_spots(const Profile& profile, const Breakdown& breakdow
                              : source == Source::faults ? "page faults"
                              : source == Source::other  ? "sampled events"
                                                         : "sampled accesses";
-    findings.push_back({"hot-access", fmt::format("{} {} {} in {} of the {}.{}", place_of(profile.tables(), top.site).describe(),
-                                                  top.tally.stores > top.tally.loads ? "writes"
-                                                  : top.tally.loads > 0              ? "reads"
-                                                                                     : "touches",
-                                                  profile.objects()[top.object].name, share_text(top.tally.weight, breakdown.total()),
-                                                  what, footprint_text(profile, breakdown, top.object))});
+    findings.push_back(
+        {"hot-access", fmt::format("{} {} {} in {} of the {}.{}", place_of(profile.tables(), top.site).describe(),
+                                   top.tally.stores > top.tally.loads ? "writes"
+                                   : top.tally.loads > 0              ? "reads"
+                                                                      : "touches",
+                                   profile.objects()[top.object].name, share_text(top.tally.weight, breakdown.total()),
+                                   what, footprint_text(profile, breakdown, top.object))});
     const Group& slowest = *std::ranges::max_element(pairs, {}, [](const Group& group) { return group.tally.cycles; });
     if (slowest.tally.cycles > 0 && slowest.tally.samples >= samples_for_a_finding) {
-        findings.push_back({"slow-access",
-                            fmt::format("{} waits longest, for {}: {:.0f}% of all sampled latency, at a mean of {:.0f} cycles over {} samples.",
-                                        place_of(profile.tables(), slowest.site).describe(), profile.objects()[slowest.object].name,
-                                        100 * ratio(slowest.tally.cycles, breakdown.total().cycles),
-                                        ratio(slowest.tally.cycles, slowest.tally.timed_weight), format_count(slowest.tally.samples))});
+        findings.push_back({"slow-access", fmt::format("{} waits longest, for {}: {:.0f}% of all sampled latency, at a "
+                                                       "mean of {:.0f} cycles over {} samples.",
+                                                       place_of(profile.tables(), slowest.site).describe(),
+                                                       profile.objects()[slowest.object].name,
+                                                       100 * ratio(slowest.tally.cycles, breakdown.total().cycles),
+                                                       ratio(slowest.tally.cycles, slowest.tally.timed_weight),
+                                                       format_count(slowest.tally.samples))});
     }
     return findings;
 }

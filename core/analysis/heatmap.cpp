@@ -21,15 +21,19 @@ Range Heatmap::time_of(std::size_t column) const {
 
 std::size_t Heatmap::column_of(std::uint64_t elapsed) const {
     const double position = ratio(elapsed - std::min(elapsed, time.begin), time.end - time.begin);
-    return static_cast<std::size_t>(std::min(position * static_cast<double>(columns), static_cast<double>(columns - 1)));
+    return static_cast<std::size_t>(
+        std::min(position * static_cast<double>(columns), static_cast<double>(columns - 1)));
 }
 
 Heatmap make_heatmap(const Profile& profile, const Selection& selection, HeatmapSize size, const Job& job) {
     const Tables& tables = profile.tables();
-    Heatmap map{.streams = fittest_streams(profile, selection), .time = selected_time(profile, selection), .columns = size.columns};
+    Heatmap map{.streams = fittest_streams(profile, selection),
+                .time = selected_time(profile, selection),
+                .columns = size.columns};
 
     AddressSurvey survey(tables);
-    for (Cursor cursor(profile, selection, map.streams, AddressSurvey::wanted, job); const Batch* batch = cursor.next();) {
+    for (Cursor cursor(profile, selection, map.streams, AddressSurvey::wanted, job);
+         const Batch* batch = cursor.next();) {
         survey.add(*batch);
     }
     map.axis = AddressAxis(survey.pieces(), size.rows, size.named_bands);
@@ -37,12 +41,14 @@ Heatmap make_heatmap(const Profile& profile, const Selection& selection, Heatmap
     map.unplaced.resize(map.columns);
 
     AddressAxis::Locator locator(map.axis);
-    for (Cursor cursor(profile, selection, map.streams, {{Field::time, Field::weight}, true}, job); const Batch* batch = cursor.next();) {
+    for (Cursor cursor(profile, selection, map.streams, {{Field::time, Field::weight}, true}, job);
+         const Batch* batch = cursor.next();) {
         for (std::size_t index = 0; index < batch->size; ++index) {
             const std::size_t column = map.column_of(profile.elapsed((*batch)[Field::time][index]));
             const std::uint64_t address = (*batch)[Field::address][index];
             const Id process = tables.regions[(*batch)[Field::region][index]].process;
-            if (const auto row = address != 0 ? locator.row_of(process, batch->objects[index], address) : std::nullopt) {
+            if (const auto row =
+                    address != 0 ? locator.row_of(process, batch->objects[index], address) : std::nullopt) {
                 HeatCell& cell = map.cells[*row * map.columns + column];
                 ++cell.samples;
                 cell.weight += static_cast<double>((*batch)[Field::weight][index]);

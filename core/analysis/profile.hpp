@@ -21,7 +21,9 @@ public:
     std::uint64_t elapsed(std::uint64_t time) const {
         return std::min(time - std::min(time, session_.start_time()), duration());
     }
-    std::uint32_t pid_of(std::uint64_t thread) const { return tables().processes[tables().threads[thread].process].pid; }
+    std::uint32_t pid_of(std::uint64_t thread) const {
+        return tables().processes[tables().threads[thread].process].pid;
+    }
 
 private:
     Session session_;

@@ -11,7 +11,8 @@ std::vector<StreamTotals> count_streams(const Profile& profile, const Selection&
     const Tables& tables = profile.tables();
     std::vector<StreamTotals> totals(tables.streams.size());
     const StreamChoice choice = all_streams(profile, selection);
-    Cursor cursor(profile, selection, choice, {{Field::stream, Field::site, Field::address, Field::anchor, Field::weight}}, job);
+    Cursor cursor(profile, selection, choice,
+                  {{Field::stream, Field::site, Field::address, Field::anchor, Field::weight}}, job);
     while (const Batch* batch = cursor.next()) {
         for (std::size_t row = 0; row < batch->size; ++row) {
             StreamTotals& stream = totals[(*batch)[Field::stream][row]];
@@ -25,7 +26,8 @@ std::vector<StreamTotals> count_streams(const Profile& profile, const Selection&
     }
     for (const Gap& gap : tables.gaps) {
         // A loss that no stream owns is counted once, with the first.
-        StreamTotals& stream = totals[gap.stream != 0 && gap.stream < totals.size() ? gap.stream : choice.streams.front()];
+        StreamTotals& stream =
+            totals[gap.stream != 0 && gap.stream < totals.size() ? gap.stream : choice.streams.front()];
         stream.lost += gap.kind == GapKind::lost ? gap.records : 0;
         stream.throttled_time += gap.kind == GapKind::throttled ? gap.end - std::min(gap.start, gap.end) : 0;
     }

@@ -15,28 +15,20 @@ namespace memsample {
 using Id = std::uint32_t;
 
 enum class Source : std::uint8_t { other, timer, faults, pebs, ibs };
-template <> struct EnumNames<Source> {
-    static constexpr std::array names{"other", "timer", "faults", "pebs", "ibs"};
-};
+template <> struct EnumNames<Source> { static constexpr std::array names{"other", "timer", "faults", "pebs", "ibs"}; };
 
 /// What a sample's weight counts. Time is in nanoseconds.
 enum class Unit : std::uint8_t { events, time, accesses };
-template <> struct EnumNames<Unit> {
-    static constexpr std::array names{"events", "time", "accesses"};
-};
+template <> struct EnumNames<Unit> { static constexpr std::array names{"events", "time", "accesses"}; };
 
 /// An instruction that reads and writes one place is a store.
 enum class AccessKind : std::uint8_t { unknown, load, store };
-template <> struct EnumNames<AccessKind> {
-    static constexpr std::array names{"unknown", "load", "store"};
-};
+template <> struct EnumNames<AccessKind> { static constexpr std::array names{"unknown", "load", "store"}; };
 
 enum class RegionKind : std::uint8_t { unknown, anonymous, heap, stack, file, image };
 
 enum class GapKind : std::uint8_t { lost, throttled, paused, cut };
-template <> struct EnumNames<GapKind> {
-    static constexpr std::array names{"lost", "throttled", "paused", "cut"};
-};
+template <> struct EnumNames<GapKind> { static constexpr std::array names{"lost", "throttled", "paused", "cut"}; };
 
 struct Run {
     std::string run_id;
@@ -114,7 +106,7 @@ struct Thread {
 struct Module {
     Id id = 0;
     std::string path;
-    std::string build_id; ///< hexadecimal; may be empty
+    std::string build_id;        ///< hexadecimal; may be empty
     std::uint64_t file_size = 0; ///< with file_time, identifies a binary that has no build id
     std::uint64_t file_time = 0;
     bool was_read = false;       ///< the binary was at hand, so code_shift is known

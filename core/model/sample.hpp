@@ -12,7 +12,7 @@ enum class Field : std::uint8_t {
     stream,
     thread,
     time,
-    cpu,       ///< the CPU's number plus one; 0 if unknown
+    cpu, ///< the CPU's number plus one; 0 if unknown
     site,
     code_base, ///< the instruction's address minus its site's offset
     region,

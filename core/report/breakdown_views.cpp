@@ -22,13 +22,17 @@ CodePlace keyed_place(const Tables& tables, const Group& group, const std::vecto
         return place;
     }
     if (has_any(keys, {Key::function})) {
-        return {.function = place.function, .file = place.file, .module = place.module, .function_offset = place.function_offset};
+        return {.function = place.function,
+                .file = place.file,
+                .module = place.module,
+                .function_offset = place.function_offset};
     }
     return has_any(keys, {Key::module}) ? CodePlace{.module = place.module} : CodePlace{};
 }
 
 /// `prefix` keeps these apart from an object's own function, file and line.
-void put_code(Table& table, const Tables& tables, const Group& group, const std::vector<Key>& keys, const std::string& prefix) {
+void put_code(Table& table, const Tables& tables, const Group& group, const std::vector<Key>& keys,
+              const std::string& prefix) {
     const CodePlace place = keyed_place(tables, group, keys);
     const bool has_function = has_any(keys, {Key::function, Key::line, Key::instruction});
     table.put(prefix + "label", "function", Style::symbol, known_if(has_function, place.label()));
@@ -94,8 +98,9 @@ void note_missing_lines(Report& report, const Profile& profile, const Breakdown&
         const Module& module = profile.tables().modules[id];
         if (ratio(weight, breakdown.total().weight) >= worth_a_note && module.path.starts_with('/')) {
             report.notes.push_back(fmt::format(
-                "{} of the samples are in {}, for which no debug info was found. Build it with -g, or install its debug "
-                "package or set DEBUGINFOD_URLS and run `memsample symbolize`.",
+                "{} of the samples are in {}, for which no debug info was found. Build it with -g, or install its "
+                "debug "
+                "package or set DEBUGINFOD_URLS and run `memsample symbolize`. --by instruction works without.",
                 format_percent(ratio(weight, breakdown.total().weight)), base_name(module.path)));
         }
     }
@@ -143,7 +148,8 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
     const bool by_code = has_any(keys, {Key::function, Key::line, Key::instruction, Key::module});
     const std::vector<Group> groups = breakdown.groups(keys, true);
     const auto pid_of = [&](const Group& group) -> std::uint64_t {
-        return has_any(keys, {Key::thread}) ? profile.pid_of(group.thread) : tables.processes[profile.objects()[group.object].process].pid;
+        return has_any(keys, {Key::thread}) ? profile.pid_of(group.thread)
+                                            : tables.processes[profile.objects()[group.object].process].pid;
     };
     std::set<std::uint64_t> pids{0};
     std::ranges::transform(groups, std::inserter(pids, pids.end()), pid_of);
@@ -160,7 +166,8 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
         } else {
             const CodePlace place = place_of(tables, group.site);
             table.put("top_code", "top access", Style::text,
-                      place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : plain_name(place.label()));
+                      place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line)
+                                      : plain_name(place.label()));
         }
         put_thread_and_caller(table, profile, group, keys);
         put_counts(table, group.tally);
@@ -185,7 +192,8 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
             placed.inferred > 0 ? fmt::format(" For {} of them it is inferred.", format_count(placed.inferred)) : ""));
     }
     if (placed.samples > 0 && !tables.caches.empty()) {
-        report.notes.push_back(fmt::format("Caches: {}. Bytes in use are estimated from how often samples repeat.", caches_text(tables)));
+        report.notes.push_back(
+            fmt::format("Caches: {}. Bytes in use are estimated from how often samples repeat.", caches_text(tables)));
     }
     note_missing_chains(report, profile, keys);
     return report;

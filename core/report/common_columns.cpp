@@ -14,7 +14,10 @@ std::string meaning_of(const Profile& profile, const StreamChoice& choice) {
         min_latency = std::max(min_latency, profile.tables().streams[id].min_latency);
     }
     const std::string threshold =
-        min_latency > 3 ? fmt::format(" Only loads slower than {} cycles are sampled, so loads are undercounted beside stores.", min_latency) : "";
+        min_latency > 3
+            ? fmt::format(" Only loads slower than {} cycles are sampled, so loads are undercounted beside stores.",
+                          min_latency)
+            : "";
     switch (choice.source) {
     case Source::timer:
         return "Source timer: shares are of user CPU time spent at an access. They are not miss counts.";
@@ -23,9 +26,11 @@ std::string meaning_of(const Profile& profile, const StreamChoice& choice) {
     case Source::pebs:
         return "Source pebs: each sample is weighted by its own event's period." + threshold;
     case Source::ibs:
-        return "Source ibs: each sample is weighted by its period. Only loads that missed L1 have a latency." + threshold;
+        return "Source ibs: each sample is weighted by its period. Only loads that missed L1 have a latency." +
+               threshold;
     default:
-        return fmt::format("Shares are of the event {}, which is not a memory event.", profile.tables().streams[choice.streams.front()].event);
+        return fmt::format("Shares are of the event {}, which is not a memory event.",
+                           profile.tables().streams[choice.streams.front()].event);
     }
 }
 
@@ -55,12 +60,13 @@ void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
         const char* heading;
     };
     static constexpr std::array tiers{
-        TierColumn{Tier::l1, "l1_share", "L1"},    TierColumn{Tier::fill_buffer, "lfb_share", "LFB"},
-        TierColumn{Tier::l2, "l2_share", "L2"},    TierColumn{Tier::l3, "l3_share", "L3"},
-        TierColumn{Tier::ram, "ram_share", "RAM"}, TierColumn{Tier::far, "far_share", "far"},
+        TierColumn{Tier::l1, "l1_share", "L1"},         TierColumn{Tier::fill_buffer, "lfb_share", "LFB"},
+        TierColumn{Tier::l2, "l2_share", "L2"},         TierColumn{Tier::l3, "l3_share", "L3"},
+        TierColumn{Tier::ram, "ram_share", "RAM"},      TierColumn{Tier::far, "far_share", "far"},
         TierColumn{Tier::missed, "miss_share", "miss"},
     };
-    table.put("mean_latency", "latency", Style::number, known_if(part.timed_weight > 0, ratio(part.cycles, part.timed_weight)));
+    table.put("mean_latency", "latency", Style::number,
+              known_if(part.timed_weight > 0, ratio(part.cycles, part.timed_weight)));
     table.put("latency_share", "of wait", Style::share, known_if(whole.cycles > 0, ratio(part.cycles, whole.cycles)));
     // People get the one or two levels that matter; scripts get them all.
     std::vector<std::pair<double, const char*>> ranked;
@@ -77,7 +83,8 @@ void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
         }
     }
     table.put("", "levels", Style::text, known(join(main_levels, " ")));
-    table.put("tlb_miss_share", "", Style::share, known_if(part.tlb_weight > 0, ratio(part.tlb_miss_weight, part.tlb_weight)));
+    table.put("tlb_miss_share", "", Style::share,
+              known_if(part.tlb_weight > 0, ratio(part.tlb_miss_weight, part.tlb_weight)));
     table.put("hitm", "", Style::count, known_if(whole.has_levels(), part.hitm));
     table.put("locked", "", Style::count, known_if(whole.has_levels(), part.locked));
 }
@@ -91,7 +98,8 @@ void describe_streams(Report& report, const Profile& profile, const StreamChoice
         others.push_back(profile.tables().streams[id].event);
     }
     if (!others.empty()) {
-        report.notes.push_back(fmt::format("Not included: {}. Choose a stream with --source or --event.", join(others, ", ")));
+        report.notes.push_back(
+            fmt::format("Not included: {}. Choose a stream with --source or --event.", join(others, ", ")));
     }
 }
 
@@ -107,7 +115,8 @@ std::string no_samples_note(const Profile& profile, const Selection& selection) 
 
 std::string no_addresses_note(const Profile& profile) {
     return profile.tables().run.imported
-               ? "No sample has a data address. Record them with `perf mem record -- COMMAND`, or where there is no PMU "
+               ? "No sample has a data address. Record them with `perf mem record -- COMMAND`, or where there is no "
+                 "PMU "
                  "with `perf record -d -e page-faults -- COMMAND` or `memsample record COMMAND`."
                : "No sample has a data address.";
 }

@@ -15,8 +15,9 @@ namespace {
 /// Formats rows, and each name only once.
 class CsvDump {
 public:
-    static constexpr std::string_view header = "time_ns,pid,tid,ip,address,size,kind,level,latency,cpu,weight,source,event,"
-                                               "inferred,hit,tlb,hitm,locked,function,file,line,module,object,callers\n";
+    static constexpr std::string_view header =
+        "time_ns,pid,tid,ip,address,size,kind,level,latency,cpu,weight,source,event,"
+        "inferred,hit,tlb,hitm,locked,function,file,line,module,object,callers\n";
 
     explicit CsvDump(const Profile& profile)
         : profile_(profile), tables_(profile.tables()), streams_(tables_.streams.size()), sites_(tables_.sites.size()),
@@ -30,18 +31,19 @@ public:
         const bool has_address = value(Field::address) != 0;
         const bool has_level = outcome.level != Level::unknown;
         const auto flag = [](bool is_known, bool set) { return !is_known ? "" : set ? "1" : "0"; };
-        fmt::format_to(std::back_inserter(text), "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", value(Field::time),
-                       static_cast<std::int32_t>(profile_.pid_of(value(Field::thread))),
-                       static_cast<std::int32_t>(tables_.threads[value(Field::thread)].tid),
-                       site.id != 0 ? fmt::format("{:#x}", value(Field::code_base) + site.offset) : "",
-                       has_address ? fmt::format("{:#x}", value(Field::address)) : "", number_or_blank(site.size),
-                       site.kind != AccessKind::unknown ? name_of(site.kind) : "",
-                       has_level ? level_name(level_code(value(Field::outcome))) : "", number_or_blank(value(Field::latency)),
-                       value(Field::cpu) != 0 ? std::to_string(value(Field::cpu) - 1) : "", value(Field::weight),
-                       stream_cells(value(Field::stream)), flag(has_address, site.inferred), flag(has_level, !outcome.missed),
-                       outcome.tlb != TlbResult::unknown ? name_of(outcome.tlb) : "", flag(has_level || outcome.hitm, outcome.hitm),
-                       flag(has_level || outcome.locked, outcome.locked), site_cells(value(Field::site)),
-                       object_cell(batch.objects[row]), callers_cell(value(Field::call)));
+        fmt::format_to(
+            std::back_inserter(text), "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
+            value(Field::time), static_cast<std::int32_t>(profile_.pid_of(value(Field::thread))),
+            static_cast<std::int32_t>(tables_.threads[value(Field::thread)].tid),
+            site.id != 0 ? fmt::format("{:#x}", value(Field::code_base) + site.offset) : "",
+            has_address ? fmt::format("{:#x}", value(Field::address)) : "", number_or_blank(site.size),
+            site.kind != AccessKind::unknown ? name_of(site.kind) : "",
+            has_level ? level_name(level_code(value(Field::outcome))) : "", number_or_blank(value(Field::latency)),
+            value(Field::cpu) != 0 ? std::to_string(value(Field::cpu) - 1) : "", value(Field::weight),
+            stream_cells(value(Field::stream)), flag(has_address, site.inferred), flag(has_level, !outcome.missed),
+            outcome.tlb != TlbResult::unknown ? name_of(outcome.tlb) : "",
+            flag(has_level || outcome.hitm, outcome.hitm), flag(has_level || outcome.locked, outcome.locked),
+            site_cells(value(Field::site)), object_cell(batch.objects[row]), callers_cell(value(Field::call)));
     }
 
 private:
@@ -92,7 +94,8 @@ private:
 
 } // namespace
 
-std::uint64_t dump_samples(std::ostream& out, const Profile& profile, const Selection& selection, DumpFormat format, const Job& job) {
+std::uint64_t dump_samples(std::ostream& out, const Profile& profile, const Selection& selection, DumpFormat format,
+                           const Job& job) {
     const bool csv = format == DumpFormat::csv;
     // Dinero's format has no way to tell streams apart.
     Cursor cursor(profile, selection, csv ? all_streams(profile, selection) : fittest_streams(profile, selection),

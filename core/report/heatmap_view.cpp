@@ -18,7 +18,8 @@ constexpr std::array heat_colours{18, 25, 31, 37, 72, 113, 184, 227};
 
 std::string heat_mark(std::size_t step, bool colour) {
     const char mark = heat_characters[step];
-    return colour ? fmt::format("\x1b[38;5;{0};48;5;{0}m{1}\x1b[0m", heat_colours.at(step), mark) : std::string(1, mark);
+    return colour ? fmt::format("\x1b[38;5;{0};48;5;{0}m{1}\x1b[0m", heat_colours.at(step), mark)
+                  : std::string(1, mark);
 }
 
 /// Steps of equal ratio from the lightest cell to the heaviest.
@@ -42,7 +43,8 @@ public:
             marks += heat_mark(step, colour);
         }
         const auto amount = [&](double weight) {
-            return unit == Unit::time ? format_seconds(weight * to_seconds(1)) : fmt::format("{:.0f} {}", weight, name_of(unit));
+            return unit == Unit::time ? format_seconds(weight * to_seconds(1))
+                                      : fmt::format("{:.0f} {}", weight, name_of(unit));
         };
         return fmt::format("{} {} {} a cell, on a log scale", amount(low_), marks, amount(std::max(low_, high_)));
     }
@@ -113,12 +115,14 @@ Report heatmap_view(const Profile& profile, const Query& query, const Job& job) 
     return report;
 }
 
-void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal, const Job& job) {
+void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
+                  const Job& job) {
     constexpr std::size_t address_width = 14;
     const std::size_t name_width = std::clamp<std::size_t>(terminal.width / 4, 14, 30);
     const std::size_t margin = name_width + 1 + address_width + 1;
     const std::size_t rows = std::clamp<std::size_t>(terminal.height, 28, 72) - 10;
-    const Heatmap map = make_heatmap(profile, query.selection, {std::max(terminal.width, margin + 22) - margin - 2, rows, rows / 4}, job);
+    const Heatmap map = make_heatmap(profile, query.selection,
+                                     {std::max(terminal.width, margin + 22) - margin - 2, rows, rows / 4}, job);
     const HeatScale scale(map);
 
     for (std::size_t row = map.axis.rows(); row-- > 0;) {
@@ -130,7 +134,8 @@ void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query,
             const HeatCell& cell = map.at(row, column);
             cells += cell.samples > 0 ? heat_mark(scale.step(cell.weight), terminal.colour) : " ";
         }
-        const std::string address = top || row == band.first_row ? fmt::format("{:x}", map.axis.addresses_of(row).begin) : "";
+        const std::string address =
+            top || row == band.first_row ? fmt::format("{:x}", map.axis.addresses_of(row).begin) : "";
         out << fmt::format("{:<{}} {:>{}} {}{}|\n", top ? fitted(name, name_width) : "", name_width,
                            address.size() > address_width ? ".." + address.substr(4) : address, address_width,
                            row == band.first_row ? '+' : '|', cells);
@@ -141,7 +146,8 @@ void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query,
     if (map.axis.rows() > 0) {
         const std::string start = format_seconds(to_seconds(map.time.begin));
         out << fmt::format("{0:{1}}+{0:-<{2}}+\n{0:{1}}{3}{4:>{5}}\n", "", margin, map.columns, start,
-                           format_seconds(to_seconds(map.time.end)), map.columns + 2 - std::min(start.size(), map.columns))
+                           format_seconds(to_seconds(map.time.end)),
+                           map.columns + 2 - std::min(start.size(), map.columns))
             << scale.legend(map.streams.unit, terminal.colour) << ". Gaps are folded at each +.\n";
     }
     write_notes(out, heatmap_frame(profile, query.selection, map).notes, terminal);

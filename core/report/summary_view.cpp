@@ -12,7 +12,9 @@ namespace memsample {
 namespace {
 
 std::string date_text(std::uint64_t wall_time) {
-    return wall_time == 0 ? "" : fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(wall_time / second)));
+    return wall_time == 0
+               ? ""
+               : fmt::format("{:%Y-%m-%dT%H:%M:%SZ}", fmt::gmtime(static_cast<std::time_t>(wall_time / second)));
 }
 
 Table streams_table(const Tables& tables, const Summary& summary) {
@@ -28,13 +30,15 @@ Table streams_table(const Tables& tables, const Summary& summary) {
         table.put("object_only", "object only", Style::count, totals.anchored);
         table.put("lost", "lost", Style::count, totals.lost);
         table.put("throttled_s", "", Style::seconds, to_seconds(totals.throttled_time));
-        const double period = stream.period != 0 ? static_cast<double>(stream.period) : ratio(totals.weight, totals.samples);
+        const double period =
+            stream.period != 0 ? static_cast<double>(stream.period) : ratio(totals.weight, totals.samples);
         table.put("unit", "", Style::text, is_time ? "seconds" : name_of(stream.unit));
         table.put("period", "", Style::number, known_if(period > 0, period * scale));
         table.put("amount", "", Style::number, static_cast<double>(totals.weight) * scale);
         table.put("", "one sample is", Style::text,
                   known_if(period > 0, is_time ? format_seconds(period * scale)
-                                               : fmt::format("{}{:.0f} {}", stream.period != 0 ? "" : "about ", period, name_of(stream.unit))));
+                                               : fmt::format("{}{:.0f} {}", stream.period != 0 ? "" : "about ", period,
+                                                             name_of(stream.unit))));
     });
 }
 
@@ -54,12 +58,15 @@ void put_run_facts(Table& facts, const Profile& profile, const Summary& summary)
     facts.put("user_s", "user", Style::seconds, known_if(ending.has_usage, to_seconds(ending.user_time)));
     facts.put("system_s", "system", Style::seconds, known_if(ending.has_usage, to_seconds(ending.system_time)));
     const Coverage coverage = summary.coverage.value_or(Coverage{});
-    facts.put("sampled_s", "sampled", Style::seconds, known_if(summary.coverage.has_value(), to_seconds(coverage.sampled)));
+    facts.put("sampled_s", "sampled", Style::seconds,
+              known_if(summary.coverage.has_value(), to_seconds(coverage.sampled)));
     facts.put("unsampled_user_s", "unsampled user", Style::seconds,
               known_if(summary.coverage && !coverage.paused, to_seconds(coverage.missed())));
     facts.put("threads", "threads", Style::count, known(ending.threads));
-    facts.put("estimated_cost", "cost (estimated)", Style::share, known_if(summary.cost.has_value(), summary.cost.value_or(0)));
-    facts.put("recorder_cpu_s", "recorder CPU", Style::seconds, known_if(ending.recorder_time != 0, to_seconds(ending.recorder_time)));
+    facts.put("estimated_cost", "cost (estimated)", Style::share,
+              known_if(summary.cost.has_value(), summary.cost.value_or(0)));
+    facts.put("recorder_cpu_s", "recorder CPU", Style::seconds,
+              known_if(ending.recorder_time != 0, to_seconds(ending.recorder_time)));
     facts.put("file_bytes", "file size", Style::bytes, profile.session().file().file_size());
 }
 
@@ -92,20 +99,25 @@ Report summary_view(const Profile& profile, const Query& query, const Job& job) 
     const Breakdown breakdown(profile, query.selection, {Key::object}, job);
     Report report{.table = streams_table(profile.tables(), summary), .notes = recorder_notes(profile.tables())};
     put_run_facts(report.facts, profile, summary);
-    report.more.push_back({"findings", "Findings", Table::of(all_findings(profile, summary, breakdown), [](Table& table, const Finding& finding) {
-                               table.put("kind", "", Style::text, finding.kind);
-                               table.put("text", "finding", Style::text, finding.text);
-                           })});
+    report.more.push_back(
+        {"findings", "Findings",
+         Table::of(all_findings(profile, summary, breakdown), [](Table& table, const Finding& finding) {
+             table.put("kind", "", Style::text, finding.kind);
+             table.put("text", "finding", Style::text, finding.text);
+         })});
     report.more.push_back(gaps_table(profile, query.selection));
     if (summary.all_samples == 0) {
         report.notes.push_back(no_samples_note(profile, {}));
-    } else if (query.selection == Selection{} && std::ranges::all_of(summary.streams, [](const StreamTotals& stream) { return stream.with_address == 0; })) {
+    } else if (query.selection == Selection{} && std::ranges::all_of(summary.streams, [](const StreamTotals& stream) {
+                   return stream.with_address == 0;
+               })) {
         report.notes.push_back(no_addresses_note(profile));
     }
     return report;
 }
 
-void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal, const Job& job) {
+void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
+                   const Job& job) {
     constexpr std::size_t default_rows = 5;
     const Summary summary = summarise(profile, query.selection, job);
     const Breakdown breakdown(profile, query.selection, {Key::object}, job);
@@ -124,10 +136,12 @@ void draw_overview(std::ostream& out, const Profile& profile, const Query& query
         write_notes(out, notes, terminal);
         return;
     }
-    for (Report report : {code_report(profile, breakdown, {Key::line}), objects_report(profile, breakdown, {Key::object})}) {
+    for (Report report :
+         {code_report(profile, breakdown, {Key::line}), objects_report(profile, breakdown, {Key::object})}) {
         report.table.rows.resize(std::min(report.table.rows.size(), query.top.value_or(default_rows)));
         for (TableColumn& column : report.table.columns) {
-            const bool is_detail = column.key == "samples" || column.key == "id" || column.key == "kind" || column.key == "top_code";
+            const bool is_detail =
+                column.key == "samples" || column.key == "id" || column.key == "kind" || column.key == "top_code";
             column.heading = is_detail ? "" : column.heading;
         }
         if (!report.table.rows.empty()) {

@@ -14,10 +14,10 @@ using Cell = std::variant<std::monostate, bool, std::uint64_t, double, std::stri
 /// How a value is shown to people. JSON and CSV give the value itself.
 enum class Style : std::uint8_t {
     text,
-    number,  ///< an id, or a quantity with no unit
-    count,   ///< with thousands separators
-    share,   ///< as a percentage
-    bounds,  ///< with the next column, an interval of shares
+    number, ///< an id, or a quantity with no unit
+    count,  ///< with thousands separators
+    share,  ///< as a percentage
+    bounds, ///< with the next column, an interval of shares
     bytes,
     seconds,
     address, ///< "0x..." everywhere

@@ -38,7 +38,8 @@ void write_facts(std::ostream& out, const Table& facts, const Terminal& terminal
     }
     for (std::size_t column = 0; column < facts.columns.size(); ++column) {
         if (facts.shows(column)) {
-            write_paragraph(out, fmt::format("{:{}}  ", facts.columns[column].heading, width), facts.display(0, column), terminal);
+            write_paragraph(out, fmt::format("{:{}}  ", facts.columns[column].heading, width), facts.display(0, column),
+                            terminal);
         }
     }
     out << (width > 0 ? "\n" : "");
@@ -53,11 +54,13 @@ std::string fitted(std::string_view text, std::size_t width) {
         return shown;
     }
     const std::size_t kept = width - std::min<std::size_t>(width, 2);
-    return shown.substr(0, byte_index(shown, kept / 2)) + ".." + shown.substr(byte_index(shown, length - (kept - kept / 2)));
+    return shown.substr(0, byte_index(shown, kept / 2)) + ".." +
+           shown.substr(byte_index(shown, length - (kept - kept / 2)));
 }
 
 void write_text_table(std::ostream& out, const Table& table, const Terminal& terminal) {
     constexpr std::size_t narrowest = 16;
+    constexpr std::size_t widest = 200;
     constexpr std::size_t gutter = 2;
     std::vector<std::size_t> shown;
     std::vector<std::size_t> widths;
@@ -68,11 +71,11 @@ void write_text_table(std::ostream& out, const Table& table, const Terminal& ter
             for (std::size_t row = 0; row < table.rows.size(); ++row) {
                 widths.back() = std::max(widths.back(), characters_in(printable(table.display(row, column))));
             }
-            widths.back() = std::min(widths.back(), terminal.width);
+            widths.back() = std::min(widths.back(), terminal.is_screen ? terminal.width : widest);
         }
     }
     for (std::size_t total = std::accumulate(widths.begin(), widths.end(), gutter * widths.size());
-         total > terminal.width + gutter && std::ranges::max(widths) > narrowest + 2; --total) {
+         terminal.is_screen && total > terminal.width + gutter && std::ranges::max(widths) > narrowest + 2; --total) {
         --*std::ranges::max_element(widths);
     }
     const auto write_line = [&](auto text_of) {

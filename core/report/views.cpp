@@ -30,7 +30,8 @@ Report run_view(const View& view, const Profile& profile, const Query& query, co
     report.view = view.name;
     if (const std::size_t rows = report.table.rows.size(); query.top && rows > *query.top) {
         report.table.rows.resize(*query.top);
-        report.notes.push_back(fmt::format("These are the first {} of {} rows; --top sets how many.", *query.top, format_count(rows)));
+        report.notes.push_back(
+            fmt::format("These are the first {} of {} rows; --top sets how many.", *query.top, format_count(rows)));
     }
     const std::vector<std::string> warnings = profile.session().warnings();
     report.notes.insert(report.notes.begin(), warnings.begin(), warnings.end());

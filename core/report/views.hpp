@@ -34,8 +34,10 @@ Report code_view(const Profile& profile, const Query& query, const Job& job);
 Report objects_view(const Profile& profile, const Query& query, const Job& job);
 Report heatmap_view(const Profile& profile, const Query& query, const Job& job);
 
-void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal, const Job& job);
+void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
+                  const Job& job);
 /// One screen that says where to look first.
-void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal, const Job& job);
+void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
+                   const Job& job);
 
 } // namespace memsample

@@ -10,14 +10,13 @@
 namespace memsample {
 
 enum class Format : std::uint8_t { text, json, csv };
-template <> struct EnumNames<Format> {
-    static constexpr std::array names{"text", "json", "csv"};
-};
+template <> struct EnumNames<Format> { static constexpr std::array names{"text", "json", "csv"}; };
 
 struct Terminal {
     std::size_t width = 120;
     std::size_t height = 40;
     bool colour = false;
+    bool is_screen = false; ///< only there are names cut to make a table fit
 };
 
 void write_text(std::ostream& out, const Report& report, const Terminal& terminal);

@@ -26,7 +26,9 @@ std::uint64_t unzigzag(std::uint64_t coded) {
 /// Predicts the last value that had the same key, or else the last value of all.
 class KeyedPredictor {
 public:
-    std::uint64_t predict(std::uint64_t key) const { return seen_[key % key_slots] ? last_[key % key_slots] : previous_; }
+    std::uint64_t predict(std::uint64_t key) const {
+        return seen_[key % key_slots] ? last_[key % key_slots] : previous_;
+    }
     void update(std::uint64_t key, std::uint64_t value) {
         seen_[key % key_slots] = true;
         last_[key % key_slots] = previous_ = value;

@@ -160,8 +160,8 @@ std::vector<std::string> Session::warnings() const {
                               "Every intact chunk is used.");
     }
     if (reader_.skipped_bytes() > 0) {
-        warnings.push_back(
-            fmt::format("{} of the file are damaged or truncated, and were skipped.", format_size(reader_.skipped_bytes())));
+        warnings.push_back(fmt::format("{} of the file are damaged or truncated, and were skipped.",
+                                       format_size(reader_.skipped_bytes())));
     }
     const std::lock_guard lock(damage_mutex_);
     std::uint64_t samples = 0;

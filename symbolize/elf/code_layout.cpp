@@ -30,7 +30,8 @@ ExtentIndex<FunctionExtent> read_frame_extents(const ElfFile& elf) {
     const auto* const identity = reinterpret_cast<const unsigned char*>(elf_getident(elf.handle(), nullptr));
     std::map<Dwarf_Off, std::uint8_t> encodings;
     Dwarf_CFI_Entry entry;
-    for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0; offset = next) {
+    for (Dwarf_Off offset = 0, next = 0; dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0;
+         offset = next) {
         if (dwarf_cfi_cie_p(&entry)) {
             encodings[offset] = address_encoding(entry.cie);
             continue;
@@ -39,8 +40,12 @@ ExtentIndex<FunctionExtent> read_frame_extents(const ElfFile& elf) {
         const bool relative = encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
         if ((relative || encoding == DW_EH_PE_udata4) && entry.fde.end - entry.fde.start >= 8) {
             ByteReader fields({entry.fde.start, entry.fde.end});
-            const auto field_address = header.sh_addr + static_cast<std::uint64_t>(entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf));
-            const std::uint64_t start = relative ? field_address + static_cast<std::uint64_t>(fields.read<std::int32_t>("start")) : fields.u32("start");
+            const auto field_address =
+                header.sh_addr +
+                static_cast<std::uint64_t>(entry.fde.start - static_cast<const std::uint8_t*>(data->d_buf));
+            const std::uint64_t start =
+                relative ? field_address + static_cast<std::uint64_t>(fields.read<std::int32_t>("start"))
+                         : fields.u32("start");
             extents.add({start, fields.u32("length")});
         }
     }
@@ -59,9 +64,12 @@ UnwindRule::Place to_place(std::span<const Dwarf_Op> operations, bool is_locatio
         } else if (operation.atom == DW_OP_plus_uconst) {
             place.offset = static_cast<std::int32_t>(operation.number);
         } else if (operation.atom >= DW_OP_breg0 && operation.atom < DW_OP_breg0 + UnwindRule::register_count) {
-            place = {place.kind, static_cast<std::uint8_t>(operation.atom - DW_OP_breg0), static_cast<std::int32_t>(operation.number)};
-        } else if ((operation.atom == DW_OP_bregx || operation.atom == DW_OP_regx) && operation.number < UnwindRule::register_count) {
-            place = {operation.atom == DW_OP_regx ? Kind::value : place.kind, static_cast<std::uint8_t>(operation.number),
+            place = {place.kind, static_cast<std::uint8_t>(operation.atom - DW_OP_breg0),
+                     static_cast<std::int32_t>(operation.number)};
+        } else if ((operation.atom == DW_OP_bregx || operation.atom == DW_OP_regx) &&
+                   operation.number < UnwindRule::register_count) {
+            place = {operation.atom == DW_OP_regx ? Kind::value : place.kind,
+                     static_cast<std::uint8_t>(operation.number),
                      static_cast<std::int32_t>(operation.atom == DW_OP_regx ? 0 : operation.number2)};
         } else if (is_last && operation.atom == (is_location ? DW_OP_stack_value : DW_OP_deref)) {
             place.kind = is_location ? Kind::value : Kind::memory;

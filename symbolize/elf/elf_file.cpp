@@ -4,10 +4,35 @@
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <libdeflate.h>
+#include <zstd.h>
 
 #include <algorithm>
 
 namespace memsample {
+namespace {
+
+/// Empty if the section is damaged.
+Bytes expand(const Elf64_Chdr& header, ByteSpan packed) {
+    constexpr std::uint32_t zstd_type = 2;
+    constexpr std::uint64_t best_possible_ratio = 1032; // of deflate
+    if (header.ch_size / best_possible_ratio > packed.size()) {
+        return {};
+    }
+    Bytes bytes(header.ch_size);
+    if (header.ch_type == zstd_type) {
+        return ZSTD_decompress(bytes.data(), bytes.size(), packed.data(), packed.size()) == bytes.size()
+                   ? std::move(bytes)
+                   : Bytes();
+    }
+    const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
+        libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    const auto result =
+        libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), bytes.data(), bytes.size(), nullptr);
+    return result == LIBDEFLATE_SUCCESS ? std::move(bytes) : Bytes();
+}
+
+} // namespace
 
 std::unique_ptr<ElfFile> ElfFile::open(std::shared_ptr<const File> file) {
     static const bool library_is_ready = elf_version(EV_CURRENT) != EV_NONE;
@@ -29,7 +54,8 @@ ElfFile::ElfFile(std::shared_ptr<const File> file, Elf* elf) : file_(std::move(f
     for (std::size_t index = 0; index < count; ++index) {
         GElf_Phdr header;
         if (gelf_getphdr(elf_, static_cast<int>(index), &header) != nullptr && header.p_type == PT_LOAD) {
-            segments_.push_back({header.p_vaddr, header.p_memsz, header.p_offset, header.p_filesz, (header.p_flags & PF_X) != 0});
+            segments_.push_back(
+                {header.p_vaddr, header.p_memsz, header.p_offset, header.p_filesz, (header.p_flags & PF_X) != 0});
         }
     }
 }
@@ -42,7 +68,9 @@ std::string ElfFile::build_id() const {
     const void* bytes = nullptr;
     const ssize_t size = dwelf_elf_gnu_build_id(elf_, &bytes);
     constexpr ssize_t longest = 64;
-    return size > 0 ? to_hex({static_cast<const std::uint8_t*>(bytes), static_cast<std::size_t>(std::min(size, longest))}) : "";
+    return size > 0
+               ? to_hex({static_cast<const std::uint8_t*>(bytes), static_cast<std::size_t>(std::min(size, longest))})
+               : "";
 }
 
 bool ElfFile::is_x86() const {
@@ -81,6 +109,26 @@ std::uint64_t ElfFile::debug_info_size() const {
     // gelf_getchdr would read the whole section for this.
     const Bytes start = file_->read_at(header.sh_offset, sizeof(Elf64_Chdr));
     return start.size() == sizeof(Elf64_Chdr) ? ByteReader(start).read<Elf64_Chdr>("compression header").ch_size : 0;
+}
+
+void ElfFile::expand_debug_sections() {
+    for (Elf_Scn* section = nullptr; is_64_bit() && (section = elf_nextscn(elf_, section)) != nullptr;) {
+        GElf_Shdr header;
+        const bool compressed = gelf_getshdr(section, &header) != nullptr && (header.sh_flags & SHF_COMPRESSED) != 0;
+        Elf_Data* const data = compressed ? elf_getdata(section, nullptr) : nullptr;
+        if (data == nullptr || data->d_buf == nullptr || data->d_size < sizeof(Elf64_Chdr)) {
+            continue;
+        }
+        ByteReader reader({static_cast<const std::uint8_t*>(data->d_buf), data->d_size});
+        const auto compression = reader.read<Elf64_Chdr>("compression header");
+        if (Bytes& bytes = expanded_sections_.emplace_back(expand(compression, reader.rest())); !bytes.empty()) {
+            data->d_buf = bytes.data();
+            data->d_type = ELF_T_BYTE;
+            header.sh_size = data->d_size = bytes.size();
+            header.sh_flags &= ~std::uint64_t{SHF_COMPRESSED};
+            gelf_update_shdr(section, &header);
+        }
+    }
 }
 
 std::optional<std::uint64_t> ElfFile::code_address(std::uint64_t offset) const {

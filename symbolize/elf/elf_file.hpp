@@ -42,6 +42,8 @@ public:
     Elf_Scn* section(std::string_view name) const;
     /// The uncompressed size of .debug_info.
     std::uint64_t debug_info_size() const;
+    /// Call before libdw reads the file. It would do this itself, but three times slower, and not for zstd.
+    void expand_debug_sections();
 
     const std::vector<Segment>& segments() const { return segments_; }
     /// The link-time address of a file offset in an executable segment.
@@ -53,6 +55,7 @@ private:
     std::shared_ptr<const File> file_;
     Elf* elf_;
     std::vector<Segment> segments_;
+    std::vector<Bytes> expanded_sections_;
 };
 
 } // namespace memsample

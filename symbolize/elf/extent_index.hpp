@@ -33,7 +33,8 @@ public:
     /// The items from the one that covers `begin` to the last that starts before `end`.
     std::span<const Item> between(std::uint64_t begin, std::uint64_t end) const {
         const Item* const covering = find(begin);
-        const auto first = std::ranges::lower_bound(items_, covering != nullptr ? covering->address : begin, {}, &Item::address);
+        const auto first =
+            std::ranges::lower_bound(items_, covering != nullptr ? covering->address : begin, {}, &Item::address);
         return {first, std::max(first, std::ranges::lower_bound(items_, end, {}, &Item::address))};
     }
 

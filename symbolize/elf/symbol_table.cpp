@@ -21,13 +21,16 @@ void read_symbols(const ElfFile& file, Elf_Scn* section, std::vector<Candidate>&
     for (int index = 0; gelf_getsym(data, index, &symbol) != nullptr; ++index) {
         const unsigned type = GELF_ST_TYPE(symbol.st_info);
         const bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-        if ((!is_function && type != STT_OBJECT) || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS) {
+        if ((!is_function && type != STT_OBJECT) || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF ||
+            symbol.st_shndx == SHN_ABS) {
             continue;
         }
-        if (const char* const text = elf_strptr(file.handle(), header.sh_link, symbol.st_name); text != nullptr && *text != '\0') {
+        if (const char* const text = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
+            text != nullptr && *text != '\0') {
             const std::string_view name(text);
             const int obscurity = (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? 2 : 0) + (name[0] == '_' ? 1 : 0);
-            candidates.push_back({{symbol.st_value, symbol.st_size, name.substr(0, name.find('@'))}, is_function, obscurity});
+            candidates.push_back(
+                {{symbol.st_value, symbol.st_size, name.substr(0, name.find('@'))}, is_function, obscurity});
         }
     }
 }

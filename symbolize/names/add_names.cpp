@@ -92,7 +92,8 @@ AddedNames add_names(const std::filesystem::path& session_path, const SearchPath
         }
         for (const std::int64_t stretch : wanted.stretches) {
             for (const SourceVariable& variable : namer.find_variables(files, stretch)) {
-                if (const Variable* old = known[{id, variable.address}]; old == nullptr || (old->line == 0 && variable.line != 0)) {
+                if (const Variable* old = known[{id, variable.address}];
+                    old == nullptr || (old->line == 0 && variable.line != 0)) {
                     namer.write_variable(id, variable);
                     ++added.variables;
                 }

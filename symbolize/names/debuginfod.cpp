@@ -54,14 +54,17 @@ File Debuginfod::fetch(const std::string& build_id, const std::stop_token& stop)
     }
     const auto begin = reinterpret_cast<decltype(&debuginfod_begin)>(::dlsym(library, "debuginfod_begin"));
     const auto end = reinterpret_cast<decltype(&debuginfod_end)>(::dlsym(library, "debuginfod_end"));
-    const auto watch = reinterpret_cast<decltype(&debuginfod_set_progressfn)>(::dlsym(library, "debuginfod_set_progressfn"));
-    const auto find = reinterpret_cast<decltype(&debuginfod_find_debuginfo)>(::dlsym(library, "debuginfod_find_debuginfo"));
+    const auto watch =
+        reinterpret_cast<decltype(&debuginfod_set_progressfn)>(::dlsym(library, "debuginfod_set_progressfn"));
+    const auto find =
+        reinterpret_cast<decltype(&debuginfod_find_debuginfo)>(::dlsym(library, "debuginfod_find_debuginfo"));
     const std::unique_ptr<debuginfod_client, decltype(end)> client(begin(), end);
     if (!client) {
         return {};
     }
     const std::uint64_t timeout = to_number(environment("DEBUGINFOD_TIMEOUT")).value_or(default_timeout_seconds);
-    Download download{stop, std::chrono::seconds(timeout == 0 ? max_timeout_seconds : std::min(timeout, max_timeout_seconds))};
+    Download download{
+        stop, std::chrono::seconds(timeout == 0 ? max_timeout_seconds : std::min(timeout, max_timeout_seconds))};
     current_download = &download;
     watch(client.get(), should_abort);
     const int result = find(client.get(), as_bytes(build_id).data(), 0, nullptr);

@@ -21,8 +21,9 @@ struct DieExtent {
 
 using DwarfHandle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
 
-DwarfHandle open_dwarf(const ElfFile* elf) {
-    return {elf != nullptr ? dwarf_begin_elf(elf->handle(), DWARF_C_READ, nullptr) : nullptr, dwarf_end};
+DwarfHandle open_dwarf(ElfFile& elf) {
+    elf.expand_debug_sections();
+    return {dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr), dwarf_end};
 }
 
 std::string_view text_attribute(Dwarf_Die& die, unsigned name) {
@@ -34,7 +35,9 @@ std::string_view text_attribute(Dwarf_Die& die, unsigned name) {
 std::uint32_t number_attribute(Dwarf_Die& die, unsigned name) {
     Dwarf_Attribute attribute;
     Dwarf_Word number = 0;
-    return dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) == 0 ? static_cast<std::uint32_t>(number) : 0;
+    return dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) == 0
+               ? static_cast<std::uint32_t>(number)
+               : 0;
 }
 
 std::string full_path(const char* file, Dwarf_Die& unit) {
@@ -59,7 +62,9 @@ std::string file_attribute(Dwarf_Die& die, unsigned name) {
     }
     Dwarf_Die& owner = type == DW_UT_split_compile && skeleton.cu != nullptr ? skeleton : unit;
     Dwarf_Files* files = nullptr;
-    return dwarf_getsrcfiles(&owner, &files, nullptr) == 0 ? full_path(dwarf_filesrc(files, index, nullptr, nullptr), owner) : "";
+    return dwarf_getsrcfiles(&owner, &files, nullptr) == 0
+               ? full_path(dwarf_filesrc(files, index, nullptr, nullptr), owner)
+               : "";
 }
 
 void add_ranges(Dwarf_Die& die, ExtentIndex<DieExtent>& index) {
@@ -96,7 +101,8 @@ void find_inlined(Dwarf_Die& scope, std::uint64_t address, std::vector<Dwarf_Die
     const std::size_t before = chain.size();
     for_each_child(scope, [&](Dwarf_Die& child) {
         const int tag = dwarf_tag(&child);
-        if (chain.size() > before || depth > max_nesting || (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block)) {
+        if (chain.size() > before || depth > max_nesting ||
+            (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block)) {
             return;
         }
         const bool has_ranges = dwarf_hasattr(&child, DW_AT_low_pc) != 0 || dwarf_hasattr(&child, DW_AT_ranges) != 0;
@@ -111,7 +117,8 @@ void find_inlined(Dwarf_Die& scope, std::uint64_t address, std::vector<Dwarf_Die
 
 /// GCC gives no linkage name to what is local to its file; `symbol` may have one.
 std::string source_name(Dwarf_Die& die, std::string_view symbol) {
-    for (const std::string_view mangled : {text_attribute(die, DW_AT_linkage_name), text_attribute(die, DW_AT_MIPS_linkage_name), symbol}) {
+    for (const std::string_view mangled :
+         {text_attribute(die, DW_AT_linkage_name), text_attribute(die, DW_AT_MIPS_linkage_name), symbol}) {
         if (is_mangled(mangled)) {
             return demangle(mangled);
         }
@@ -131,8 +138,9 @@ std::optional<std::uint64_t> fixed_address(Dwarf_Die& variable) {
     Dwarf_Addr address = operations[0].number;
     Dwarf_Attribute indexed;
     const bool is_indexed = operations[0].atom == DW_OP_addrx || operations[0].atom == DW_OP_GNU_addr_index;
-    if (is_indexed ? dwarf_getlocation_attr(&location, operations, &indexed) != 0 || dwarf_formaddr(&indexed, &address) != 0
-                   : operations[0].atom != DW_OP_addr) {
+    if (is_indexed
+            ? dwarf_getlocation_attr(&location, operations, &indexed) != 0 || dwarf_formaddr(&indexed, &address) != 0
+            : operations[0].atom != DW_OP_addr) {
         return std::nullopt;
     }
     return address + (count == 2 ? operations[1].number : 0);
@@ -146,7 +154,8 @@ std::optional<SourceVariable> describe_variable(Dwarf_Die& die, Dwarf_Die& paren
     Dwarf_Attribute attribute;
     Dwarf_Die type;
     Dwarf_Word size = 0;
-    if (dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &type) == nullptr || dwarf_aggregate_size(&type, &size) != 0) {
+    if (dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &type) == nullptr ||
+        dwarf_aggregate_size(&type, &size) != 0) {
         size = 0;
     }
     const bool in_common_block = dwarf_tag(&parent) == DW_TAG_common_block;
@@ -154,7 +163,9 @@ std::optional<SourceVariable> describe_variable(Dwarf_Die& die, Dwarf_Die& paren
     if (const std::string_view block = text_attribute(parent, DW_AT_name); in_common_block && block != "__BLNK__") {
         name = fmt::format("{}::{}", block, name);
     }
-    return SourceVariable{*address, size, name, file_attribute(die, DW_AT_decl_file), number_attribute(die, DW_AT_decl_line), in_common_block};
+    return SourceVariable{
+        *address,       size, name, file_attribute(die, DW_AT_decl_file), number_attribute(die, DW_AT_decl_line),
+        in_common_block};
 }
 
 bool is_fortran(Dwarf_Die& unit) {
@@ -199,11 +210,14 @@ struct DwarfIndex::State {
     Dwarf_Die entries_of(Dwarf_Die& unit) {
         std::uint8_t type = 0;
         Dwarf_Die split{};
-        if (dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr) != 0 || type != DW_UT_skeleton) {
+        if (dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr) != 0 ||
+            type != DW_UT_skeleton) {
             return unit;
         }
         if (split.cu == nullptr && missing_split_file.empty()) {
-            missing_split_file = text_attribute(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? unsigned{DW_AT_dwo_name} : unsigned{DW_AT_GNU_dwo_name});
+            missing_split_file =
+                text_attribute(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? unsigned{DW_AT_dwo_name}
+                                                                               : unsigned{DW_AT_GNU_dwo_name});
         }
         return split.cu != nullptr ? split : unit;
     }
@@ -224,15 +238,16 @@ struct DwarfIndex::State {
     }
 };
 
-DwarfIndex::DwarfIndex(const ElfFile& elf, const FindSupplement& find_supplement) : state_(std::make_unique<State>()) {
-    state_->dwarf = open_dwarf(&elf);
+DwarfIndex::DwarfIndex(ElfFile& elf, const FindSupplement& find_supplement) : state_(std::make_unique<State>()) {
+    state_->dwarf = open_dwarf(elf);
     const char* path = nullptr;
     const void* build_id = nullptr;
     const ssize_t size = state_->dwarf ? dwelf_dwarf_gnu_debugaltlink(state_->dwarf.get(), &path, &build_id) : 0;
     if (size > 0) {
-        state_->supplement_file = find_supplement(path, to_hex({static_cast<const std::uint8_t*>(build_id), static_cast<std::size_t>(size)}));
-        state_->supplement = open_dwarf(state_->supplement_file.get());
-        if (state_->supplement) {
+        state_->supplement_file =
+            find_supplement(path, to_hex({static_cast<const std::uint8_t*>(build_id), static_cast<std::size_t>(size)}));
+        if (state_->supplement_file) {
+            state_->supplement = open_dwarf(*state_->supplement_file);
             dwarf_setalt(state_->dwarf.get(), state_->supplement.get());
         }
     }
@@ -266,7 +281,8 @@ std::vector<SourceFrame> DwarfIndex::frames_at(std::uint64_t address, std::strin
     std::vector<SourceFrame> frames;
     for (auto call = inlined.rbegin(); call != inlined.rend(); ++call) {
         frame.function = source_name(*call, "");
-        frames.push_back(std::exchange(frame, {"", file_attribute(*call, DW_AT_call_file), number_attribute(*call, DW_AT_call_line)}));
+        frames.push_back(std::exchange(
+            frame, {"", file_attribute(*call, DW_AT_call_file), number_attribute(*call, DW_AT_call_line)}));
     }
     frame.function = source_name(outermost, symbol);
     frames.push_back(frame);

@@ -12,9 +12,10 @@ namespace memsample {
 class DwarfIndex {
 public:
     /// Finds the file that dwz moved shared entries to, given its recorded path and build id.
-    using FindSupplement = std::function<std::unique_ptr<ElfFile>(const std::string& path, const std::string& build_id)>;
+    using FindSupplement =
+        std::function<std::unique_ptr<ElfFile>(const std::string& path, const std::string& build_id)>;
 
-    DwarfIndex(const ElfFile& elf, const FindSupplement& find_supplement);
+    DwarfIndex(ElfFile& elf, const FindSupplement& find_supplement);
     ~DwarfIndex();
 
     /// Innermost first; empty if no unit covers the address. `symbol` is the mangled name of the function there.

@@ -3,8 +3,8 @@
 #include "support/units.hpp"
 
 #include <elfutils/libdwelf.h>
+#include <libdeflate.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include <cstdlib>
 
@@ -20,12 +20,12 @@ fs::path under(const fs::path& root, const fs::path& path) {
 }
 
 std::uint32_t crc_of(const File& file) {
-    uLong crc = 0;
+    std::uint32_t crc = 0;
     for (std::uint64_t offset = 0; offset < file.size(); offset += mib) {
         const Bytes bytes = file.read_at(offset, mib);
-        crc = crc32_z(crc, bytes.data(), bytes.size());
+        crc = libdeflate_crc32(crc, bytes.data(), bytes.size());
     }
-    return static_cast<std::uint32_t>(crc);
+    return crc;
 }
 
 /// Keys a build id so that zero padding makes no difference.
@@ -37,7 +37,8 @@ std::multimap<std::string, fs::path> index_by_build_id(const std::vector<fs::pat
     std::multimap<std::string, fs::path> files;
     for (const fs::path& directory : directories) {
         std::error_code error;
-        for (fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied, error), end;
+        for (fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied, error),
+             end;
              !error && entry != end; entry.increment(error)) {
             if (const auto elf = ElfFile::open(entry->path())) {
                 files.emplace(unpadded(elf->build_id()), entry->path());
@@ -68,7 +69,8 @@ void describe_module(Module& module, const ElfFile& elf) {
     ::fstat(elf.file()->descriptor(), &status);
     module.build_id = elf.build_id();
     module.file_size = static_cast<std::uint64_t>(status.st_size);
-    module.file_time = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * second + static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+    module.file_time =
+        static_cast<std::uint64_t>(status.st_mtim.tv_sec) * second + static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
     if (const Segment* code = elf.code_segment()) {
         module.was_read = true;
         module.code_shift = static_cast<std::int64_t>(code->address - code->offset);
@@ -102,7 +104,8 @@ FileFinder::Paths FileFinder::build_id_paths(const std::string& build_id, const 
 
 FileFinder::Paths FileFinder::named_paths(const fs::path& binary, const std::string& name, const fs::path& root) const {
     const fs::path folder = binary.parent_path();
-    Paths paths{under(root, folder / name), under(root, folder / ".debug" / name), under(root, under(system_debug_dir, folder / name))};
+    Paths paths{under(root, folder / name), under(root, folder / ".debug" / name),
+                under(root, under(system_debug_dir, folder / name))};
     for (const fs::path& directory : paths_.debug_dirs) {
         paths.insert(paths.end(), {directory / name, under(directory, folder / name)});
     }
@@ -111,8 +114,9 @@ FileFinder::Paths FileFinder::named_paths(const fs::path& binary, const std::str
 
 void FileFinder::reject(const fs::path& candidate, const Module& module) {
     if (rejected_.insert(candidate).second) {
-        notes_.push_back(fmt::format("{} was not used: it is from another build than the {} that ran{}.", candidate.string(),
-                                     base_name(module.path), module.build_id.empty() ? "" : ", whose build id is " + module.build_id));
+        notes_.push_back(fmt::format("{} was not used: it is from another build than the {} that ran{}.",
+                                     candidate.string(), base_name(module.path),
+                                     module.build_id.empty() ? "" : ", whose build id is " + module.build_id));
     }
 }
 
@@ -136,7 +140,9 @@ std::unique_ptr<ElfFile> FileFinder::find_binary(const Module& module) {
             named.push_back(directory / base_name(module.path));
         }
     }
-    const auto has_code = [](const ElfFile& elf) { return elf.code_segment() != nullptr && (elf.section(".text") != nullptr || elf.debug_info_size() == 0); };
+    const auto has_code = [](const ElfFile& elf) {
+        return elf.code_segment() != nullptr && (elf.section(".text") != nullptr || elf.debug_info_size() == 0);
+    };
     Paths mismatched;
     for (const fs::path& path : named) {
         if (auto elf = ElfFile::open(path); elf && has_code(*elf)) {
@@ -157,14 +163,17 @@ std::unique_ptr<ElfFile> FileFinder::find_binary(const Module& module) {
     return nullptr;
 }
 
-std::unique_ptr<ElfFile> FileFinder::find_debug_file(const ModuleFiles& files, const ElfFile* binary, const std::stop_token& stop) {
+std::unique_ptr<ElfFile> FileFinder::find_debug_file(const ModuleFiles& files, const ElfFile* binary,
+                                                     const std::stop_token& stop) {
     const Module& module = files.module;
-    const fs::path root = files.root ? fs::path(fmt::format("/proc/self/fd/{}", files.root->descriptor())) : paths_.symfs;
+    const fs::path root =
+        files.root ? fs::path(fmt::format("/proc/self/fd/{}", files.root->descriptor())) : paths_.symfs;
     Paths candidates = build_id_paths(module.build_id, root);
     GElf_Word crc = 0;
     const char* const link = binary != nullptr ? dwelf_elf_gnu_debuglink(binary->handle(), &crc) : nullptr;
     if (module.path.starts_with('/')) {
-        const std::string name = link != nullptr ? std::string(base_name(link)) : std::string(base_name(module.path)) + ".debug";
+        const std::string name =
+            link != nullptr ? std::string(base_name(link)) : std::string(base_name(module.path)) + ".debug";
         std::ranges::move(named_paths(module.path, name, root), std::back_inserter(candidates));
     }
     std::unique_ptr<ElfFile> symbols_only;
@@ -173,7 +182,8 @@ std::unique_ptr<ElfFile> FileFinder::find_debug_file(const ModuleFiles& files, c
         if (!elf) {
             continue;
         }
-        if (module.build_id.empty() ? link == nullptr || crc_of(*elf->file()) != crc : !same_build_id(elf->build_id(), module.build_id)) {
+        if (module.build_id.empty() ? link == nullptr || crc_of(*elf->file()) != crc
+                                    : !same_build_id(elf->build_id(), module.build_id)) {
             reject(path, module);
         } else if (elf->debug_info_size() > 0) {
             return elf;
@@ -185,7 +195,8 @@ std::unique_ptr<ElfFile> FileFinder::find_debug_file(const ModuleFiles& files, c
     return downloaded ? std::move(downloaded) : std::move(symbols_only);
 }
 
-std::unique_ptr<ElfFile> FileFinder::find_by_build_id(const std::string& build_id, const fs::path& hint, const std::stop_token& stop) {
+std::unique_ptr<ElfFile> FileFinder::find_by_build_id(const std::string& build_id, const fs::path& hint,
+                                                      const std::stop_token& stop) {
     Paths candidates = build_id_paths(build_id, paths_.symfs);
     candidates.insert(candidates.begin(), hint);
     for (const fs::path& path : candidates) {

@@ -33,9 +33,11 @@ public:
 
     std::unique_ptr<ElfFile> find_binary(const Module& module);
     /// A separate file with DWARF, or failing that with symbols. `binary` may be null.
-    std::unique_ptr<ElfFile> find_debug_file(const ModuleFiles& files, const ElfFile* binary, const std::stop_token& stop);
+    std::unique_ptr<ElfFile> find_debug_file(const ModuleFiles& files, const ElfFile* binary,
+                                             const std::stop_token& stop);
     /// A file with DWARF that has this build id. `hint` is tried first.
-    std::unique_ptr<ElfFile> find_by_build_id(const std::string& build_id, const std::filesystem::path& hint, const std::stop_token& stop);
+    std::unique_ptr<ElfFile> find_by_build_id(const std::string& build_id, const std::filesystem::path& hint,
+                                              const std::stop_token& stop);
 
     /// What the user should know of the searches since the last call.
     std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
@@ -44,7 +46,8 @@ private:
     using Paths = std::vector<std::filesystem::path>;
 
     Paths build_id_paths(const std::string& build_id, const std::filesystem::path& root);
-    Paths named_paths(const std::filesystem::path& binary, const std::string& name, const std::filesystem::path& root) const;
+    Paths named_paths(const std::filesystem::path& binary, const std::string& name,
+                      const std::filesystem::path& root) const;
     std::unique_ptr<ElfFile> download(const std::string& build_id, const std::stop_token& stop);
     void reject(const std::filesystem::path& candidate, const Module& module);
 

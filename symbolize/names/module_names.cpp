@@ -31,7 +31,8 @@ std::uint64_t find_code_shift(const Module& module, const ElfFile* binary, const
 } // namespace
 
 ModuleNames::ModuleNames(const ModuleFiles& files, FileFinder& finder, std::stop_token stop)
-    : finder_(finder), stop_(std::move(stop)), binary_(files.binary ? ElfFile::open(files.binary) : finder.find_binary(files.module)),
+    : finder_(finder), stop_(std::move(stop)),
+      binary_(files.binary ? ElfFile::open(files.binary) : finder.find_binary(files.module)),
       debug_file_(has_dwarf(binary_) ? nullptr : finder.find_debug_file(files, binary_.get(), stop_)),
       dwarf_file_(has_dwarf(binary_) ? binary_.get() : debug_file_.get()), symbols_({debug_file_.get(), binary_.get()}),
       code_shift_(find_code_shift(files.module, binary_.get(), debug_file_.get())) {}
@@ -40,7 +41,8 @@ DwarfIndex* ModuleNames::dwarf() {
     if (!dwarf_ && dwarf_file_ != nullptr) {
         dwarf_.emplace(*dwarf_file_, [this](const std::string& path, const std::string& build_id) {
             std::error_code ignored;
-            const auto own_path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", dwarf_file_->file()->descriptor()), ignored);
+            const auto own_path = std::filesystem::read_symlink(
+                fmt::format("/proc/self/fd/{}", dwarf_file_->file()->descriptor()), ignored);
             return finder_.find_by_build_id(build_id, own_path.parent_path() / path, stop_);
         });
     }
@@ -48,10 +50,12 @@ DwarfIndex* ModuleNames::dwarf() {
 }
 
 std::vector<SourceFrame> ModuleNames::frames_at(std::uint64_t offset) {
-    const std::uint64_t address = (binary_ ? binary_->code_address(offset) : std::nullopt).value_or(offset + code_shift_);
+    const std::uint64_t address =
+        (binary_ ? binary_->code_address(offset) : std::nullopt).value_or(offset + code_shift_);
     const Symbol* const symbol = symbols_.functions.find(address);
     const std::string_view name = symbol != nullptr ? symbol->name : "";
-    std::vector<SourceFrame> frames = dwarf() != nullptr ? dwarf()->frames_at(address, name) : std::vector<SourceFrame>();
+    std::vector<SourceFrame> frames =
+        dwarf() != nullptr ? dwarf()->frames_at(address, name) : std::vector<SourceFrame>();
     if (frames.empty() && !name.empty()) {
         frames.push_back({demangle(name)});
     }
@@ -64,7 +68,8 @@ const ExtentIndex<SourceVariable>* ModuleNames::declarations_for(const Symbol& s
     constexpr std::uint64_t quick_to_read = 4 * mib;
     if (!declarations_ && dwarf_file_ != nullptr) {
         const bool quick = dwarf_file_->debug_info_size() <= quick_to_read;
-        const bool may_be_common_block = symbol.name.ends_with('_') && (!symbol.name.starts_with('_') || symbol.name == "__BLNK__");
+        const bool may_be_common_block =
+            symbol.name.ends_with('_') && (!symbol.name.starts_with('_') || symbol.name == "__BLNK__");
         if (quick || may_be_common_block) {
             declarations_ = dwarf()->variables(!quick);
         }
@@ -77,13 +82,15 @@ std::vector<SourceVariable> ModuleNames::variables_in(std::int64_t offset, std::
     std::vector<SourceVariable> variables;
     for (const Symbol& symbol : symbols_.variables.between(begin, begin + size)) {
         const auto* const declarations = declarations_for(symbol);
-        const auto declared = declarations != nullptr ? declarations->between(symbol.address, symbol.address + symbol.size)
-                                                      : std::span<const SourceVariable>();
+        const auto declared = declarations != nullptr
+                                  ? declarations->between(symbol.address, symbol.address + symbol.size)
+                                  : std::span<const SourceVariable>();
         if (!declared.empty() && declared.front().in_common_block && declared.front().size > 0) {
             variables.insert(variables.end(), declared.begin(), declared.end());
             continue;
         }
-        SourceVariable& variable = variables.emplace_back(SourceVariable{symbol.address, symbol.size, demangle(symbol.name)});
+        SourceVariable& variable =
+            variables.emplace_back(SourceVariable{symbol.address, symbol.size, demangle(symbol.name)});
         if (!declared.empty() && declared.front().address == symbol.address) {
             variable.file = declared.front().file;
             variable.line = declared.front().line;

@@ -27,7 +27,7 @@ private:
     std::stop_token stop_;
     std::unique_ptr<ElfFile> binary_;
     std::unique_ptr<ElfFile> debug_file_;
-    const ElfFile* dwarf_file_;
+    ElfFile* dwarf_file_;
     SymbolTable symbols_;
     std::uint64_t code_shift_;
     std::optional<DwarfIndex> dwarf_;

@@ -71,7 +71,9 @@ void Namer::write_frames(Id site, const std::vector<SourceFrame>& frames) {
 std::vector<SourceVariable> Namer::find_variables(const ModuleFiles& files, std::int64_t stretch) {
     OpenModule& module = open(files);
     std::vector<SourceVariable> variables = module.names.variables_in(stretch, data_stretch_bytes);
-    std::erase_if(variables, [&](const SourceVariable& variable) { return !module.given_variables.insert(variable.address).second; });
+    std::erase_if(variables, [&](const SourceVariable& variable) {
+        return !module.given_variables.insert(variable.address).second;
+    });
     return variables;
 }
 

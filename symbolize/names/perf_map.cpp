@@ -54,7 +54,9 @@ void PerfMap::add_line(std::string_view line) {
 
 std::string_view PerfMap::name_at(std::uint64_t address) const {
     const auto after = entries_.upper_bound(address);
-    return after != entries_.begin() && address < std::prev(after)->second.end ? std::string_view(std::prev(after)->second.name) : "";
+    return after != entries_.begin() && address < std::prev(after)->second.end
+               ? std::string_view(std::prev(after)->second.name)
+               : "";
 }
 
 } // namespace memsample

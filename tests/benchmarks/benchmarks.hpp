@@ -1,0 +1,12 @@
+#pragma once
+
+#include "benchmarks/measure.hpp"
+
+namespace memsample::test {
+
+void bench_overhead(const Bench& bench);
+void bench_start_up(const Bench& bench);
+void bench_file_size(const Bench& bench);
+void bench_recorder_memory(const Bench& bench);
+
+} // namespace memsample::test

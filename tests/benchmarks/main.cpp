@@ -1,0 +1,40 @@
+#include "benchmarks/benchmarks.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+#include <iostream>
+
+int main(int argc, char** argv) try {
+    using namespace memsample;
+    using namespace memsample::test;
+    const std::vector<std::pair<std::string, void (*)(const Bench&)>> benchmarks{
+        {"overhead", bench_overhead},
+        {"start-up", bench_start_up},
+        {"file-size", bench_file_size},
+        {"recorder-memory", bench_recorder_memory},
+    };
+    Words names;
+    for (const auto& [name, function] : benchmarks) {
+        names.push_back(name);
+    }
+    Bench bench;
+    Words wanted;
+    for (const std::string& word : Words(argv + 1, argv + argc)) {
+        if (const auto rounds = to_number(word); rounds >= 2U && rounds <= 1000U) {
+            bench.rounds = static_cast<int>(*rounds);
+        } else if (std::ranges::count(names, word) > 0) {
+            wanted.push_back(word);
+        } else {
+            throw Error("usage: memsample-bench [ROUNDS] [{}]...", join(names, "|"));
+        }
+    }
+    for (const auto& [name, function] : benchmarks) {
+        if (wanted.empty() || std::ranges::count(wanted, name) > 0) {
+            function(bench);
+        }
+    }
+    return 0;
+} catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+}

@@ -1,0 +1,70 @@
+#include "analysis/footprint.hpp"
+#include "analysis/tally.hpp"
+#include "support/units.hpp"
+
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace memsample::test {
+namespace {
+
+TEST(Shares, WilsonsIntervalMatchesTheFormulaWorkedByHand) {
+    const Share share = wilson_interval(0.2, 100);
+    EXPECT_NEAR(share.low, 0.1334, 1e-4);
+    EXPECT_NEAR(share.high, 0.2888, 1e-4);
+    EXPECT_NEAR(wilson_interval(1, 10).low, 0.7225, 1e-4);
+}
+
+TEST(Shares, IntervalsCoverTheTruthWithUnequalWeights) {
+    std::mt19937_64 random(1);
+    int covered = 0;
+    constexpr int trials = 1000;
+    for (int trial = 0; trial < trials; ++trial) {
+        Tally whole;
+        double part = 0;
+        for (int sample = 0; sample < 300; ++sample) {
+            const std::uint64_t weight = random() % 4 == 0 ? 20 : 1;
+            whole.add({}, 0, 0, weight);
+            part += random() % 10 < 3 ? static_cast<double>(weight) : 0;
+        }
+        const Share share = share_of(part, whole);
+        covered += share.low <= 0.3 && 0.3 <= share.high ? 1 : 0;
+    }
+    EXPECT_NEAR(covered, 0.95 * trials, 0.025 * trials);
+}
+
+TEST(Footprint, UniformSamplesGiveTheSizeWithinAFactorOfTwo) {
+    std::mt19937_64 random(1);
+    for (const std::uint64_t size : {kib, 100 * kib, 8 * mib, 1024 * mib}) {
+        for (const int samples : {500, 5000, 200'000}) {
+            Footprint footprint;
+            // Two halves far apart, so that the span tells nothing.
+            for (int sample = 0; sample < samples; ++sample) {
+                footprint.add((random() % 2 << 40) + random() % (size / 2));
+            }
+            EXPECT_NEAR(std::log2(ratio(footprint.estimate().value_or(0), size)), 0, 1)
+                << size << " bytes, " << samples;
+        }
+    }
+}
+
+TEST(Footprint, AStreamThatStallsAtEachNewPageIsNotTakenForASmallOne) {
+    std::mt19937_64 random(1);
+    Footprint footprint;
+    for (int sample = 0; sample < 20'000; ++sample) {
+        footprint.add(random() % (64 * mib) & (random() % 10 != 0 ? ~std::uint64_t{4095} : UINT64_MAX));
+    }
+    EXPECT_GT(footprint.estimate(), 48 * mib);
+}
+
+TEST(Footprint, AFewSamplesGiveNoEstimate) {
+    Footprint footprint;
+    for (std::uint64_t sample = 0; sample < 5; ++sample) {
+        footprint.add(sample * 8);
+    }
+    EXPECT_FALSE(footprint.estimate());
+}
+
+} // namespace
+} // namespace memsample::test

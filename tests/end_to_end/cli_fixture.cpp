@@ -1,0 +1,67 @@
+#include "end_to_end/cli_fixture.hpp"
+
+namespace memsample::test {
+
+Result CliTest::memsample(const Words& arguments, const Words& environment) const {
+    return run(Words{program} + arguments, {folder.path(), environment});
+}
+
+Json CliTest::view(const std::string& name, const Words& options) const {
+    const Result result = memsample(Words{"report", session, "--view", name, "--format", "json"} + options);
+    EXPECT_EQ(result.status, 0) << result.err;
+    return Json::parse(result.out);
+}
+
+std::vector<std::map<std::string, std::string>> CliTest::dump(const Words& options) const {
+    const Words lines = split(trim(memsample(Words{"dump", session} + options).out), '\n');
+    const Words names = split(lines.front(), ',');
+    std::vector<std::map<std::string, std::string>> rows(lines.size() - 1);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+        const Words cells = split(lines[row + 1], ',');
+        for (std::size_t column = 0; names.at(column) != "event"; ++column) {
+            rows[row][names[column]] = cells.at(column);
+        }
+    }
+    return rows;
+}
+
+void CliTest::shell(const std::string& script) const {
+    const Result result = run({"sh", "-ec", script}, {folder.path(), {"src=" + source("tests/workloads")}});
+    ASSERT_EQ(result.status, 0) << script << "\n" << result.err;
+}
+
+void RecordTest::SetUp() {
+    const Result probe = memsample({"record", "--source", "timer", "-o", "/dev/null", "true"});
+    // Only a refusal by this machine is a reason to skip; any other failure is the product's.
+    for (const char* cause : {"perf_event_paranoid", "seccomp", "CONFIG_PERF_EVENTS", "x86-64"}) {
+        if (probe.status == 125 && probe.err.find(cause) != std::string::npos) {
+            GTEST_SKIP() << probe.err;
+        }
+    }
+}
+
+Words RecordTest::record_command(const Words& command, const Words& options) const {
+    const bool sets_rate = std::ranges::find_first_of(options, Words{"-F", "-c", "--budget"}) != options.end();
+    return Words{program, "record", "-o", session, "--source", "timer"} + (sets_rate ? Words{} : Words{"-F", "2000"}) +
+           options + Words{"--"} + command;
+}
+
+Result RecordTest::record(const Words& command, const Words& options, const Words& environment) const {
+    return run(record_command(command, options), {folder.path(), environment});
+}
+
+std::uint64_t RecordTest::samples_so_far() const {
+    const Json summary = Json::parse(memsample({"report", session, "--format", "json"}).out, nullptr, false);
+    return summary.is_object() && !summary["rows"].empty() ? summary["rows"][0]["samples"].get<std::uint64_t>() : 0;
+}
+
+Json row_with(const Json& view, const std::string& key, const std::string& text) {
+    for (const Json& row : view["rows"]) {
+        if (row[key].is_string() && row[key].get<std::string>().find(text) != std::string::npos) {
+            return row;
+        }
+    }
+    return nullptr;
+}
+
+} // namespace memsample::test

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "analysis/profile.hpp"
+#include "store/session_writer.hpp"
+#include "support/files.hpp"
+
+namespace memsample::test {
+
+/// Writes a session by hand. It starts at one second, with a timer stream, one process (pid 100)
+/// with threads 1 and 2 (tids 100 and 101), one module, and caches of 32 KiB and 1 MiB.
+class SessionBuilder {
+public:
+    static constexpr std::uint64_t start = second;
+
+    explicit SessionBuilder(std::uint64_t size_limit = no_size_limit);
+
+    struct SourceLine {
+        std::string function;
+        std::string file;
+        std::uint32_t line;
+    };
+    /// `chain` is innermost first.
+    Id site(const std::vector<SourceLine>& chain, AccessKind kind = AccessKind::load);
+    /// A global variable, in a region of its own, whose id is returned.
+    Id variable(const std::string& name, std::uint64_t address, std::uint64_t size);
+
+    struct Access {
+        std::uint64_t elapsed = 0;
+        Id site = 0;
+        Id region = 0;
+        std::uint64_t address = 0;
+        std::uint64_t weight = millisecond;
+        Id thread = 1;
+        Id stream = 1;
+        Id call = 0;
+        std::uint64_t latency = 0;
+        std::uint64_t outcome = 0;
+    };
+    void sample(const Access& access);
+
+    SessionWriter& writer() { return writer_; }
+    const std::string& path() const { return path_; }
+    /// Closes the file and opens it for reading.
+    std::unique_ptr<Profile> finish(Ending ending = {});
+
+private:
+    Id text(const std::string& value);
+
+    TempDir folder_;
+    std::string path_;
+    SessionWriter writer_;
+    Id last_id_ = 0;
+};
+
+} // namespace memsample::test
