@@ -3,6 +3,7 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(workloads)
+add_subdirectory(fuzz)
 
 memsample_sources(support_sources support)
 add_library(test_support STATIC ${support_sources})

@@ -10,5 +10,7 @@ int record_command(Arguments arguments);
 int report_command(Arguments arguments);
 int dump_command(Arguments arguments);
 int symbolize_command(Arguments arguments);
+int import_command(Arguments arguments);
+int doctor_command(Arguments arguments);
 
 } // namespace memsample

@@ -22,12 +22,15 @@ int dump_command(Arguments arguments) {
     options.add(0, "format", "FORMAT", "csv, or din for Dinero's `0 ADDRESS` (load) and `1 ADDRESS` (store).",
                 [&](const std::string& text) { format = parse_enum<DumpFormat>(text); });
     add_selection_options(options, selection);
+    SearchPaths paths;
+    options.heading("For a perf.data in place of a session");
+    add_search_options(options, paths);
     std::ranges::move(options.parse(arguments), std::back_inserter(sessions));
 
     const std::filesystem::path path = choose_session(sessions);
     Progress progress("memsample: dumping");
     const Job job = ::isatty(STDOUT_FILENO) != 0 ? Job{} : progress.job();
-    const auto profile = open_profile(path, job);
+    const auto profile = open_profile(path, paths, job);
     const std::uint64_t left_out = dump_samples(std::cout, *profile, selection, format, job);
     progress.clear();
     if (left_out > 0) {

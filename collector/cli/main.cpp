@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "doctor/self_test.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -26,6 +27,8 @@ constexpr std::array commands{
     Command{"report", "Show which code and data a session's samples fall on", report_command},
     Command{"dump", "Print every sample", dump_command},
     Command{"symbolize", "Add names that were missing when a session was recorded", symbolize_command},
+    Command{"import", "Turn a perf.data into a session", import_command},
+    Command{"doctor", "Tell which sources work on this machine, and why not", doctor_command},
 };
 
 void print_overview(std::ostream& out) {
@@ -70,6 +73,14 @@ int dispatch(Arguments arguments) {
     if (first == "--version" || first == "-V" || first == "version") {
         std::cout << "memsample " MEMSAMPLE_VERSION "\n";
         return 0;
+    }
+    if (first == self_test_kernel_argument) {
+        return run_command({first, "",
+                            [](Arguments) {
+                                run_self_test_kernel();
+                                return 0;
+                            }},
+                           arguments);
     }
     std::string help = "--help";
     const bool wants_help = first == help || first == "-h" || first == "help";

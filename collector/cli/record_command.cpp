@@ -43,14 +43,14 @@ public:
             }
             return;
         }
-        const auto cost =
-            estimated_cost((totals.samples + totals.lost + totals.dropped) * outcome.sample_cost, outcome.ending);
-        say(fmt::format("{} samples ({} with an address), {} lost, {}; estimated cost {}, and {} of recorder CPU",
-                        format_count(totals.samples), format_count(totals.with_address), format_count(totals.lost),
-                        format_size(totals.file_size), cost ? format_percent(*cost) : "unknown",
+        const auto cost = estimated_cost(outcome.ending);
+        say(fmt::format("{}; estimated cost {}, and {} of recorder CPU", totals_text(totals),
+                        cost ? format_percent(*cost) : "unknown",
                         format_seconds(to_seconds(outcome.ending.recorder_time))));
         if (totals.samples + totals.lost + totals.dropped == 0) {
             say(why_no_samples(outcome.ending, outcome.was_paused));
+        } else if (totals.with_address == 0) {
+            say("no sample has a data address; `memsample doctor --self-test` tells whether the source gives any");
         }
         say("open it with: " + report_command_for(outcome.path));
     }
@@ -110,6 +110,14 @@ void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<
                         positive(lower_case(trim(text)).ends_with('s') ? parse_duration(text, 1) : parse_count(text));
                     rates.insert("-c");
                 });
+    options.add(0, "ldlat", "CYCLES", "With pebs or ibs, sample only loads that take this long (pebs: 30 by default).",
+                [&](const std::string& text) {
+                    sampling.min_latency = static_cast<std::uint32_t>(parse_whole(text, 3, 65535));
+                });
+    options.add('e', "event", "EVENT",
+                "With pebs, sample this precise event in place of loads and stores: a name that libpfm4 or sysfs "
+                "knows, cpu/TERMS/ or rHEX. May be repeated.",
+                [&](const std::string& text) { sampling.events.push_back(text); });
     options.add('g', "", "", "Record call chains, as --call-graph dwarf does.", [&](const std::string&) {
         sampling.call_graph = sampling.call_graph == CallGraph::none ? CallGraph::dwarf : sampling.call_graph;
     });
@@ -173,6 +181,9 @@ int record_command(Arguments arguments) {
     }
     if (rates.size() > 1) {
         throw UsageError("{} each set the rate; give only one", join({rates.begin(), rates.end()}, " and "));
+    }
+    if (!request.sampling.events.empty() && request.sampling.source.value_or(Source::pebs) != Source::pebs) {
+        throw UsageError("-e names PEBS events, and can't go with --source {}", name_of(*request.sampling.source));
     }
     if (request.delay == never && request.control.empty()) {
         throw UsageError("with -D -1, only --control could start sampling");

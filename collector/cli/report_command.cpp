@@ -15,6 +15,7 @@ struct ReportRequest {
     const View* view = nullptr;
     Format format = Format::text;
     Query query;
+    SearchPaths paths;
 };
 
 ReportRequest parse_report_request(Arguments arguments) {
@@ -47,6 +48,8 @@ ReportRequest parse_report_request(Arguments arguments) {
                     request.query.top = rows != 0 ? rows : SIZE_MAX;
                 });
     add_selection_options(options, request.query.selection);
+    options.heading("For a perf.data in place of a session");
+    add_search_options(options, request.paths);
     std::ranges::move(options.parse(arguments), std::back_inserter(request.sessions));
 
     if (request.view == nullptr && (request.format != Format::text || !request.query.by.empty())) {
@@ -66,7 +69,7 @@ int report_command(Arguments arguments) {
     const std::filesystem::path path = choose_session(request.sessions);
     Progress progress("memsample: reading");
     const Job job = progress.job();
-    const auto profile = open_profile(path, job);
+    const auto profile = open_profile(path, request.paths, job);
     const Terminal terminal = stdout_terminal();
 
     if (request.format == Format::text && (request.view == nullptr || request.view->draw != nullptr)) {
@@ -80,13 +83,7 @@ int report_command(Arguments arguments) {
         }
         const Report report = run_view(*request.view, *profile, request.query, job);
         progress.clear();
-        if (request.format == Format::text) {
-            write_text(std::cout, report, terminal);
-        } else if (request.format == Format::json) {
-            write_json(std::cout, report);
-        } else {
-            write_csv(std::cout, report.table);
-        }
+        write_report(std::cout, report, request.format, terminal);
     }
     for (const std::string& warning : profile->session().warnings()) {
         say("warning: " + warning);

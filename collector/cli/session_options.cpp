@@ -1,6 +1,10 @@
 #include "cli/session_options.hpp"
 
 #include "cli/console.hpp"
+#include "cli/perf_input.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -46,6 +50,8 @@ void add_selection_options(Options& options, Selection& selection) {
                 [&](const std::string& text) { selection.address = parse_address_range(text); });
     options.add(0, "kind", "load|store", "One kind of access.",
                 [&](const std::string& text) { selection.kind = parse_enum<AccessKind>(text); });
+    options.add(0, "level", "LEVEL[,LEVEL]", "Accesses served at these levels of the levels view, such as L3,RAM.",
+                [&](const std::string& text) { selection.levels = parse_levels(text); });
     options.add(0, "source", "SOURCE", "The streams of one source.",
                 [&](const std::string& text) { selection.source = parse_enum<Source>(text); });
     options.add(0, "event", "GLOB", "The streams of one event, as the summary view names it.",
@@ -82,8 +88,21 @@ fs::path choose_session(const std::vector<std::string>& operands) {
     return newest;
 }
 
-std::unique_ptr<Profile> open_profile(const fs::path& path, const Job& job) {
-    return std::make_unique<Profile>(File::open(path), path.string(), job);
+std::unique_ptr<Profile> open_profile(const fs::path& path, const SearchPaths& paths, const Job& job) {
+    if (std::error_code ignored; path != "-" && !fs::is_fifo(path, ignored)) {
+        if (File file = File::open(path); !looks_like_perf_data(file.read_at(0, 8))) {
+            return std::make_unique<Profile>(std::move(file), path.string(), job);
+        }
+    }
+    File session(::memfd_create("session", MFD_CLOEXEC));
+    import_from(
+        path, [&] { return File(::dup(session.descriptor())); }, paths, job);
+    return std::make_unique<Profile>(std::move(session), path.string(), job);
+}
+
+std::string totals_text(const WrittenTotals& totals) {
+    return fmt::format("{} samples ({} with an address), {} lost, {}", format_count(totals.samples),
+                       format_count(totals.with_address), format_count(totals.lost), format_size(totals.file_size));
 }
 
 std::string report_command_for(const fs::path& path) {

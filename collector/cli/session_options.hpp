@@ -5,6 +5,7 @@
 #include "analysis/selection.hpp"
 #include "cli/options.hpp"
 #include "names/file_finder.hpp"
+#include "store/session_writer.hpp"
 
 namespace memsample {
 
@@ -13,7 +14,11 @@ void add_search_options(Options& options, SearchPaths& paths);
 
 /// The session that the operands name, or else the newest one in the current folder.
 std::filesystem::path choose_session(const std::vector<std::string>& operands);
-std::unique_ptr<Profile> open_profile(const std::filesystem::path& path, const Job& job);
+/// A perf.data is imported on the way, into memory.
+std::unique_ptr<Profile> open_profile(const std::filesystem::path& path, const SearchPaths& paths, const Job& job);
+
+/// Samples, losses and size, in a few words.
+std::string totals_text(const WrittenTotals& totals);
 
 /// The command that opens a file, ready to paste.
 std::string report_command_for(const std::filesystem::path& path);

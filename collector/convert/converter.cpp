@@ -10,6 +10,13 @@ bool is_plausible_user_address(std::uint64_t address) {
     return address >= 64 * kib && address >> 47 == 0;
 }
 
+bool is_wanted(const SampleRecord& record, const EventRole& role) {
+    const AccessKind kind = access_kind_of(record.data_source);
+    return (!role.only_accesses || kind != AccessKind::unknown) &&
+           (!role.only_user_space || (!record.in_kernel && record.address >> 63 == 0)) &&
+           (role.min_latency == 0 || (kind == AccessKind::load && record.latency >= role.min_latency));
+}
+
 } // namespace
 
 Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths,
@@ -103,8 +110,11 @@ Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const
 }
 
 void Converter::add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time) {
-    if (role.stream == 0 || (role.only_user_accesses && (record.in_kernel || record.address >> 63 != 0 ||
-                                                         access_kind_of(record.data_source) == AccessKind::unknown))) {
+    if (role.stream == 0 || (role.samples_whole_cpu && !processes_.is_running(record.pid))) {
+        return;
+    }
+    ++samples_taken_;
+    if (!is_wanted(record, role)) {
         return;
     }
     LiveProcess& process = processes_.process(record.pid, time);

@@ -11,8 +11,11 @@ struct EventRole {
     Id stream = 0; ///< 0 for an event that only tracks processes
     Source source = Source::other;
     AccessKind kind = AccessKind::unknown; ///< where the event itself samples only loads, or only stores
-    bool only_user_accesses = false;       ///< drop samples of the kernel, and of operations that touch no memory
+    bool only_accesses = false;            ///< drop the operations that touch no memory
+    bool only_user_space = false;          ///< drop samples of the kernel, which the event could not exclude
+    bool samples_whole_cpu = false;        ///< drop samples of processes that are not being followed
     bool has_x86_registers = false;
+    std::uint32_t min_latency = 0; ///< if set, drop all but the loads that took so long
 };
 
 /// Turns perf records, in time order, into a session. Live recording and import share it.
@@ -26,6 +29,8 @@ public:
     void finish(std::uint64_t all_lost, std::uint64_t time, const std::function<bool(double)>& keep_waiting);
 
     std::uint64_t threads_started() const { return processes_.threads_started(); }
+    /// Samples that the program paid for, whether or not they were kept.
+    std::uint64_t samples_taken() const { return samples_taken_; }
 
 private:
     struct CodePoint {
@@ -46,6 +51,7 @@ private:
     CodeReader code_;
     GapTracker gaps_;
     std::shared_ptr<CodeFile> kernel_code_;
+    std::uint64_t samples_taken_ = 0;
 };
 
 } // namespace memsample

@@ -114,6 +114,12 @@ void ProcessTable::forget_oldest_exit() {
     }
 }
 
+bool ProcessTable::is_running(std::uint32_t pid) const {
+    const auto found = processes_.find(pid);
+    return found != processes_.end() &&
+           std::ranges::any_of(found->second.threads, [](const auto& thread) { return !thread.second.exited; });
+}
+
 Id ProcessTable::thread_id(LiveProcess& process, std::uint32_t tid) {
     LiveProcess::LiveThread& thread = process.threads[tid];
     if (thread.id == 0) {

@@ -39,6 +39,7 @@ public:
     /// Created if it isn't known, and brought up to date after a loss.
     LiveProcess& process(std::uint32_t pid, std::uint64_t time);
     Id thread_id(LiveProcess& process, std::uint32_t tid);
+    bool is_running(std::uint32_t pid) const;
     /// Looks again for a mapping that was never reported, as after mremap. Null if there is none.
     Mapping* find_unreported(LiveProcess& process, std::uint64_t address, std::uint64_t time);
 

@@ -12,7 +12,7 @@ namespace memsample {
 inline std::uint64_t now(clockid_t clock = CLOCK_MONOTONIC) {
     timespec time{};
     ::clock_gettime(clock, &time);
-    return static_cast<std::uint64_t>(time.tv_sec) * second + static_cast<std::uint64_t>(time.tv_nsec);
+    return to_nanoseconds(time);
 }
 
 inline std::uint64_t to_nanoseconds(const timeval& time) {

@@ -1,6 +1,9 @@
 #include "os/machine.hpp"
 
 #include <hwloc.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 #include <cstdlib>
 #include <memory>
@@ -40,6 +43,24 @@ Topology read_topology(const SystemRoot& root) {
 
 std::string cpu_model(const SystemRoot& root) {
     return root.field("proc/cpuinfo", "model name");
+}
+
+bool is_virtual_machine(const SystemRoot& root) {
+    return root.field("proc/cpuinfo", "flags").find("hypervisor") != std::string::npos;
+}
+
+std::string hypervisor_name(const SystemRoot& root) {
+    if (!is_virtual_machine(root)) {
+        return root.text("sys/hypervisor/type").value_or("none");
+    }
+    std::array<std::uint32_t, 3> signature{};
+#ifdef __x86_64__
+    [[maybe_unused]] std::uint32_t highest_leaf = 0;
+    __cpuid(0x4000'0000, highest_leaf, signature[0], signature[1], signature[2]);
+#endif
+    const std::string name = ByteReader({reinterpret_cast<const std::uint8_t*>(signature.data()), sizeof signature})
+                                 .padded_text(sizeof signature, "signature");
+    return name.starts_with("KVM") ? "KVM" : name.empty() ? "unknown" : name;
 }
 
 std::string host_name(const SystemRoot& root) {

@@ -20,6 +20,9 @@ struct Topology {
 Topology read_topology(const SystemRoot& root);
 
 std::string cpu_model(const SystemRoot& root);
+bool is_virtual_machine(const SystemRoot& root);
+/// "none" on bare metal.
+std::string hypervisor_name(const SystemRoot& root);
 std::string host_name(const SystemRoot& root);
 
 } // namespace memsample

@@ -84,8 +84,7 @@ std::shared_ptr<CodeFile> LiveSurroundings::open(const MmapRecord& mapping) {
     if (const auto found = path.starts_with('/') ? find_mapped_file(mapping, path) : std::nullopt) {
         const struct stat& status = found->status;
         const std::array<std::uint64_t, 3> version{status.st_dev, static_cast<std::uint64_t>(status.st_size),
-                                                   static_cast<std::uint64_t>(status.st_mtim.tv_sec) * second +
-                                                       static_cast<std::uint64_t>(status.st_mtim.tv_nsec)};
+                                                   to_nanoseconds(status.st_mtim)};
         if (!opened.code || opened.version != version) {
             ModuleFiles files{{.path = path}, std::make_shared<const File>(File::try_open(found->path))};
             if (found->is_under_other_root) {

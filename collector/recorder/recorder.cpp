@@ -3,6 +3,7 @@
 #include "os/child.hpp"
 #include "os/clock.hpp"
 #include "os/control_channel.hpp"
+#include "os/limits.hpp"
 #include "os/machine.hpp"
 #include "os/signal_relay.hpp"
 #include "recorder/output_name.hpp"
@@ -11,20 +12,12 @@
 #include "sources/event_set.hpp"
 
 #include <poll.h>
-#include <sys/resource.h>
 
 namespace memsample {
 namespace {
 
 /// Rings are drained this often even when they are not filling, to open binaries while their processes live.
 constexpr std::uint64_t drain_interval = 20 * millisecond;
-
-void raise_descriptor_limit() {
-    rlimit limit{};
-    ::getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    ::setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 /// Waits until one of the descriptors is readable, or until `deadline`.
 void wait_for(std::vector<pollfd>& descriptors, std::uint64_t deadline) {
@@ -104,7 +97,6 @@ private:
         for (const PlannedEvent& event : choice_.plan.events) {
             if (event.stream.id != 0) {
                 writer_.add(event.stream);
-                outcome_.sample_cost = event.stream.sample_cost;
             }
         }
         writer_.flush();
@@ -138,9 +130,7 @@ private:
     }
 
     void drain() {
-        // A record is in its ring moments after it is timed.
-        constexpr std::uint64_t write_delay = 2 * millisecond;
-        Pipeline::Round round{.horizon = now() - write_delay};
+        Pipeline::Round round{.horizon = now() - events_.delivery_delay(), .clock_offset = events_.clock_offset()};
         events_.drain(round.records);
         pipeline_.add(std::move(round));
     }
@@ -163,6 +153,8 @@ private:
             return !signals_.relay_to(exit_ ? 0 : child_.pid());
         });
         ending.threads = converter.threads_started();
+        ending.sampling_time =
+            (converter.samples_taken() + writer_.totals().lost) * choice_.plan.events.back().stream.sample_cost;
         ending.recorder_time = now(CLOCK_PROCESS_CPUTIME_ID);
         writer_.add(ending);
         writer_.close();

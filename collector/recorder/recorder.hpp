@@ -20,7 +20,6 @@ struct RecordOutcome {
     std::filesystem::path path;
     WrittenTotals totals;
     Ending ending;
-    std::uint64_t sample_cost = 0; ///< nanoseconds
     bool was_paused = false;
 };
 

@@ -19,7 +19,7 @@ public:
         attr.sample_period = period;
         event_ = kernel_.open(attr, 0, -1, nullptr);
         if (!event_) {
-            throw Unavailable("{}", explain_refusal(errno, attr, host.root));
+            throw Unavailable("{}", explain_refusal(errno, attr, false, host.root));
         }
         const std::size_t bytes = page_size() + std::bit_ceil(std::max(2 * sample_bytes(attr), 2 * page_size()));
         memory_ = kernel_.map(event_, bytes);

@@ -1,23 +1,94 @@
 #include "sources/choice.hpp"
 
+#include "sources/calibration.hpp"
+#include "sources/hardware.hpp"
+#include "sources/probe.hpp"
 #include "sources/software.hpp"
 
 namespace memsample {
+namespace {
 
-SourcePlan plan_source(Source source, const Host& host, const SamplingOptions& options) {
-    switch (source) {
-    case Source::timer:
-        return plan_timer(host, options);
-    case Source::faults:
-        return plan_faults(host, options);
-    default:
-        throw Unavailable("no PEBS or IBS");
+using Refusals = std::vector<std::pair<Source, std::string>>;
+
+/// Sources that fail for one cause are named together.
+std::string refusals_text(const Refusals& refusals) {
+    std::vector<std::string> parts;
+    std::vector<std::string> names;
+    for (std::size_t index = 0; index < refusals.size(); ++index) {
+        names.push_back(name_of(refusals[index].first));
+        if (index + 1 == refusals.size() || refusals[index + 1].second != refusals[index].second) {
+            parts.push_back(fmt::format("no {}: {}", join(std::exchange(names, {}), " or "), refusals[index].second));
+        }
+    }
+    return join(parts, "; ");
+}
+
+std::optional<SourcePlan> first_that_works(const Host& host, const SamplingOptions& options,
+                                           std::optional<Source> except, Refusals& refusals) {
+    for (const Source source : recordable_sources) {
+        try {
+            if (source != except) {
+                return plan_source(source, host, options);
+            }
+        } catch (const Unavailable& refusal) {
+            refusals.emplace_back(source, refusal.what());
+        }
+    }
+    return std::nullopt;
+}
+
+SourcePlan plan_forced(Source source, const Host& host, const SamplingOptions& options) {
+    try {
+        return plan_source(source, host, options);
+    } catch (const Unavailable& refusal) {
+        Refusals ignored;
+        const auto fallback = first_that_works(host, {}, source, ignored);
+        throw Unavailable("cannot sample with {}: {}.{}", name_of(source), refusal.what(),
+                          fallback ? fmt::format(" --source {} works here{}.", name_of(fallback->source),
+                                                 options.events.empty() ? "" : ", without -e")
+                                   : "");
     }
 }
 
+} // namespace
+
+SourcePlan plan_source(Source source, const Host& host, const SamplingOptions& options) {
+    if (source == Source::timer || source == Source::faults) {
+        return source == Source::timer ? plan_timer(host, options) : plan_faults(host, options);
+    }
+    // A PMU's interrupt costs about what the timer's does, and somewhat more on fast machines.
+    constexpr std::uint64_t least_interrupt_cost = 2 * microsecond;
+    const KernelFacts facts{
+        [&] { return std::max(measure_interrupt_cost(host, timer_attr(options)), least_interrupt_cost); },
+        [&] { return can_convert_perf_clock(host); }};
+    SourcePlan plan =
+        source == Source::pebs ? plan_pebs(host.root, options, facts) : plan_ibs(host.root, options, facts);
+    // An event that the user named may be too rare to show in a probe, and so may very slow loads.
+    if (options.events.empty()) {
+        SamplingOptions plain = options;
+        plain.min_latency = 0;
+        const KernelFacts known{[&] { return plan.events.back().stream.sample_cost; },
+                                [&] { return plan.events.back().attr.use_clockid == 0; }};
+        probe(host, source == Source::pebs ? plan_pebs(host.root, plain, known) : plan_ibs(host.root, plain, known));
+    }
+    return plan;
+}
+
 SourceChoice choose_source(const Host& host, const SamplingOptions& options) {
-    SourcePlan plan = plan_source(options.source.value_or(Source::timer), host, options);
-    return {plan, fmt::format("source {}, {}", name_of(plan.source), plan.rate)};
+    Refusals refusals;
+    const std::optional<Source> forced = options.events.empty() ? options.source : Source::pebs;
+    auto plan = forced ? plan_forced(*forced, host, options) : first_that_works(host, options, std::nullopt, refusals);
+    if (!plan) {
+        throw Unavailable("cannot sample: {}", refusals.back().second);
+    }
+    std::string explanation = fmt::format("source {}, {}", name_of(plan->source), plan->rate);
+    if (!refusals.empty()) {
+        explanation += fmt::format(" ({})", refusals_text(refusals));
+    }
+    if (options.min_latency != 0 && (plan->source == Source::timer || plan->source == Source::faults)) {
+        explanation += "; --ldlat has no effect on it";
+    }
+    return {std::move(*plan), explanation};
 }
 
 } // namespace memsample

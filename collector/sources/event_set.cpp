@@ -1,5 +1,8 @@
 #include "sources/event_set.hpp"
 
+#include "os/clock.hpp"
+#include "os/limits.hpp"
+#include "perf/perf_clock.hpp"
 #include "sources/refusal.hpp"
 
 #include <linux/capability.h>
@@ -31,6 +34,19 @@ std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std
     return std::max<std::size_t>(std::min(wanted, std::bit_floor(allowed)), smallest_ring(sample_size));
 }
 
+std::optional<std::int64_t> perf_clock_offset([[maybe_unused]] const perf_event_mmap_page& page) {
+    std::optional<std::int64_t> offset;
+#ifdef __x86_64__
+    // Being preempted between the two readings only makes the offset larger.
+    for (int attempt = 0; attempt < 3; ++attempt) {
+        if (const auto perf_time = perf_time_of(__builtin_ia32_rdtsc(), page)) {
+            offset = std::min(offset.value_or(INT64_MAX), static_cast<std::int64_t>(now() - *perf_time));
+        }
+    }
+#endif
+    return offset;
+}
+
 EventSet::EventSet(const Host& host, const SourcePlan& plan, pid_t pid, Start start)
     : host_(host), pid_(pid), counts_losses_(host.root.kernel_is_at_least(6, 0)) {
     perf_event_attr tracking = tracking_attr(plan.events.front().attr);
@@ -52,7 +68,9 @@ EventSet::EventSet(const Host& host, const SourcePlan& plan, pid_t pid, Start st
     std::map<int, const File*> leaders;
     for (const PlannedEvent& event : plan.events) {
         perf_event_attr attr = event.attr;
-        attr.enable_on_exec = start == Start::at_exec ? 1 : 0;
+        // An event that follows no task sees no exec.
+        attr.enable_on_exec = start == Start::at_exec && !event.role.samples_whole_cpu ? 1 : 0;
+        attr.disabled = start == Start::at_exec && event.role.samples_whole_cpu ? 0 : 1;
         const std::size_t index = decoder_.add_event(attr);
         roles_.push_back(event.role);
         for (const CpuRing& ring : rings_) {
@@ -69,9 +87,10 @@ EventSet::EventSet(const Host& host, const SourcePlan& plan, pid_t pid, Start st
 
 File EventSet::open(perf_event_attr attr, std::size_t event, int cpu, const File* leader) {
     attr.read_format = counts_losses_ ? std::uint64_t{PERF_FORMAT_LOST} : 0;
-    File file = host_.kernel.open(attr, pid_, cpu, leader);
+    const bool whole_cpu = roles_[event].samples_whole_cpu;
+    File file = host_.kernel.open(attr, whole_cpu ? -1 : pid_, cpu, leader);
     if (!file) {
-        throw Unavailable("{}", explain_refusal(errno, attr, host_.root));
+        throw Unavailable("{}", explain_refusal(errno, attr, whole_cpu, host_.root));
     }
     decoder_.add_id(host_.kernel.id(file), event);
     return file;
@@ -109,6 +128,16 @@ void EventSet::drain(Bytes& out) {
     for (CpuRing& ring : rings_) {
         ring.ring.drain(out);
     }
+}
+
+std::uint64_t EventSet::delivery_delay() const {
+    // A record is in its ring moments after it is timed, unless the PMU buffers it first.
+    return decoder_.events().front().use_clockid != 0 ? 2 * millisecond : 250 * millisecond;
+}
+
+std::int64_t EventSet::clock_offset() const {
+    return decoder_.events().front().use_clockid != 0 ? 0
+                                                      : perf_clock_offset(rings_.front().ring.control()).value_or(0);
 }
 
 std::uint64_t EventSet::lost_records() const {

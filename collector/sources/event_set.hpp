@@ -11,6 +11,9 @@ namespace memsample {
 std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std::size_t cpus, const SystemRoot& root,
                            std::uint64_t locked_limit);
 
+/// What to add to perf's own clock, just now, to get the session's; none if the kernel doesn't tell.
+std::optional<std::int64_t> perf_clock_offset(const perf_event_mmap_page& page);
+
 /// A plan's events, open on every CPU for one process and its descendants, with a ring for each CPU.
 class EventSet {
 public:
@@ -32,6 +35,10 @@ public:
     void set_sampling(bool enabled);
     /// Appends whole records.
     void drain(Bytes& out);
+    /// How long after its time a record may reach its ring.
+    std::uint64_t delivery_delay() const;
+    /// What to add to the records' times to get the session's.
+    std::int64_t clock_offset() const;
 
     /// Records that found no room in a ring; 0 where the kernel doesn't count them.
     std::uint64_t lost_records() const;

@@ -63,6 +63,13 @@ std::size_t sample_bytes(const perf_event_attr& attr) {
     return 8 * (words + ((attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0 ? usual_depth : 0)) + attr.sample_stack_user;
 }
 
+std::vector<int> cpus_to_sample(const SamplingOptions& options, const SystemRoot& root) {
+    std::vector<int> cpus = root.online_cpus();
+    std::erase_if(cpus,
+                  [&](int cpu) { return !options.cpus.empty() && !std::ranges::binary_search(options.cpus, cpu); });
+    return cpus;
+}
+
 std::uint64_t max_frequency(const SystemRoot& root) {
     return static_cast<std::uint64_t>(
         std::max<std::int64_t>(root.number("proc/sys/kernel/perf_event_max_sample_rate").value_or(100'000), 1));

@@ -21,6 +21,9 @@ struct SamplingOptions {
     double budget = 0.03;
     CallGraph call_graph = CallGraph::none;
     std::uint32_t stack_bytes = 16 * kib;
+    std::uint32_t min_latency = 0;   ///< of the loads to sample, in cycles
+    std::vector<std::string> events; ///< precise events, in place of loads and stores
+    std::vector<int> cpus;           ///< in order; empty for all
 };
 
 struct PlannedEvent {
@@ -51,6 +54,9 @@ perf_event_attr sampling_attr(std::uint32_t type, std::uint64_t config, const Sa
 perf_event_attr tracking_attr(const perf_event_attr& sampling);
 /// The most bytes that one sample takes in the ring, given a call chain of usual depth.
 std::size_t sample_bytes(const perf_event_attr& attr);
+
+/// The online CPUs that the options allow.
+std::vector<int> cpus_to_sample(const SamplingOptions& options, const SystemRoot& root);
 
 /// Throws if the kernel would refuse to sample so often.
 void check_frequency(std::uint64_t frequency, const SystemRoot& root);

@@ -1,24 +1,28 @@
 #include "sources/refusal.hpp"
 
+#include "os/limits.hpp"
 #include "support/units.hpp"
 
 #include <linux/capability.h>
-#include <sys/resource.h>
+
+#include <array>
 
 namespace memsample {
 namespace {
 
-std::string explain_denial(int error, const perf_event_attr& attr, const SystemRoot& root) {
+std::string explain_denial(int error, const perf_event_attr& attr, bool whole_cpu, const SystemRoot& root) {
     const auto paranoid = root.number("proc/sys/kernel/perf_event_paranoid");
-    const int needed = attr.exclude_kernel != 0 ? 2 : 1;
+    const int needed = whole_cpu ? 0 : attr.exclude_kernel != 0 ? 2 : 1;
+    constexpr std::array because{", because this kernel can only sample whole CPUs with the event",
+                                 ", because this kernel can't leave itself out of the event", ""};
     // Above 2, Debian's and Ubuntu's kernels accept nothing less than CAP_SYS_ADMIN.
     const bool exempt = root.has_capability(CAP_SYS_ADMIN) || (paranoid <= 2 && root.has_capability(CAP_PERFMON));
     const bool filtered = root.field("proc/self/status", "Seccomp") == "2";
     if (paranoid > needed && !exempt && (error == EACCES || !filtered)) {
         return fmt::format("kernel.perf_event_paranoid is {}, and this needs {} or less{}. Run `sudo sysctl "
                            "kernel.perf_event_paranoid={}`, or give memsample {}",
-                           *paranoid, needed, needed == 1 ? ", because the event can't leave out the kernel" : "",
-                           needed, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
+                           *paranoid, needed, because.at(needed), needed,
+                           paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
     }
     if (filtered) {
         return fmt::format("a seccomp filter denies perf_event_open (Seccomp: 2 in /proc/self/status; {}). Allow that "
@@ -35,18 +39,12 @@ std::string explain_denial(int error, const perf_event_attr& attr, const SystemR
 
 } // namespace
 
-std::uint64_t locked_memory_limit() {
-    rlimit limit{};
-    ::getrlimit(RLIMIT_MEMLOCK, &limit);
-    return std::min<std::uint64_t>(limit.rlim_cur, std::uint64_t{1} << 40);
-}
-
-std::string explain_refusal(int error, const perf_event_attr& attr, const SystemRoot& root) {
+std::string explain_refusal(int error, const perf_event_attr& attr, bool whole_cpu, const SystemRoot& root) {
     switch (error) {
     case EACCES:
     case EPERM:
     case ENOSYS:
-        return explain_denial(error, attr, root);
+        return explain_denial(error, attr, whole_cpu, root);
     case EMFILE:
         return "there are too many open files for an event on each CPU; raise the hard limit of `ulimit -n`";
     case ENOENT:
@@ -60,7 +58,10 @@ std::string explain_refusal(int error, const perf_event_attr& attr, const System
     case EBUSY:
         return "another profiler holds the PMU";
     default:
-        return fmt::format("the kernel refused the event ({})", errno_text(error));
+        return fmt::format("the kernel refused the event ({}){}", errno_text(error),
+                           attr.precise_ip > 0 && attr.freq == 0 && attr.sample_period < 32
+                               ? "; Nehalem and Haswell need -c 32 or more"
+                               : "");
     }
 }
 

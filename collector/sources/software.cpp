@@ -44,7 +44,7 @@ SourcePlan plan_timer(const Host& host, const SamplingOptions& options) {
     const double frequency = ratio(second, attr.sample_period);
     return {Source::timer,
             {{attr,
-              host.root.online_cpus(),
+              cpus_to_sample(options, host.root),
               {.stream = 1, .source = Source::timer, .has_x86_registers = true},
               {.id = 1,
                .source = Source::timer,
@@ -84,7 +84,7 @@ SourcePlan plan_faults(const Host& host, const SamplingOptions& options) {
     // In frequency mode the kernel starts with every fault, too.
     plan.samples_per_second = ratio(second, costs.fault * std::max<std::uint64_t>(stream.period, 1));
     plan.events = {{attr,
-                    host.root.online_cpus(),
+                    cpus_to_sample(options, host.root),
                     {.stream = 1, .source = Source::faults, .has_x86_registers = is_x86_64},
                     stream}};
     return plan;

@@ -89,7 +89,7 @@ StreamChoice fittest_streams(const Profile& profile, const Selection& selection)
     for (const Id id : allowed) {
         const Stream& stream = streams[id];
         if (stream.source == best.source && stream.unit == best.unit &&
-            (stream.source != Source::other || stream.event == best.event)) {
+            (stream.unit == Unit::accesses || stream.event == best.event)) {
             choice.streams.push_back(id);
         } else if (has_samples(id)) {
             choice.passed_over.push_back(id);

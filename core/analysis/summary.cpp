@@ -43,30 +43,28 @@ std::vector<StreamTotals> count_streams(const Profile& profile, const Selection&
 
 } // namespace
 
-std::optional<double> estimated_cost(std::uint64_t sampling_time, const Ending& ending) {
+std::optional<double> estimated_cost(const Ending& ending) {
     const std::uint64_t cpu_time = ending.user_time + ending.system_time;
-    if (!ending.has_usage || cpu_time <= sampling_time) {
+    if (!ending.has_usage || cpu_time <= ending.sampling_time) {
         return std::nullopt;
     }
-    return ratio(sampling_time, cpu_time - sampling_time);
+    return ratio(ending.sampling_time, cpu_time - ending.sampling_time);
 }
 
 Summary summarise(const Profile& profile, const Selection& selection, const Job& job) {
     const Tables& tables = profile.tables();
     Summary summary{.streams = count_streams(profile, selection, job)};
-    std::uint64_t sampling_time = 0;
+
     std::optional<std::uint64_t> timer_time;
     for (const StreamTotals& totals : selection == Selection{} ? summary.streams : count_streams(profile, {}, job)) {
         const Stream& stream = tables.streams[totals.stream];
         summary.all_samples += totals.samples;
-        sampling_time += (totals.samples + totals.lost) * stream.sample_cost;
+
         if (stream.source == Source::timer) {
             timer_time = timer_time.value_or(0) + totals.weight;
         }
     }
-    if (tables.ending && sampling_time > 0) {
-        summary.cost = estimated_cost(sampling_time, *tables.ending);
-    }
+    summary.cost = tables.ending ? estimated_cost(*tables.ending) : std::nullopt;
     if (tables.ending && tables.ending->has_usage && timer_time) {
         const bool paused = std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0;
         summary.coverage = {*timer_time, paused ? tables.ending->watched_time : tables.ending->user_time, paused};

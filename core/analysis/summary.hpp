@@ -33,7 +33,7 @@ struct Summary {
 
 Summary summarise(const Profile& profile, const Selection& selection, const Job& job);
 
-/// The estimated share of the program's CPU time that `sampling_time` is.
-std::optional<double> estimated_cost(std::uint64_t sampling_time, const Ending& ending);
+/// How much sampling added to the program's CPU time, as a share of it.
+std::optional<double> estimated_cost(const Ending& ending);
 
 } // namespace memsample

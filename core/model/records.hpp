@@ -54,6 +54,7 @@ struct Ending {
     bool has_status = false;
     std::uint32_t status = 0; ///< as a shell reports it
     std::uint64_t threads = 0;
+    std::uint64_t sampling_time = 0; ///< estimated: what taking the samples took from the program
 };
 
 struct Cache {

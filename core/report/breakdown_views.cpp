@@ -179,12 +179,9 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
     describe_streams(report, profile, breakdown.streams());
     report.facts.put("unattributed_samples", "", Style::count, all.samples - placed.samples);
     report.facts.put("unattributed_share", "", Style::share, std::max(unattributed, 0.0));
-    report.more.push_back({"caches", "", Table::of(tables.caches, [](Table& table, const Cache& cache) {
-                               table.put("level", "level", Style::number, std::uint64_t{cache.level});
-                               table.put("bytes", "size", Style::bytes, cache.size);
-                           })});
+    report.more.push_back(caches_table(tables.caches));
     if (placed.samples == 0) {
-        report.notes.push_back(no_addresses_note(profile));
+        report.notes.push_back(no_addresses_note(profile.tables().run.imported));
     } else if (placed.samples < all.samples || placed.inferred > 0) {
         report.notes.push_back(fmt::format(
             "Object shares are of the {} samples that have one ({} of the weight).{}", format_count(placed.samples),
@@ -192,8 +189,8 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
             placed.inferred > 0 ? fmt::format(" For {} of them it is inferred.", format_count(placed.inferred)) : ""));
     }
     if (placed.samples > 0 && !tables.caches.empty()) {
-        report.notes.push_back(
-            fmt::format("Caches: {}. Bytes in use are estimated from how often samples repeat.", caches_text(tables)));
+        report.notes.push_back(fmt::format("Caches: {}. Bytes in use are estimated from how often samples repeat.",
+                                           caches_text(tables.caches)));
     }
     note_missing_chains(report, profile, keys);
     return report;

@@ -53,6 +53,12 @@ void put_share(Table& table, const Tally& part, const Tally& whole, Unit unit) {
     table.put("samples", "samples", Style::count, part.samples);
 }
 
+void put_latency(Table& table, const Tally& part, const Tally& whole) {
+    table.put("mean_latency", "latency", Style::number,
+              known_if(part.timed_weight > 0, ratio(part.cycles, part.timed_weight)));
+    table.put("latency_share", "of wait", Style::share, known_if(whole.cycles > 0, ratio(part.cycles, whole.cycles)));
+}
+
 void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
     struct TierColumn {
         Tier tier;
@@ -65,9 +71,7 @@ void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
         TierColumn{Tier::ram, "ram_share", "RAM"},      TierColumn{Tier::far, "far_share", "far"},
         TierColumn{Tier::missed, "miss_share", "miss"},
     };
-    table.put("mean_latency", "latency", Style::number,
-              known_if(part.timed_weight > 0, ratio(part.cycles, part.timed_weight)));
-    table.put("latency_share", "of wait", Style::share, known_if(whole.cycles > 0, ratio(part.cycles, whole.cycles)));
+    put_latency(table, part, whole);
     // People get the one or two levels that matter; scripts get them all.
     std::vector<std::pair<double, const char*>> ranked;
     for (const TierColumn& column : tiers) {
@@ -113,8 +117,8 @@ std::string no_samples_note(const Profile& profile, const Selection& selection) 
                : "There are no samples.";
 }
 
-std::string no_addresses_note(const Profile& profile) {
-    return profile.tables().run.imported
+std::string no_addresses_note(bool imported) {
+    return imported
                ? "No sample has a data address. Record them with `perf mem record -- COMMAND`, or where there is no "
                  "PMU "
                  "with `perf record -d -e page-faults -- COMMAND` or `memsample record COMMAND`."
@@ -136,9 +140,16 @@ NamedTable gaps_table(const Profile& profile, const Selection& selection) {
             })};
 }
 
-std::string caches_text(const Tables& tables) {
+NamedTable caches_table(const std::vector<Cache>& caches) {
+    return {"caches", "", Table::of(caches, [](Table& table, const Cache& cache) {
+                table.put("level", "level", Style::number, std::uint64_t{cache.level});
+                table.put("bytes", "size", Style::bytes, cache.size);
+            })};
+}
+
+std::string caches_text(const std::vector<Cache>& caches) {
     std::vector<std::string> parts;
-    for (const Cache& cache : tables.caches) {
+    for (const Cache& cache : caches) {
         parts.push_back(fmt::format("L{} {}", cache.level, format_size(cache.size)));
     }
     return join(parts, ", ");

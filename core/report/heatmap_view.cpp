@@ -76,7 +76,8 @@ Report heatmap_frame(const Profile& profile, const Selection& selection, const H
     report.facts.put("without_address", "", Style::count, unplaced);
     report.more.push_back(gaps_table(profile, selection));
     if (map.axis.rows() == 0) {
-        report.notes = {unplaced == 0 ? no_samples_note(profile, selection) : no_addresses_note(profile)};
+        report.notes = {unplaced == 0 ? no_samples_note(profile, selection)
+                                      : no_addresses_note(profile.tables().run.imported)};
     } else if (unplaced > 0) {
         report.notes.push_back(fmt::format("{} samples have no address, and are not shown.", format_count(unplaced)));
     }

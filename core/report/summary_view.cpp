@@ -49,7 +49,7 @@ void put_run_facts(Table& facts, const Profile& profile, const Summary& summary)
     facts.put("started", "started", Style::text, known(date_text(tables.run.wall_time)));
     facts.put("host", "host", Style::text, known(tables.run.host));
     facts.put("cpu", "CPU", Style::text, known(tables.run.cpu_model));
-    facts.put("", "caches", Style::text, known(caches_text(tables)));
+    facts.put("", "caches", Style::text, known(caches_text(tables.caches)));
     facts.put("kernel", "kernel", Style::text, known(tables.run.kernel));
     facts.put("run_id", "", Style::text, known(tables.run.run_id));
     facts.put("complete", "complete", Style::text, profile.session().warnings().empty());
@@ -111,7 +111,7 @@ Report summary_view(const Profile& profile, const Query& query, const Job& job) 
     } else if (query.selection == Selection{} && std::ranges::all_of(summary.streams, [](const StreamTotals& stream) {
                    return stream.with_address == 0;
                })) {
-        report.notes.push_back(no_addresses_note(profile));
+        report.notes.push_back(no_addresses_note(profile.tables().run.imported));
     }
     return report;
 }

@@ -121,6 +121,16 @@ void write_notes(std::ostream& out, const std::vector<std::string>& notes, const
     }
 }
 
+void write_report(std::ostream& out, const Report& report, Format format, const Terminal& terminal) {
+    if (format == Format::text) {
+        write_text(out, report, terminal);
+    } else if (format == Format::json) {
+        write_json(out, report);
+    } else {
+        write_csv(out, report.table);
+    }
+}
+
 void write_text(std::ostream& out, const Report& report, const Terminal& terminal) {
     if (!report.title.empty()) {
         out << printable(report.title) << "\n\n";

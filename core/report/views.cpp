@@ -10,6 +10,7 @@ std::span<const View> all_views() {
         View{"code", "source lines, by their share of the samples", code_view, nullptr, true},
         View{"objects", "variables, heaps, stacks and mappings, with their footprints", objects_view, nullptr, true},
         View{"heatmap", "addresses over time", heatmap_view, draw_heatmap},
+        View{"levels", "where accesses were served, and their latency", levels_view},
     };
     return views;
 }

@@ -33,6 +33,7 @@ Report summary_view(const Profile& profile, const Query& query, const Job& job);
 Report code_view(const Profile& profile, const Query& query, const Job& job);
 Report objects_view(const Profile& profile, const Query& query, const Job& job);
 Report heatmap_view(const Profile& profile, const Query& query, const Job& job);
+Report levels_view(const Profile& profile, const Query& query, const Job& job);
 
 void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
                   const Job& job);

@@ -19,6 +19,8 @@ struct Terminal {
     bool is_screen = false; ///< only there are names cut to make a table fit
 };
 
+void write_report(std::ostream& out, const Report& report, Format format, const Terminal& terminal);
+
 void write_text(std::ostream& out, const Report& report, const Terminal& terminal);
 void write_text_table(std::ostream& out, const Table& table, const Terminal& terminal);
 /// Wraps `text` to the terminal, with `lead` before the first line and as much space before the others.

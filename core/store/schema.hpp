@@ -32,7 +32,7 @@ template <> struct Schema<Run> : Layout<ChunkKind::run,
     &Run::start_time, &Run::wall_time, &Run::cpus, &Run::imported> {};
 template <> struct Schema<Ending> : Layout<ChunkKind::ending,
     &Ending::time, &Ending::has_usage, &Ending::user_time, &Ending::system_time, &Ending::watched_time,
-    &Ending::recorder_time, &Ending::has_status, &Ending::status, &Ending::threads> {};
+    &Ending::recorder_time, &Ending::has_status, &Ending::status, &Ending::threads, &Ending::sampling_time> {};
 template <> struct Schema<Cache> : Layout<ChunkKind::caches, &Cache::level, &Cache::size, &Cache::line_size> {};
 template <> struct Schema<Note> : Layout<ChunkKind::notes, &Note::text> {};
 template <> struct Schema<Stream> : Layout<ChunkKind::streams,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,10 @@ inline constexpr std::uint64_t second = 1000 * millisecond;
 
 inline double to_seconds(std::uint64_t nanoseconds) {
     return static_cast<double>(nanoseconds) / static_cast<double>(second);
+}
+
+inline std::uint64_t to_nanoseconds(const timespec& time) {
+    return static_cast<std::uint64_t>(time.tv_sec) * second + static_cast<std::uint64_t>(time.tv_nsec);
 }
 
 /// `part / whole`, or 0 when there is no whole.

@@ -10,9 +10,15 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
 # Only its header: the library is loaded when DEBUGINFOD_URLS asks for it.
 find_path(DEBUGINFOD_INCLUDE_DIR elfutils/debuginfod.h REQUIRED)
 
-# Decoding is plain computation, so it builds and is tested on every architecture.
-find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
-find_library(ZYDIS_LIBRARY Zydis REQUIRED)
-add_library(Zydis::Zydis UNKNOWN IMPORTED)
-set_target_properties(Zydis::Zydis PROPERTIES
-    IMPORTED_LOCATION ${ZYDIS_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${ZYDIS_INCLUDE_DIR})
+# For libraries that Debian ships with no usable package file.
+function(memsample_import name header library)
+    find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+    find_library(${name}_LIBRARY ${library} REQUIRED)
+    add_library(${name}::${name} UNKNOWN IMPORTED)
+    set_target_properties(${name}::${name} PROPERTIES
+        IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+
+# Decoding x86 is plain computation, and importing needs it on any architecture.
+memsample_import(Zydis Zydis/Zydis.h Zydis)
+memsample_import(Pfm perfmon/pfmlib.h pfm)

@@ -69,8 +69,7 @@ void describe_module(Module& module, const ElfFile& elf) {
     ::fstat(elf.file()->descriptor(), &status);
     module.build_id = elf.build_id();
     module.file_size = static_cast<std::uint64_t>(status.st_size);
-    module.file_time =
-        static_cast<std::uint64_t>(status.st_mtim.tv_sec) * second + static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+    module.file_time = to_nanoseconds(status.st_mtim);
     if (const Segment* code = elf.code_segment()) {
         module.was_read = true;
         module.code_shift = static_cast<std::int64_t>(code->address - code->offset);

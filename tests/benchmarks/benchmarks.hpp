@@ -8,5 +8,6 @@ void bench_overhead(const Bench& bench);
 void bench_start_up(const Bench& bench);
 void bench_file_size(const Bench& bench);
 void bench_recorder_memory(const Bench& bench);
+void bench_import(const Bench& bench);
 
 } // namespace memsample::test

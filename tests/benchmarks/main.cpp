@@ -8,10 +8,9 @@ int main(int argc, char** argv) try {
     using namespace memsample;
     using namespace memsample::test;
     const std::vector<std::pair<std::string, void (*)(const Bench&)>> benchmarks{
-        {"overhead", bench_overhead},
-        {"start-up", bench_start_up},
-        {"file-size", bench_file_size},
-        {"recorder-memory", bench_recorder_memory},
+        {"overhead", bench_overhead},   {"start-up", bench_start_up},
+        {"file-size", bench_file_size}, {"recorder-memory", bench_recorder_memory},
+        {"import", bench_import},
     };
     Words names;
     for (const auto& [name, function] : benchmarks) {

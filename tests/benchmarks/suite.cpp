@@ -48,9 +48,10 @@ std::vector<SuiteProgram> prepare_suite(const Bench& bench) {
         write_file(bench.folder / "large.txt", text);
         write_file(bench.folder / "big.txt", std::string_view(text).substr(0, 64 * mib));
         write_file(bench.folder / "medium.txt", std::string_view(text).substr(0, 16 * mib));
+        write_file(bench.folder / "small.txt", std::string_view(text).substr(0, 8 * mib));
     }
     return {{"gzip -9", {"gzip", "-9", "-kf", "big.txt"}},
-            {"xz -3", {"xz", "-3", "-T1", "-kf", "medium.txt"}},
+            {"xz -3", {"xz", "-3", "-T1", "-kf", "small.txt"}},
             {"bzip2", {"bzip2", "-kf", "big.txt"}},
             {"sort", {"sort", "--parallel=1", "-S", "1G", "-o", "/dev/null", "large.txt"}},
             {"sqlite3", {"sqlite3", ":memory:", sqlite_script}},

@@ -17,8 +17,11 @@ std::vector<std::map<std::string, std::string>> CliTest::dump(const Words& optio
     const Words names = split(lines.front(), ',');
     std::vector<std::map<std::string, std::string>> rows(lines.size() - 1);
     for (std::size_t row = 0; row < rows.size(); ++row) {
-        const Words cells = split(lines[row + 1], ',');
-        for (std::size_t column = 0; names.at(column) != "event"; ++column) {
+        // An event's name is quoted if it has a comma, and is not needed.
+        Words unquoted = split(lines[row + 1], '"');
+        unquoted.erase(unquoted.begin() + 1, unquoted.begin() + (unquoted.size() > 1 ? 2 : 1));
+        const Words cells = split(join(unquoted, ""), ',');
+        for (std::size_t column = 0; names.at(column) != "function"; ++column) {
             rows[row][names[column]] = cells.at(column);
         }
     }

@@ -1,0 +1,52 @@
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "doctor/doctor.hpp"
+
+#include <iostream>
+
+namespace memsample {
+namespace {
+
+/// Causes are sentences, which a table would cut.
+void write_diagnosis(Report report, const Terminal& terminal) {
+    const Table sources = std::exchange(report.table, {});
+    write_text(std::cout, report, terminal);
+    for (std::size_t row = 0; row < sources.rows.size(); ++row) {
+        const auto text = [&](std::string_view key) { return std::get<std::string>(sources.at(row, key)); };
+        write_paragraph(std::cout, fmt::format("{:8}", text("source")), text("status") + ": " + text("detail"),
+                        terminal);
+        if (sources.at(row, "self_test") != Cell()) {
+            write_paragraph(std::cout, fmt::format("{:8}", ""),
+                            fmt::format("self-test {}: {}", text("self_test"), text("evidence")), terminal);
+        }
+    }
+}
+
+} // namespace
+
+int doctor_command(Arguments arguments) {
+    Options options(
+        "doctor [OPTION...]",
+        "Describes this machine and tries each source. Where one doesn't work, it gives the cause and the least that "
+        "fixes it. Exits 1 if no source works or a self-test fails.",
+        "  memsample doctor\n  memsample doctor --self-test > bug-report.txt\n");
+    bool with_self_test = false;
+    Format format = Format::text;
+    options.add_flag(0, "self-test",
+                     "Also record a kernel with known answers on each working source, and check the session.",
+                     with_self_test);
+    options.add(0, "format", "FORMAT", "text, json or csv.",
+                [&](const std::string& text) { format = parse_enum<Format>(text); });
+    if (const auto operands = options.parse(arguments); !operands.empty()) {
+        throw UsageError("doctor takes no argument like '{}'", operands.front());
+    }
+    const Diagnosis diagnosis = diagnose(Host{}, with_self_test);
+    if (format == Format::text) {
+        write_diagnosis(diagnosis.report, stdout_terminal());
+    } else {
+        write_report(std::cout, diagnosis.report, format, {});
+    }
+    return diagnosis.healthy ? 0 : 1;
+}
+
+} // namespace memsample

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "analysis/selection.hpp"
+#include "analysis/tally.hpp"
+
+namespace memsample {
+
+struct LevelTally {
+    std::size_t code = 0; ///< see level_code
+    Tally tally;
+};
+
+/// The samples with a latency from `low` up to twice that.
+struct LatencyBucket {
+    std::uint64_t low = 0;
+    Tally tally;
+};
+
+struct Levels {
+    StreamChoice streams;
+    Tally total;
+    Tally timed;                    ///< the samples that have a latency
+    std::vector<LevelTally> levels; ///< heaviest first
+    std::vector<LatencyBucket> histogram;
+};
+
+Levels tally_levels(const Profile& profile, const Selection& selection, const Job& job);
+
+} // namespace memsample

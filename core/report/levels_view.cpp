@@ -1,0 +1,49 @@
+#include "analysis/levels.hpp"
+#include "report/common_columns.hpp"
+#include "report/views.hpp"
+
+namespace memsample {
+
+Report levels_view(const Profile& profile, const Query& query, const Job& job) {
+    Levels levels = tally_levels(profile, query.selection, job);
+    const Unit unit = levels.streams.unit;
+    const bool has_levels = levels.total.has_levels();
+    Report report{.title = "Levels"};
+    report.table =
+        Table::of(has_levels ? levels.levels : std::vector<LevelTally>(), [&](Table& table, const LevelTally& level) {
+            const Tally& tally = level.tally;
+            table.put("level", "level", Style::text, level_name(level.code));
+            table.put("hit", "", Style::text, known_if(level.code != 0, !Outcome::unpack(level.code).missed));
+            put_share(table, tally, levels.total, unit);
+            put_latency(table, tally, levels.total);
+            table.put("loads", "loads", Style::count, tally.loads);
+            table.put("stores", "stores", Style::count, tally.stores);
+            table.put("tlb_miss_share", "TLB miss", Style::share,
+                      known_if(tally.tlb_weight > 0, ratio(tally.tlb_miss_weight, tally.tlb_weight)));
+            table.put("hitm", "HITM", Style::count, tally.hitm);
+            table.put("locked", "locked", Style::count, tally.locked);
+        });
+    report.more.push_back({"latency_histogram", "Latency in cycles",
+                           Table::of(levels.histogram, [&](Table& table, const LatencyBucket& bucket) {
+                               table.put("cycles_low", "from", Style::count, bucket.low);
+                               table.put("cycles_high", "to", Style::count, 2 * bucket.low - 1);
+                               put_share(table, bucket.tally, levels.timed, unit);
+                               table.put("", " ", Style::bar, ratio(bucket.tally.weight, levels.timed.weight));
+                           })});
+    describe_streams(report, profile, levels.streams);
+    if (levels.total.samples == 0) {
+        report.notes = {no_samples_note(profile, query.selection)};
+    } else if (!has_levels) {
+        report.notes = {
+            fmt::format("These {} samples have no memory level. Record with --source pebs or --source ibs, or import "
+                        "`perf mem record`; `memsample doctor` tells whether this machine can.",
+                        format_count(levels.total.samples))};
+    } else {
+        report.notes.emplace_back(
+            "Latency is the mean, in cycles, of the samples that have one, and includes time queued in the core. "
+            "A level with -miss was missed, and where the access ended is not known.");
+    }
+    return report;
+}
+
+} // namespace memsample

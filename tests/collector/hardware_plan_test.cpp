@@ -1,0 +1,273 @@
+#include "collector/fake_machine.hpp"
+#include "os/machine.hpp"
+#include "sources/event_set.hpp"
+#include "sources/hardware.hpp"
+
+#include <gmock/gmock.h>
+
+namespace memsample::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+const KernelFacts facts{[] { return 3 * microsecond; }, [] { return true; }};
+
+/// The fields of each event that differ from machine to machine.
+std::vector<std::string> described(const SourcePlan& plan) {
+    std::vector<std::string> lines;
+    for (const PlannedEvent& event : plan.events) {
+        std::string cpus;
+        for (const int cpu : event.cpus) {
+            cpus += std::to_string(cpu);
+        }
+        lines.push_back(fmt::format("{}type {} config {:#x} config1 {} precise {} cpus {}",
+                                    event.joins_previous ? "+ " : "", event.attr.type, event.attr.config,
+                                    event.attr.config1, std::uint64_t{event.attr.precise_ip}, cpus));
+    }
+    return lines;
+}
+
+void open_plan(FakeMachine& machine, const SourcePlan& plan) {
+    const Host host = machine.host();
+    const EventSet events(host, plan, ::getpid(), EventSet::Start::at_exec);
+}
+
+struct IntelRow {
+    std::string name;
+    std::string pmu;
+    IntelCore core;
+    std::vector<std::string> expected;
+};
+
+class IntelTable : public testing::TestWithParam<IntelRow> {};
+
+TEST_P(IntelTable, PlansTheKernelsEventsAndTheKernelTakesThem) {
+    FakeMachine machine;
+    machine.add_intel_pmu(GetParam().pmu, 4, GetParam().core);
+    for (const SamplingOptions& options :
+         {SamplingOptions{}, {.frequency = 500}, {.call_graph = CallGraph::dwarf}, {.budget = 1}}) {
+        const SourcePlan plan = plan_pebs(machine.host().root, options, facts);
+        EXPECT_EQ(described(plan), GetParam().expected);
+        EXPECT_NO_THROW(open_plan(machine, plan));
+    }
+}
+
+std::string loads(const char* config) {
+    return fmt::format("type 4 config {} config1 30 precise 2 cpus 0123", config);
+}
+
+std::string stores(const char* config) {
+    return fmt::format("type 4 config {} config1 0 precise 2 cpus 0123", config);
+}
+
+const std::string aux = "type 4 config 0x8203 config1 0 precise 0 cpus 0123";
+
+INSTANTIATE_TEST_SUITE_P(
+    , IntelTable,
+    testing::Values(
+        IntelRow{"NehalemWestmere", "cpu", {0x100b, 0, false, 32}, {loads("0x100b")}},
+        IntelRow{"SandyIvyBridge", "cpu", {0x1cd, 0x2cd}, {loads("0x1cd"), stores("0x2cd")}},
+        IntelRow{"HaswellToCascadeLake", "cpu", {0x1cd, 0x82d0, false, 32}, {loads("0x1cd"), stores("0x82d0")}},
+        IntelRow{"IceTigerLake", "cpu", {0x1cd, 0x82d0}, {loads("0x1cd"), stores("0x82d0")}},
+        IntelRow{"SapphireEmeraldRapids", "cpu", {0x1cd, 0x2cd, true}, {aux, "+ " + loads("0x1cd"), stores("0x2cd")}},
+        IntelRow{"GraniteRapids", "cpu", {0x1cd, 0x2cd}, {loads("0x1cd"), stores("0x2cd")}},
+        IntelRow{"AlderRaptorLake", "cpu_core", {0x1cd, 0x2cd, true}, {aux, "+ " + loads("0x1cd"), stores("0x2cd")}},
+        IntelRow{"MeteorLunarArrowLake", "cpu_core", {0x1cd, 0x2cd}, {loads("0x1cd"), stores("0x2cd")}},
+        IntelRow{"EfficientCoresOnly", "cpu", {0x5d0, 0x6d0}, {loads("0x5d0"), stores("0x6d0")}}),
+    [](const auto& test) { return test.param.name; });
+
+class HardwarePlan : public testing::Test {
+protected:
+    void add_alder_lake() {
+        machine.add_intel_pmu("cpu_core", 4, {0x1cd, 0x2cd, true}, "0-1");
+        machine.add_intel_pmu("cpu_atom", 10, {0x5d0, 0x6d0}, "2-3");
+    }
+    SourcePlan pebs(const SamplingOptions& options = {}) { return plan_pebs(machine.host().root, options, facts); }
+    SourcePlan ibs(const SamplingOptions& options = {}) { return plan_ibs(machine.host().root, options, facts); }
+    std::string refusal_of(const SourcePlan& plan) {
+        try {
+            open_plan(machine, plan);
+        } catch (const Unavailable& refusal) {
+            return refusal.what();
+        }
+        return "";
+    }
+
+    FakeMachine machine;
+};
+
+TEST_F(HardwarePlan, EachHalfOfAHybridGetsItsOwnEvents) {
+    add_alder_lake();
+    EXPECT_THAT(described(pebs({.min_latency = 64})), ElementsAre("type 4 config 0x8203 config1 0 precise 0 cpus 01",
+                                                                  "+ type 4 config 0x1cd config1 64 precise 2 cpus 01",
+                                                                  "type 4 config 0x2cd config1 0 precise 2 cpus 01",
+                                                                  "type 10 config 0x5d0 config1 64 precise 2 cpus 23",
+                                                                  "type 10 config 0x6d0 config1 0 precise 2 cpus 23"));
+    EXPECT_EQ(refusal_of(pebs()), "");
+}
+
+TEST_F(HardwarePlan, OnlyCpusThatAreOnlineAndChosenArePlanned) {
+    add_alder_lake();
+    EXPECT_THAT(described(pebs({.cpus = {0}})),
+                testing::AllOf(testing::SizeIs(3), testing::Each(testing::EndsWith("cpus 0"))));
+    machine.set("sys/devices/system/cpu/online", "0,2-3");
+    EXPECT_THAT(described(pebs()),
+                testing::Each(testing::AnyOf(testing::EndsWith("cpus 0"), testing::EndsWith("cpus 23"))));
+    EXPECT_EQ(refusal_of(pebs()), "");
+    machine.set("sys/bus/event_source/devices/cpu_atom/cpus", "");
+    EXPECT_EQ(pebs().events.size(), 3U);
+}
+
+TEST_F(HardwarePlan, TheFakeKernelRefusesWhatTheRealOneDoes) {
+    add_alder_lake();
+    SourcePlan no_aux = pebs();
+    no_aux.events[1].joins_previous = false;
+    EXPECT_THAT(refusal_of(no_aux), HasSubstr("mem-loads-aux"));
+    SourcePlan too_precise = pebs();
+    too_precise.events[1].attr.precise_ip = 3;
+    EXPECT_THAT(refusal_of(too_precise), HasSubstr("Invalid argument"));
+    SourcePlan wrong_core = pebs();
+    wrong_core.events[3].cpus = {0};
+    EXPECT_THAT(refusal_of(wrong_core), HasSubstr("no PMU takes"));
+    machine.add_intel_pmu("cpu_core", 4, {0x1cd, 0x2cd, true, 32}, "0-1");
+    EXPECT_THAT(refusal_of(pebs({.period = 10})), HasSubstr("-c 32"));
+}
+
+TEST_F(HardwarePlan, PebsBuffersManySamplesWhereTheOptionsAllow) {
+    machine.add_intel_pmu("cpu", 4, {0x1cd, 0x82d0});
+    const auto is_multi_record = [](const SourcePlan& plan) {
+        constexpr std::uint64_t allowed = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU |
+                                          PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_PERIOD |
+                                          PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_TIME;
+        return std::ranges::all_of(plan.events, [&](const PlannedEvent& event) {
+            const perf_event_attr& attr = event.attr;
+            return attr.freq == 0 && attr.wakeup_events == 0 && attr.use_clockid == 0 && attr.exclude_kernel == 1 &&
+                   (attr.sample_type & ~allowed) == 0;
+        });
+    };
+    EXPECT_TRUE(is_multi_record(pebs()));
+    EXPECT_TRUE(is_multi_record(pebs({.period = 1000})));
+    EXPECT_GT(pebs().events[1].stream.period, 10 * pebs().events[0].stream.period);
+    for (const SourcePlan& plan : {pebs({.frequency = 1000}), pebs({.call_graph = CallGraph::frame_pointers}),
+                                   plan_pebs(machine.host().root, {}, {facts.interrupt_cost, [] { return false; }})}) {
+        EXPECT_FALSE(is_multi_record(plan));
+        EXPECT_EQ(plan.events[0].attr.clockid, CLOCK_MONOTONIC);
+    }
+}
+
+TEST_F(HardwarePlan, AnOldKernelGetsOnlyWhatItKnows) {
+    machine.set_kernel("4.18.0-553.el8");
+    machine.add_intel_pmu("cpu", 4, {0x1cd, 0x82d0});
+    EXPECT_NE(pebs().events[0].attr.sample_type & PERF_SAMPLE_WEIGHT, 0U);
+    EXPECT_EQ(refusal_of(pebs()), "");
+}
+
+TEST_F(HardwarePlan, LibpfmCoversAKernelWithNoAliasesAndNamedEvents) {
+    if (!is_x86_64) {
+        GTEST_SKIP() << "libpfm4 has Intel's tables only on x86";
+    }
+    machine.set("sys/bus/event_source/devices/cpu/type", "4");
+    const std::vector<std::pair<const char*, std::vector<std::string>>> cases{
+        {"nhm", {loads("0x100b")}},
+        {"ivb", {loads("0x1cd"), stores("0x2cd")}},
+        {"hsw", {loads("0x1cd"), stores("0x82d0")}},
+        {"skl", {loads("0x1cd"), stores("0x82d0")}}};
+    for (const auto& [table, expected] : cases) {
+        ::setenv("LIBPFM_FORCE_PMU", table, 1);
+        EXPECT_EQ(described(pebs()), expected) << table;
+    }
+    EXPECT_THAT(described(pebs({.events = {"MEM_LOAD_RETIRED:L3_MISS:precise=2", "mem_load_retired.l2_miss:pp"}})),
+                ElementsAre(stores("0x20d1"), stores("0x10d1")));
+    EXPECT_THAT([&] { pebs({.events = {"NO_SUCH_EVENT"}}); },
+                testing::ThrowsMessage<Error>(HasSubstr("NO_SUCH_EVENT")));
+    ::unsetenv("LIBPFM_FORCE_PMU");
+}
+
+TEST_F(HardwarePlan, EventsCanBeNamedAsPerfNamesThem) {
+    machine.add_intel_pmu("cpu", 4, {0x1cd, 0x2cd, true});
+    EXPECT_THAT(described(pebs({.events = {"cpu/event=0xd1,umask=0x20/upp", "r10d1:p", "cpu/mem-loads,ldlat=30/"}})),
+                ElementsAre(stores("0x20d1"), stores("0x10d1"), aux, "+ " + loads("0x1cd")));
+    EXPECT_THAT([&] { pebs({.events = {"cpu/umask=0x100/"}}); },
+                testing::ThrowsMessage<Error>(HasSubstr("does not fit")));
+}
+
+TEST_F(HardwarePlan, IbsBeforeLinux62SamplesWholeCpus) {
+    machine.set_kernel("6.1.0-18-amd64");
+    machine.add_ibs();
+    const PlannedEvent event = ibs().events.at(0);
+    EXPECT_THAT(described(ibs()), ElementsAre("type 11 config 0x80000 config1 0 precise 0 cpus 0123"));
+    EXPECT_TRUE(event.role.samples_whole_cpu);
+    EXPECT_EQ(event.attr.inherit + event.attr.exclude_kernel + event.attr.exclude_hv + event.attr.exclude_guest +
+                  event.attr.config2,
+              0U);
+    EXPECT_THAT(refusal_of(ibs()), HasSubstr("perf_event_paranoid is 2, and this needs 0"));
+    machine.set_paranoid(0);
+    EXPECT_EQ(refusal_of(ibs()), "");
+}
+
+TEST_F(HardwarePlan, IbsBeforeLinux614CannotLeaveOutTheKernel) {
+    machine.add_ibs();
+    const PlannedEvent event = ibs().events.at(0);
+    EXPECT_FALSE(event.role.samples_whole_cpu);
+    EXPECT_EQ(event.attr.exclude_kernel + event.attr.exclude_hv + event.attr.exclude_guest + event.attr.config2, 0U);
+    EXPECT_THAT(refusal_of(ibs()), testing::AllOf(HasSubstr("perf_event_paranoid=1"), HasSubstr("CAP_PERFMON")));
+    machine.set_paranoid(1);
+    EXPECT_EQ(ibs({.period = 1000}).events[0].attr.sample_period, 992U);
+    EXPECT_EQ(refusal_of(ibs({.period = 1000})), "");
+}
+
+TEST_F(HardwarePlan, IbsFromLinux614WorksForAnOrdinaryUser) {
+    machine.set_kernel("6.15.2");
+    machine.add_ibs(true);
+    const PlannedEvent event = ibs({.period = 1, .min_latency = 256}).events.at(0);
+    EXPECT_EQ(
+        std::tuple(event.attr.config2, event.attr.config1, event.attr.sample_period, event.attr.exclude_kernel == 1),
+        std::tuple(1, 256, 144, true));
+    EXPECT_EQ(ibs({.min_latency = 50}).events[0].attr.config1, 0U);
+    EXPECT_EQ(refusal_of(ibs({.period = 1, .call_graph = CallGraph::dwarf, .min_latency = 256})), "");
+}
+
+TEST_F(HardwarePlan, RingsShrinkToTheLockedMemoryThatIsLeft) {
+    add_alder_lake();
+    machine.most_ring_bytes = 64 * kib;
+    EXPECT_EQ(refusal_of(pebs()), "");
+    machine.most_ring_bytes = 0;
+    EXPECT_THAT(refusal_of(pebs()), HasSubstr("ulimit -l"));
+
+    // Four recorders, each with its control page, fit the kernel's default of 516 KiB a CPU.
+    const SystemRoot root = machine.host().root;
+    EXPECT_LE(4 * (ring_bytes_for(1e9, 200, 4, root, 64 * kib) + page_size()), 516 * kib);
+    EXPECT_GT(ring_bytes_for(1e7, 200, 4, root, 64 * mib), ring_bytes_for(1e5, 200, 4, root, 64 * mib));
+}
+
+TEST_F(HardwarePlan, ANumaNodeMayHaveNoCpus) {
+    for (int cpu = 0; cpu < 4; ++cpu) {
+        const std::string folder = fmt::format("sys/devices/system/cpu/cpu{}/", cpu);
+        const std::string own = fmt::format("{:x}", 1 << cpu);
+        for (const auto& [file, text] : std::map<std::string, std::string>{{"topology/core_cpus", own},
+                                                                           {"topology/package_cpus", "f"},
+                                                                           {"topology/core_id", std::to_string(cpu)},
+                                                                           {"topology/physical_package_id", "0"},
+                                                                           {"cache/index0/level", "1"},
+                                                                           {"cache/index0/type", "Data"},
+                                                                           {"cache/index0/size", "48K"},
+                                                                           {"cache/index0/shared_cpu_map", own}}) {
+            machine.set(folder + file, text);
+        }
+    }
+    for (const int node : {0, 1}) {
+        const std::string folder = fmt::format("sys/devices/system/node/node{}/", node);
+        machine.set(folder + "cpumap", node == 0 ? "f" : "0");
+        machine.set(folder + "cpulist", node == 0 ? "0-3" : "");
+        machine.set(folder + "meminfo", fmt::format("Node {} MemTotal: 1048576 kB", node));
+    }
+    const Topology topology = read_topology(machine.host().root);
+    ASSERT_EQ(topology.nodes.size(), 2U);
+    EXPECT_EQ(topology.nodes[0].cpus + "|" + topology.nodes[1].cpus, "0-3|");
+    EXPECT_EQ(topology.nodes[1].bytes, 1024 * mib);
+    EXPECT_EQ(topology.caches.at(0).size, 48 * kib);
+}
+
+} // namespace
+} // namespace memsample::test

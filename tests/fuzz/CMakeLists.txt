@@ -1,0 +1,10 @@
+# Elsewhere the targets are only compiled, so that they keep up with the code.
+foreach(name session perf_data)
+    if(MEMSAMPLE_SANITIZE MATCHES fuzzer)
+        add_executable(fuzz_${name} ${name}_fuzzer.cpp)
+        target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    else()
+        add_library(fuzz_${name} OBJECT ${name}_fuzzer.cpp)
+    endif()
+    target_link_libraries(fuzz_${name} PRIVATE memsample_collector memsample_settings)
+endforeach()
