@@ -80,7 +80,7 @@ fs::path choose_session(const std::vector<std::string>& operands) {
     if (!operands.empty() && sessions.size() > 1) {
         throw Error("{} holds {} sessions; name one of them", operands.front(), sessions.size());
     }
-    const fs::path newest =
+    fs::path newest =
         std::ranges::max(sessions, {}, [](const fs::path& path) { return std::pair(fs::last_write_time(path), path); });
     if (sessions.size() > 1) {
         say(fmt::format("reading {}, the newest session here", newest.string()));

@@ -82,8 +82,7 @@ Verdict judge_self_test(const Profile& profile) {
     const Source source = fittest_streams(profile, {}).source;
     const bool is_hardware = source == Source::pebs || source == Source::ibs;
     const bool passed = counts.inside >= enough_samples && ratio(counts.inside, counts.with_address) >= 0.8 &&
-                        ratio(counts.wrong_kind, counts.inside) <= 0.02 &&
-                        (counts.loads > 0 || source == Source::faults) &&
+                        ratio(counts.wrong_kind, counts.inside) <= 0.02 && counts.loads >= enough_samples / 5 &&
                         (!is_hardware || ratio(counts.beyond_l1, counts.loads) >= 0.5);
     return {passed,
             fmt::format(

@@ -8,7 +8,7 @@
 namespace memsample {
 namespace {
 
-enum Feature : std::uint8_t {
+enum class Feature : std::uint8_t {
     build_id = 2,
     host_name = 3,
     os_release = 4,
@@ -51,10 +51,11 @@ std::vector<Cache> read_caches(ByteReader reader) {
 } // namespace
 
 bool PerfMetadata::needs_feature(std::uint64_t number) {
+    using enum Feature;
     constexpr std::array needed{build_id,     host_name,       os_release,       arch,
                                 cpu_count,    cpu_description, command_line,     event_descriptions,
                                 pmu_mappings, cache_list,      directory_format, clock_data};
-    return std::ranges::find(needed, number) != needed.end();
+    return std::ranges::any_of(needed, [&](Feature feature) { return static_cast<std::uint64_t>(feature) == number; });
 }
 
 void PerfMetadata::add_build_id(ByteSpan record) {
@@ -71,29 +72,29 @@ void PerfMetadata::add_build_id(ByteSpan record) {
 
 void PerfMetadata::add_feature(std::uint64_t number, ByteSpan bytes) {
     ByteReader reader(bytes);
-    switch (number) {
-    case build_id:
+    switch (needs_feature(number) ? static_cast<Feature>(number) : Feature{}) {
+    case Feature::build_id:
         for (ByteSpan record; !(record = take_record(bytes)).empty();) {
             add_build_id(record);
         }
         break;
-    case host_name:
+    case Feature::host_name:
         run.host = read_text(reader, "host name");
         break;
-    case os_release:
+    case Feature::os_release:
         run.kernel = read_text(reader, "kernel release");
         break;
-    case arch:
+    case Feature::arch:
         architecture = read_text(reader, "architecture");
         break;
-    case cpu_count:
+    case Feature::cpu_count:
         reader.u32("available CPUs");
         run.cpus = reader.u32("online CPUs");
         break;
-    case cpu_description:
+    case Feature::cpu_description:
         run.cpu_model = read_text(reader, "CPU");
         break;
-    case command_line: {
+    case Feature::command_line: {
         std::vector<std::string> words;
         for (std::uint32_t count = std::min(reader.u32("argument count"), 1000U); count > 0; --count) {
             words.push_back(read_text(reader, "argument"));
@@ -101,7 +102,7 @@ void PerfMetadata::add_feature(std::uint64_t number, ByteSpan bytes) {
         run.command = shell_command(words).substr(0, longest_text);
         break;
     }
-    case event_descriptions: {
+    case Feature::event_descriptions: {
         const std::uint32_t count = reader.u32("event count");
         const std::uint32_t attr_size = reader.u32("attr size");
         for (std::size_t index = 0; index < count; ++index) {
@@ -112,19 +113,19 @@ void PerfMetadata::add_feature(std::uint64_t number, ByteSpan bytes) {
         }
         break;
     }
-    case pmu_mappings:
+    case Feature::pmu_mappings:
         for (std::uint32_t count = reader.u32("PMU count"); count > 0; --count) {
             const std::uint32_t type = reader.u32("PMU type");
             pmu_names[type] = read_text(reader, "PMU name");
         }
         break;
-    case cache_list:
+    case Feature::cache_list:
         caches = read_caches(reader);
         break;
-    case directory_format:
+    case Feature::directory_format:
         is_directory_part = true;
         break;
-    case clock_data: {
+    case Feature::clock_data: {
         reader.take(8, "clock version and id");
         const std::uint64_t wall_time = reader.u64("wall time");
         wall_clock_offset = static_cast<std::int64_t>(wall_time - reader.u64("clock time"));

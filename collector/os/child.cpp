@@ -65,7 +65,7 @@ int Child::release() {
     return ::read(channel.descriptor(), &error, sizeof error) == sizeof error ? error : 0;
 }
 
-std::optional<ChildExit> Child::poll_exit() {
+std::optional<ChildExit> Child::poll_exit() const {
     int status = 0;
     rusage usage{};
     if (::wait4(pid_, &status, WNOHANG, &usage) != pid_) {

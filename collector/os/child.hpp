@@ -26,7 +26,7 @@ public:
     /// Lets it go. Returns the errno of a failed exec, or 0.
     int release();
     /// None if it still runs. Once it has ended, don't ask again.
-    std::optional<ChildExit> poll_exit();
+    std::optional<ChildExit> poll_exit() const;
 
 private:
     pid_t pid_ = -1;

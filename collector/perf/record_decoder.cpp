@@ -7,11 +7,11 @@
 namespace memsample {
 namespace {
 
-constexpr std::size_t word = sizeof(std::uint64_t);
+constexpr std::size_t word_size = sizeof(std::uint64_t);
 constexpr std::uint64_t branch_counters = 1U << 19; // PERF_SAMPLE_BRANCH_COUNTERS, from Linux 6.8
 
 std::size_t bytes_for(std::uint64_t sample_type, std::uint64_t fields) {
-    return word * static_cast<std::size_t>(std::popcount(sample_type & fields));
+    return word_size * static_cast<std::size_t>(std::popcount(sample_type & fields));
 }
 
 /// The fields that end every record other than a sample.
@@ -33,13 +33,13 @@ std::uint64_t word_at(ByteSpan bytes, std::size_t offset, const char* field) {
 void skip_counter_values(ByteReader& reader, std::uint64_t format) {
     const std::uint64_t members = (format & PERF_FORMAT_GROUP) != 0 ? reader.u64("group size") : 1;
     reader.take(bytes_for(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING), "counter times");
-    reader.take_array(members, word + bytes_for(format, PERF_FORMAT_ID | PERF_FORMAT_LOST), "counter values");
+    reader.take_array(members, word_size + bytes_for(format, PERF_FORMAT_ID | PERF_FORMAT_LOST), "counter values");
 }
 
 void skip_branches(ByteReader& reader, std::uint64_t branch_type) {
     const std::uint64_t count = reader.u64("branch count");
     reader.take(bytes_for(branch_type, PERF_SAMPLE_BRANCH_HW_INDEX), "branch index");
-    reader.take_array(count, 3 * word + bytes_for(branch_type, branch_counters), "branches");
+    reader.take_array(count, 3 * word_size + bytes_for(branch_type, branch_counters), "branches");
 }
 
 /// The fields come in the kernel's order, which is not the order of their bits.
@@ -66,7 +66,7 @@ SampleRecord decode_sample(const perf_event_attr& attr, const perf_event_header&
         skip_counter_values(reader, attr.read_format);
     }
     if (has(PERF_SAMPLE_CALLCHAIN)) {
-        sample.call_chain = reader.take_array(reader.u64("call chain length"), word, "call chain");
+        sample.call_chain = reader.take_array(reader.u64("call chain length"), word_size, "call chain");
     }
     if (has(PERF_SAMPLE_RAW)) {
         reader.take(reader.u32("raw size"), "raw data");
@@ -103,7 +103,7 @@ MmapRecord decode_mmap(const perf_event_header& header, ByteReader reader) {
         if ((header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
             mmap.build_id = to_hex(identity.subspan(4, std::min<std::size_t>(identity[0], 20)));
         } else {
-            mmap.inode = word_at(identity, word, "inode");
+            mmap.inode = word_at(identity, word_size, "inode");
         }
         mmap.protection = static_cast<std::uint32_t>(reader.u64("protection"));
     }
@@ -141,7 +141,7 @@ std::size_t RecordDecoder::event_of(const perf_event_header& header, ByteSpan bo
             fixed_place ? 0 : bytes_for(type, PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR),
             "id");
     } else if (const std::size_t from_end =
-                   word + (fixed_place ? 0 : bytes_for(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
+                   word_size + (fixed_place ? 0 : bytes_for(type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
                first.sample_id_all != 0 && from_end <= body.size()) {
         id = word_at(body, body.size() - from_end, "id");
     }
@@ -175,7 +175,7 @@ PerfRecord RecordDecoder::decode(ByteSpan bytes) const {
     if (const ByteSpan trailer = trailer_of(attr, body);
         !trailer.empty() && (attr.sample_type & PERF_SAMPLE_CPU) != 0) {
         record.cpu = static_cast<std::uint32_t>(
-            word_at(trailer, trailer.size() - word - bytes_for(attr.sample_type, PERF_SAMPLE_IDENTIFIER), "cpu"));
+            word_at(trailer, trailer.size() - word_size - bytes_for(attr.sample_type, PERF_SAMPLE_IDENTIFIER), "cpu"));
     }
     ByteReader reader(body);
     switch (header.type) {
@@ -202,7 +202,7 @@ PerfRecord RecordDecoder::decode(ByteSpan bytes) const {
         break;
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
-        reader.take(2 * word, "time and id");
+        reader.take(2 * word_size, "time and id");
         record.body = ThrottleRecord{reader.u64("stream id"), header.type == PERF_RECORD_THROTTLE};
         break;
     default:

@@ -58,8 +58,7 @@ perf_event_attr tracking_attr(const perf_event_attr& sampling) {
 
 std::size_t sample_bytes(const perf_event_attr& attr) {
     constexpr std::size_t usual_depth = 24;
-    const auto words =
-        static_cast<std::size_t>(2 + std::popcount(attr.sample_type) + std::popcount(attr.sample_regs_user));
+    const int words = 2 + std::popcount(attr.sample_type) + std::popcount(attr.sample_regs_user);
     return 8 * (words + ((attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0 ? usual_depth : 0)) + attr.sample_stack_user;
 }
 

@@ -12,24 +12,24 @@ namespace {
 /// Loads and stores over more memory than a second-level cache holds.
 class MissMaker {
 public:
-    MissMaker() : memory_(::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+    MissMaker() : memory_(::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
         if (memory_ == MAP_FAILED) {
             throw Error("cannot map memory: {}", errno_text());
         }
     }
     MissMaker(const MissMaker&) = delete;
     MissMaker& operator=(const MissMaker&) = delete;
-    ~MissMaker() { ::munmap(memory_, bytes); }
+    ~MissMaker() { ::munmap(memory_, size); }
 
     void work() {
         for (int step = 0; step < 4000; ++step) {
-            volatile std::uint64_t& word = static_cast<std::uint64_t*>(memory_)[scramble(++count_) % (bytes / 8)];
+            volatile std::uint64_t& word = static_cast<std::uint64_t*>(memory_)[scramble(++count_) % (size / 8)];
             word = word + 1;
         }
     }
 
 private:
-    static constexpr std::size_t bytes = 4 * mib;
+    static constexpr std::size_t size = 4 * mib;
     void* memory_;
     std::uint64_t count_ = 0;
 };

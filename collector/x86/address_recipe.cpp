@@ -9,7 +9,7 @@ using Step = AddressRecipe::Step;
 using Steps = std::vector<Step>;
 using ValueId = std::size_t;
 
-constexpr std::size_t max_steps = 64;
+constexpr std::size_t max_steps = 128;
 
 std::uint64_t apply(Operation operation, std::uint64_t left, std::uint64_t right) {
     switch (operation) {
@@ -32,6 +32,12 @@ std::uint64_t apply(Operation operation, std::uint64_t left, std::uint64_t right
     default:
         return static_cast<std::uint64_t>(static_cast<std::int64_t>(left) >> right % 64);
     }
+}
+
+Steps joined(Steps left, const Steps& right, Operation operation) {
+    left.insert(left.end(), right.begin(), right.end());
+    left.push_back({Step::Kind::operation, operation});
+    return left;
 }
 
 /// Runs straight-line code on symbols, to learn how the registers' values relate to each other.
@@ -77,22 +83,24 @@ public:
     }
 
     /// Steps that compute the value from the registers as they are now; none if it can't be had.
-    std::optional<Steps> recipe_for(ValueId id) const {
-        if (const auto number = register_holding(id)) {
-            return Steps{{Step::Kind::general_register, Operation::other, *number}};
+    /// With `low_half`, only its low 32 bits need be right.
+    std::optional<Steps> recipe_for(ValueId id, bool low_half = false) const {
+        if (auto steps = directly(id)) {
+            return steps;
         }
         const Value& value = values_[id];
-        if (value.step && value.step->kind != Step::Kind::operation) {
-            return Steps{*value.step};
-        }
-        if (auto steps = value.step ? recipe_for(value.left) : std::nullopt) {
-            if (const auto right = recipe_for(value.right); right && steps->size() + right->size() < max_steps) {
-                steps->insert(steps->end(), right->begin(), right->end());
-                steps->push_back(*value.step);
-                return steps;
+        const std::uint64_t operand = constant_in(value.right).value_or(UINT64_MAX);
+        const bool drops_high_half = (value.is(Operation::bit_and) && operand <= UINT32_MAX) ||
+                                     (value.is(Operation::shift_left) && operand >= 32 && operand < 64);
+        low_half = drops_high_half ||
+                   (low_half && !value.is(Operation::shift_right) && !value.is(Operation::shift_right_signed));
+        if (const auto left = value.step ? recipe_for(value.left, low_half) : std::nullopt) {
+            if (const auto right = recipe_for(value.right, low_half);
+                right && left->size() + right->size() < max_steps) {
+                return joined(*left, *right, value.step->operation);
             }
         }
-        return undo_a_step_from(id);
+        return undo_a_step_from(id, low_half && !drops_high_half);
     }
 
     /// If all that is missing from an address is an index: the address of an early element.
@@ -103,8 +111,7 @@ public:
         for (std::size_t next = 0; next < terms.size() && terms.size() < max_steps / 4; ++next) {
             const Value& term = values_[terms[next]];
             if (const auto known = recipe_for(terms[next])) {
-                steps.insert(steps.end(), known->begin(), known->end());
-                steps.push_back({Step::Kind::operation, Operation::add});
+                steps = joined(std::move(steps), *known, Operation::add);
             } else if (term.is(Operation::add)) {
                 terms.insert(terms.end(), {term.left, term.right});
             } else if (const std::uint64_t scale = scale_of(term); scale != 0 || (term.narrow && is_64_bit)) {
@@ -168,15 +175,27 @@ private:
         return scale > 1 && scale <= largest_element ? scale : 0;
     }
 
-    /// A value that is gone can be had from a register that holds it plus or minus a constant.
-    std::optional<Steps> undo_a_step_from(ValueId id) const {
-        for (std::uint64_t number = 0; number < register_count; ++number) {
-            const Value& held = values_[registers_.at(number)];
-            if ((held.is(Operation::add) || held.is(Operation::subtract)) && held.left == id &&
-                constant_in(held.right)) {
-                return Steps{{Step::Kind::general_register, Operation::other, number},
-                             *values_[held.right].step,
-                             {Step::Kind::operation, held.is(Operation::add) ? Operation::subtract : Operation::add}};
+    /// For a value that is in a register, or constant.
+    std::optional<Steps> directly(ValueId id) const {
+        if (const auto number = register_holding(id)) {
+            return Steps{{Step::Kind::general_register, Operation::other, *number}};
+        }
+        const auto& step = values_[id].step;
+        return step && step->kind != Step::Kind::operation ? std::optional(Steps{*step}) : std::nullopt;
+    }
+
+    /// A value that is gone can be had from a register that holds it plus or minus something known.
+    std::optional<Steps> undo_a_step_from(ValueId id, bool low_half) const {
+        for (const ValueId held : registers_) {
+            const Value& whole = values_[held];
+            const Value& sum = low_half && whole.is(Operation::bit_and) && constant_in(whole.right) == UINT32_MAX
+                                   ? values_[whole.left]
+                                   : whole;
+            const bool adds = sum.is(Operation::add) && (sum.left == id || sum.right == id);
+            if (adds || (sum.is(Operation::subtract) && sum.left == id)) {
+                if (const auto other = directly(sum.left == id ? sum.right : sum.left)) {
+                    return joined(*directly(held), *other, adds ? Operation::subtract : Operation::add);
+                }
             }
         }
         return std::nullopt;
@@ -276,7 +295,7 @@ AddressRecipe AddressRecipe::of_operand(const MemoryOperand& memory) {
 }
 
 std::uint64_t AddressRecipe::evaluate(const Registers& registers, std::uint64_t code_base) const {
-    std::array<std::uint64_t, max_steps> stack{};
+    std::array<std::uint64_t, max_steps / 2 + 2> stack{};
     std::size_t depth = 0;
     for (const Step& step : steps_) {
         if (step.kind == Step::Kind::operation) {

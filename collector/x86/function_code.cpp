@@ -60,7 +60,7 @@ bool FunctionCode::is_fallen_into(std::size_t index) const {
 }
 
 std::span<const Instruction> FunctionCode::path_to(std::size_t index) const {
-    constexpr std::size_t longest = 12;
+    constexpr std::size_t longest = 20;
     std::size_t first = index;
     while (first > 0 && index - first < longest && !jumps_.contains(instructions_[first].offset) &&
            (instructions_[first - 1].flow == Flow::next || instructions_[first - 1].flow == Flow::branch)) {

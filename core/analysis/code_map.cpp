@@ -24,8 +24,10 @@ std::string CodePlace::label() const {
     if (module.empty()) {
         return "[unknown]";
     }
-    return function_offset == 0 ? std::string(base_name(module))
-                                : fmt::format("{}+{:#x}", base_name(module), function_offset);
+    if (function_offset != 0) {
+        return fmt::format("{}+{:#x}", base_name(module), function_offset);
+    }
+    return module.starts_with('[') ? std::string(module) : fmt::format("[{}]", base_name(module));
 }
 
 std::string CodePlace::describe() const {

@@ -84,10 +84,9 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
         throttled += stream.throttled_time;
     }
     if (lost > 0) {
-        findings.push_back(
-            {"lost", fmt::format("{} records were lost, because the recorder fell behind or was stopped; "
-                                 "the heatmap shows when.",
-                                 format_count(lost))});
+        findings.push_back({"lost", fmt::format("{} records were lost, because the recorder fell behind or the PMU "
+                                                "dropped them; the heatmap shows when.",
+                                                format_count(lost))});
     }
     if (throttled > 0) {
         findings.push_back({"throttled", fmt::format("The kernel throttled sampling for {}; use a lower rate.",

@@ -149,6 +149,7 @@ NamedTable caches_table(const std::vector<Cache>& caches) {
 
 std::string caches_text(const std::vector<Cache>& caches) {
     std::vector<std::string> parts;
+    parts.reserve(caches.size());
     for (const Cache& cache : caches) {
         parts.push_back(fmt::format("L{} {}", cache.level, format_size(cache.size)));
     }

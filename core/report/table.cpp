@@ -33,7 +33,7 @@ std::string display_real(double number, Style style, const Cell& next) {
     case Style::count:
         return format_count(static_cast<std::uint64_t>(std::min(std::round(number), 0x1p63)));
     case Style::bar:
-        return std::string(static_cast<std::size_t>(std::ceil(std::clamp(number, 0.0, 1.0) * bar_width)), '#');
+        return fmt::format("{:#<{}}", "", static_cast<int>(std::ceil(std::clamp(number, 0.0, 1.0) * bar_width)));
     default:
         return fmt::format("{:.{}f}", number, std::abs(number) < 10 ? 2 : 0);
     }

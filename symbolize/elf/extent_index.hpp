@@ -15,7 +15,8 @@ public:
     /// Of the items that start at one address, the first that was added stays.
     void seal() {
         std::ranges::stable_sort(items_, {}, &Item::address);
-        items_.erase(std::ranges::unique(items_, {}, &Item::address).begin(), items_.end());
+        const auto same_start = [](const Item& one, const Item& other) { return one.address == other.address; };
+        items_.erase(std::unique(items_.begin(), items_.end(), same_start), items_.end());
     }
 
     const Item* find(std::uint64_t address) const {

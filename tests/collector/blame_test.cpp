@@ -76,6 +76,18 @@ TEST_F(TimerBlame, RebuildsAnOverwrittenIndexFromWhatMadeIt) {
               0x10000U + 20);
 }
 
+TEST_F(TimerBlame, StepsACounterBackToRebuildAnIndex) {
+    EXPECT_EQ(blame("mov %rax,%rdx; add %rsi,%rax; and $0xff,%edx; lea (%r8,%rdx,8),%rdx; mov (%rdx),%rdx; ret", 5,
+                    {{rax, 0x1234}, {rsi, 0x30}, {r8, 0x10000}})
+                  .address,
+              0x10000U + 4 * 8);
+    EXPECT_EQ(blame("movslq %edx,%rax; add $3,%edx; mov (%r8,%rax,4),%eax; ret", 3, {{rdx, 1}, {r8, 0x10000}}).address,
+              0x10000U - 8);
+    // The upper half of rdx is gone.
+    EXPECT_EQ(blame("mov %rdx,%rax; add $3,%edx; mov (%r8,%rax,4),%eax; ret", 3, {{rdx, 9}, {r8, 0x10000}}).address,
+              0U);
+}
+
 TEST_F(TimerBlame, AnIndexThatIsGoneLeavesOnlyTheArray) {
     for (const char* text : {"1: mov (%rsi),%eax; mov (%r8,%rax,4),%eax; add $4,%rsi; jnz 1b",
                              "1: mov (%rsi),%eax; mov -4(%r8,%rax,4),%eax; add $4,%rsi; jnz 1b",

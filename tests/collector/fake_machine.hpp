@@ -47,7 +47,7 @@ public:
     File open(const perf_event_attr& attr, pid_t pid, int cpu, const File* leader) override;
     std::shared_ptr<std::uint8_t> map(const File& event, std::size_t bytes) override;
     bool share_ring(const File& event, const File& owner) override;
-    void set_enabled(const File& event, bool enabled) override;
+    void set_enabled(const File& file, bool enabled) override;
     std::uint64_t id(const File& event) override;
     EventCounts read(const File& /*event*/) override { return {}; }
 

@@ -168,20 +168,24 @@ TEST_F(HardwarePlan, LibpfmCoversAKernelWithNoAliasesAndNamedEvents) {
         GTEST_SKIP() << "libpfm4 has Intel's tables only on x86";
     }
     machine.set("sys/bus/event_source/devices/cpu/type", "4");
-    const std::vector<std::pair<const char*, std::vector<std::string>>> cases{
-        {"nhm", {loads("0x100b")}},
-        {"ivb", {loads("0x1cd"), stores("0x2cd")}},
-        {"hsw", {loads("0x1cd"), stores("0x82d0")}},
-        {"skl", {loads("0x1cd"), stores("0x82d0")}}};
-    for (const auto& [table, expected] : cases) {
-        ::setenv("LIBPFM_FORCE_PMU", table, 1);
-        EXPECT_EQ(described(pebs()), expected) << table;
-    }
-    EXPECT_THAT(described(pebs({.events = {"MEM_LOAD_RETIRED:L3_MISS:precise=2", "mem_load_retired.l2_miss:pp"}})),
-                ElementsAre(stores("0x20d1"), stores("0x10d1")));
+    // libpfm4 never forgets a table, so each gets a process of its own.
+    const auto expect_plan = [&](const char* table, const SamplingOptions& options,
+                                 const std::vector<std::string>& expected) {
+        const auto print_plan = [&] {
+            ::setenv("LIBPFM_FORCE_PMU", table, 1);
+            std::cerr << join(described(pebs(options)), ";");
+            ::_exit(0);
+        };
+        EXPECT_EXIT(print_plan(), testing::ExitedWithCode(0), testing::Eq(join(expected, ";"))) << table;
+    };
+    expect_plan("nhm", {}, {loads("0x100b")});
+    expect_plan("ivb", {}, {loads("0x1cd"), stores("0x2cd")});
+    expect_plan("hsw", {}, {loads("0x1cd"), stores("0x82d0")});
+    expect_plan("skl", {}, {loads("0x1cd"), stores("0x82d0")});
+    expect_plan("skl", {.events = {"MEM_LOAD_RETIRED:L3_MISS:precise=2", "mem_load_retired.l2_miss:pp"}},
+                {stores("0x20d1"), stores("0x10d1")});
     EXPECT_THAT([&] { pebs({.events = {"NO_SUCH_EVENT"}}); },
                 testing::ThrowsMessage<Error>(HasSubstr("NO_SUCH_EVENT")));
-    ::unsetenv("LIBPFM_FORCE_PMU");
 }
 
 TEST_F(HardwarePlan, EventsCanBeNamedAsPerfNamesThem) {

@@ -52,7 +52,7 @@ Bytes sample_record(const perf_event_attr& attr, const RecordFields& fields) {
     put(PERF_SAMPLE_CPU, words({fields.cpu}));
     put(PERF_SAMPLE_PERIOD, words({fields.period}));
     const auto per_counter =
-        static_cast<std::size_t>(1 + std::popcount(attr.read_format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
+        1 + static_cast<std::size_t>(std::popcount(attr.read_format & (PERF_FORMAT_ID | PERF_FORMAT_LOST)));
     const auto times = static_cast<std::size_t>(
         std::popcount(attr.read_format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)));
     put(PERF_SAMPLE_READ, (attr.read_format & PERF_FORMAT_GROUP) != 0
