@@ -1,4 +1,4 @@
-memsample_library(memsample_collector perf os x86 convert sources recorder import doctor)
+memsample_library(memsample_collector perf os x86 convert sources recorder import doctor overhead)
 target_compile_definitions(memsample_collector PUBLIC MEMSAMPLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(memsample_collector 
     PUBLIC memsample_core memsample_symbolize

@@ -12,5 +12,6 @@ int dump_command(Arguments arguments);
 int symbolize_command(Arguments arguments);
 int import_command(Arguments arguments);
 int doctor_command(Arguments arguments);
+int overhead_command(Arguments arguments);
 
 } // namespace memsample

@@ -86,12 +86,4 @@ std::vector<std::string> Options::parse(Arguments arguments, bool stop_at_operan
     return operands;
 }
 
-std::uint64_t parse_whole(std::string_view text, std::uint64_t least, std::uint64_t most) {
-    const auto number = to_number(text);
-    if (!number || *number < least || *number > most) {
-        throw Error("'{}' is not a whole number from {} to {}", text, least, most);
-    }
-    return *number;
-}
-
 } // namespace memsample

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "support/error.hpp"
+#include "support/units.hpp"
 
 #include <functional>
 #include <span>
@@ -55,8 +56,5 @@ private:
     std::string next_heading_ = "Options";
     std::vector<Option> options_;
 };
-
-/// Throws unless `text` is a whole number from `least` to `most`.
-std::uint64_t parse_whole(std::string_view text, std::uint64_t least, std::uint64_t most);
 
 } // namespace memsample

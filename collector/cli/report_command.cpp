@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session_options.hpp"
+#include "report/source_view.hpp"
 #include "report/views.hpp"
 
 #include <algorithm>
@@ -42,11 +43,14 @@ ReportRequest parse_report_request(Arguments arguments) {
                 });
     options.add(0, "format", "FORMAT", "text, json or csv.",
                 [&](const std::string& text) { request.format = parse_enum<Format>(text); });
-    options.add(0, "top", "N", "At most N rows; 0 for all. Default: 20 in text, and all in JSON and CSV.",
+    options.add(0, "top", "N", "At most N rows; 0 for all. Default: all, but 20 of code and objects in text.",
                 [&](const std::string& text) {
                     const std::uint64_t rows = parse_whole(text, 0, UINT32_MAX);
                     request.query.top = rows != 0 ? rows : SIZE_MAX;
                 });
+    options.add(0, "source-map", "OLD=NEW",
+                "For the source view: sources that were in the folder OLD are now in NEW. May be repeated.",
+                [&](const std::string& text) { request.query.source_map.push_back(parse_source_mapping(text)); });
     add_selection_options(options, request.query.selection);
     options.heading("For a perf.data in place of a session");
     add_search_options(options, request.paths);
@@ -78,7 +82,7 @@ int report_command(Arguments arguments) {
         progress.clear();
         std::cout << drawing.view();
     } else {
-        if (request.format == Format::text && !request.query.top) {
+        if (request.format == Format::text && !request.query.top && request.view->is_ranked) {
             request.query.top = default_text_rows;
         }
         const Report report = run_view(*request.view, *profile, request.query, job);

@@ -33,29 +33,11 @@ fs::path existing_folder(const std::string& text) {
 } // namespace
 
 void add_selection_options(Options& options, Selection& selection) {
-    const auto task_id = [](const std::string& text) {
-        return static_cast<std::uint32_t>(parse_whole(text, 0, UINT32_MAX));
-    };
     options.heading("Selection (a sample must meet all that are given)");
-    options.add(0, "pid", "N", "One process.",
-                [&, task_id](const std::string& text) { selection.pid = task_id(text); });
-    options.add(0, "tid", "N", "One thread.", [&, task_id](const std::string& text) { selection.tid = task_id(text); });
-    options.add(0, "time", "A,B", "From A to B, in seconds from the start or with units. Either may be left out.",
-                [&](const std::string& text) { selection.time = parse_time_range(text); });
-    options.add(0, "function", "GLOB", "Code in a function, inlined or not. Scopes and parameters may be left out.",
-                [&](const std::string& text) { selection.function = trim(text); });
-    options.add(0, "object", "NAME|ID", "Data in an object of the objects view. NAME may be a glob.",
-                [&](const std::string& text) { selection.object = trim(text); });
-    options.add(0, "address", "A,B", "Data from address A up to B, in hexadecimal.",
-                [&](const std::string& text) { selection.address = parse_address_range(text); });
-    options.add(0, "kind", "load|store", "One kind of access.",
-                [&](const std::string& text) { selection.kind = parse_enum<AccessKind>(text); });
-    options.add(0, "level", "LEVEL[,LEVEL]", "Accesses served at these levels of the levels view, such as L3,RAM.",
-                [&](const std::string& text) { selection.levels = parse_levels(text); });
-    options.add(0, "source", "SOURCE", "The streams of one source.",
-                [&](const std::string& text) { selection.source = parse_enum<Source>(text); });
-    options.add(0, "event", "GLOB", "The streams of one event, as the summary view names it.",
-                [&](const std::string& text) { selection.event = trim(text); });
+    for (const SelectionOption& option : selection_options()) {
+        options.add(0, option.name, option.value_name, option.help,
+                    [&](const std::string& text) { option.apply(selection, text); });
+    }
 }
 
 void add_search_options(Options& options, SearchPaths& paths) {

@@ -75,9 +75,10 @@ void AddressSpace::replace(Mapping mapping) {
 /// The kernel reports a new mapping together with the neighbours that it merged it with. This takes
 /// those off both ends, so that two large blocks stay two objects. False if nothing new is left.
 bool AddressSpace::keep_merged_neighbours(Mapping& mapping) {
+    // A live stack has its guard below it, so one at the top of a mapping is a dead thread's.
     for (const Mapping* top = nullptr; mapping.start < mapping.end && (top = find(mapping.end - 1)) != nullptr &&
                                        top->end == mapping.end && top->start >= mapping.start &&
-                                       can_merge(*top, mapping);) {
+                                       can_merge(*top, mapping) && top->kind != Kind::thread_stack;) {
         mapping.end = top->start;
     }
     const Mapping* below = nullptr;

@@ -15,7 +15,8 @@ Region plain_region(const LiveProcess& process, const Mapping& mapping) {
         break;
     case Kind::main_stack:
     case Kind::thread_stack:
-        region.kind = RegionKind::stack;
+        // Where there is only one thread, a guard page is not a stack's.
+        region.kind = mapping.kind == Kind::main_stack || process.threads.size() > 1 ? RegionKind::stack : region.kind;
         region.tid = mapping.kind == Kind::main_stack ? process.record.pid : mapping.stack_owner;
         break;
     case Kind::named:

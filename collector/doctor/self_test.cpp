@@ -3,6 +3,8 @@
 #include "analysis/cursor.hpp"
 #include "model/outcome.hpp"
 #include "os/clock.hpp"
+#include "os/temp_folder.hpp"
+#include "recorder/output_name.hpp"
 #include "recorder/recorder.hpp"
 
 #include <sys/mman.h>
@@ -92,16 +94,13 @@ Verdict judge_self_test(const Profile& profile) {
 }
 
 Verdict self_test(Source source, const Host& host) {
-    std::string folder = (std::filesystem::temp_directory_path() / "memsample-XXXXXX").string();
-    if (::mkdtemp(folder.data()) == nullptr) {
-        throw Error("cannot make {}: {}", folder, errno_text());
-    }
-    const std::string path = folder + "/self-test.msample";
+    const TempFolder folder;
+    const std::string path = folder.path() / "self-test.msample";
     Verdict verdict;
     try {
         RecordListener silent;
         const int status = record({.command = {"/proc/self/exe", std::string(self_test_kernel_argument)},
-                                   .output = join(split(path, '%'), "%%"),
+                                   .output = literal_output_name(path),
                                    .sampling = {.source = source}},
                                   host, silent);
         verdict = status == 0 ? judge_self_test(Profile(File::open(path), path))
@@ -109,7 +108,7 @@ Verdict self_test(Source source, const Host& host) {
     } catch (const Error& error) {
         verdict.evidence = error.what();
     }
-    std::filesystem::remove_all(folder);
+
     return verdict;
 }
 

@@ -45,11 +45,6 @@ bool is_text(ByteSpan bytes) {
 
 } // namespace
 
-bool looks_like_perf_data(ByteSpan start) {
-    return std::ranges::any_of(std::array{magic, swapped_magic, ancient_magic},
-                               [&](std::string_view known) { return as_text(start).starts_with(known); });
-}
-
 PerfReader::PerfReader(File input, const std::string& name, const Job& job)
     : input_(std::move(input)), job_(job), input_size_(input_.size()), zstd_(ZSTD_createDCtx(), ZSTD_freeDCtx) {
     const bool has_header = fill(pipe_header_size);

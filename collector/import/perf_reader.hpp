@@ -11,9 +11,6 @@ struct ZSTD_DCtx_s;
 
 namespace memsample {
 
-/// Whether a file that starts so is a perf.data, even one that can't be imported.
-bool looks_like_perf_data(ByteSpan start);
-
 /// Reads the perf.data container, in file or pipe mode, and hands out the kernel's records.
 /// perf's own records, which describe events and the machine, are absorbed on the way.
 class PerfReader {

@@ -26,7 +26,7 @@ namespace {
 
 } // namespace
 
-Child::Child(const std::vector<std::string>& command) {
+Child::Child(const std::vector<std::string>& command, const std::function<void()>& prepare) {
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (const std::string& word : command) {
@@ -42,6 +42,9 @@ Child::Child(const std::vector<std::string>& command) {
     pid_ = ::fork();
     if (pid_ == 0) {
         ::close(ends[0]);
+        if (prepare) {
+            prepare();
+        }
         exec_when_released(ends[1], arguments);
     }
     if (pid_ < 0) {

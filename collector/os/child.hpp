@@ -3,6 +3,8 @@
 #include "os/proc.hpp"
 #include "support/file.hpp"
 
+#include <functional>
+
 namespace memsample {
 
 struct ChildExit {
@@ -16,7 +18,8 @@ struct ChildExit {
 /// fork, so create it before changing any of those, and before starting threads.
 class Child {
 public:
-    explicit Child(const std::vector<std::string>& command);
+    /// `prepare` runs in the child, just after the fork.
+    explicit Child(const std::vector<std::string>& command, const std::function<void()>& prepare = {});
     Child(const Child&) = delete;
     Child& operator=(const Child&) = delete;
     /// A child that was never released exits without running the command. Any other runs on.

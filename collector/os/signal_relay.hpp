@@ -24,6 +24,8 @@ public:
     int descriptor() const { return signals_.descriptor(); }
     /// Passes on what has come, unless `program` is 0. True if any of it asked for an end.
     bool relay_to(pid_t program);
+    /// For a child that was forked after the relay was made.
+    void unblock_in_child() const { ::pthread_sigmask(SIG_SETMASK, &previous_mask_, nullptr); }
 
 private:
     bool witness_got(int signal) const;

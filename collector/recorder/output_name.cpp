@@ -39,6 +39,10 @@ std::string expand_output_name(std::string_view pattern, pid_t pid, const System
     return name;
 }
 
+std::string literal_output_name(std::string_view path) {
+    return join(split(path, '%'), "%%");
+}
+
 File create_output(const std::string& pattern, const std::string& program, pid_t pid, const SystemRoot& root,
                    std::filesystem::path& path) {
     constexpr std::size_t longest_stem = 200;

@@ -55,6 +55,9 @@ void Pipeline::run() {
         lock.unlock();
         sort(round);
         convert(round.horizon);
+        if (round.counters) {
+            writer_.add(*round.counters);
+        }
         if (now() - last_flush >= flush_interval) {
             last_flush = now();
             writer_.flush();

@@ -16,6 +16,7 @@ public:
         Bytes records;
         std::uint64_t horizon = 0;     ///< no later round holds a record from before this time
         std::int64_t clock_offset = 0; ///< from the records' clock to the session's
+        std::optional<Counters> counters;
     };
 
     Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths);

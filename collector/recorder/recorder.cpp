@@ -6,6 +6,7 @@
 #include "os/limits.hpp"
 #include "os/machine.hpp"
 #include "os/signal_relay.hpp"
+#include "recorder/counter_log.hpp"
 #include "recorder/output_name.hpp"
 #include "recorder/pipeline.hpp"
 #include "sources/choice.hpp"
@@ -43,7 +44,8 @@ public:
           writer_(
               ChunkWriter(create_output(options.output, options.command.front(), child.pid(), host.root, outcome_.path),
                           options.max_size)),
-          pipeline_(writer_, events_.decoder(), events_.roles(), options.search_paths) {}
+          pipeline_(writer_, events_.decoder(), events_.roles(), options.search_paths),
+          counters_(host, child.pid(), choice_.plan.source == Source::pebs || choice_.plan.source == Source::ibs) {}
 
     /// Returns how the program ended, unless it outlived the recording.
     std::optional<ChildExit> run() {
@@ -66,6 +68,9 @@ public:
             exit_ ? schedule.end(now()) : schedule.advance(now());
             follow(schedule);
             obey_commands(schedule);
+            if (is_sampling_) {
+                events_.flush_hardware_if_due(now());
+            }
             if (!pipeline_.is_full()) {
                 drain();
             }
@@ -132,6 +137,7 @@ private:
     void drain() {
         Pipeline::Round round{.horizon = now() - events_.delivery_delay(), .clock_offset = events_.clock_offset()};
         events_.drain(round.records);
+        round.counters = counters_.read_if_due(now());
         pipeline_.add(std::move(round));
     }
 
@@ -147,6 +153,7 @@ private:
                   .has_status = exit_.has_value(),
                   .status = static_cast<std::uint32_t>(exit_ ? exit_->status : 0)};
         drain();
+        writer_.add(counters_.read(ending.time));
         Converter& converter = pipeline_.finish();
         converter.finish(events_.lost_records(), ending.time, [this](double fraction) {
             listener_.naming(fraction);
@@ -174,6 +181,7 @@ private:
     EventSet events_;
     SessionWriter writer_;
     Pipeline pipeline_;
+    CounterLog counters_;
     bool is_sampling_ = false;
     std::optional<ChildExit> exit_;
 };

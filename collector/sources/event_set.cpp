@@ -124,6 +124,15 @@ void EventSet::set_sampling(bool enabled) {
     }
 }
 
+void EventSet::flush_hardware_if_due(std::uint64_t time) {
+    last_flush_ = last_flush_ != 0 ? last_flush_ : time;
+    if (decoder_.events().front().use_clockid == 0 && time - last_flush_ >= delivery_delay() * 4 / 5) {
+        last_flush_ = time;
+        set_sampling(false);
+        set_sampling(true);
+    }
+}
+
 void EventSet::drain(Bytes& out) {
     for (CpuRing& ring : rings_) {
         ring.ring.drain(out);

@@ -33,6 +33,9 @@ public:
     std::vector<int> descriptors() const;
 
     void set_sampling(bool enabled);
+    /// Makes a PMU that buffers samples hand them over, often enough to keep within delivery_delay. Only while
+    /// sampling.
+    void flush_hardware_if_due(std::uint64_t time);
     /// Appends whole records.
     void drain(Bytes& out);
     /// How long after its time a record may reach its ring.
@@ -63,6 +66,7 @@ private:
     std::vector<EventRole> roles_;
     std::vector<CpuRing> rings_;
     std::deque<File> samplers_;
+    std::uint64_t last_flush_ = 0;
 };
 
 } // namespace memsample

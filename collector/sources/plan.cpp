@@ -5,6 +5,8 @@ namespace {
 
 constexpr std::uint64_t identity_fields = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
 
+} // namespace
+
 perf_event_attr base_attr(std::uint32_t type, std::uint64_t config) {
     perf_event_attr attr{};
     attr.size = sizeof attr;
@@ -20,8 +22,6 @@ perf_event_attr base_attr(std::uint32_t type, std::uint64_t config) {
     attr.clockid = CLOCK_MONOTONIC;
     return attr;
 }
-
-} // namespace
 
 perf_event_attr sampling_attr(std::uint32_t type, std::uint64_t config, const SamplingOptions& options) {
     perf_event_attr attr = base_attr(type, config);

@@ -48,7 +48,9 @@ public:
     using Error::Error;
 };
 
-/// What all sampling events share: user space only, inherited, on the session's clock, disabled.
+/// What all events share: user space only, inherited, on the session's clock, disabled.
+perf_event_attr base_attr(std::uint32_t type, std::uint64_t config);
+/// The same with the fields of a sample, and of its call chain if that is wanted.
 perf_event_attr sampling_attr(std::uint32_t type, std::uint64_t config, const SamplingOptions& options);
 /// The event that reports mappings, names, forks and exits, on the same clock as `sampling`.
 perf_event_attr tracking_attr(const perf_event_attr& sampling);

@@ -110,7 +110,13 @@ public:
         std::uint64_t element = 0;
         for (std::size_t next = 0; next < terms.size() && terms.size() < max_steps / 4; ++next) {
             const Value& term = values_[terms[next]];
-            if (const auto known = recipe_for(terms[next])) {
+            // In `table[i - k]`, the displacement belongs to the index.
+            if (static_cast<std::int64_t>(constant_in(terms[next]).value_or(0)) < 0) {
+                continue;
+            }
+            if (const auto known = term.is(Operation::add) && !register_holding(terms[next])
+                                       ? std::nullopt
+                                       : recipe_for(terms[next])) {
                 steps = joined(std::move(steps), *known, Operation::add);
             } else if (term.is(Operation::add)) {
                 terms.insert(terms.end(), {term.left, term.right});

@@ -1,5 +1,7 @@
 #include "x86/blame.hpp"
 
+#include "support/hash.hpp"
+
 #include <algorithm>
 
 namespace memsample::x86 {
@@ -46,8 +48,14 @@ BlamePlan::BlamePlan(const FunctionCode& code, std::uint64_t interrupted) : inte
         return;
     }
     if (const Instruction& current = code.instructions()[*index]; current.operation == Operation::repeat_string) {
-        string_in_progress_ = {{interrupted, current.access, current.access_size},
-                               AddressRecipe::of_operand(current.memory)};
+        string_sides_.push_back({{interrupted, current.access, current.access_size, 0, 0, current.copies_string},
+                                 AddressRecipe::of_operand(current.memory)});
+        if (current.copies_string) {
+            MemoryOperand source = current.memory;
+            source.base = rsi;
+            string_sides_.push_back(
+                {{interrupted, AccessKind::load, current.access_size, 0, 0, true}, AddressRecipe::of_operand(source)});
+        }
     }
     for (const std::size_t jump : code.jumps_to(*index)) {
         add_suspect(code, jump, code.instructions()[jump].condition, true);
@@ -100,8 +108,9 @@ Blame BlamePlan::apply(const Registers& registers, std::uint64_t code_base) cons
         }
     }
     // A repeated string instruction is interrupted between its steps, with its registers at the next one.
-    if (string_in_progress_ && registers.values[rcx] != 0) {
-        only = &*string_in_progress_;
+    // Nothing shows which side of a copy it waits for, so each gets half of the samples.
+    if (!string_sides_.empty() && registers.values[rcx] != 0) {
+        only = &string_sides_[scramble(registers.values[rsi] ^ scramble(registers.values[rdi])) % string_sides_.size()];
         possible = 1;
     }
     const Suspect* const culprit = possible == 1 ? only : loop_end;

@@ -37,7 +37,7 @@ private:
     void add_suspect(const FunctionCode& code, std::size_t index, std::uint8_t condition, bool is_jump);
 
     std::uint64_t interrupted_;
-    std::optional<Suspect> string_in_progress_;
+    std::vector<Suspect> string_sides_; ///< of a repeated string instruction at the interrupt
     std::vector<Suspect> suspects_;
 };
 

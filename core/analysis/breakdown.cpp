@@ -210,7 +210,9 @@ std::map<Id, double> Breakdown::modules_without_lines() const {
 
 ObjectExtent Breakdown::extent(Id object) const {
     const auto found = extents_.find(object);
-    ObjectExtent extent = found != extents_.end() ? found->second : ObjectExtent{};
+    ObjectExtent extent = found != extents_.end() && profile_.objects()[object].kind != ObjectKind::unknown
+                              ? found->second
+                              : ObjectExtent{};
     if (const std::uint64_t size = profile_.objects()[object].size; size != 0 && extent.footprint) {
         extent.footprint = std::min(*extent.footprint, size);
     }

@@ -1,6 +1,7 @@
 #include "analysis/cursor.hpp"
 
 #include "analysis/code_map.hpp"
+#include "analysis/phases.hpp"
 #include "model/outcome.hpp"
 
 #include <algorithm>
@@ -15,6 +16,12 @@ template <class Test> std::vector<char> ids_passing(std::size_t count, Test test
         passes[id] = test(id) ? 1 : 0;
     }
     return passes;
+}
+
+/// Whether any of the sorted ranges holds a time from `first` to `last`.
+bool touches(const std::vector<Range>& ranges, std::uint64_t first, std::uint64_t last) {
+    const auto next = std::ranges::upper_bound(ranges, first, {}, &Range::end);
+    return next != ranges.end() && next->begin <= last;
 }
 
 std::vector<char> sites_in_function(const Tables& tables, const std::string& glob) {
@@ -102,6 +109,42 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
     std::ranges::copy_if(profile.session().sample_chunks(), std::back_inserter(chunks_), [&](const ChunkEntry& chunk) {
         return (chunk.streams & stream_bits) != 0 && chunk.last_time >= time.begin && chunk.first_time < time.end;
     });
+    if (selection.phase) {
+        select_phase(*selection.phase);
+    }
+    if (selection.preview_samples != 0) {
+        thin_chunks(selection.preview_samples);
+    }
+}
+
+void Cursor::select_phase(std::uint32_t phase) {
+    const Phases& phases = phases_of(profile_, job_);
+    for (const Phases::Stretch& stretch : phases.stretches) {
+        if (stretch.phase == phase) {
+            phase_times_.push_back(stretch.time);
+        }
+    }
+    if (phase_times_.empty()) {
+        throw Error("there is no phase {}: this session has {}, numbered from 1", phase, phases.names.size());
+    }
+    wanted_.fields |= {Field::time};
+    std::erase_if(chunks_, [this](const ChunkEntry& chunk) {
+        return !touches(phase_times_, profile_.elapsed(chunk.first_time), profile_.elapsed(chunk.last_time));
+    });
+}
+
+void Cursor::thin_chunks(std::uint64_t samples) {
+    const std::uint64_t all =
+        std::accumulate(chunks_.begin(), chunks_.end(), std::uint64_t{0},
+                        [](std::uint64_t sum, const ChunkEntry& chunk) { return sum + chunk.rows; });
+    is_preview_ = all > samples;
+    if (is_preview_) {
+        std::vector<ChunkEntry> kept(std::max<std::size_t>(chunks_.size() * samples / all, 1));
+        for (std::size_t index = 0; index < kept.size(); ++index) {
+            kept[index] = chunks_[(2 * index + 1) * chunks_.size() / (2 * kept.size())];
+        }
+        chunks_ = std::move(kept);
+    }
 }
 
 void Cursor::add_filter(Field field, std::vector<char> passes) {
@@ -115,14 +158,14 @@ void Cursor::find_objects() {
     const ObjectMap& objects = profile_.objects();
     batch_.objects.resize(batch_.size);
     for (std::size_t row = 0; row < batch_.size; ++row) {
-        const std::uint64_t address = batch_[Field::address][row];
-        batch_.objects[row] =
-            objects.find(batch_[Field::region][row], address != 0 ? address : batch_[Field::anchor][row]);
+        const std::uint64_t anchor = batch_[Field::anchor][row];
+        batch_.objects[row] = anchor != 0 ? objects.find_by_anchor(batch_[Field::region][row], anchor)
+                                          : objects.find(batch_[Field::region][row], batch_[Field::address][row]);
     }
 }
 
 void Cursor::drop_unselected() {
-    if (id_filters_.empty() && range_filters_.empty() && object_passes_.empty() && !levels_) {
+    if (id_filters_.empty() && range_filters_.empty() && object_passes_.empty() && !levels_ && phase_times_.empty()) {
         return;
     }
     kept_.resize(batch_.size);
@@ -140,6 +183,11 @@ void Cursor::drop_unselected() {
     }
     for (const auto& filter : range_filters_) {
         keep_if(batch_[filter.first], [&](std::uint64_t value) { return filter.second.contains(value); });
+    }
+    if (!phase_times_.empty()) {
+        keep_if(batch_[Field::time], [this](std::uint64_t time) {
+            return touches(phase_times_, profile_.elapsed(time), profile_.elapsed(time));
+        });
     }
     if (!object_passes_.empty()) {
         keep_if(batch_.objects, [this](std::uint64_t id) { return object_passes_[id] != 0; });

@@ -28,6 +28,10 @@ public:
     /// The next batch in time order, which lasts until the next call; null at the end.
     const Batch* next();
 
+    std::size_t chunk_count() const { return chunks_.size(); }
+    /// Whether it leaves out chunks that the selection touches.
+    bool is_preview() const { return is_preview_; }
+
 private:
     /// Which ids of one column pass.
     struct IdFilter {
@@ -37,6 +41,8 @@ private:
 
     void add_filter(Field field, std::vector<char> passes);
     void find_objects();
+    void select_phase(std::uint32_t phase);
+    void thin_chunks(std::uint64_t samples);
     void drop_unselected();
 
     const Profile& profile_;
@@ -47,6 +53,8 @@ private:
     std::vector<char> object_passes_;
     std::optional<std::bitset<32>> levels_;
     std::vector<ChunkEntry> chunks_;
+    std::vector<Range> phase_times_; ///< in order; empty unless a phase is selected
+    bool is_preview_ = false;
     std::size_t next_chunk_ = 0;
     Batch batch_;
     std::vector<std::uint32_t> kept_;

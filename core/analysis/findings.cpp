@@ -34,7 +34,8 @@ std::string missed_time_text(const Coverage& coverage, const Ending& ending, boo
         amount, format_count(ending.threads));
 }
 
-std::string footprint_text(const Profile& profile, const Breakdown& breakdown, Id object) {
+std::string footprint_text(const Profile& profile, const Breakdown& breakdown, const Group& group) {
+    const Id object = group.object;
     const auto footprint = breakdown.extent(object).footprint;
     const std::vector<Cache>& caches = profile.tables().caches;
     if (!footprint || caches.empty() || breakdown.streams().source == Source::faults) {
@@ -46,8 +47,9 @@ std::string footprint_text(const Profile& profile, const Breakdown& breakdown, I
     if (fit == "RAM") {
         return fmt::format("{}, more than the largest cache ({}).", touched, format_size(caches.back().size));
     }
-    return fmt::format("{}, which fits in {}{}.", touched, fit,
-                       fit == "L1" ? ": the time goes to the number of accesses, not to the cache" : "");
+    return fmt::format(
+        "{}, which fits in {}{}.", touched, fit,
+        fit == "L1" && group.tally.inferred == 0 ? ": the time goes to the number of accesses, not to the cache" : "");
 }
 
 } // namespace
@@ -121,6 +123,7 @@ std::vector<Finding> hot_spots(const Profile& profile, const Breakdown& breakdow
         return findings;
     }
     const Group& top = pairs.front();
+    const AccessKind kind = profile.tables().sites[top.site].kind;
     const Source source = breakdown.streams().source;
     const char* const what = source == Source::timer    ? "sampled time"
                              : source == Source::faults ? "page faults"
@@ -128,11 +131,11 @@ std::vector<Finding> hot_spots(const Profile& profile, const Breakdown& breakdow
                                                         : "sampled accesses";
     findings.push_back(
         {"hot-access", fmt::format("{} {} {} in {} of the {}.{}", place_of(profile.tables(), top.site).describe(),
-                                   top.tally.stores > top.tally.loads ? "writes"
-                                   : top.tally.loads > 0              ? "reads"
-                                                                      : "touches",
+                                   kind == AccessKind::store  ? "writes"
+                                   : kind == AccessKind::load ? "reads"
+                                                              : "touches",
                                    profile.objects()[top.object].name, share_text(top.tally.weight, breakdown.total()),
-                                   what, footprint_text(profile, breakdown, top.object))});
+                                   what, footprint_text(profile, breakdown, top))});
     const Group& slowest = *std::ranges::max_element(pairs, {}, [](const Group& group) { return group.tally.cycles; });
     if (slowest.tally.cycles > 0 && slowest.tally.samples >= samples_for_a_finding) {
         findings.push_back({"slow-access", fmt::format("{} waits longest, for {}: {:.0f}% of all sampled latency, at a "

@@ -4,10 +4,36 @@
 
 namespace memsample {
 
-struct HeatmapSize {
+struct HeatmapShape {
     std::size_t columns = 100;
     std::size_t rows = 64;
     std::size_t named_bands = 24;
+    bool phases_side_by_side = false;
+    bool fits_samples = false; ///< use fewer cells where samples are too few to fill them
+};
+
+/// Which times the columns show: one span, or for each phase a block with its stretches end to end.
+class TimeAxis {
+public:
+    struct Piece {
+        Range time;      ///< nanoseconds into the recording
+        double from = 0; ///< its place on the axis, from 0 to 1
+        double to = 1;
+        std::uint32_t phase = 0; ///< 0 unless phases are side by side
+    };
+
+    TimeAxis() = default;
+    TimeAxis(const Profile& profile, const Selection& selection, bool phases_side_by_side, const Job& job);
+
+    const std::vector<Piece>& pieces() const { return pieces_; }
+    Range span() const { return {pieces_.front().time.begin, pieces_.back().time.end}; }
+    /// From 0 to 1. `hint` is a piece's index, which makes runs of nearby times quick.
+    double place_of(std::uint64_t elapsed, std::size_t& hint) const;
+    const Piece& piece_at(double place) const;
+    std::uint64_t time_at(double place) const;
+
+private:
+    std::vector<Piece> pieces_; ///< in time order
 };
 
 struct HeatCell {
@@ -19,19 +45,25 @@ struct HeatCell {
 struct Heatmap {
     StreamChoice streams;
     AddressAxis axis;
-    Range time; ///< nanoseconds into the recording
+    TimeAxis time;
     std::size_t columns = 0;
     std::vector<HeatCell> cells;
-    std::vector<std::uint64_t> unplaced; ///< by column: samples with no address
+    std::uint64_t unplaced = 0; ///< samples with no address
 
     const HeatCell& at(std::size_t row, std::size_t column) const { return cells[row * columns + column]; }
+    /// Within one piece of the axis: that of the column's middle.
     Range time_of(std::size_t column) const;
-    std::size_t column_of(std::uint64_t elapsed) const;
+    std::size_t column_of(std::uint64_t elapsed, std::size_t& hint) const;
+    /// The weights of the lightest and the heaviest cell with samples; at least 1.
+    std::pair<double, double> weight_range() const;
 };
 
-Heatmap make_heatmap(const Profile& profile, const Selection& selection, HeatmapSize size, const Job& job);
+Heatmap make_heatmap(const Profile& profile, const Selection& selection, HeatmapShape shape, const Job& job);
 
-/// The part of the recording that the selection covers; never empty.
+/// The part of the recording that the selection's time covers; never empty.
 Range selected_time(const Profile& profile, const Selection& selection);
+
+/// Samples of all streams in equal slices of the whole run. For a large session, from its chunks' summaries alone.
+std::vector<double> sample_density(const Profile& profile, std::size_t slices, const Job& job);
 
 } // namespace memsample

@@ -43,7 +43,8 @@ ObjectMap::ObjectMap(const Tables& tables) : objects_(1), variables_(tables.modu
         }
         std::uint64_t& piece = pieces[{object_id, region.process}][region.start];
         piece = std::max(piece, size);
-        regions_.push_back({object_id, region.module < variables_.size() ? region.module : 0, region.base});
+        regions_.push_back({object_id, region.module < variables_.size() ? region.module : 0, region.base, region.start,
+                            region.kind == RegionKind::anonymous || region.kind == RegionKind::file ? region.end : 0});
     }
     for (const auto& [owner, sizes] : pieces) {
         std::uint64_t total = 0;
@@ -74,6 +75,25 @@ void ObjectMap::add_variables(const Tables& tables) {
                            variable->file, variable->line});
         variables_[variable->module].push_back({variable->offset, variable->size, id});
     }
+}
+
+Id ObjectMap::find_by_anchor(std::uint64_t region, std::uint64_t anchor) const {
+    // For `table[i - k]`, compilers keep a pointer to before the table, and so into whatever lies there.
+    constexpr std::uint64_t likely_bias = 64 * kib;
+    constexpr std::uint64_t first_elements = 64;
+    const RegionEntry& entry = regions_[region];
+    const Id object = find(region, anchor);
+    const std::vector<Extent>& extents = variables_[entry.module];
+    const std::uint64_t offset = anchor - entry.base;
+    const auto next = std::ranges::upper_bound(extents, static_cast<std::int64_t>(offset), {}, &Extent::offset);
+    if (object != 0 && object != entry.object) {
+        const std::uint64_t into = offset - static_cast<std::uint64_t>(std::prev(next)->offset);
+        return into <= first_elements || std::prev(next)->size - into > likely_bias ? object : 0;
+    }
+    const bool before_a_variable =
+        next != extents.end() && static_cast<std::uint64_t>(next->offset) - offset <= likely_bias;
+    const bool near_the_end = entry.end - anchor <= likely_bias && anchor - entry.start > first_elements;
+    return before_a_variable || near_the_end ? 0 : object;
 }
 
 Id ObjectMap::find_variable(const RegionEntry& region, std::uint64_t address) const {

@@ -37,11 +37,16 @@ public:
         return entry.module == 0 ? entry.object : find_variable(entry, address);
     }
 
+    /// The array that a sample's anchor points into; 0 where that is in doubt.
+    Id find_by_anchor(std::uint64_t region, std::uint64_t anchor) const;
+
 private:
     struct RegionEntry {
         Id object;
         Id module;
         std::uint64_t base;
+        std::uint64_t start;
+        std::uint64_t end; ///< 0 for a heap, which holds many arrays
     };
     struct Extent {
         std::int64_t offset;

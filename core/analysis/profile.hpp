@@ -5,6 +5,8 @@
 
 namespace memsample {
 
+struct Phases;
+
 /// A session, ready for analysis. Any thread may read it.
 class Profile {
 public:
@@ -25,9 +27,17 @@ public:
         return tables().processes[tables().threads[thread].process].pid;
     }
 
+    /// Only for phases_of.
+    struct PhaseCache {
+        std::timed_mutex mutex;
+        std::shared_ptr<const Phases> phases;
+    };
+    PhaseCache& phase_cache() const { return phase_cache_; }
+
 private:
     Session session_;
     ObjectMap objects_;
+    mutable PhaseCache phase_cache_;
 };
 
 } // namespace memsample

@@ -27,6 +27,9 @@ struct Selection {
     std::optional<std::bitset<32>> levels; ///< by level_code
     std::optional<Source> source;
     std::string event; ///< a glob
+    std::optional<std::uint32_t> phase;
+    /// If not 0, only evenly spaced chunks with about this many samples are read, for a quick first picture.
+    std::uint64_t preview_samples = 0;
 
     bool operator==(const Selection&) const = default;
 };
@@ -37,6 +40,15 @@ Range parse_time_range(std::string_view text);
 Range parse_address_range(std::string_view text);
 /// Level names with commas between them.
 std::bitset<32> parse_levels(std::string_view text);
+
+/// How one condition is given on a command line.
+struct SelectionOption {
+    const char* name;
+    const char* value_name;
+    const char* help;
+    void (*apply)(Selection&, std::string_view);
+};
+std::span<const SelectionOption> selection_options();
 
 /// The streams that a view reads.
 struct StreamChoice {

@@ -55,8 +55,10 @@ Summary summarise(const Profile& profile, const Selection& selection, const Job&
     const Tables& tables = profile.tables();
     Summary summary{.streams = count_streams(profile, selection, job)};
 
+    const Selection everything{.preview_samples = selection.preview_samples};
     std::optional<std::uint64_t> timer_time;
-    for (const StreamTotals& totals : selection == Selection{} ? summary.streams : count_streams(profile, {}, job)) {
+    for (const StreamTotals& totals :
+         selection == everything ? summary.streams : count_streams(profile, everything, job)) {
         const Stream& stream = tables.streams[totals.stream];
         summary.all_samples += totals.samples;
 
@@ -65,7 +67,7 @@ Summary summarise(const Profile& profile, const Selection& selection, const Job&
         }
     }
     summary.cost = tables.ending ? estimated_cost(*tables.ending) : std::nullopt;
-    if (tables.ending && tables.ending->has_usage && timer_time) {
+    if (tables.ending && tables.ending->has_usage && timer_time && selection.preview_samples == 0) {
         const bool paused = std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0;
         summary.coverage = {*timer_time, paused ? tables.ending->watched_time : tables.ending->user_time, paused};
     }

@@ -87,6 +87,26 @@ struct Gap {
     std::uint64_t records = 0;
 };
 
+/// Running totals for the whole program, in user space. One that wasn't counted stays 0.
+struct Counters {
+    std::uint64_t time = 0;
+    std::uint64_t faults = 0;
+    std::uint64_t cycles = 0;
+    std::uint64_t instructions = 0;
+};
+
+/// One run of an overhead comparison.
+struct Trial {
+    std::string mode;
+    std::uint32_t round = 0;
+    std::uint64_t time = 0;
+    std::uint32_t status = 0;
+    std::uint64_t peak_rss = 0;
+    std::uint64_t file_size = 0;
+    Source source = Source::other; ///< other, unless memsample recorded it
+    std::uint64_t rate = 0;        ///< samples a second of CPU time
+};
+
 /// One address space: an exec starts a new Process with the same pid.
 struct Process {
     Id id = 0;

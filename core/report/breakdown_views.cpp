@@ -94,15 +94,19 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
 
 void note_missing_lines(Report& report, const Profile& profile, const Breakdown& breakdown) {
     constexpr double worth_a_note = 0.1;
+    std::vector<std::string> modules;
     for (const auto& [id, weight] : breakdown.modules_without_lines()) {
         const Module& module = profile.tables().modules[id];
-        if (ratio(weight, breakdown.total().weight) >= worth_a_note && module.path.starts_with('/')) {
-            report.notes.push_back(fmt::format(
-                "{} of the samples are in {}, for which no debug info was found. Build it with -g, or install its "
-                "debug "
-                "package or set DEBUGINFOD_URLS and run `memsample symbolize`. --by instruction works without.",
-                format_percent(ratio(weight, breakdown.total().weight)), base_name(module.path)));
+        if (const double share = ratio(weight, breakdown.total().weight);
+            share >= worth_a_note && module.path.starts_with('/')) {
+            modules.push_back(fmt::format("{} ({})", base_name(module.path), format_percent(share)));
         }
+    }
+    if (!modules.empty()) {
+        report.notes.push_back(
+            fmt::format("No debug info was found for {}. Build with -g, or install debug packages or set "
+                        "DEBUGINFOD_URLS and run `memsample symbolize`. --by instruction works without.",
+                        join(modules, ", ")));
     }
 }
 

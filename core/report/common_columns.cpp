@@ -59,34 +59,29 @@ void put_latency(Table& table, const Tally& part, const Tally& whole) {
     table.put("latency_share", "of wait", Style::share, known_if(whole.cycles > 0, ratio(part.cycles, whole.cycles)));
 }
 
-void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
-    struct TierColumn {
-        Tier tier;
-        const char* key;
-        const char* heading;
+std::string main_tiers_text(const std::array<double, tier_count>& amounts, double whole) {
+    const auto share_of_tier = [&](const TierColumn& column) {
+        return ratio(amounts.at(static_cast<std::size_t>(column.tier)), whole);
     };
-    static constexpr std::array tiers{
-        TierColumn{Tier::l1, "l1_share", "L1"},         TierColumn{Tier::fill_buffer, "lfb_share", "LFB"},
-        TierColumn{Tier::l2, "l2_share", "L2"},         TierColumn{Tier::l3, "l3_share", "L3"},
-        TierColumn{Tier::ram, "ram_share", "RAM"},      TierColumn{Tier::far, "far_share", "far"},
-        TierColumn{Tier::missed, "miss_share", "miss"},
-    };
-    put_latency(table, part, whole);
-    // People get the one or two levels that matter; scripts get them all.
-    std::vector<std::pair<double, const char*>> ranked;
-    for (const TierColumn& column : tiers) {
-        const double share = ratio(part.tier_weight.at(static_cast<std::size_t>(column.tier)), part.weight);
-        table.put(column.key, "", Style::share, known_if(whole.has_levels(), share));
-        ranked.emplace_back(share, column.heading);
-    }
-    std::ranges::stable_sort(ranked, std::greater(), &std::pair<double, const char*>::first);
-    std::vector<std::string> main_levels;
-    for (const auto& [share, heading] : std::span(ranked).first(2)) {
-        if (share >= 0.005) {
-            main_levels.push_back(fmt::format("{} {:.0f}%", heading, 100 * share));
+    auto ranked = tier_columns;
+    std::ranges::stable_sort(ranked, std::greater(), share_of_tier);
+    std::vector<std::string> parts;
+    for (const TierColumn& column : std::span(ranked).first(2)) {
+        if (share_of_tier(column) >= 0.005) {
+            parts.push_back(fmt::format("{} {:.0f}%", column.heading, 100 * share_of_tier(column)));
         }
     }
-    table.put("", "levels", Style::text, known(join(main_levels, " ")));
+    return join(parts, " ");
+}
+
+void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
+    put_latency(table, part, whole);
+    for (const TierColumn& column : tier_columns) {
+        table.put(fmt::format("{}_share", column.key), "", Style::share,
+                  known_if(whole.has_levels(),
+                           ratio(part.tier_weight.at(static_cast<std::size_t>(column.tier)), part.weight)));
+    }
+    table.put("", "levels", Style::text, known(main_tiers_text(part.tier_weight, part.weight)));
     table.put("tlb_miss_share", "", Style::share,
               known_if(part.tlb_weight > 0, ratio(part.tlb_miss_weight, part.tlb_weight)));
     table.put("hitm", "", Style::count, known_if(whole.has_levels(), part.hitm));

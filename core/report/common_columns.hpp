@@ -7,6 +7,20 @@
 
 namespace memsample {
 
+struct TierColumn {
+    Tier tier;
+    const char* key;
+    const char* heading;
+};
+inline constexpr std::array tier_columns{
+    TierColumn{Tier::l1, "l1", "L1"},         TierColumn{Tier::fill_buffer, "lfb", "LFB"},
+    TierColumn{Tier::l2, "l2", "L2"},         TierColumn{Tier::l3, "l3", "L3"},
+    TierColumn{Tier::ram, "ram", "RAM"},      TierColumn{Tier::far, "far", "far"},
+    TierColumn{Tier::missed, "miss", "miss"},
+};
+/// The one or two tiers with most of `whole`. People get these; scripts get them all.
+std::string main_tiers_text(const std::array<double, tier_count>& amounts, double whole);
+
 /// share, share_low, share_high, amount and samples.
 void put_share(Table& table, const Tally& part, const Tally& whole, Unit unit);
 /// A weight in its stream's unit; time is given in seconds.

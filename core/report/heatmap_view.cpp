@@ -1,4 +1,5 @@
-#include "analysis/heatmap.hpp"
+#include "report/heatmap_view.hpp"
+
 #include "report/common_columns.hpp"
 #include "report/views.hpp"
 
@@ -6,7 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+
 #include <ostream>
 
 namespace memsample {
@@ -25,14 +26,7 @@ std::string heat_mark(std::size_t step, bool colour) {
 /// Steps of equal ratio from the lightest cell to the heaviest.
 class HeatScale {
 public:
-    explicit HeatScale(const Heatmap& map) {
-        for (const HeatCell& cell : map.cells) {
-            if (cell.samples > 0) {
-                low_ = std::min(low_, std::max(cell.weight, 1.0));
-                high_ = std::max(high_, cell.weight);
-            }
-        }
-    }
+    explicit HeatScale(const Heatmap& map) { std::tie(low_, high_) = map.weight_range(); }
     std::size_t step(double weight) const {
         const double position = high_ > low_ ? std::log(std::max(weight, low_) / low_) / std::log(high_ / low_) : 0;
         return static_cast<std::size_t>(std::lround(position * (heat_characters.size() - 1)));
@@ -42,15 +36,11 @@ public:
         for (std::size_t step = 0; step < heat_characters.size(); ++step) {
             marks += heat_mark(step, colour);
         }
-        const auto amount = [&](double weight) {
-            return unit == Unit::time ? format_seconds(weight * to_seconds(1))
-                                      : fmt::format("{:.0f} {}", weight, name_of(unit));
-        };
-        return fmt::format("{} {} {} a cell, on a log scale", amount(low_), marks, amount(std::max(low_, high_)));
+        return fmt::format("{} {} {} a cell, on a log scale", amount_text(low_, unit), marks, amount_text(high_, unit));
     }
 
 private:
-    double low_ = HUGE_VAL;
+    double low_ = 0;
     double high_ = 0;
 };
 
@@ -60,8 +50,8 @@ std::string gap_marks(const Profile& profile, const Heatmap& map) {
     for (const Gap& gap : profile.tables().gaps) {
         const std::uint64_t start = profile.elapsed(gap.start);
         const std::uint64_t end = profile.elapsed(gap.end);
-        if (end >= map.time.begin && start < map.time.end) {
-            for (std::size_t column = map.column_of(start); column <= map.column_of(end); ++column) {
+        if (std::size_t hint = 0; end >= map.time.span().begin && start < map.time.span().end) {
+            for (std::size_t column = map.column_of(start, hint); column <= map.column_of(end, hint); ++column) {
                 marks[column] = gap.kind == GapKind::paused ? '_' : 'X';
             }
         }
@@ -69,9 +59,17 @@ std::string gap_marks(const Profile& profile, const Heatmap& map) {
     return trim(marks).empty() ? "" : marks;
 }
 
+} // namespace
+
+std::string amount_text(double weight, Unit unit) {
+    return unit == Unit::time ? format_seconds(weight * to_seconds(1))
+                              : fmt::format("{} {}", format_count(static_cast<std::uint64_t>(std::min(weight, 0x1p63))),
+                                            name_of(unit));
+}
+
 Report heatmap_frame(const Profile& profile, const Selection& selection, const Heatmap& map) {
     Report report{.title = "Heatmap"};
-    const std::uint64_t unplaced = std::accumulate(map.unplaced.begin(), map.unplaced.end(), std::uint64_t{0});
+    const std::uint64_t unplaced = map.unplaced;
     describe_streams(report, profile, map.streams);
     report.facts.put("without_address", "", Style::count, unplaced);
     report.more.push_back(gaps_table(profile, selection));
@@ -84,10 +82,11 @@ Report heatmap_frame(const Profile& profile, const Selection& selection, const H
     return report;
 }
 
-} // namespace
-
 Report heatmap_view(const Profile& profile, const Query& query, const Job& job) {
-    const Heatmap map = make_heatmap(profile, query.selection, {}, job);
+    return heatmap_report(profile, query.selection, make_heatmap(profile, query.selection, {}, job));
+}
+
+Report heatmap_report(const Profile& profile, const Selection& selection, const Heatmap& map) {
     std::vector<std::pair<std::size_t, std::size_t>> occupied;
     for (std::size_t column = 0; column < map.columns; ++column) {
         for (std::size_t row = 0; row < map.axis.rows(); ++row) {
@@ -96,7 +95,7 @@ Report heatmap_view(const Profile& profile, const Query& query, const Job& job) 
             }
         }
     }
-    Report report = heatmap_frame(profile, query.selection, map);
+    Report report = heatmap_frame(profile, selection, map);
     report.table = Table::of(occupied, [&](Table& table, std::pair<std::size_t, std::size_t> place) {
         const auto [row, column] = place;
         const bool real = row < map.axis.rows();
@@ -145,9 +144,9 @@ void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query,
         out << fmt::format("{:<{}}|{}|\n", "lost (X), paused (_)", margin, marks);
     }
     if (map.axis.rows() > 0) {
-        const std::string start = format_seconds(to_seconds(map.time.begin));
+        const std::string start = format_seconds(to_seconds(map.time.span().begin));
         out << fmt::format("{0:{1}}+{0:-<{2}}+\n{0:{1}}{3}{4:>{5}}\n", "", margin, map.columns, start,
-                           format_seconds(to_seconds(map.time.end)),
+                           format_seconds(to_seconds(map.time.span().end)),
                            map.columns + 2 - std::min(start.size(), map.columns))
             << scale.legend(map.streams.unit, terminal.colour) << ". Gaps are folded at each +.\n";
     }

@@ -1,11 +1,12 @@
-#include "analysis/findings.hpp"
+#include "report/summary_view.hpp"
+
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
-#include "report/views.hpp"
 
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <future>
 #include <ostream>
 
 namespace memsample {
@@ -70,12 +71,6 @@ void put_run_facts(Table& facts, const Profile& profile, const Summary& summary)
     facts.put("file_bytes", "file size", Style::bytes, profile.session().file().file_size());
 }
 
-std::vector<Finding> all_findings(const Profile& profile, const Summary& summary, const Breakdown& breakdown) {
-    std::vector<Finding> findings = blind_spots(profile, summary);
-    std::ranges::move(hot_spots(profile, breakdown), std::back_inserter(findings));
-    return findings;
-}
-
 std::vector<std::string> recorder_notes(const Tables& tables) {
     std::vector<std::string> notes;
     std::ranges::transform(tables.notes, std::back_inserter(notes), &Note::text);
@@ -92,23 +87,18 @@ std::string overview_heading(const Profile& profile, const Breakdown& breakdown)
                        name_of(breakdown.streams().source), format_count(breakdown.total().with_address));
 }
 
-} // namespace
-
-Report summary_view(const Profile& profile, const Query& query, const Job& job) {
-    const Summary summary = summarise(profile, query.selection, job);
-    const Breakdown breakdown(profile, query.selection, {Key::object}, job);
+Report summary_report(const Profile& profile, const Selection& selection, const Summary& summary,
+                      const std::vector<Finding>& findings) {
     Report report{.table = streams_table(profile.tables(), summary), .notes = recorder_notes(profile.tables())};
     put_run_facts(report.facts, profile, summary);
-    report.more.push_back(
-        {"findings", "Findings",
-         Table::of(all_findings(profile, summary, breakdown), [](Table& table, const Finding& finding) {
-             table.put("kind", "", Style::text, finding.kind);
-             table.put("text", "finding", Style::text, finding.text);
-         })});
-    report.more.push_back(gaps_table(profile, query.selection));
+    report.more.push_back({"findings", "Findings", Table::of(findings, [](Table& table, const Finding& finding) {
+                               table.put("kind", "", Style::text, finding.kind);
+                               table.put("text", "finding", Style::text, finding.text);
+                           })});
+    report.more.push_back(gaps_table(profile, selection));
     if (summary.all_samples == 0) {
         report.notes.push_back(no_samples_note(profile, {}));
-    } else if (query.selection == Selection{} && std::ranges::all_of(summary.streams, [](const StreamTotals& stream) {
+    } else if (selection == Selection{} && std::ranges::all_of(summary.streams, [](const StreamTotals& stream) {
                    return stream.with_address == 0;
                })) {
         report.notes.push_back(no_addresses_note(profile.tables().run.imported));
@@ -116,47 +106,66 @@ Report summary_view(const Profile& profile, const Query& query, const Job& job) 
     return report;
 }
 
+/// The report's top rows and main columns. Its notes join `notes`.
+Table top_of(Report report, std::size_t rows, std::vector<std::string>& notes) {
+    report.table.rows.resize(std::min(report.table.rows.size(), rows));
+    for (TableColumn& column : report.table.columns) {
+        const bool is_detail =
+            column.key == "samples" || column.key == "id" || column.key == "kind" || column.key == "top_code";
+        column.heading = is_detail ? "" : column.heading;
+    }
+    std::ranges::copy_if(report.notes, std::back_inserter(notes),
+                         [&](const std::string& note) { return std::ranges::count(notes, note) == 0; });
+    return std::move(report.table);
+}
+
+} // namespace
+
+Overview make_overview(const Profile& profile, const Query& query, const Job& job) {
+    constexpr std::size_t default_rows = 5;
+    // The two passes share nothing but the file.
+    auto counting = std::async(std::launch::async, [&] { return summarise(profile, query.selection, {job.stop}); });
+    const Breakdown breakdown(profile, query.selection, {Key::object}, job);
+    const Summary summary = counting.get();
+    Overview overview{overview_heading(profile, breakdown), blind_spots(profile, summary)};
+    std::ranges::move(hot_spots(profile, breakdown), std::back_inserter(overview.findings));
+    overview.summary = summary_report(profile, query.selection, summary, overview.findings);
+    overview.notes = recorder_notes(profile.tables());
+    if (breakdown.total().samples > 0) {
+        overview.code =
+            top_of(code_report(profile, breakdown, {Key::line}), query.top.value_or(default_rows), overview.notes);
+        overview.objects =
+            top_of(objects_report(profile, breakdown, {Key::object}), query.top.value_or(default_rows), overview.notes);
+    } else if (std::ranges::count(overview.findings, "no-samples", &Finding::kind) == 0) {
+        overview.notes.push_back(no_samples_note(profile, query.selection));
+    }
+    return overview;
+}
+
+Report summary_view(const Profile& profile, const Query& query, const Job& job) {
+    return make_overview(profile, query, job).summary;
+}
+
 void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
                    const Job& job) {
-    constexpr std::size_t default_rows = 5;
-    const Summary summary = summarise(profile, query.selection, job);
-    const Breakdown breakdown(profile, query.selection, {Key::object}, job);
-    out << fitted(profile.tables().run.command, terminal.width) << '\n' << overview_heading(profile, breakdown) << '\n';
-
-    const std::vector<Finding> findings = all_findings(profile, summary, breakdown);
-    out << (findings.empty() ? "" : "\nLook first\n");
-    for (const Finding& finding : findings) {
+    Overview overview = make_overview(profile, query, job);
+    out << fitted(profile.tables().run.command, terminal.width) << '\n' << overview.heading << '\n';
+    out << (overview.findings.empty() ? "" : "\nLook first\n");
+    for (const Finding& finding : overview.findings) {
         write_paragraph(out, "* ", finding.text, terminal);
     }
-    std::vector<std::string> notes = recorder_notes(profile.tables());
-    if (breakdown.total().samples == 0) {
-        if (std::ranges::count(findings, "no-samples", &Finding::kind) == 0) {
-            notes.push_back(no_samples_note(profile, query.selection));
+    for (const auto& [title, table] : {std::pair("Code", &overview.code), std::pair("Objects", &overview.objects)}) {
+        if (!table->rows.empty()) {
+            out << '\n' << title << '\n';
+            write_text_table(out, *table, terminal);
         }
-        write_notes(out, notes, terminal);
-        return;
-    }
-    for (Report report :
-         {code_report(profile, breakdown, {Key::line}), objects_report(profile, breakdown, {Key::object})}) {
-        report.table.rows.resize(std::min(report.table.rows.size(), query.top.value_or(default_rows)));
-        for (TableColumn& column : report.table.columns) {
-            const bool is_detail =
-                column.key == "samples" || column.key == "id" || column.key == "kind" || column.key == "top_code";
-            column.heading = is_detail ? "" : column.heading;
-        }
-        if (!report.table.rows.empty()) {
-            out << '\n' << report.title << '\n';
-            write_text_table(out, report.table, terminal);
-        }
-        std::ranges::copy_if(report.notes, std::back_inserter(notes),
-                             [&](const std::string& note) { return std::ranges::count(notes, note) == 0; });
     }
     std::vector<std::string> names;
     for (const View& view : all_views()) {
         names.emplace_back(view.name);
     }
-    notes.push_back("More: --view " + join(names, "|"));
-    write_notes(out, notes, terminal);
+    overview.notes.push_back("More: --view " + join(names, "|"));
+    write_notes(out, overview.notes, terminal);
 }
 
 } // namespace memsample

@@ -32,6 +32,8 @@ std::string display_real(double number, Style style, const Cell& next) {
         return format_seconds(number);
     case Style::count:
         return format_count(static_cast<std::uint64_t>(std::min(std::round(number), 0x1p63)));
+    case Style::factor:
+        return fmt::format("{:.3f}x", number);
     case Style::bar:
         return fmt::format("{:#<{}}", "", static_cast<int>(std::ceil(std::clamp(number, 0.0, 1.0) * bar_width)));
     default:

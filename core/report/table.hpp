@@ -25,7 +25,14 @@ enum class Style : std::uint8_t {
     path,    ///< shown by its last part
     place,   ///< a path, with the next column's line
     bar,     ///< a share, drawn
+    factor,  ///< like 1.03x
 };
+
+/// Whether such values are set flush left.
+constexpr bool is_wordy(Style style) {
+    return style == Style::text || style == Style::symbol || style == Style::path || style == Style::place ||
+           style == Style::bar;
+}
 
 struct TableColumn {
     std::string key;     ///< in JSON and CSV, where it never changes; empty to leave it out of them

@@ -26,11 +26,6 @@ std::size_t byte_index(std::string_view text, std::size_t character) {
     return at;
 }
 
-bool is_wordy(Style style) {
-    return style == Style::text || style == Style::symbol || style == Style::path || style == Style::place ||
-           style == Style::bar;
-}
-
 void write_facts(std::ostream& out, const Table& facts, const Terminal& terminal) {
     std::size_t width = 0;
     for (std::size_t column = 0; column < facts.columns.size(); ++column) {

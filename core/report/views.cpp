@@ -7,10 +7,15 @@ namespace memsample {
 std::span<const View> all_views() {
     static constexpr std::array views{
         View{"summary", "streams, times, losses and findings", summary_view},
-        View{"code", "source lines, by their share of the samples", code_view, nullptr, true},
-        View{"objects", "variables, heaps, stacks and mappings, with their footprints", objects_view, nullptr, true},
+        View{"code", "source lines, by their share of the samples", code_view, nullptr, true, true},
+        View{"objects", "variables, heaps, stacks and mappings, with their footprints", objects_view, nullptr, true,
+             true},
         View{"heatmap", "addresses over time", heatmap_view, draw_heatmap},
         View{"levels", "where accesses were served, and their latency", levels_view},
+        View{"phases", "stretches of like behaviour, and iterations", phases_view},
+        View{"reuse", "the miss ratio by cache size, estimated", reuse_view},
+        View{"source", "the text of the heaviest lines", source_view},
+        View{"overhead", "what recording cost", overhead_view},
     };
     return views;
 }

@@ -7,10 +7,14 @@
 
 namespace memsample {
 
+/// Folders that held sources when the program was built, and where they are now.
+using SourceMap = std::vector<std::pair<std::filesystem::path, std::filesystem::path>>;
+
 struct Query {
     Selection selection;
     std::vector<Key> by; ///< empty for the view's default
     std::optional<std::size_t> top;
+    SourceMap source_map;
 };
 
 struct View {
@@ -20,6 +24,7 @@ struct View {
     /// Draws the view in a terminal, where its table would not do. May be null.
     void (*draw)(std::ostream&, const Profile&, const Query&, const Terminal&, const Job&) = nullptr;
     bool takes_keys = false;
+    bool is_ranked = false; ///< its first rows matter most, so text shows only those
 };
 
 std::span<const View> all_views();
@@ -34,6 +39,10 @@ Report code_view(const Profile& profile, const Query& query, const Job& job);
 Report objects_view(const Profile& profile, const Query& query, const Job& job);
 Report heatmap_view(const Profile& profile, const Query& query, const Job& job);
 Report levels_view(const Profile& profile, const Query& query, const Job& job);
+Report phases_view(const Profile& profile, const Query& query, const Job& job);
+Report reuse_view(const Profile& profile, const Query& query, const Job& job);
+Report source_view(const Profile& profile, const Query& query, const Job& job);
+Report overhead_view(const Profile& profile, const Query& query, const Job& job);
 
 void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
                   const Job& job);

@@ -19,6 +19,12 @@ inline constexpr std::size_t max_chunk_rows = 65536;
 inline constexpr std::size_t max_payload_bytes = 32 * mib;
 inline constexpr std::size_t max_text_column_bytes = 8 * mib;
 
+/// Whether a file that starts so is a perf.data, even one that can't be imported.
+inline bool looks_like_perf_data(ByteSpan start) {
+    return as_text(start).starts_with("PERFILE2") || as_text(start).starts_with("2ELIFREP") ||
+           as_text(start).starts_with("PERFFILE");
+}
+
 /// Why writing stopped early. It sits in the header, which can be rewritten even on a full disk.
 enum class CutReason : std::uint32_t { none, size_limit, write_error };
 
@@ -48,6 +54,8 @@ enum class ChunkKind : std::uint32_t {
     texts,
     frames,
     variables,
+    counters,
+    trials,
 };
 
 /// Where a chunk is, and what a query needs to know to skip it.

@@ -58,13 +58,19 @@ template <> struct Schema<Frame> : Layout<ChunkKind::frames,
     &Frame::site, &Frame::depth, &Frame::function, &Frame::file, &Frame::line> {};
 template <> struct Schema<Variable> : Layout<ChunkKind::variables,
     &Variable::module, &Variable::offset, &Variable::size, &Variable::name, &Variable::file, &Variable::line> {};
+template <> struct Schema<Counters> : Layout<ChunkKind::counters,
+    &Counters::time, &Counters::faults, &Counters::cycles, &Counters::instructions> {};
+template <> struct Schema<Trial> : Layout<ChunkKind::trials,
+    &Trial::mode, &Trial::round, &Trial::time, &Trial::status, &Trial::peak_rss, &Trial::file_size, &Trial::source,
+    &Trial::rate> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
 template <template <class> class Holder>
-using ForAllRecords = std::tuple<Holder<Run>, Holder<Cache>, Holder<Note>, Holder<Stream>, Holder<Gap>, Holder<Process>,
-                                 Holder<Thread>, Holder<Module>, Holder<Region>, Holder<Site>, Holder<Call>,
-                                 Holder<Text>, Holder<Frame>, Holder<Variable>, Holder<Ending>>;
+using ForAllRecords =
+    std::tuple<Holder<Run>, Holder<Cache>, Holder<Note>, Holder<Stream>, Holder<Gap>, Holder<Process>, Holder<Thread>,
+               Holder<Module>, Holder<Region>, Holder<Site>, Holder<Call>, Holder<Text>, Holder<Frame>,
+               Holder<Variable>, Holder<Counters>, Holder<Trial>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

@@ -52,6 +52,8 @@ private:
     void store(Cache&& row) { tables_.caches.push_back(row); }
     void store(Note&& row) { tables_.notes.push_back(std::move(row)); }
     void store(Gap&& row) { tables_.gaps.push_back(row); }
+    void store(Counters&& row) { tables_.counters.push_back(row); }
+    void store(Trial&& row) { tables_.trials.push_back(std::move(row)); }
     void store(Variable&& row) { tables_.variables.push_back(row); }
     void store(Stream&& row) { put(tables_.streams, row); }
     void store(Process&& row) { put(tables_.processes, row); }
@@ -99,6 +101,7 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
         job.step(chunk.offset, reader_.file_size());
         if (chunk.kind == ChunkKind::samples) {
             sample_chunks_.push_back(chunk);
+            sample_count_ += chunk.rows;
             continue;
         }
         try {
@@ -108,6 +111,7 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
         }
     }
     std::ranges::sort(tables_.caches, {}, &Cache::level);
+    std::ranges::sort(tables_.counters, {}, &Counters::time);
 
     const bool start_is_known = !tables_.run.run_id.empty();
     start_time_ = start_is_known || sample_chunks_.empty() ? tables_.run.start_time : sample_chunks_.front().first_time;

@@ -34,6 +34,8 @@ struct Tables {
     std::vector<Cache> caches;
     std::vector<Note> notes;
     std::vector<Gap> gaps;
+    std::vector<Counters> counters; ///< in time order
+    std::vector<Trial> trials;
     std::vector<Variable> variables; ///< in file order: of two at one offset, the later holds
     IdTable<Stream> streams;
     IdTable<Process> processes;
@@ -54,6 +56,8 @@ public:
     const Tables& tables() const { return tables_; }
     const ChunkReader& file() const { return reader_; }
     const std::vector<ChunkEntry>& sample_chunks() const { return sample_chunks_; }
+    /// As the chunks claim, damaged ones included.
+    std::uint64_t sample_count() const { return sample_count_; }
 
     /// Decodes at least `fields`, with every id within its table. False if the chunk is damaged.
     bool read_samples(const ChunkEntry& chunk, FieldSet fields, SampleColumns& columns) const;
@@ -70,6 +74,7 @@ private:
     ChunkReader reader_;
     Tables tables_;
     std::vector<ChunkEntry> sample_chunks_;
+    std::uint64_t sample_count_ = 0;
     std::uint64_t start_time_ = 0;
     std::uint64_t end_time_ = 0;
     mutable std::mutex damage_mutex_;

@@ -1,5 +1,7 @@
 #include "support/file.hpp"
 
+#include "support/units.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -38,6 +40,11 @@ File File::open(const std::filesystem::path& path) {
 std::uint64_t File::size() const {
     struct stat status {};
     return ::fstat(descriptor_, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+}
+
+std::uint64_t File::change_time() const {
+    struct stat status {};
+    return ::fstat(descriptor_, &status) == 0 ? to_nanoseconds(status.st_mtim) : 0;
 }
 
 Bytes File::read_at(std::uint64_t offset, std::size_t size) const {

@@ -27,6 +27,8 @@ public:
     explicit operator bool() const { return descriptor_ >= 0; }
     int descriptor() const { return descriptor_; }
     std::uint64_t size() const;
+    /// When it was last written, as CLOCK_REALTIME.
+    std::uint64_t change_time() const;
 
     /// Up to `size` bytes; fewer at the end of the file or where it can't be read.
     Bytes read_at(std::uint64_t offset, std::size_t size) const;

@@ -90,4 +90,30 @@ std::string shell_command(const std::vector<std::string>& words) {
     return join(quoted, " ");
 }
 
+std::vector<std::string> split_command(std::string_view command) {
+    std::vector<std::string> words;
+    bool in_word = false;
+    char quote = 0;
+    for (std::size_t at = 0; at < command.size(); ++at) {
+        const char letter = command[at];
+        if (quote == 0 && trim(command.substr(at, 1)).empty()) {
+            in_word = false;
+            continue;
+        }
+        std::string& word = std::exchange(in_word, true) ? words.back() : words.emplace_back();
+        const char next = at + 1 < command.size() ? command[at + 1] : '\0';
+        if (letter == quote || (quote == 0 && (letter == '\'' || letter == '"'))) {
+            quote = quote == 0 ? letter : '\0';
+        } else if (letter == '\\' && next != 0 && (quote == 0 || (quote == '"' && (next == '"' || next == '\\')))) {
+            word += command[++at];
+        } else {
+            word += letter;
+        }
+    }
+    if (quote != 0) {
+        throw Error("a {} is not closed in: {}", quote, command);
+    }
+    return words;
+}
+
 } // namespace memsample

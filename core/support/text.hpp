@@ -25,5 +25,7 @@ std::string printable(std::string_view text);
 /// A word that a shell reads back as `text`.
 std::string shell_quote(std::string_view text);
 std::string shell_command(const std::vector<std::string>& words);
+/// Splits at spaces, honouring quotes and backslashes as a shell does, and expands nothing. Throws on an open quote.
+std::vector<std::string> split_command(std::string_view command);
 
 } // namespace memsample

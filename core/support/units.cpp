@@ -102,6 +102,14 @@ double parse_percent(std::string_view text) {
     return parse_quantity(text, {{"|%", 0.01}}, "a percentage such as 3 or 0.5%");
 }
 
+std::uint64_t parse_whole(std::string_view text, std::uint64_t least, std::uint64_t most) {
+    const auto number = to_number(text);
+    if (!number || *number < least || *number > most) {
+        throw Error("'{}' is not a whole number from {} to {}", text, least, most);
+    }
+    return *number;
+}
+
 std::string format_size(std::uint64_t bytes) {
     constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     auto value = static_cast<double>(bytes);

@@ -36,6 +36,8 @@ std::uint64_t parse_duration(std::string_view text, std::uint64_t bare_unit);
 std::uint64_t parse_count(std::string_view text);
 /// `3` or `2.5%`, as a fraction of 1.
 double parse_percent(std::string_view text);
+/// A whole number from `least` to `most`.
+std::uint64_t parse_whole(std::string_view text, std::uint64_t least, std::uint64_t most);
 
 std::string format_size(std::uint64_t bytes);
 std::string format_seconds(double seconds);

@@ -4,7 +4,6 @@
 
 #include <elfutils/libdwelf.h>
 #include <libdeflate.h>
-#include <sys/stat.h>
 
 #include <cstdlib>
 
@@ -65,11 +64,9 @@ bool same_build_id(std::string_view left, std::string_view right) {
 }
 
 void describe_module(Module& module, const ElfFile& elf) {
-    struct stat status {};
-    ::fstat(elf.file()->descriptor(), &status);
     module.build_id = elf.build_id();
-    module.file_size = static_cast<std::uint64_t>(status.st_size);
-    module.file_time = to_nanoseconds(status.st_mtim);
+    module.file_size = elf.file()->size();
+    module.file_time = elf.file()->change_time();
     if (const Segment* code = elf.code_segment()) {
         module.was_read = true;
         module.code_shift = static_cast<std::int64_t>(code->address - code->offset);

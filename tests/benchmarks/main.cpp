@@ -8,9 +8,12 @@ int main(int argc, char** argv) try {
     using namespace memsample;
     using namespace memsample::test;
     const std::vector<std::pair<std::string, void (*)(const Bench&)>> benchmarks{
-        {"overhead", bench_overhead},   {"start-up", bench_start_up},
-        {"file-size", bench_file_size}, {"recorder-memory", bench_recorder_memory},
+        {"overhead", bench_overhead},
+        {"start-up", bench_start_up},
+        {"file-size", bench_file_size},
+        {"recorder-memory", bench_recorder_memory},
         {"import", bench_import},
+        {"gui", [](const Bench& bench) { std::cout << bench.must_run({built("bin/memsample-gui-bench")}).out; }},
     };
     Words names;
     for (const auto& [name, function] : benchmarks) {

@@ -52,6 +52,9 @@ TEST(AddressSpace, RecognisesAThreadsStackAndAGrowingArena) {
     map_range(space, 500 * mib, 508 * mib);
     EXPECT_EQ(space.find(507 * mib)->kind, Mapping::Kind::thread_stack);
 
+    map_range(space, 450 * mib, 508 * mib);
+    EXPECT_EQ(space.find(507 * mib)->kind, Mapping::Kind::anonymous) << "the stack has gone";
+
     map_range(space, 100 * mib, 228 * mib, PROT_NONE);
     map_range(space, 128 * mib, 129 * mib);
     map_range(space, 128 * mib, 140 * mib);

@@ -90,7 +90,7 @@ TEST_F(TimerBlame, StepsACounterBackToRebuildAnIndex) {
 
 TEST_F(TimerBlame, AnIndexThatIsGoneLeavesOnlyTheArray) {
     for (const char* text : {"1: mov (%rsi),%eax; mov (%r8,%rax,4),%eax; add $4,%rsi; jnz 1b",
-                             "1: mov (%rsi),%eax; mov -4(%r8,%rax,4),%eax; add $4,%rsi; jnz 1b",
+                             "1: mov (%rsi),%eax; mov -4000(%r8,%rax,4),%eax; add $4,%rsi; jnz 1b",
                              "nop; vpgatherdd %ymm2,(%r8,%ymm1,4),%ymm0; ret"}) {
         const Blame result = blame(text, 2, {{r8, 0x10000}, {rax, 77}});
         EXPECT_EQ(result.address, 0U) << text;
@@ -136,8 +136,16 @@ TEST_F(TimerBlame, AComparisonRetiresWithItsBranch) {
 }
 
 TEST_F(TimerBlame, AStringInstructionIsChargedWhileItRuns) {
-    EXPECT_EQ(blame("nop; rep movsb; ret", 1, {{rcx, 9}, {rdi, 0x8000}, {rsi, 0x7000}}).address, 0x8000U);
+    EXPECT_EQ(blame("nop; rep stosb; ret", 1, {{rcx, 9}, {rdi, 0x8000}}).address, 0x8000U);
     EXPECT_EQ(blamed, 1U);
+    int loads = 0;
+    for (std::uint64_t step = 0; step < 20; ++step) {
+        const Blame side = blame("nop; rep movsb; ret", 1, {{rcx, 9}, {rdi, 0x8000 + step}, {rsi, 0x7000 + step}});
+        EXPECT_EQ(side.address, (side.kind == AccessKind::load ? 0x7000 : 0x8000) + step);
+        EXPECT_TRUE(side.inferred);
+        loads += side.kind == AccessKind::load ? 1 : 0;
+    }
+    EXPECT_NEAR(loads, 10, 6);
 }
 
 TEST_F(TimerBlame, DecodingWithNoFunctionStartFallsIntoStep) {

@@ -135,6 +135,16 @@ TEST(Views, InlinedLibraryCodeIsChargedToTheUsersLine) {
     EXPECT_EQ(row["caller_line"], 20);
 }
 
+TEST(Views, AnAnchorJustBeforeAnArrayNamesNothing) {
+    SessionBuilder builder;
+    const Id region = builder.variable("first", mib, mib);
+    builder.variable("second", 2 * mib, mib);
+    const auto profile = builder.finish();
+    const ObjectMap& objects = profile->objects();
+    EXPECT_EQ(objects[objects.find_by_anchor(region, mib + 8)].name, "first");
+    EXPECT_EQ(objects.find_by_anchor(region, 2 * mib - 4000), 0U);
+}
+
 TEST(Views, UnitsAreNeverAddedTogether) {
     SessionBuilder builder;
     builder.writer().add(Stream{.id = 2, .source = Source::faults, .event = "page-faults", .period = 1});
@@ -183,8 +193,13 @@ TEST(Views, AnEmptySessionStillHasItsColumnsAndSaysWhy) {
         const Report report = run_view(view, *profile, {}, {});
         std::ostringstream out;
         write_csv(out, report.table);
-        EXPECT_THAT(out.str(), HasSubstr("samples")) << view.name;
-        EXPECT_THAT(report.notes, testing::Contains(HasSubstr("slept"))) << view.name;
+        EXPECT_THAT(out.str(), HasSubstr(view.name == "reuse"      ? "miss_ratio"
+                                         : view.name == "overhead" ? "slowdown"
+                                                                   : "samples"))
+            << view.name;
+        EXPECT_THAT(report.notes,
+                    testing::Contains(HasSubstr(view.name == "overhead" ? "memsample overhead" : "slept")))
+            << view.name;
     }
 }
 

@@ -55,6 +55,17 @@ void SessionBuilder::sample(const Access& access) {
     writer_.add(sample);
 }
 
+SessionBuilder::Work SessionBuilder::work(const std::string& function, std::uint64_t address, std::uint64_t size) {
+    return {site({{function, "/src/" + function + ".c", 2}}), variable(function + "_data", address, size), address,
+            size};
+}
+
+void SessionBuilder::perform(const Work& work, std::uint64_t duration, std::uint64_t gap) {
+    for (performed_ += duration; next_sample_ < performed_; next_sample_ += gap - gap / 8 + random_() % (gap / 4)) {
+        sample({next_sample_, work.site, work.region, work.address + random_() % work.size});
+    }
+}
+
 std::unique_ptr<Profile> SessionBuilder::finish(Ending ending) {
     writer_.add(ending);
     writer_.close();

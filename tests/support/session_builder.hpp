@@ -4,6 +4,8 @@
 #include "store/session_writer.hpp"
 #include "support/files.hpp"
 
+#include <random>
+
 namespace memsample::test {
 
 /// Writes a session by hand. It starts at one second, with a timer stream, one process (pid 100)
@@ -38,6 +40,18 @@ public:
     };
     void sample(const Access& access);
 
+    /// One kind of work: a function that touches a variable at random.
+    struct Work {
+        Id site = 0;
+        Id region = 0;
+        std::uint64_t address = 0;
+        std::uint64_t size = 0;
+    };
+    /// Its line is in /src/`function`.c, and its variable is `function`_data.
+    Work work(const std::string& function, std::uint64_t address, std::uint64_t size);
+    /// Samples it from the end of the last call on, about every `gap` nanoseconds.
+    void perform(const Work& work, std::uint64_t duration, std::uint64_t gap = millisecond);
+
     SessionWriter& writer() { return writer_; }
     const std::string& path() const { return path_; }
     /// Closes the file and opens it for reading.
@@ -50,6 +64,9 @@ private:
     std::string path_;
     SessionWriter writer_;
     Id last_id_ = 0;
+    std::uint64_t performed_ = 0;
+    std::uint64_t next_sample_ = 0;
+    std::mt19937_64 random_{1};
 };
 
 } // namespace memsample::test

@@ -27,6 +27,8 @@ TEST(Demangle, GivesTheAuthorsName) {
     EXPECT_EQ(demangle("table.3"), "table");
     EXPECT_EQ(demangle("solve._omp_fn.0"), "solve._omp_fn.0");
     EXPECT_EQ(demangle("_ZN4core3ptr4read17h0123456789abcdefE"), "core::ptr::read");
+    EXPECT_EQ(demangle("_ZN1r15Bucket$LT$T$GT$28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE"),
+              "r::Bucket<T>::{{closure}}");
     EXPECT_EQ(demangle("_Znonsense"), "_Znonsense");
 }
 

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
@@ -32,6 +33,10 @@ double thread_seconds() {
     timespec time{};
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+double wall_seconds() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 [[gnu::noinline]] void work_on(volatile std::uint64_t* memory, std::size_t words, double seconds) {
@@ -185,6 +190,28 @@ int call_through_frames(const Words& /*words*/) {
     return raise(SIGUSR1) + (result == 0 ? 1 : 0);
 }
 
+template <int Kernel> [[gnu::noinline]] void run_kernel_until(double end) {
+    static std::array<volatile std::uint64_t, 1 << 16> cells;
+    for (std::uint64_t state = Kernel; wall_seconds() < end;) {
+        for (int step = 0; step < 20'000; ++step) {
+            state = state * 6364136223846793005 + 1442695040888963407;
+            cells[state >> 48] = state;
+        }
+    }
+}
+
+/// Takes a number of iterations, and the milliseconds of each of their three kernels. Prints when each kernel starts.
+int cycle_through_kernels(const Words& words) {
+    constexpr std::array kernels{run_kernel_until<1>, run_kernel_until<2>, run_kernel_until<3>};
+    double end = wall_seconds();
+    for (std::size_t turn = 0; turn < 3 * std::stoul(words.at(0)); ++turn) {
+        std::printf("%.4f\n", wall_seconds());
+        end += std::stod(words.at(1 + turn % 3)) / 1000;
+        kernels.at(turn % 3)(end);
+    }
+    return 0;
+}
+
 /// Runs a command under a seccomp filter like a container's.
 int deny_perf_events(const Words& words) {
     std::array<sock_filter, 4> rules{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
@@ -207,7 +234,7 @@ int main(int argc, char** argv) {
         {"kernel", stay_in_kernel},    {"signals", count_signals},
         {"fork", fork_and_work},       {"dlopen", load_in_turn},
         {"jit", run_generated_code},   {"callers", call_through_frames},
-        {"seccomp", deny_perf_events},
+        {"seccomp", deny_perf_events}, {"cycle", cycle_through_kernels},
     };
     return argc < 2 ? 2 : behaviours.at(argv[1])({argv + 2, argv + argc});
 }

@@ -1,0 +1,142 @@
+#include "analysis/phase_metrics.hpp"
+
+#include "analysis/code_map.hpp"
+#include "analysis/cursor.hpp"
+#include "analysis/footprint.hpp"
+#include "analysis/heatmap.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace memsample {
+namespace {
+
+/// A running count at any time, interpolated between its readings.
+double counted_by(const Profile& profile, std::uint64_t Counters::*counter, std::uint64_t elapsed) {
+    const std::vector<Counters>& readings = profile.tables().counters;
+    const auto after = std::ranges::upper_bound(readings, elapsed, {},
+                                                [&](const Counters& reading) { return profile.elapsed(reading.time); });
+    const Counters before = after == readings.begin() ? Counters{} : *std::prev(after);
+    const auto low = static_cast<double>(before.*counter);
+    if (after == readings.end()) {
+        return low;
+    }
+    const std::uint64_t since = profile.elapsed(before.time);
+    return low + (static_cast<double>((*after).*counter) - low) *
+                     ratio(elapsed - since, profile.elapsed(after->time) - since);
+}
+
+template <class Key> Key heaviest_key(const std::unordered_map<Key, double>& weights) {
+    return weights.empty() ? Key{} : std::ranges::max_element(weights, {}, [](const auto& entry) {
+                                         return std::pair(entry.second, entry.first);
+                                     })->first;
+}
+
+/// Gathers the metrics of a stretch or a phase.
+struct Gatherer {
+    PhaseMetrics metrics;
+    std::unordered_map<Id, double> sites;
+    std::unordered_map<Id, double> objects;
+    std::set<std::uint64_t> threads;
+    std::unordered_map<Id, Footprint> footprints; ///< by object
+
+    void add(const Tables& tables, const Batch& batch, std::size_t row) {
+        const std::uint64_t weight = batch[Field::weight][row];
+        const std::uint64_t address = batch[Field::address][row];
+        const Outcome outcome = Outcome::unpack(batch[Field::outcome][row]);
+        metrics.tally.add(tables.sites[batch[Field::site][row]], address, 0, weight);
+        metrics.tally.add_outcome(outcome, batch[Field::latency][row], weight);
+        metrics.tier_cycles[static_cast<std::size_t>(tier_of(outcome))] +=
+            static_cast<double>(weight) * static_cast<double>(batch[Field::latency][row]);
+        sites[static_cast<Id>(batch[Field::site][row])] += static_cast<double>(weight);
+        threads.insert(batch[Field::thread][row]);
+        if (const auto object = static_cast<Id>(batch.objects[row]); object != 0) {
+            objects[object] += static_cast<double>(weight);
+            if (address != 0) {
+                footprints[object].add(address);
+            }
+        }
+    }
+
+    void add_time(const Profile& profile, const Phases::Stretch& stretch) {
+        metrics.phase = stretch.phase;
+        metrics.time = {metrics.stretches++ == 0 ? stretch.time.begin : metrics.time.begin, stretch.time.end};
+        metrics.duration += stretch.time.end - stretch.time.begin;
+        const auto count = [&](std::optional<double>& sum, std::uint64_t Counters::*counter) {
+            if (!profile.tables().counters.empty() && profile.tables().counters.back().*counter != 0) {
+                sum = sum.value_or(0) + counted_by(profile, counter, stretch.time.end) -
+                      counted_by(profile, counter, stretch.time.begin);
+            }
+        };
+        count(metrics.faults, &Counters::faults);
+        count(metrics.instructions, &Counters::instructions);
+        count(metrics.cycles, &Counters::cycles);
+    }
+
+    /// Leaves only the metrics.
+    void finish(const Tables& tables) {
+        std::unordered_map<std::string, double> functions;
+        for (const auto& [site, weight] : sites) {
+            functions[place_of(tables, site).label()] += weight;
+        }
+        const std::string top_function = heaviest_key(functions);
+        std::erase_if(sites, [&](const auto& entry) { return place_of(tables, entry.first).label() != top_function; });
+        metrics.top_site = heaviest_key(sites);
+        metrics.top_object = heaviest_key(objects);
+        metrics.threads = threads.size();
+        // Without its main object's, a sum would look far too small.
+        if (footprints[metrics.top_object].estimate()) {
+            for (const auto& [object, footprint] : footprints) {
+                metrics.footprint = metrics.footprint.value_or(0) + footprint.estimate().value_or(0);
+            }
+        }
+        *this = {metrics};
+    }
+};
+
+} // namespace
+
+PhaseBreakdown measure_phases(const Profile& profile, const Selection& selection, const Job& job) {
+    const Phases& phases = phases_of(profile, job);
+    const Tables& tables = profile.tables();
+    PhaseBreakdown result{fittest_streams(profile, selection)};
+    std::vector<Gatherer> by_stretch(phases.stretches.size());
+    std::vector<Gatherer> by_phase(phases.names.size());
+    std::size_t current = 0;
+    Cursor cursor(profile, selection, result.streams,
+                  {{Field::time, Field::site, Field::thread, Field::weight, Field::latency, Field::outcome}, true},
+                  job);
+    for (const Batch* batch = nullptr; !by_stretch.empty() && (batch = cursor.next()) != nullptr;) {
+        for (std::size_t row = 0; row < batch->size; ++row) {
+            while (current + 1 < by_stretch.size() &&
+                   profile.elapsed((*batch)[Field::time][row]) >= phases.stretches[current].time.end) {
+                by_stretch[current++].finish(tables);
+            }
+            by_stretch[current].add(tables, *batch, row);
+            by_phase[phases.stretches[current].phase - 1].add(tables, *batch, row);
+        }
+    }
+    const Range time = selected_time(profile, selection);
+    for (std::size_t index = 0; index < by_stretch.size(); ++index) {
+        const Phases::Stretch& stretch = phases.stretches[index];
+        if (index >= current) {
+            by_stretch[index].finish(tables);
+        }
+        if (selection.phase.value_or(stretch.phase) == stretch.phase && stretch.time.begin < time.end &&
+            stretch.time.end > time.begin) {
+            by_stretch[index].add_time(profile, stretch);
+            by_phase[stretch.phase - 1].add_time(profile, stretch);
+            result.stretches.push_back(by_stretch[index].metrics);
+            result.total += by_stretch[index].metrics.tally;
+        }
+    }
+    for (Gatherer& phase : by_phase) {
+        if (phase.metrics.stretches > 0) {
+            phase.finish(tables);
+            result.phases.push_back(phase.metrics);
+        }
+    }
+    return result;
+}
+
+} // namespace memsample

@@ -1,0 +1,72 @@
+#include "analysis/code_map.hpp"
+#include "analysis/phase_metrics.hpp"
+#include "report/common_columns.hpp"
+#include "report/views.hpp"
+
+namespace memsample {
+namespace {
+
+void put_metrics(Table& table, const Profile& profile, const PhaseBreakdown& breakdown, const PhaseMetrics& metrics) {
+    const Tally& tally = metrics.tally;
+    const auto optional_real = [](std::optional<double> value) {
+        return known_if(value.has_value(), value.value_or(0));
+    };
+    table.put("duration_s", "elapsed", Style::seconds, to_seconds(metrics.duration));
+    table.put("top_function", "top function", Style::symbol,
+              known_if(tally.samples > 0, place_of(profile.tables(), metrics.top_site).label()));
+    table.put("top_object", "top object", Style::text, known(profile.objects()[metrics.top_object].name));
+    put_share(table, tally, breakdown.total, breakdown.streams.unit);
+    table.put("threads", "threads", Style::count, metrics.threads);
+    table.put("footprint_bytes", "in use (est.)", Style::bytes, known(metrics.footprint.value_or(0)));
+    table.put("loads", "loads", Style::count, tally.loads);
+    table.put("stores", "stores", Style::count, tally.stores);
+    table.put("faults", "faults", Style::count,
+              breakdown.streams.source == Source::faults && !metrics.faults ? Cell(tally.weight)
+                                                                            : optional_real(metrics.faults));
+    table.put("ipc", "IPC", Style::number,
+              known_if(metrics.cycles > 0 && metrics.instructions,
+                       ratio(metrics.instructions.value_or(0), metrics.cycles.value_or(0))));
+    table.put("mean_latency", "latency", Style::number,
+              known_if(tally.timed_weight > 0, ratio(tally.cycles, tally.timed_weight)));
+    for (const TierColumn& column : tier_columns) {
+        table.put(fmt::format("{}_wait_cycles", column.key), "", Style::count,
+                  known_if(breakdown.total.cycles > 0, metrics.tier_cycles.at(static_cast<std::size_t>(column.tier))));
+    }
+    table.put("", "wait by level", Style::text, known(main_tiers_text(metrics.tier_cycles, tally.cycles)));
+}
+
+} // namespace
+
+Report phases_view(const Profile& profile, const Query& query, const Job& job) {
+    const Phases& phases = phases_of(profile, job);
+    const PhaseBreakdown breakdown = measure_phases(profile, query.selection, job);
+    Report report{.title = "Phases"};
+    report.table = Table::of(breakdown.stretches, [&](Table& table, const PhaseMetrics& metrics) {
+        table.put("phase", "phase", Style::number, std::uint64_t{metrics.phase});
+        table.put("start_s", "from", Style::seconds, to_seconds(metrics.time.begin));
+        table.put("end_s", "to", Style::seconds, to_seconds(metrics.time.end));
+        put_metrics(table, profile, breakdown, metrics);
+    });
+    report.more.push_back({"phases", breakdown.phases.size() < breakdown.stretches.size() ? "Each phase in all" : "",
+                           Table::of(breakdown.phases, [&](Table& table, const PhaseMetrics& metrics) {
+                               table.put("phase", "phase", Style::number, std::uint64_t{metrics.phase});
+                               table.put("stretches", "stretches", Style::count, metrics.stretches);
+                               put_metrics(table, profile, breakdown, metrics);
+                           })});
+    report.more.push_back({"iterations", "", Table::of(phases.iteration_starts, [](Table& table, std::uint64_t start) {
+                               table.put("start_s", "from", Style::seconds, to_seconds(start));
+                           })});
+    report.facts.put("period_s", "period", Style::seconds,
+                     known_if(phases.period.has_value(), phases.period.value_or(0) * to_seconds(1)));
+    report.facts.put("", "iterations", Style::count, known(phases.iteration_starts.size()));
+    describe_streams(report, profile, breakdown.streams);
+    if (breakdown.total.samples == 0) {
+        report.notes = {no_samples_note(profile, query.selection)};
+    } else if (!profile.tables().counters.empty()) {
+        report.notes.emplace_back(
+            "Faults and IPC are the whole program's, interpolated between readings 100 ms apart.");
+    }
+    return report;
+}
+
+} // namespace memsample

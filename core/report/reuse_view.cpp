@@ -1,0 +1,87 @@
+#include "report/reuse_view.hpp"
+
+#include "report/common_columns.hpp"
+#include "report/views.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+std::string why_no_curve(const Profile& profile, const Selection& selection, const ReuseCurve& curve) {
+    if (curve.streams.source == Source::faults) {
+        return "Page faults show only first touches, and nothing of reuse. Record with --source timer, pebs or ibs.";
+    }
+    return profile.session().sample_count() == 0
+               ? no_samples_note(profile, selection)
+               : fmt::format(
+                     "{} samples with an address are too few for a curve. Select more, or record with a higher -F.",
+                     curve.samples);
+}
+
+} // namespace
+
+std::vector<DistanceBin> distance_histogram(const ReuseCurve& curve) {
+    std::vector<DistanceBin> bins;
+    CurvePoint previous{0, {1}};
+    for (const CurvePoint& point : curve.points) {
+        if (std::has_single_bit(point.cache_bytes)) {
+            bins.push_back(
+                {previous.cache_bytes, point.cache_bytes, previous.miss_ratio.value - point.miss_ratio.value});
+            previous = point;
+        }
+    }
+    return bins;
+}
+
+Report reuse_report(const Profile& profile, const Selection& selection, const ReuseCurve& curve) {
+    const std::vector<Cache>& caches = profile.tables().caches;
+    Report report{.title = "Miss ratio by cache size (estimated)"};
+    report.table = Table::of(curve.points, [&](Table& table, const CurvePoint& point) {
+        const auto cache = std::ranges::find_if(caches, [&](const Cache& own) {
+            return own.size >= point.cache_bytes && own.size / 4 * 3 < point.cache_bytes;
+        });
+        table.put("cache_bytes", "cache", Style::bytes, point.cache_bytes);
+        table.put("miss_ratio", "misses", Style::share, point.miss_ratio.value);
+        table.put("miss_ratio_low", "95% range", Style::bounds, point.miss_ratio.low);
+        table.put("miss_ratio_high", "", Style::share, point.miss_ratio.high);
+        table.put("", " ", Style::bar, point.miss_ratio.value);
+        table.put("", "near", Style::text, known(cache != caches.end() ? fmt::format("L{}", cache->level) : ""));
+    });
+    describe_streams(report, profile, curve.streams);
+    report.facts.put("method", "", Style::text, "estimated");
+    report.facts.put("samples", "", Style::count, curve.samples);
+    report.facts.put("resolution_bytes", "", Style::bytes, known(curve.resolution));
+    report.more.push_back(caches_table(caches));
+    report.more.push_back(
+        {"distances", "", Table::of(distance_histogram(curve), [](Table& table, const DistanceBin& bin) {
+             table.put("bytes_low", "from", Style::bytes, bin.low);
+             table.put("bytes_high", "to", Style::bytes, bin.high);
+             table.put("share", "share", Style::share, bin.share);
+         })});
+    if (curve.points.empty()) {
+        report.notes = {why_no_curve(profile, selection, curve)};
+        return report;
+    }
+    report.notes = {fmt::format(
+        "An estimate from {} samples, not a measurement. It assumes that within a phase accesses come in random order, "
+        "as "
+        "often as their places were sampled, so it overstates the misses of streams and blocked loops. It sees no "
+        "structure below about {}. The range covers sampling error, not that assumption.",
+        format_count(curve.samples), format_size(curve.resolution))};
+    if (curve.unplaced > 0) {
+        report.notes.push_back(
+            fmt::format("{} more samples have no address, and are left out.", format_count(curve.unplaced)));
+    }
+    if (curve.streams.source == Source::timer) {
+        report.notes.emplace_back(
+            "The timer favours accesses that wait, so this is a share of the time at accesses, not of their number.");
+    }
+    return report;
+}
+
+Report reuse_view(const Profile& profile, const Query& query, const Job& job) {
+    return reuse_report(profile, query.selection, estimate_reuse(profile, query.selection, job));
+}
+
+} // namespace memsample

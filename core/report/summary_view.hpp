@@ -1,0 +1,20 @@
+#pragma once
+
+#include "analysis/findings.hpp"
+#include "report/views.hpp"
+
+namespace memsample {
+
+/// What answers "where should I look first?".
+struct Overview {
+    std::string heading; ///< times and sample counts, in a line
+    std::vector<Finding> findings;
+    Report summary;
+    Table code; ///< the top rows, with only their main columns shown
+    Table objects;
+    std::vector<std::string> notes;
+};
+
+Overview make_overview(const Profile& profile, const Query& query, const Job& job);
+
+} // namespace memsample

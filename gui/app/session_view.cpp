@@ -1,0 +1,95 @@
+#include "app/session_view.hpp"
+
+#include "views/heatmap_page.hpp"
+#include "views/overhead_page.hpp"
+#include "views/reuse_page.hpp"
+#include "views/selection_bar.hpp"
+#include "views/summary_page.hpp"
+#include "views/table_page.hpp"
+#include "views/timeline.hpp"
+
+#include <QCoreApplication>
+#include <QSettings>
+#include <QShortcut>
+
+namespace memsample {
+
+SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selection, SourceMap source_map,
+                         const std::function<void()>& measure_overhead)
+    : workspace_(std::move(profile), std::move(selection), std::move(source_map)), source_(new SourcePane(workspace_)) {
+    const auto table_page = [this](const char* view) { return new TablePage(workspace_, view, *source_); };
+    for (Page* const page : std::initializer_list<Page*>{
+             new SummaryPage(workspace_, *source_), new HeatmapPage(workspace_), table_page("code"),
+             table_page("objects"), table_page("phases"), new ReusePage(workspace_), table_page("levels"),
+             new OverheadPage(workspace_, measure_overhead)}) {
+        const QString name = page->objectName();
+        const int index = tabs_->addTab(page, name.left(1).toUpper() + name.mid(1));
+        const QKeySequence key(QString("Ctrl+%1").arg(index + 1));
+        tabs_->setTabToolTip(index, key.toString());
+        connect(new QShortcut(key, this), &QShortcut::activated, this,
+                [this, index] { tabs_->setCurrentIndex(index); });
+    }
+    tabs_->setDocumentMode(true);
+    splitter_->addWidget(tabs_);
+    splitter_->addWidget(source_);
+    splitter_->setCollapsible(0, false);
+    splitter_->setSizes({6800, 3200});
+    const auto has_a_line = [](const std::vector<Frame>& chain) { return !chain.empty() && chain.front().line != 0; };
+    if (std::ranges::none_of(workspace_.profile()->tables().frames, has_a_line)) {
+        source_->hide();
+    }
+    auto* const layout = new QVBoxLayout(this);
+    layout->setContentsMargins({});
+    layout->setSpacing(0);
+    layout->addWidget(new SelectionBar(workspace_));
+    layout->addWidget(new Timeline(workspace_));
+    layout->addWidget(splitter_, 1);
+}
+
+SessionView::~SessionView() {
+    if (remembers_layout_) {
+        QSettings settings;
+        settings.setValue("splitter", splitter_->saveState());
+        settings.setValue("view", tabs_->currentIndex());
+    }
+    // Pages refer to the workspace, which as a member would go before them.
+    qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
+}
+
+void SessionView::restore_layout() {
+    const QSettings settings;
+    splitter_->restoreState(settings.value("splitter").toByteArray());
+    tabs_->setCurrentIndex(settings.value("view").toInt());
+    remembers_layout_ = true;
+}
+
+Page& SessionView::show_view(const QString& name) {
+    for (int index = 0; index < tabs_->count(); ++index) {
+        if (tabs_->widget(index)->objectName() == name) {
+            tabs_->setCurrentIndex(index);
+            return current_page();
+        }
+    }
+    if (name == source_->objectName()) {
+        source_->show();
+    }
+    return *source_;
+}
+
+void SessionView::show_alone(Page& page) {
+    (&page == source_ ? static_cast<QWidget*>(tabs_) : source_)->hide();
+    for (QWidget* const child : page.findChildren<QWidget*>(Qt::FindDirectChildrenOnly)) {
+        if (child->inherits("QAbstractButton") || child->inherits("QComboBox") || child->inherits("QLineEdit") ||
+            child->objectName() == "hovered") {
+            child->hide();
+        }
+    }
+    QCoreApplication::processEvents();
+    page.invalidate();
+}
+
+Page& SessionView::current_page() const {
+    return source_->isAncestorOf(focusWidget()) ? *source_ : static_cast<Page&>(*tabs_->currentWidget());
+}
+
+} // namespace memsample

@@ -1,0 +1,160 @@
+#include "app/export.hpp"
+#include "app/main_window.hpp"
+#include "report/source_view.hpp"
+
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QPainter>
+#include <QSettings>
+#include <QSvgRenderer>
+#include <QThreadPool>
+
+#include <iostream>
+
+namespace memsample {
+namespace {
+
+void add_options(QCommandLineParser& parser) {
+    parser.setApplicationDescription("Shows memsample's sessions.\n\nExamples:\n  memsample-gui app.msample\n"
+                                     "  memsample-gui app.msample --view reuse --overlay phases --export reuse.pdf");
+    parser.addPositionalArgument("SESSION|FOLDER", "A session or a perf.data to open, or a folder to list.",
+                                 "[SESSION|FOLDER]");
+    parser.addOptions(
+        {{{"h", "help"}, "Show this text."},
+         {"version", "Show the version."},
+         {"view", "summary, heatmap, code, objects, phases, reuse, levels, overhead or source.", "VIEW"},
+         {"export", "Write the view (by default the heatmap) as .png, .svg, .pdf or .csv, and exit. Needs no display.",
+          "FILE"},
+         {"window", "Export the whole window, and not the view alone."},
+         {"size", "The window's size, such as 1400x860.", "WxH"},
+         {"theme", "light, dark or system.", "THEME"},
+         {"side-by-side", "Show the heatmap's phases side by side."},
+         {"overlay", "Overlay phases or objects on the reuse curve.", "WHAT"},
+         {"source-map", "Sources that were in the folder OLD are now in NEW. May be repeated.", "OLD=NEW"}});
+    for (const SelectionOption& option : selection_options()) {
+        parser.addOption({option.name, option.help, option.value_name});
+    }
+}
+
+QString choice(const QCommandLineParser& parser, const QString& option, const QStringList& choices,
+               const QString& otherwise) {
+    if (parser.isSet(option) && !choices.contains(parser.value(option))) {
+        throw Error("--{}: '{}' is not one of: {}", option.toStdString(), parser.value(option).toStdString(),
+                    choices.join(", ").toStdString());
+    }
+    return parser.isSet(option) ? parser.value(option) : otherwise;
+}
+
+Opening opening_from(const QCommandLineParser& parser) {
+    Opening opening{parser.isSet("export") && !parser.isSet("window") ? "heatmap" : ""};
+    if (parser.isSet("view")) {
+        opening.view = shown(find_view(parser.value("view").toStdString()).name);
+    }
+    for (const SelectionOption& option : selection_options()) {
+        if (parser.isSet(option.name)) {
+            option.apply(opening.selection, parser.value(option.name).toStdString());
+        }
+    }
+    opening.side_by_side = parser.isSet("side-by-side");
+    opening.overlay = choice(parser, "overlay", {"none", "phases", "objects"}, "none");
+    return opening;
+}
+
+void export_and_close(MainWindow& window, const QCommandLineParser& parser, const Opening& opening) {
+    wait_for_jobs();
+    if (!window.error().isEmpty()) {
+        throw Error("{}", window.error().toStdString());
+    }
+    if (window.session() == nullptr && !parser.isSet("window")) {
+        throw Error("--export needs a session, and not a folder");
+    }
+    Page* page = nullptr;
+    if (SessionView* const session = window.session()) {
+        page = opening.view.isEmpty() ? &session->current_page() : &session->show_view(opening.view);
+        if (!parser.isSet("window")) {
+            session->show_alone(*page);
+        }
+        wait_for_jobs();
+        if (page->property("error").isValid()) {
+            throw Error("{}", page->property("error").toString().toStdString());
+        }
+        for (const std::string& warning : session->workspace().profile()->session().warnings()) {
+            std::cerr << "memsample-gui: warning: " << warning << '\n';
+        }
+    }
+    export_view(parser.isSet("window") ? static_cast<QWidget&>(window) : *page, page, parser.value("export"));
+}
+
+int run_window(const QCommandLineParser& parser) {
+    const bool exports = parser.isSet("export");
+    if (parser.positionalArguments().size() > 1) {
+        throw Error("name one session or folder");
+    }
+    if (exports) {
+        check_export_name(parser.value("export"));
+    }
+    const Opening opening = opening_from(parser);
+    apply_theme(choice(parser, "theme", {"light", "dark", "system"},
+                       exports ? "light" : QSettings().value("theme").toString()));
+    MainWindow window(!exports);
+    for (const QString& mapping : parser.values("source-map")) {
+        window.source_map.push_back(parse_source_mapping(mapping.toStdString()));
+    }
+    if (parser.isSet("size")) {
+        const std::vector<std::string> sides = split(parser.value("size").toLower().toStdString(), 'x');
+        window.resize(static_cast<int>(parse_whole(sides.front(), 400, 8000)),
+                      static_cast<int>(parse_whole(sides.back(), 300, 8000)));
+    }
+    window.show();
+    window.open(to_path(parser.positionalArguments().value(0, ".")), opening);
+    if (!exports) {
+        return QApplication::exec();
+    }
+    export_and_close(window, parser, opening);
+    return 0;
+}
+
+QIcon program_icon() {
+    QPixmap picture(128, 128);
+    picture.fill(Qt::transparent);
+    QPainter painter(&picture);
+    QSvgRenderer(QString(":/memsample.svg")).render(&painter);
+    return picture;
+}
+
+} // namespace
+} // namespace memsample
+
+int main(int argc, char** argv) try {
+    using namespace memsample;
+    QCommandLineParser parser;
+    add_options(parser);
+    QStringList arguments;
+    std::ranges::transform(std::span(argv, static_cast<std::size_t>(argc)), std::back_inserter(arguments),
+                           [](const char* word) { return QFile::decodeName(word); });
+    if (!parser.parse(arguments)) {
+        throw Error("{} See `memsample-gui --help`.", parser.errorText().toStdString());
+    }
+    if (parser.isSet("export") || parser.isSet("help") || parser.isSet("version")) {
+        qputenv("QT_QPA_PLATFORM", "offscreen");
+        // Without a desktop Qt has much to say, and none of it matters here.
+        qInstallMessageHandler([](QtMsgType, const QMessageLogContext&, const QString&) {});
+    } else if (qEnvironmentVariableIsEmpty("DISPLAY") && qEnvironmentVariableIsEmpty("WAYLAND_DISPLAY") &&
+               qEnvironmentVariableIsEmpty("QT_QPA_PLATFORM")) {
+        throw Error("there is no display; use --export FILE.png, or `memsample report`");
+    }
+    const QApplication application(argc, argv);
+    QApplication::setOrganizationName("memsample");
+    QApplication::setApplicationName("memsample-gui");
+    QApplication::setWindowIcon(program_icon());
+    if (parser.isSet("help") || parser.isSet("version")) {
+        std::cout << (parser.isSet("help") ? parser.helpText().toStdString() : "memsample-gui " MEMSAMPLE_VERSION "\n");
+        return 0;
+    }
+    // Cancelled work must end before the application does.
+    const auto wait_for_workers = qScopeGuard([] { QThreadPool::globalInstance()->waitForDone(); });
+    return run_window(parser);
+} catch (const std::exception& error) {
+    std::cerr << "memsample-gui: " << memsample::printable(error.what()) << '\n';
+    return 1;
+}

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "report/table.hpp"
+
+#include <QAbstractTableModel>
+
+namespace memsample {
+
+/// The columns of a report's table that people see.
+class TableModel : public QAbstractTableModel {
+public:
+    static constexpr int sort_role = Qt::UserRole;
+
+    using QAbstractTableModel::QAbstractTableModel;
+
+    void set_table(Table table);
+    const Table& table() const { return table_; }
+
+    int rowCount(const QModelIndex& parent) const override;
+    int columnCount(const QModelIndex& parent) const override;
+    QVariant data(const QModelIndex& index, int role) const override;
+    QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+private:
+    Table table_;
+    std::vector<std::size_t> columns_;
+};
+
+} // namespace memsample

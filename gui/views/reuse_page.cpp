@@ -1,0 +1,166 @@
+#include "views/reuse_page.hpp"
+
+#include "views/colours.hpp"
+
+#include <qwt_scale_draw.h>
+#include <qwt_scale_widget.h>
+
+#include <cmath>
+
+namespace memsample {
+namespace {
+
+constexpr double smallest_size_bits = 11;
+
+/// Sizes lie on the axis by their logarithm.
+double size_place(std::uint64_t bytes) {
+    return std::max(std::log2(static_cast<double>(bytes)), smallest_size_bits);
+}
+
+std::vector<ReusePage::NamedCurve> estimate_curves(const Profile& profile, const Selection& selection,
+                                                   const QString& overlay, const Job& job) {
+    constexpr std::size_t most_overlaid = 8;
+    std::vector<ReusePage::NamedCurve> curves{{"all that is selected", 0, estimate_reuse(profile, selection, job)}};
+    const auto add = [&](std::string name, std::size_t colour, const Selection& part) {
+        if (ReuseCurve curve = curves.size() <= most_overlaid ? estimate_reuse(profile, part, job) : ReuseCurve{};
+            !curve.points.empty()) {
+            curves.push_back({std::move(name), colour, std::move(curve)});
+        }
+    };
+    Selection part = selection;
+    if (overlay == "phases" && selection.preview_samples == 0) {
+        const Phases& phases = phases_of(profile, job);
+        for (part.phase = 1; *part.phase <= phases.names.size(); ++*part.phase) {
+            add(phases.label(*part.phase), *part.phase - 1, part);
+        }
+    } else if (overlay == "objects") {
+        const std::vector<Group> objects = Breakdown(profile, selection, {}, job).groups({Key::object}, true);
+        for (std::size_t index = 0; index < std::min(objects.size(), most_overlaid); ++index) {
+            part.object = std::to_string(objects[index].object);
+            add(std::string(base_name(profile.objects()[objects[index].object].name)), index, part);
+        }
+    }
+    return curves;
+}
+
+QPolygonF curve_line(const Canvas& surface, const ReuseCurve& curve, double Share::*part) {
+    QPolygonF line;
+    for (const CurvePoint& point : curve.points) {
+        line << surface.at(size_place(point.cache_bytes), point.miss_ratio.*part);
+    }
+    return line;
+}
+
+} // namespace
+
+ReusePage::ReusePage(Workspace& workspace) : Page(workspace, "reuse") {
+    overlay_->setObjectName("overlay");
+    overlay_->addItem("Overlay nothing", "none");
+    overlay_->addItem("Overlay phases", "phases");
+    overlay_->addItem("Overlay objects", "objects");
+    connect(overlay_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
+    contents().addWidget(overlay_, 0, Qt::AlignRight);
+    contents().addWidget(curve_plot_, 3);
+    contents().addWidget(histogram_plot_, 2);
+    curve_plot_->set_heading("Miss ratio by cache size (estimated from samples)");
+    histogram_plot_->set_heading("Reuse distance (estimated)");
+    curve_plot_->draw = [this](const Canvas& surface) { draw_curves(surface); };
+    histogram_plot_->draw = [this](const Canvas& surface) { draw_histogram(surface); };
+}
+
+void ReusePage::refresh() {
+    compute([overlay = overlay_->currentData().toString()](
+                const Profile& profile, const Selection& selection,
+                const Job& job) { return estimate_curves(profile, selection, overlay, job); },
+            [this](std::vector<NamedCurve> curves) { show_curves(std::move(curves)); });
+}
+
+void ReusePage::show_curves(std::vector<NamedCurve> curves) {
+    curves_ = std::move(curves);
+    const ReuseCurve& whole = curves_.front().curve;
+    Report report = reuse_report(*workspace().profile(), workspace().selection(), whole);
+    set_notes(report.notes);
+    table_ = std::move(report.table);
+
+    const double largest = size_place(whole.points.empty() ? 256 * mib : whole.points.back().cache_bytes);
+    std::map<double, QString> sizes;
+    for (unsigned bits = 12; bits <= largest; bits += 2) {
+        sizes[bits] = shown(format_size(std::uint64_t{1} << bits));
+    }
+    double tallest = 0.05;
+    for (const DistanceBin& bin : distance_histogram(whole)) {
+        tallest = std::max(tallest, bin.share);
+    }
+    const auto percent = [](double share) { return QString::number(100 * share, 'g', 3) + "%"; };
+    curve_plot_->set_axis(QwtAxis::YLeft, 0, 1.1, percent);
+    histogram_plot_->set_axis(QwtAxis::YLeft, 0, 1.25 * tallest, percent);
+    histogram_plot_->setAxisMaxMajor(QwtAxis::YLeft, 4);
+    for (Plot* plot : {curve_plot_, histogram_plot_}) {
+        plot->set_axis(QwtAxis::XBottom, smallest_size_bits, largest, sizes);
+        plot->setAxisMaxMinor(QwtAxis::YLeft, 0);
+        plot->axisScaleDraw(QwtAxis::YLeft)->setMinimumExtent(8.0 * fontMetrics().averageCharWidth());
+        plot->replot();
+    }
+}
+
+QColor ReusePage::colour_of(const NamedCurve& curve) const {
+    return &curve == &curves_.front() ? palette().color(curves_.size() > 1 ? QPalette::Text : QPalette::Highlight)
+                                      : series_colour(curve.colour);
+}
+
+void ReusePage::draw_caches(const Canvas& surface) const {
+    QPainter& painter = surface.painter;
+    painter.setRenderHint(QPainter::Antialiasing);
+    const int line = fontMetrics().height();
+    if (const std::uint64_t resolution = curves_.empty() ? 0 : curves_.front().curve.resolution;
+        size_place(resolution) > smallest_size_bits + 2) {
+        const QRectF blind(surface.area.topLeft(),
+                           QPointF(surface.at(size_place(resolution), 0).x(), surface.area.bottom()));
+        painter.fillRect(blind, translucent(Qt::gray, 45));
+        painter.drawText(blind.topLeft() + QPointF(4, line), "unresolved");
+    }
+    for (const Cache& cache : workspace().profile()->tables().caches) {
+        const double x = surface.at(size_place(cache.size), 0).x();
+        painter.setPen(QPen(palette().color(QPalette::Text), 1, Qt::DashLine));
+        painter.drawLine(QPointF(x, surface.area.top()), QPointF(x, surface.area.bottom()));
+        painter.drawText(QPointF(x + 4, surface.area.top() + line),
+                         shown(fmt::format("L{} {}", cache.level, format_size(cache.size))));
+    }
+}
+
+void ReusePage::draw_curves(const Canvas& surface) const {
+    draw_caches(surface);
+    QPainter& painter = surface.painter;
+    const int line = fontMetrics().height();
+    const int legend_width = 26 * fontMetrics().averageCharWidth();
+    QPointF legend(surface.area.right() - legend_width - 30, surface.area.top() + 2 * line);
+    for (const NamedCurve& named : curves_) {
+        const bool is_whole = &named == &curves_.front();
+        if (is_whole) {
+            QPolygonF band = curve_line(surface, named.curve, &Share::low);
+            std::reverse(band.begin(), band.end());
+            painter.setPen(Qt::NoPen);
+            painter.setBrush(translucent(colour_of(named), 50));
+            painter.drawPolygon(band + curve_line(surface, named.curve, &Share::high));
+        }
+        painter.setPen(QPen(colour_of(named), is_whole ? 3 : 2));
+        painter.drawPolyline(curve_line(surface, named.curve, &Share::value));
+        painter.drawLine(legend, legend + QPointF(20, 0));
+        painter.setPen(palette().color(QPalette::Text));
+        painter.drawText(legend + QPointF(26, line / 3.0),
+                         fontMetrics().elidedText(is_whole ? "selection, 95% band" : shown(named.name), Qt::ElideMiddle,
+                                                  legend_width));
+        legend.ry() += line + 2;
+    }
+}
+
+void ReusePage::draw_histogram(const Canvas& surface) const {
+    for (const DistanceBin& bin :
+         curves_.empty() ? std::vector<DistanceBin>() : distance_histogram(curves_.front().curve)) {
+        surface.painter.fillRect(surface.box(size_place(bin.low) + 0.04, 0, size_place(bin.high) - 0.04, bin.share),
+                                 series_colour(0));
+    }
+    draw_caches(surface);
+}
+
+} // namespace memsample

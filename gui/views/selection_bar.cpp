@@ -1,0 +1,140 @@
+#include "views/selection_bar.hpp"
+
+#include "models/qt_text.hpp"
+
+#include <set>
+
+namespace memsample {
+
+template <class T> QAction* SelectionBar::add_chip(std::optional<T> Selection::*field) {
+    QAction* const chip = addAction("", [this, field] { workspace_.select(field, std::nullopt); });
+    chip->setToolTip("Remove this from the selection");
+    return chip;
+}
+
+SelectionBar::SelectionBar(Workspace& workspace)
+    : workspace_(workspace), back_(add_step("back", "◀ Back", QKeySequence::Back, -1)),
+      forward_(add_step("forward", "▶", QKeySequence::Forward, 1)) {
+    phase_ = add_choice("phase", "All phases", [this](auto phase) { workspace_.select(&Selection::phase, phase); });
+    add_tasks();
+    kind_ = add_choice("kind", "Loads and stores", [this](auto kind) {
+        workspace_.select(&Selection::kind, kind ? std::optional(static_cast<AccessKind>(*kind)) : std::nullopt);
+    });
+    kind_->addItem("Loads", static_cast<uint>(AccessKind::load));
+    kind_->addItem("Stores", static_cast<uint>(AccessKind::store));
+    function_ = add_name("function", &Selection::function);
+    object_ = add_name("object", &Selection::object);
+    time_ = add_chip(&Selection::time);
+    address_ = add_chip(&Selection::address);
+    levels_ = add_chip(&Selection::levels);
+    clear_ = addAction("Clear", [this] { workspace_.select({}); });
+    clear_->setObjectName("clear");
+    clear_->setShortcut(QKeySequence("Ctrl+0"));
+    clear_->setToolTip("Select everything (Ctrl+0)");
+
+    workspace.on_selection.emplace_back([this] { show_selection(); });
+    workspace.on_phases.emplace_back([this] {
+        for (std::uint32_t phase = 1; phase <= workspace_.phases()->names.size(); ++phase) {
+            phase_->addItem(shown(workspace_.phases()->label(phase)).left(60), phase);
+        }
+        show_selection();
+    });
+    show_selection();
+}
+
+QAction* SelectionBar::add_step(const char* name, const QString& text, QKeySequence::StandardKey key, int step) {
+    QAction* const action = addAction(text, [this, step] { workspace_.go(step); });
+    action->setObjectName(name);
+    action->setShortcut(key);
+    action->setToolTip(QString("Go %1 (%2)").arg(name, action->shortcut().toString()));
+    return action;
+}
+
+QComboBox* SelectionBar::add_choice(const char* name, const QString& all,
+                                    const std::function<void(std::optional<std::uint32_t>)>& apply) {
+    auto* const choice = new QComboBox;
+    choice->setObjectName(name);
+    choice->addItem(all);
+    choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    choice->setMinimumContentsLength(11);
+    connect(choice, &QComboBox::activated, this, [choice, apply](int index) {
+        apply(index > 0 ? std::optional(choice->itemData(index).toUInt()) : std::nullopt);
+    });
+    addWidget(choice);
+    return choice;
+}
+
+void SelectionBar::add_tasks() {
+    constexpr std::size_t most_listed = 2000;
+    const Profile& profile = *workspace_.profile();
+    process_ = add_choice("process", "All processes", [this](auto pid) { workspace_.select(&Selection::pid, pid); });
+    thread_ = add_choice("thread", "All threads", [this](auto tid) { workspace_.select(&Selection::tid, tid); });
+    std::map<std::uint32_t, std::string_view> processes;
+    std::map<std::uint32_t, std::string_view> threads;
+    for (const Thread& thread : profile.tables().threads) {
+        if (threads.size() < most_listed) {
+            processes[profile.pid_of(thread.id)] = profile.tables().processes[thread.process].command;
+            threads[thread.tid] = thread.name;
+        }
+    }
+    for (const auto& [choice, tasks] : {std::pair(process_, &processes), std::pair(thread_, &threads)}) {
+        for (const auto& [number, name] : *tasks) {
+            choice->addItem(shown(fmt::format("{} {}", number, name)).left(60), number);
+        }
+    }
+}
+
+QLineEdit* SelectionBar::add_name(const char* name, std::string Selection::*field) {
+    auto* const edit = new QLineEdit;
+    edit->setObjectName(name);
+    edit->setPlaceholderText(QString("Any ") + name);
+    edit->setMaximumWidth(26 * fontMetrics().averageCharWidth());
+    connect(edit, &QLineEdit::editingFinished, this, [this, edit, field] {
+        if (edit->isModified()) {
+            workspace_.select(field, edit->text().trimmed().toStdString());
+        }
+    });
+    addWidget(edit);
+    return edit;
+}
+
+void SelectionBar::show_selection() {
+    const Selection& selection = workspace_.selection();
+    const auto choose = [](QComboBox* choice, const auto& value) {
+        choice->setCurrentIndex(value ? choice->findData(static_cast<uint>(*value)) : 0);
+    };
+    choose(phase_, selection.phase);
+    choose(process_, selection.pid);
+    choose(thread_, selection.tid);
+    choose(kind_, selection.kind);
+    const ObjectMap& objects = workspace_.profile()->objects();
+    const auto object_id = to_number(selection.object);
+    function_->setText(shown(selection.function));
+    object_->setText(shown(object_id && *object_id < objects.size() ? objects[*object_id].name : selection.object));
+
+    const auto set_chip = [](QAction* chip, bool is_set, const std::string& text) {
+        chip->setVisible(is_set);
+        chip->setText(shown(text) + " ✕");
+    };
+    const Range time = selection.time.value_or(Range{});
+    const Range address = selection.address.value_or(Range{});
+    std::vector<std::string> levels;
+    for (std::size_t code = 0; code < level_code_count; ++code) {
+        if (selection.levels && selection.levels->test(code)) {
+            levels.push_back(level_name(code));
+        }
+    }
+    set_chip(
+        time_, selection.time.has_value(),
+        fmt::format("{} +{}", format_seconds(to_seconds(time.begin)),
+                    format_seconds(to_seconds(
+                        std::max(std::min(time.end, workspace_.profile()->duration()), time.begin) - time.begin))));
+    set_chip(address_, selection.address.has_value(),
+             fmt::format("{:#x} +{}", address.begin, format_size(address.end - address.begin)));
+    set_chip(levels_, selection.levels.has_value(), join(levels, ", "));
+    back_->setEnabled(workspace_.can_go(-1));
+    forward_->setEnabled(workspace_.can_go(1));
+    clear_->setEnabled(selection != Selection{});
+}
+
+} // namespace memsample

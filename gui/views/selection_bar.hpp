@@ -1,0 +1,41 @@
+#pragma once
+
+#include "models/workspace.hpp"
+
+#include <QComboBox>
+#include <QLineEdit>
+#include <QToolBar>
+
+namespace memsample {
+
+/// Shows the selection and edits it, with back and forward.
+class SelectionBar : public QToolBar {
+public:
+    explicit SelectionBar(Workspace& workspace);
+
+private:
+    QAction* add_step(const char* name, const QString& text, QKeySequence::StandardKey key, int step);
+    /// A list whose first entry means all, and whose others hold numbers. `apply` gets the chosen one.
+    QComboBox* add_choice(const char* name, const QString& all,
+                          const std::function<void(std::optional<std::uint32_t>)>& apply);
+    QLineEdit* add_name(const char* name, std::string Selection::*field);
+    template <class T> QAction* add_chip(std::optional<T> Selection::*field);
+    void add_tasks();
+    void show_selection();
+
+    Workspace& workspace_;
+    QAction* back_;
+    QAction* forward_;
+    QComboBox* phase_;
+    QComboBox* process_ = nullptr;
+    QComboBox* thread_ = nullptr;
+    QComboBox* kind_;
+    QLineEdit* function_;
+    QLineEdit* object_;
+    QAction* time_;
+    QAction* address_;
+    QAction* levels_;
+    QAction* clear_;
+};
+
+} // namespace memsample

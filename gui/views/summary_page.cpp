@@ -1,0 +1,43 @@
+#include "views/summary_page.hpp"
+
+#include "report/summary_view.hpp"
+#include "views/table_page.hpp"
+
+#include <QHeaderView>
+
+namespace memsample {
+
+SummaryPage::SummaryPage(Workspace& workspace, SourcePane& source) : Page(workspace, "summary") {
+    QFont bold = font();
+    bold.setBold(true);
+    findings_->setFont(bold);
+    contents().addWidget(findings_);
+    contents().addWidget(code_, 1);
+    contents().addWidget(objects_, 1);
+    contents().addWidget(streams_);
+    contents().addWidget(facts_);
+    connect_rows(*code_, workspace, source);
+    connect_rows(*objects_, workspace, source);
+}
+
+void SummaryPage::refresh() {
+    compute([](const Profile& profile, const Selection& selection,
+               const Job& job) { return make_overview(profile, {.selection = selection, .top = 20}, job); },
+            [this](Overview overview) {
+                QStringList findings;
+                for (const Finding& finding : overview.findings) {
+                    findings.push_back("• " + shown(finding.text));
+                }
+                findings_->setText(findings.join('\n'));
+                facts_->setText(facts_text(overview.summary.facts));
+                code_->set_table(std::move(overview.code));
+                objects_->set_table(std::move(overview.objects));
+                const int rows = static_cast<int>(std::min<std::size_t>(overview.summary.table.rows.size(), 4));
+                streams_->set_table(std::move(overview.summary.table));
+                streams_->setFixedHeight(streams_->horizontalHeader()->sizeHint().height() +
+                                         rows * streams_->verticalHeader()->defaultSectionSize() + 4);
+                set_notes(overview.notes);
+            });
+}
+
+} // namespace memsample

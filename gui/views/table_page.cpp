@@ -1,0 +1,95 @@
+#include "views/table_page.hpp"
+
+#include <QLineEdit>
+#include <QShortcut>
+
+namespace memsample {
+
+void connect_rows(TableView& view, Workspace& workspace, SourcePane& source) {
+    view.on_current = [&](std::size_t row) {
+        const std::string object = view.text_at(row, "id");
+        const std::string prefix = object.empty() ? "" : "code_";
+        if (const auto line = to_number(view.text_at(row, prefix + "line")); line || !object.empty()) {
+            source.show_focus({view.text_at(row, prefix + "file"), line.value_or(0), object});
+        }
+    };
+    view.on_chosen = [&](std::size_t row) {
+        if (const std::string object = view.text_at(row, "id"); !object.empty()) {
+            workspace.select(&Selection::object, object);
+        } else if (const auto phase = to_number(view.text_at(row, "phase"))) {
+            workspace.select(&Selection::phase, static_cast<std::uint32_t>(*phase));
+        } else if (const std::string level = view.text_at(row, "level"); !level.empty()) {
+            workspace.select(&Selection::levels, parse_levels(level));
+        } else if (const std::string function = view.text_at(row, "label"); !function.empty()) {
+            workspace.select(&Selection::function, function);
+        }
+    };
+}
+
+QString facts_text(const Table& facts) {
+    QStringList parts;
+    for (std::size_t column = 0; column < facts.columns.size(); ++column) {
+        if (facts.shows(column)) {
+            // Lines may break between facts, but not within a short one.
+            QString fact = shown(facts.columns[column].heading + ": " + fitted(facts.display(0, column), 200));
+            parts.push_back(fact.size() < 60 ? fact.replace(' ', QChar::Nbsp) : fact);
+        }
+    }
+    return parts.join("  ·  ");
+}
+
+TablePage::TablePage(Workspace& workspace, const char* view, SourcePane& source)
+    : Page(workspace, view), view_(find_view(view)) {
+    auto* const search = new QLineEdit;
+    search->setObjectName("search");
+    search->setPlaceholderText("Search (Ctrl+F). Double-click a row to select its samples.");
+    search->setClearButtonEnabled(true);
+    connect(search, &QLineEdit::textChanged, this, [this](const QString& text) { rows_->search(text); });
+    connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, search, [search] { search->setFocus(); });
+    for (const char* keys :
+         view_.name == "code"
+             ? std::vector{"line", "function", "instruction", "module", "line,object", "line,thread", "function,caller"}
+             : std::vector{"object", "object,line", "object,function", "object,thread"}) {
+        keys_->addItem(QString("by ") + QString(keys).replace(",", " and "), keys);
+    }
+    connect(keys_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
+    auto* const controls = new QHBoxLayout;
+    controls->addWidget(search, 1);
+    controls->addWidget(keys_);
+    contents().addLayout(controls);
+    keys_->setVisible(view_.takes_keys);
+    contents().addWidget(facts_);
+    contents().addWidget(rows_, 3);
+    contents().addWidget(section_heading_);
+    contents().addWidget(section_, 2);
+    connect_rows(*rows_, workspace, source);
+    connect_rows(*section_, workspace, source);
+}
+
+void TablePage::refresh() {
+    std::vector<Key> keys;
+    std::ranges::transform(split(keys_->currentData().toString().toStdString(), ','), std::back_inserter(keys),
+                           parse_enum<Key>);
+    compute(
+        [make = view_.make, keys](const Profile& profile, const Selection& selection, const Job& job) {
+            return make(profile, {selection, keys}, job);
+        },
+        [this](Report report) {
+            const auto section = std::ranges::find_if(report.more, [](const NamedTable& table) {
+                return !table.heading.empty() && !table.table.rows.empty();
+            });
+            const bool has_section = section != report.more.end();
+            section_heading_->setVisible(has_section);
+            section_->setVisible(has_section);
+            if (has_section) {
+                section_heading_->setText(shown(section->heading));
+                section_->set_table(std::move(section->table));
+            }
+            facts_->setText(facts_text(report.facts));
+            facts_->setVisible(!facts_->text().isEmpty());
+            rows_->set_table(std::move(report.table));
+            set_notes(report.notes);
+        });
+}
+
+} // namespace memsample
