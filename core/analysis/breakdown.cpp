@@ -5,6 +5,8 @@
 #include "analysis/footprint.hpp"
 
 #include <algorithm>
+#include <future>
+#include <unordered_map>
 
 namespace memsample {
 namespace {
@@ -18,7 +20,9 @@ public:
 
     Tally& find(const CellKey& key) {
         Recent& recent = recent_[(key[0] * 31 + key[1] * 7 + key[2] * 131 + key[3]) % recent_.size()];
-        if (recent.key != key) {
+        // Comparing the arrays would call memcmp.
+        if (((recent.key[0] ^ key[0]) | (recent.key[1] ^ key[1]) | (recent.key[2] ^ key[2]) |
+             (recent.key[3] ^ key[3])) != 0) {
             const auto [entry, added] = all_.try_emplace(key, cells_.size());
             if (added) {
                 cells_.push_back({.site = key[0], .call = key[1], .thread = key[2], .object = key[3]});
@@ -50,7 +54,7 @@ public:
                 const std::array key{static_cast<Id>(batch.objects[row]),
                                      tables_.regions[batch[Field::region][row]].process};
                 Recent& recent = recent_[key[0] % recent_.size()];
-                if (recent.footprint == nullptr || recent.key != key) {
+                if (recent.footprint == nullptr || recent.key[0] != key[0] || recent.key[1] != key[1]) {
                     recent = {key, &footprints_[key]};
                 }
                 recent.footprint->add(address);
@@ -145,6 +149,7 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
     : profile_(profile), streams_(fittest_streams(profile, selection)) {
     const Tables& tables = profile.tables();
     const auto has_key = [&](Key key) { return std::ranges::find(keys, key) != keys.end(); };
+    const bool by_object = has_key(Key::object);
     const bool by_thread = has_key(Key::thread);
     const bool by_caller = has_key(Key::caller);
     const bool with_outcomes = streams_.source != Source::timer && streams_.source != Source::faults;
@@ -157,6 +162,14 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
     ObjectFootprints footprints(tables);
     Cursor cursor(profile, selection, streams_, wanted, job);
     while (const Batch* batch = cursor.next()) {
+        // Footprints cost as much as all the rest, and share nothing with it.
+        constexpr std::size_t worth_a_thread = 8192;
+        auto sizing =
+            std::async(by_object && batch->size >= worth_a_thread ? std::launch::async : std::launch::deferred, [&] {
+                if (by_object) {
+                    footprints.add(*batch);
+                }
+            });
         const auto id = [&](Field field, std::size_t row) { return static_cast<Id>((*batch)[field][row]); };
         for (std::size_t row = 0; row < batch->size; ++row) {
             const std::uint64_t weight = (*batch)[Field::weight][row];
@@ -169,9 +182,7 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
                                   weight);
             }
         }
-        if (has_key(Key::object)) {
-            footprints.add(*batch);
-        }
+        sizing.get();
     }
     extents_ = footprints.largest();
     for (const Group& cell : cells_) {

@@ -1,21 +1,43 @@
 #include "analysis/footprint.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace memsample {
 
-void Footprint::Visits::count(std::uint64_t hash) {
-    constexpr std::size_t max_granules = 2048;
-    constexpr std::uint64_t enough_visits = 64;
-    // Coarse granules repeat all the time, and by now more visits tell nothing new.
-    if (hash == last_hash && last_count >= enough_visits) {
-        return;
+Footprint::Visits::Slot* Footprint::Visits::slot_for(std::uint64_t hash) {
+    while (2 * used >= slots.size()) {
+        make_room();
     }
-    last_hash = hash;
-    last_count = ++counts[hash];
-    if (counts.size() > max_granules) {
-        threshold /= 2;
-        std::erase_if(counts, [this](const auto& entry) { return entry.first > threshold; });
+    if (hash > threshold) {
+        return nullptr;
+    }
+    Slot& slot = probe(hash);
+    used += slot.count == 0 ? 1 : 0;
+    slot.hash = hash;
+    return &slot;
+}
+
+Footprint::Visits::Slot& Footprint::Visits::probe(std::uint64_t hash) {
+    const std::size_t mask = slots.size() - 1;
+    std::size_t index = hash & mask;
+    while (slots[index].count != 0 && slots[index].hash != hash) {
+        index = (index + 1) & mask;
+    }
+    return slots[index];
+}
+
+void Footprint::Visits::make_room() {
+    constexpr std::size_t most_slots = 4096;
+    threshold /= slots.size() == most_slots ? 2 : 1;
+    used = 0;
+    for (const Slot& old :
+         std::exchange(slots, std::vector<Slot>(std::clamp<std::size_t>(4 * slots.size(), 4, most_slots)))) {
+        if (old.count != 0 && old.hash <= threshold) {
+            probe(old.hash) = old;
+            ++used;
+        }
     }
 }
 
@@ -26,10 +48,10 @@ std::optional<std::uint64_t> Footprint::estimate() const {
         double once = 0;
         double twice = 0;
         double repeats = 0;
-        for (const auto& [hash, count] : visits.counts) {
+        for (const auto& [hash, count] : visits.slots) {
             once += count == 1 ? 1 : 0;
             twice += count == 2 ? 1 : 0;
-            repeats += static_cast<double>(count - 1);
+            repeats += count > 0 ? static_cast<double>(count - 1) : 0;
         }
         // A few hot lines repeat even when the rest is sampled far too thinly to size.
         // Waits favour some lines of a page, such as the first of a stream, so lines count only
@@ -39,7 +61,7 @@ std::optional<std::uint64_t> Footprint::estimate() const {
             continue;
         }
         // Chao's estimator: granules seen once and twice tell how many were not seen at all.
-        const double granules = static_cast<double>(visits.counts.size()) + once * (once - 1) / (2 * (twice + 1));
+        const double granules = static_cast<double>(visits.used) + once * (once - 1) / (2 * (twice + 1));
         const double kept_fraction = static_cast<double>(visits.threshold) / 0x1p64;
         const double bytes = std::ldexp(std::round(granules / kept_fraction), static_cast<int>(granule_bits[index]));
         return bytes < static_cast<double>(span()) ? static_cast<std::uint64_t>(bytes) : span();

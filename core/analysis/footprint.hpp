@@ -4,7 +4,7 @@
 #include "support/hash.hpp"
 
 #include <optional>
-#include <unordered_map>
+
 #include <vector>
 
 namespace memsample {
@@ -17,10 +17,7 @@ public:
         low_ = std::min(low_, address);
         high_ = std::max(high_, address);
         for (std::size_t index = 0; index < granule_bits.size(); ++index) {
-            const std::uint64_t hash = scramble(address >> granule_bits[index]);
-            if (hash <= granules_[index].threshold) {
-                granules_[index].count(hash);
-            }
+            granules_[index].add(address >> granule_bits[index]);
         }
     }
 
@@ -34,12 +31,35 @@ private:
 
     /// Visits to the granules whose hash is under a threshold, which falls as the table fills.
     struct Visits {
-        std::uint64_t threshold = UINT64_MAX;
-        std::unordered_map<std::uint64_t, std::uint64_t> counts;
-        std::uint64_t last_hash = 0;
-        std::uint64_t last_count = 0;
+        struct Slot {
+            std::uint64_t hash = 0;
+            std::uint64_t count = 0; ///< 0 if the slot is free
+        };
 
-        void count(std::uint64_t hash);
+        std::uint64_t threshold = UINT64_MAX;
+        std::vector<Slot> slots; ///< open addressing, at most half full
+        std::size_t used = 0;
+        std::uint64_t last_granule = UINT64_MAX;
+        Slot* last_slot = nullptr; ///< null if that granule is not counted
+
+        Visits() = default;
+        Visits(Visits&&) = default;
+        Visits& operator=(Visits&&) = default;
+
+        void add(std::uint64_t granule) {
+            if (granule != last_granule) {
+                last_granule = granule;
+                const std::uint64_t hash = scramble(granule);
+                last_slot = hash <= threshold ? slot_for(hash) : nullptr;
+            }
+            if (last_slot != nullptr) {
+                ++last_slot->count;
+            }
+        }
+        /// Null if making room has put the hash above the threshold.
+        Slot* slot_for(std::uint64_t hash);
+        void make_room();
+        Slot& probe(std::uint64_t hash);
     };
 
     std::array<Visits, granule_bits.size()> granules_;

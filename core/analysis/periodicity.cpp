@@ -120,6 +120,15 @@ public:
         return starts;
     }
 
+    /// How well the first and the last iteration match, beside the mean. Iterations that are cut in the
+    /// wrong place reach into what comes before or after.
+    double fit_of_ends(const std::vector<std::size_t>& starts) const {
+        const auto score = [this](std::size_t start) { return correlate(pattern_, series_.subspan(start)); };
+        const double sum = std::accumulate(starts.begin(), starts.end(), 0.0,
+                                           [&](double so_far, std::size_t start) { return so_far + score(start); });
+        return sum > 0 ? (score(starts.front()) + score(starts.back())) * static_cast<double>(starts.size()) / sum : 0;
+    }
+
 private:
     std::pair<std::size_t, double> best_near(double expected) const {
         const double slack = std::max(period_ / 5, 1.0);
@@ -174,10 +183,13 @@ Periodicity track_iterations(Slice windows, double rough_period) {
     const Series series = coarsened(windows, factor);
     const double period = rough_period / static_cast<double>(factor);
     std::vector<std::size_t> best;
+    std::pair<std::size_t, double> best_fit;
     for (const std::size_t anchor : likely_starts(series, static_cast<std::size_t>(period))) {
-        const std::vector<std::size_t> starts = IterationTracker(series, period, anchor).starts();
-        if (starts.size() > best.size() || (starts.size() == best.size() && starts.front() < best.front())) {
+        const IterationTracker tracker(series, period, anchor);
+        const std::vector<std::size_t> starts = tracker.starts();
+        if (const std::pair fit(starts.size(), tracker.fit_of_ends(starts)); fit > best_fit) {
             best = starts;
+            best_fit = fit;
         }
     }
     Periodicity result;

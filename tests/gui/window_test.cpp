@@ -238,7 +238,7 @@ TEST_F(Window, BadFilesGetAClearMessageAndOpeningCanBeCancelled) {
     EXPECT_THAT(window->windowTitle().toStdString(), HasSubstr("built"));
     window->open(folder / "cut.msample");
     wait_for_jobs();
-    EXPECT_THAT(part<QLabel>("summary", "notes").text().toStdString(), HasSubstr("incomplete"));
+    EXPECT_THAT(part<QLabel>("summary", "notes").text().toStdString(), HasSubstr("truncated"));
 }
 
 TEST_F(Window, TheStartPageListsAFolderAndWhatWasOpenedAndTakesDrops) {
