@@ -7,8 +7,6 @@
 namespace memsample {
 namespace {
 
-constexpr std::uint64_t line_bytes = 64;
-
 std::uint64_t owner_key(Id process, std::uint64_t object) {
     return std::uint64_t{process} << 32 | object;
 }
@@ -79,6 +77,12 @@ AddressAxis::AddressAxis(std::vector<Band> pieces, std::size_t max_rows, std::si
     std::ranges::stable_sort(by_weight, std::greater(), [&](std::size_t index) { return pieces[index].samples; });
     // At worst, a folded band lies on either side of each named one.
     by_weight.resize(std::min({by_weight.size(), max_named_bands, (max_rows - 1) / 2}));
+    // Beyond the first few, strays would take the room of what matters.
+    constexpr std::size_t always_named = 5;
+    while (by_weight.size() > always_named &&
+           pieces[by_weight.back()].samples * 200 < pieces[by_weight.front()].samples) {
+        by_weight.pop_back();
+    }
     std::vector<bool> named(pieces.size());
     for (const std::size_t index : by_weight) {
         named[index] = true;

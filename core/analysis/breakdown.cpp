@@ -5,7 +5,7 @@
 #include "analysis/footprint.hpp"
 
 #include <algorithm>
-#include <future>
+
 #include <unordered_map>
 
 namespace memsample {
@@ -46,7 +46,7 @@ private:
 /// Footprints by object and process: one variable lies at different addresses in different processes.
 class ObjectFootprints {
 public:
-    explicit ObjectFootprints(const Tables& tables) : tables_(tables) {}
+    ObjectFootprints(const Tables& tables, Source source) : tables_(tables), in_pages_(source == Source::faults) {}
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
@@ -57,7 +57,7 @@ public:
                 if (recent.footprint == nullptr || recent.key[0] != key[0] || recent.key[1] != key[1]) {
                     recent = {key, &footprints_[key]};
                 }
-                recent.footprint->add(address);
+                in_pages_ ? recent.footprint->add_page(address) : recent.footprint->add(address);
             }
         }
     }
@@ -78,6 +78,7 @@ private:
     };
 
     const Tables& tables_;
+    bool in_pages_;
     std::unordered_map<std::array<Id, 2>, Footprint, WordsHash> footprints_;
     std::array<Recent, 256> recent_;
 };
@@ -159,17 +160,9 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
     wanted.fields |= with_outcomes ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
 
     CellIndex index(cells_);
-    ObjectFootprints footprints(tables);
+    ObjectFootprints footprints(tables, streams_.source);
     Cursor cursor(profile, selection, streams_, wanted, job);
     while (const Batch* batch = cursor.next()) {
-        // Footprints cost as much as all the rest, and share nothing with it.
-        constexpr std::size_t worth_a_thread = 8192;
-        auto sizing =
-            std::async(by_object && batch->size >= worth_a_thread ? std::launch::async : std::launch::deferred, [&] {
-                if (by_object) {
-                    footprints.add(*batch);
-                }
-            });
         const auto id = [&](Field field, std::size_t row) { return static_cast<Id>((*batch)[field][row]); };
         for (std::size_t row = 0; row < batch->size; ++row) {
             const std::uint64_t weight = (*batch)[Field::weight][row];
@@ -182,7 +175,9 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
                                   weight);
             }
         }
-        sizing.get();
+        if (by_object) {
+            footprints.add(*batch);
+        }
     }
     extents_ = footprints.largest();
     for (const Group& cell : cells_) {

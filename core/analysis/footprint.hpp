@@ -14,9 +14,14 @@ namespace memsample {
 class Footprint {
 public:
     void add(std::uint64_t address) {
+        granules_[0].add(address >> granule_bits[0]);
+        add_page(address);
+    }
+    /// For a page fault, which says nothing of the lines in its page.
+    void add_page(std::uint64_t address) {
         low_ = std::min(low_, address);
         high_ = std::max(high_, address);
-        for (std::size_t index = 0; index < granule_bits.size(); ++index) {
+        for (std::size_t index = 1; index < granule_bits.size(); ++index) {
             granules_[index].add(address >> granule_bits[index]);
         }
     }

@@ -10,8 +10,6 @@
 namespace memsample {
 namespace {
 
-constexpr std::uint64_t line_bytes = 64;
-
 struct Touch {
     std::uint64_t group; ///< a phase of one process, which has a cache to itself
     std::uint64_t object;

@@ -77,7 +77,9 @@ Report heatmap_frame(const Profile& profile, const Selection& selection, const H
         report.notes = {unplaced == 0 ? no_samples_note(profile, selection)
                                       : no_addresses_note(profile.tables().run.imported)};
     } else if (unplaced > 0) {
-        report.notes.push_back(fmt::format("{} samples have no address, and are not shown.", format_count(unplaced)));
+        report.notes.push_back(
+            fmt::format("{} samples have no address, and are not shown; the objects view may still place them.",
+                        format_count(unplaced)));
     }
     return report;
 }

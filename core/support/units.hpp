@@ -9,6 +9,8 @@ namespace memsample {
 
 inline constexpr std::uint64_t kib = 1024;
 inline constexpr std::uint64_t mib = 1024 * kib;
+/// The cache line that analyses assume.
+inline constexpr std::uint64_t line_bytes = 64;
 inline constexpr std::uint64_t microsecond = 1000;
 inline constexpr std::uint64_t millisecond = 1000 * microsecond;
 inline constexpr std::uint64_t second = 1000 * millisecond;

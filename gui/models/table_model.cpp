@@ -9,6 +9,12 @@
 namespace memsample {
 namespace {
 
+/// Words would otherwise touch the numbers to their left.
+QString padded(const std::string& text, Style style) {
+    const QString cell = (is_wordy(style) ? "  " : "") + shown(text);
+    return style == Style::bar ? QString(cell).replace('#', QChar(0x2588)) : cell;
+}
+
 QVariant alignment_of(Style style) {
     return (Qt::AlignVCenter | (is_wordy(style) ? Qt::AlignLeft : Qt::AlignRight)).toInt();
 }
@@ -47,9 +53,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
     const auto* const whole = std::get_if<std::uint64_t>(&cell);
     switch (role) {
     case Qt::DisplayRole:
-        return table_.columns[column].style == Style::bar
-                   ? shown(table_.display(row, column)).replace('#', QChar(0x2588))
-                   : shown(table_.display(row, column));
+        return padded(table_.display(row, column), table_.columns[column].style);
     case Qt::ToolTipRole:
         if (real != nullptr && table_.columns[column].key == "share") {
             return shown("95% range " + table_.display(row, column + 1));
@@ -77,7 +81,7 @@ QVariant TableModel::headerData(int section, Qt::Orientation orientation, int ro
         return {};
     }
     const TableColumn& column = table_.columns[columns_[static_cast<std::size_t>(section)]];
-    return role == Qt::DisplayRole         ? QVariant(shown(column.heading))
+    return role == Qt::DisplayRole         ? QVariant(padded(column.heading, column.style))
            : role == Qt::TextAlignmentRole ? alignment_of(column.style)
                                            : QVariant();
 }

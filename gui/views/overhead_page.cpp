@@ -16,11 +16,14 @@ Spread slowdown_of(const ModeCost& cost) {
             cost.slowdown.high.value_or(cost.slowdown.value)};
 }
 
-void draw_whisker(QPainter& painter, QPointF from, QPointF to) {
+/// One that runs off the scale has no cap there.
+void draw_whisker(QPainter& painter, QPointF from, QPointF to, bool ends_at_to = true) {
     const QPointF cap = std::abs(from.y() - to.y()) < 0.5 ? QPointF(0, 3) : QPointF(3, 0);
     painter.drawLine(from, to);
     painter.drawLine(from - cap, from + cap);
-    painter.drawLine(to - cap, to + cap);
+    if (ends_at_to) {
+        painter.drawLine(to - cap, to + cap);
+    }
 }
 
 Plot* bar_plot(const char* name, const QString& heading, const std::vector<ModeCost>& costs,
@@ -41,7 +44,8 @@ Plot* bar_plot(const char* name, const QString& heading, const std::vector<ModeC
             const Spread spread = measure(cost);
             surface.painter.fillRect(surface.box(0, y - 0.36, spread.mean, y + 0.36),
                                      cost.mode == native_mode ? QColor(Qt::gray) : series_colour(cost.source ? 0 : 1));
-            draw_whisker(surface.painter, surface.at(spread.least, y), surface.at(spread.most, y));
+            draw_whisker(surface.painter, surface.at(spread.least, y), surface.at(std::min(spread.most, longest), y),
+                         spread.most <= longest);
             surface.painter.drawText(surface.at(std::min(spread.most, longest), y) +
                                          QPointF(6, plot->fontMetrics().ascent() / 2.0 - 1),
                                      label(spread.mean));

@@ -4,6 +4,9 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <random>
+
 namespace memsample::test {
 namespace {
 
@@ -146,6 +149,23 @@ TEST_F(TimerBlame, AStringInstructionIsChargedWhileItRuns) {
         loads += side.kind == AccessKind::load ? 1 : 0;
     }
     EXPECT_NEAR(loads, 10, 6);
+}
+
+TEST_F(TimerBlame, AnyInstructionsGiveAPlanThatStaysWithinThem) {
+    std::mt19937_64 random(1);
+    std::size_t with_address = 0;
+    for (int trial = 0; trial < 6000; ++trial) {
+        Bytes bytes(64);
+        std::ranges::generate(bytes, [&] { return static_cast<std::uint8_t>(random() % 4 == 0 ? 0x48 : random()); });
+        const FunctionCode code(bytes, 0, trial % 4 != 0);
+        for (const Instruction& instruction : code.instructions()) {
+            const Blame result =
+                BlamePlan(code, instruction.offset).apply({.values = {1, 2, 3, 4, 5, 6, 7, 8}, .flags = random()}, 0);
+            ASSERT_TRUE(code.index_at(result.offset));
+            with_address += result.address != 0 ? 1 : 0;
+        }
+    }
+    EXPECT_GT(with_address, 1000U);
 }
 
 TEST_F(TimerBlame, DecodingWithNoFunctionStartFallsIntoStep) {

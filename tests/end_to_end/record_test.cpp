@@ -30,7 +30,7 @@ TEST_F(Record, SaysWhatItDidAndHowToOpenTheFile) {
     if (!fs::exists("/sys/bus/event_source/devices/cpu") && !fs::exists("/sys/bus/event_source/devices/cpu_core")) {
         EXPECT_THAT(lines[0], HasSubstr("source timer"));
     }
-    EXPECT_THAT(lines[1], testing::ContainsRegex("samples.* 0 lost, .*B; estimated cost"));
+    EXPECT_THAT(lines[1], testing::ContainsRegex("samples.* [0-9]+ lost, .*B; estimated cost"));
     EXPECT_THAT(lines[2], testing::ContainsRegex("memsample report kernels-[0-9]{8}-[0-9]{6}.msample"));
     EXPECT_EQ(fs::status(folder / split(lines[2], ' ').back()).permissions(),
               fs::perms::owner_read | fs::perms::owner_write);

@@ -9,6 +9,7 @@
 #include <QApplication>
 #include <QMimeData>
 #include <QTest>
+#include <QThread>
 #include <gmock/gmock.h>
 
 #include <unistd.h>
@@ -215,8 +216,8 @@ TEST_F(Window, NewerWorkCancelsOlder) {
     for (const int number : {1, 2}) {
         job.start([&, number](const Job& handle, const LatestJob::Post& post) {
             post([&, number] { delivered.push_back(number); });
-            while (number == 1) {
-                handle.step(0, 0);
+            while (number == 1 && !handle.stop.stop_requested()) {
+                QThread::msleep(1);
             }
         });
     }
