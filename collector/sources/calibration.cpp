@@ -78,7 +78,9 @@ std::uint64_t measure_interrupt_cost(const Host& host, perf_event_attr timer) {
             stalls.push_back(longest);
         }
     }
-    return stalls.empty() ? usual_in_a_vm : median(std::move(stalls));
+    // At usual rates an interrupt finds its own code cold, and evicts some of the program's. On the
+    // benchmark suite, that adds about half.
+    return stalls.empty() ? usual_in_a_vm : median(std::move(stalls)) * 3 / 2;
 }
 
 FaultCosts measure_fault_costs(const Host& host, perf_event_attr faults) {

@@ -13,8 +13,8 @@ perf_event_attr timer_attr(const SamplingOptions& options) {
 }
 
 double budgeted_frequency(std::uint64_t sample_cost, double budget, const SystemRoot& root) {
-    // An interrupt also evicts some of a real program's cache lines, which calibration doesn't see.
-    constexpr double margin = 1.4;
+    // Room for the recorder's own work, which may share the program's core.
+    constexpr double margin = 1.2;
     constexpr double most_that_is_useful = 10'000;
     const double frequency = budget * static_cast<double>(second) / (margin * static_cast<double>(sample_cost));
     return std::max(std::min({frequency, most_that_is_useful, static_cast<double>(max_frequency(root)) / 2}), 1.0);
