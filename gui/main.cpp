@@ -65,9 +65,6 @@ void export_and_close(MainWindow& window, const QCommandLineParser& parser, cons
     if (!window.error().isEmpty()) {
         throw Error("{}", window.error().toStdString());
     }
-    if (window.session() == nullptr && !parser.isSet("window")) {
-        throw Error("--export needs a session, and not a folder");
-    }
     Page* page = nullptr;
     if (SessionView* const session = window.session()) {
         page = opening.view.isEmpty() ? &session->current_page() : &session->show_view(opening.view);
@@ -82,7 +79,8 @@ void export_and_close(MainWindow& window, const QCommandLineParser& parser, cons
             std::cerr << "memsample-gui: warning: " << warning << '\n';
         }
     }
-    export_view(parser.isSet("window") ? static_cast<QWidget&>(window) : *page, page, parser.value("export"));
+    export_view(page == nullptr || parser.isSet("window") ? static_cast<QWidget&>(window) : *page,
+                parser.value("export"));
 }
 
 int run_window(const QCommandLineParser& parser) {

@@ -1,5 +1,8 @@
 #include "app/export.hpp"
 
+#include "views/page.hpp"
+#include "views/table_view.hpp"
+
 #include <qwt_plot.h>
 #include <qwt_plot_renderer.h>
 
@@ -21,7 +24,8 @@ QString format_of(const QString& path) {
 
 void paint_vectors(QWidget& widget, QPaintDevice& device) {
     QPainter painter(&device);
-    const QList<QwtPlot*> plots = widget.findChildren<QwtPlot*>();
+    auto* const alone = qobject_cast<QwtPlot*>(&widget);
+    const QList<QwtPlot*> plots = alone != nullptr ? QList{alone} : widget.findChildren<QwtPlot*>();
     if (plots.empty() || widget.isWindow()) {
         widget.render(&painter);
         return;
@@ -36,6 +40,20 @@ void paint_vectors(QWidget& widget, QPaintDevice& device) {
         painter.setPen(widget.palette().color(QPalette::WindowText));
         painter.drawText(notes->geometry(), Qt::TextWordWrap, notes->text());
     }
+}
+
+/// A plot's is that of its page.
+Table table_of(const QWidget& widget) {
+    if (const auto* view = dynamic_cast<const TableView*>(&widget)) {
+        return view->table();
+    }
+    if (const auto* page = dynamic_cast<const Page*>(&widget)) {
+        return page->table();
+    }
+    if (widget.parentWidget() == nullptr) {
+        throw Error("only a view or a table can be exported as CSV");
+    }
+    return table_of(*widget.parentWidget());
 }
 
 QByteArray picture_of(QWidget& widget, const QString& format) {
@@ -71,15 +89,12 @@ void check_export_name(const QString& path) {
     }
 }
 
-void export_view(QWidget& widget, const Page* page, const QString& path) {
+void export_view(QWidget& widget, const QString& path) {
     check_export_name(path);
     const bool is_table = format_of(path) == "csv";
     std::ostringstream csv;
-    if (is_table && page == nullptr) {
-        throw Error("there is no table to export; open a session first");
-    }
     if (is_table) {
-        write_csv(csv, page->table());
+        write_csv(csv, table_of(widget));
     }
     QSaveFile file(path);
     if (!file.open(QIODevice::WriteOnly) ||

@@ -10,6 +10,7 @@
 #include <QFileDialog>
 #include <QMenuBar>
 #include <QMimeData>
+#include <QPointer>
 #include <QSettings>
 
 namespace memsample {
@@ -82,7 +83,8 @@ void MainWindow::add_menus() {
         command->setIconText(command->text().remove('&').remove(QChar(0x2026)));
     }
     start_ = new StartPage(commands, [this](const std::filesystem::path& path) { open(path); });
-    file->addAction("&Export view…", QKeySequence("Ctrl+E"), [this] { choose_export(); });
+    file->addAction("&Export view…", QKeySequence("Ctrl+E"),
+                    [this] { choose_export(session_ ? static_cast<QWidget*>(&session_->current_page()) : start_); });
     file->addAction("&Close session", QKeySequence("Ctrl+W"), [this] { show_start_page(); });
     file->addAction("&Quit", QKeySequence("Ctrl+Q"), [this] { close(); });
 
@@ -166,20 +168,30 @@ void MainWindow::run_cli(RunDialog::Task task) {
     }))->show();
 }
 
-void MainWindow::choose_export() {
-    if (!session_) {
-        show_error("Open a session first: there is nothing to export.");
-        return;
+void MainWindow::contextMenuEvent(QContextMenuEvent* event) {
+    QWidget* widget = childAt(event->pos());
+    while (widget != nullptr && !widget->inherits("QwtPlot") && !widget->inherits("QTableView")) {
+        widget = widget->parentWidget();
     }
-    const QString name = session_->current_page().objectName();
+    if (widget != nullptr) {
+        auto* const menu = new QMenu(this);
+        menu->setAttribute(Qt::WA_DeleteOnClose);
+        menu->addAction("Export this…", widget, [this, widget] { choose_export(widget); });
+        menu->popup(event->globalPos());
+    }
+}
+
+void MainWindow::choose_export(QWidget* widget) {
+    // A recording that ends meanwhile replaces the session.
+    const QPointer<QWidget> target(widget);
+    const QString name = widget->objectName();
     QString filter;
     QString path = QFileDialog::getSaveFileName(this, "Export " + name, path_text(folder_) + "/" + name,
                                                 "PNG (*.png);;SVG (*.svg);;PDF (*.pdf);;CSV (*.csv)", &filter);
     try {
-        if (!path.isEmpty() && session_) {
+        if (!path.isEmpty() && target) {
             path += QFileInfo(path).suffix().isEmpty() ? "." + filter.left(3).toLower() : "";
-            Page& page = session_->show_view(name);
-            export_view(page, &page, path);
+            export_view(*target, path);
         }
     } catch (const Error& error) {
         show_error(error.what());

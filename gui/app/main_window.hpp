@@ -39,8 +39,9 @@ private:
                       const Opening& opening);
     void show_error(const std::string& message);
     void run_cli(RunDialog::Task task);
-    void choose_export();
+    void choose_export(QWidget* widget);
 
+    void contextMenuEvent(QContextMenuEvent* event) override;
     void dragEnterEvent(QDragEnterEvent* event) override;
     void dropEvent(QDropEvent* event) override;
 

@@ -94,10 +94,12 @@ TEST_F(Window, OpenPickAPhaseZoomAndExport) {
     Page& page = window->session()->current_page();
     for (const auto& [name, start] : std::map<std::string, std::string>{
              {"a.png", "\x89PNG"}, {"a.svg", "<?xml"}, {"a.pdf", "%PDF"}, {"a.csv", "start_s,"}}) {
-        export_view(page, &page, path_text(folder / name));
+        export_view(page, path_text(folder / name));
         EXPECT_THAT(read_file(folder / name), testing::StartsWith(start));
     }
     EXPECT_THAT(read_file(folder / "a.svg"), HasSubstr("mix_data"));
+    export_view(timeline, path_text(folder / "timeline.svg"));
+    EXPECT_THAT(read_file(folder / "timeline.svg"), HasSubstr("1 fill"));
 
     part<QAction>(nullptr, "back").trigger();
     part<QAction>(nullptr, "back").trigger();
