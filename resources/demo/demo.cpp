@@ -56,9 +56,9 @@ int main(int argc, char** argv) {
     for (int frame = 0; frame < 40; ++frame) {
         render(frame);
     }
-    for (int pass = 0; pass < 8; ++pass) {
+    for (int pass = 0; pass < 16; ++pass) {
         fixed ? sum_columns_by_rows() : sum_columns();
     }
-    count_features(60'000'000);
+    count_features(40'000'000);
     std::printf("checksum %.0f %u\n", static_cast<double>(column_sums[side / 2]), histogram[1]);
 }

@@ -9,15 +9,16 @@
 #include <map>
 
 namespace memsample {
-namespace {
-
-constexpr int max_nesting = 200;
 
 struct DieExtent {
     std::uint64_t address;
     std::uint64_t size;
     Dwarf_Die die;
 };
+
+namespace {
+
+constexpr int max_nesting = 200;
 
 using DwarfHandle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
 

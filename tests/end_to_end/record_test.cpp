@@ -2,6 +2,7 @@
 #include "support/units.hpp"
 
 #include <grp.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -17,6 +18,13 @@ using Record = RecordTest;
 void set_limit(int resource, rlim_t value) {
     const rlimit limit{value, value};
     ::setrlimit(resource, &limit);
+}
+
+/// Each CPU has a ring of its own to fill.
+void stay_on_this_cpu() {
+    cpu_set_t cpus{};
+    CPU_SET(::sched_getcpu(), &cpus);
+    ::sched_setaffinity(0, sizeof cpus, &cpus);
 }
 
 std::string findings_of(const Json& summary) {
@@ -127,7 +135,9 @@ TEST_F(Record, WhenWritesFailTheProgramRunsOnAndTheFileSaysItWasCut) {
 TEST_F(Record, AStoppedRecordersLossShowsInTheSummaryAndOnTheTimeline) {
     // Stopped in mid-run, and then until after the program has ended, when the kernel writes no record of the loss.
     for (const std::string afterwards : {"kill -CONT $PPID; \"$0\" 0.3 small", "(sleep 0.2; kill -CONT $PPID) &"}) {
-        record({"sh", "-c", "\"$0\" 0.1 small; kill -STOP $PPID; \"$0\" 1.5 small; " + afterwards, kernels});
+        run(record_command(
+                {"sh", "-c", "\"$0\" 0.1 small; kill -STOP $PPID; \"$0\" 1.5 small; " + afterwards, kernels}),
+            {folder.path(), {}, stay_on_this_cpu});
         const Json summary = view("summary");
         EXPECT_GT(summary["rows"][0]["lost"], 500);
         EXPECT_NEAR(summary["rows"][0]["lost"].get<double>() + summary["rows"][0]["samples"].get<double>(),
