@@ -1,10 +1,18 @@
-memsample_library(memsample_collector perf os x86 convert sources recorder import doctor overhead)
+# Beside the programs' own folder, in the build tree and once installed.
+set(MEMSAMPLE_AGENT_FOLDER lib/memsample)
+add_subdirectory(agent)
+
+memsample_library(memsample_collector perf os x86 convert sources tracing recorder import doctor overhead)
 target_compile_definitions(memsample_collector PUBLIC MEMSAMPLE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(memsample_collector 
-    PUBLIC memsample_core memsample_symbolize
+set_source_files_properties(tracing/launch.cpp PROPERTIES COMPILE_DEFINITIONS MEMSAMPLE_AGENT_FOLDER="${MEMSAMPLE_AGENT_FOLDER}")
+target_link_libraries(memsample_collector
+    PUBLIC memsample_core memsample_symbolize memsample_protocol
     PRIVATE Zydis::Zydis Pfm::Pfm PkgConfig::hwloc PkgConfig::zstd)
 
 memsample_sources(cli_sources cli)
 add_executable(memsample ${cli_sources})
 target_link_libraries(memsample PRIVATE memsample_collector memsample_settings)
+if(TARGET memsample-agent)
+    add_dependencies(memsample memsample-agent)
+endif()
 install(TARGETS memsample)

@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/session_options.hpp"
+#include "cli/tracing_options.hpp"
 #include "recorder/recorder.hpp"
 
 namespace memsample {
@@ -44,18 +45,42 @@ public:
             return;
         }
         const auto cost = estimated_cost(outcome.ending);
-        say(fmt::format("{}; estimated cost {}, and {} of recorder CPU", totals_text(totals),
-                        cost ? format_percent(*cost) : "unknown",
-                        format_seconds(to_seconds(outcome.ending.recorder_time))));
-        if (totals.samples + totals.lost + totals.dropped == 0) {
-            say(why_no_samples(outcome.ending, outcome.was_paused));
-        } else if (totals.with_address == 0) {
-            say("no sample has a data address; `memsample doctor --self-test` tells whether the source gives any");
+        const std::string recorder_time = format_seconds(to_seconds(outcome.ending.recorder_time));
+        if (outcome.exact_source == Source::trace) {
+            say(fmt::format("{} accesses traced, {}; {} of recorder CPU", format_count(totals.accesses),
+                            format_size(totals.file_size), recorder_time));
+        } else {
+            const std::string bursts =
+                outcome.exact_source ? fmt::format("{} accesses from {} bursts, ", format_count(totals.burst_samples),
+                                                   format_count(outcome.bursts))
+                                     : "";
+            say(fmt::format("{}{}; estimated cost {}, and {} of recorder CPU", bursts, totals_text(totals),
+                            cost ? format_percent(*cost) : "unknown", recorder_time));
+        }
+        for (const Untraced& untraced : outcome.untraced) {
+            say(untraced_text(untraced));
+        }
+        if (outcome.exact_source == Source::bursts && outcome.bursts == 0) {
+            say("there was no burst, as no thread with the agent ran for long enough; --trace suits short programs");
+        }
+        if (totals.accesses + totals.burst_samples == 0) {
+            explain_emptiness(outcome);
         }
         say("open it with: " + report_command_for(outcome.path));
     }
 
 private:
+    static void explain_emptiness(const RecordOutcome& outcome) {
+        const WrittenTotals& totals = outcome.totals;
+        if (outcome.exact_source == Source::trace) {
+            say("no access was stored; was the chosen code or data reached?");
+        } else if (totals.samples + totals.lost + totals.dropped == 0) {
+            say(why_no_samples(outcome.ending, outcome.was_paused));
+        } else if (totals.with_address == 0) {
+            say("no sample has a data address; `memsample doctor --self-test` tells whether the source gives any");
+        }
+    }
+
     bool quiet_;
     std::optional<Progress> progress_;
 };
@@ -92,7 +117,8 @@ void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<
                     sampling.source = name == "auto" ? std::nullopt : std::optional(parse_enum<Source>(name));
                 });
     options.add(0, "budget", "PERCENT",
-                "Choose the rate so that sampling slows the program by about this much (default 3).",
+                "Choose the rate so that sampling slows the program by about this much (default 3; with --reuse 6, for "
+                "samples and bursts together).",
                 [&](const std::string& text) {
                     sampling.budget = parse_percent(text);
                     rates.insert("--budget");
@@ -141,12 +167,23 @@ void add_schedule_options(Options& options, RecordOptions& record) {
                 [&](const std::string& text) { record.control = text; });
 }
 
+/// Under --reuse, the budget is for samples and bursts together.
+void share_budget(RecordOptions& request, bool has_budget, bool has_own_rate) {
+    constexpr double usual_budget = 0.06;
+    constexpr double share_of_samples = 1.0 / 3;
+    const double budget = has_budget ? request.sampling.budget : usual_budget;
+    request.sampling.budget = budget * share_of_samples;
+    request.tracing.budget = has_budget && has_own_rate ? budget : budget - request.sampling.budget;
+}
+
 } // namespace
 
 int record_command(Arguments arguments) {
     Options options("record [OPTION...] [--] COMMAND [ARG...]",
                     "Runs COMMAND, samples its memory accesses in all its threads and children, and exits as it did.",
                     "  memsample record xz -k big.tar\n"
+                    "  memsample record --reuse ./solver\n"
+                    "  memsample record --trace-function 'smooth*' --trace-object 'grid[0:64]' ./solver\n"
                     "  memsample record -g -o solver.msample -- ./solver --steps 100\n"
                     "  memsample record -D 30s --duration 10s ./server\n"
                     "  memsample record --source faults -c 1 ./app\n");
@@ -154,6 +191,7 @@ int record_command(Arguments arguments) {
     bool quiet = false;
     std::set<std::string> rates;
     add_sampling_options(options, request.sampling, rates);
+    add_tracing_options(options, request.tracing);
     add_schedule_options(options, request);
     options.heading("Output");
     options.add('o', "output", "FILE",
@@ -179,9 +217,14 @@ int record_command(Arguments arguments) {
     if (request.command.empty()) {
         throw UsageError("name the command to record");
     }
+    if (request.tracing.mode == agent::Mode::bursts) {
+        const bool has_budget = rates.erase("--budget") > 0;
+        share_budget(request, has_budget, !rates.empty());
+    }
     if (rates.size() > 1) {
         throw UsageError("{} each set the rate; give only one", join({rates.begin(), rates.end()}, " and "));
     }
+    check_tracing_options(request.tracing);
     if (!request.sampling.events.empty() && request.sampling.source.value_or(Source::pebs) != Source::pebs) {
         throw UsageError("-e names PEBS events, and can't go with --source {}", name_of(*request.sampling.source));
     }

@@ -48,6 +48,13 @@ ReportRequest parse_report_request(Arguments arguments) {
                     const std::uint64_t rows = parse_whole(text, 0, UINT32_MAX);
                     request.query.top = rows != 0 ? rows : SIZE_MAX;
                 });
+    options.add(0, "cache", "SIZE", "With bursts or a trace, predict misses for this cache, in place of the machine's.",
+                [&](const std::string& text) {
+                    request.query.cache_bytes = parse_size(text);
+                    if (request.query.cache_bytes < line_bytes) {
+                        throw Error("it must hold at least a line of {} bytes; try 32K", line_bytes);
+                    }
+                });
     options.add(0, "source-map", "OLD=NEW",
                 "For the source view: sources that were in the folder OLD are now in NEW. May be repeated.",
                 [&](const std::string& text) { request.query.source_map.push_back(parse_source_mapping(text)); });
@@ -75,6 +82,10 @@ int report_command(Arguments arguments) {
     const Job job = progress.job();
     const auto profile = open_profile(path, request.paths, job);
     const Terminal terminal = stdout_terminal();
+    if (request.query.cache_bytes != 0 &&
+        !is_exact(fittest_streams(*profile, request.query.selection, Purpose::addresses).source)) {
+        say("--cache has no effect: predicting misses needs bursts or a trace, from `record --reuse` or `--trace`");
+    }
 
     if (request.format == Format::text && (request.view == nullptr || request.view->draw != nullptr)) {
         std::ostringstream drawing;

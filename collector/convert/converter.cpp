@@ -60,6 +60,35 @@ Converter::CodePoint Converter::locate_code(LiveProcess& process, std::uint64_t 
     return {mapping->code, mapping->code_base()};
 }
 
+Converter::CodeSpot Converter::site_at(std::uint32_t pid, std::uint64_t time, std::uint64_t pc, Site access) {
+    LiveProcess& process = processes_.process(pid, time);
+    if (process.space.find(pc) == nullptr) {
+        processes_.find_unreported(process, pc, time);
+    }
+    const CodePoint point = locate_code(process, pc);
+    access.offset = pc - point.base;
+    return {catalogue_.site_id(point.code.get(), access), point.base};
+}
+
+Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address) {
+    constexpr std::uint64_t page = 4 * kib;
+    LiveProcess& process = processes_.process(pid, time);
+    Mapping* const known = process.space.find_data(address);
+    const Id region = catalogue_.region_id(
+        process, known != nullptr ? known : processes_.find_unreported(process, address, time), address);
+    // Describing a mapping may have split it.
+    const Mapping* const mapping = process.space.find(address);
+    if (mapping == nullptr) {
+        return {region, address / page * page, address / page * page + std::min(page, ~(address / page * page))};
+    }
+    return {region, mapping->start, mapping->end, mapping->image ? &mapping->image->files()->module : nullptr,
+            mapping->image_base};
+}
+
+Id Converter::thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time) {
+    return processes_.thread_id(processes_.process(pid, time), tid);
+}
+
 x86::Blame Converter::blame(const SampleRecord& record, const EventRole& role, const CodePoint& point,
                             const x86::Registers& registers) {
     const std::uint64_t offset = record.ip - point.base;
@@ -125,8 +154,11 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     if (!record.in_kernel && process.space.find(record.ip) == nullptr) {
         processes_.find_unreported(process, record.ip, time);
     }
-    const CodePoint point = record.in_kernel ? CodePoint{kernel_code_} : locate_code(process, record.ip);
-    x86::Blame access = blame(record, role, point, registers);
+    const auto original = original_pc_ && !record.in_kernel ? original_pc_(record.pid, record.ip) : std::nullopt;
+    const CodePoint point =
+        record.in_kernel ? CodePoint{kernel_code_} : locate_code(process, original.value_or(record.ip));
+    x86::Blame access = original ? x86::Blame{*original - point.base, AccessKind::unknown, 0, record.address}
+                                 : blame(record, role, point, registers);
 
     Sample sample;
     if (const std::uint64_t place = std::max(access.address, access.anchor); place != 0) {
@@ -147,15 +179,17 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     sample[Field::thread] = processes_.thread_id(process, record.tid);
     sample[Field::time] = time;
     sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
-    sample[Field::site] = catalogue_.site_id(
-        point.code.get(),
-        {.offset = access.offset, .kind = access.kind, .size = access.size, .inferred = access.inferred});
+    sample[Field::site] = catalogue_.site_id(point.code.get(), {.offset = access.offset,
+                                                                .kind = access.kind,
+                                                                .size = access.size,
+                                                                .inferred = access.inferred,
+                                                                .in_tracer = original.has_value()});
     sample[Field::code_base] = point.base;
     sample[Field::address] = access.address;
     sample[Field::anchor] = access.anchor;
     sample[Field::weight] = record.period;
     sample[Field::call] =
-        record.call_chain.empty() && record.stack.empty() ? 0 : call_chain(process, record, registers);
+        original || (record.call_chain.empty() && record.stack.empty()) ? 0 : call_chain(process, record, registers);
     sample[Field::latency] = record.latency;
     sample[Field::outcome] = outcome_of(record.data_source).pack();
     writer_.add(sample);

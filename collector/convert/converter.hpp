@@ -28,6 +28,28 @@ public:
     /// See GapTracker::finish and NameWorker::finish.
     void finish(std::uint64_t all_lost, std::uint64_t time, const std::function<bool(double)>& keep_waiting);
 
+    // For accesses that come from the agent, at a time that the records have reached.
+    struct CodeSpot {
+        Id site = 0;
+        std::uint64_t base = 0;
+    };
+    struct DataSpot {
+        Id region = 0;
+        std::uint64_t start = 0; ///< the stretch for which all this holds
+        std::uint64_t end = 0;
+        const Module* image = nullptr; ///< whose variables may lie there
+        std::uint64_t base = 0;
+    };
+    /// `access` needs its kind and size.
+    CodeSpot site_at(std::uint32_t pid, std::uint64_t time, std::uint64_t pc, Site access);
+    DataSpot region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address);
+    Id thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time);
+    bool is_running(std::uint32_t pid) const { return processes_.is_running(pid); }
+
+    /// Given an address in the agent's copy of some code, where that code is; none for any other address.
+    using OriginalPc = std::function<std::optional<std::uint64_t>(std::uint32_t pid, std::uint64_t ip)>;
+    void set_original_pc(OriginalPc original_pc) { original_pc_ = std::move(original_pc); }
+
     std::uint64_t threads_started() const { return processes_.threads_started(); }
     /// Samples that the program paid for, whether or not they were kept.
     std::uint64_t samples_taken() const { return samples_taken_; }
@@ -51,6 +73,7 @@ private:
     CodeReader code_;
     GapTracker gaps_;
     std::shared_ptr<CodeFile> kernel_code_;
+    OriginalPc original_pc_;
     std::uint64_t samples_taken_ = 0;
 };
 

@@ -82,15 +82,14 @@ Verdict judge_self_test(const Profile& profile) {
     constexpr std::uint64_t enough_samples = 50;
     const Counts counts = count_samples(profile);
     const Source source = fittest_streams(profile, {}).source;
-    const bool is_hardware = source == Source::pebs || source == Source::ibs;
     const bool passed = counts.inside >= enough_samples && ratio(counts.inside, counts.with_address) >= 0.8 &&
                         ratio(counts.wrong_kind, counts.inside) <= 0.02 && counts.loads >= enough_samples / 5 &&
-                        (!is_hardware || ratio(counts.beyond_l1, counts.loads) >= 0.5);
+                        (!is_hardware(source) || ratio(counts.beyond_l1, counts.loads) >= 0.5);
     return {passed,
             fmt::format(
                 "{} samples, {} with an address, {} in the known arrays; {} loads, {} stores, {} of the wrong kind{}",
                 counts.samples, counts.with_address, counts.inside, counts.loads, counts.stores, counts.wrong_kind,
-                is_hardware ? fmt::format("; {} loads from beyond L1", counts.beyond_l1) : "")};
+                is_hardware(source) ? fmt::format("; {} loads from beyond L1", counts.beyond_l1) : "")};
 }
 
 Verdict self_test(Source source, const Host& host) {

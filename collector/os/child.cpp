@@ -1,6 +1,7 @@
 #include "os/child.hpp"
 
 #include "os/clock.hpp"
+#include "support/text.hpp"
 
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -77,6 +78,25 @@ std::optional<ChildExit> Child::poll_exit() const {
     return ChildExit{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
                      {to_nanoseconds(usage.ru_utime), to_nanoseconds(usage.ru_stime)},
                      static_cast<std::uint64_t>(usage.ru_maxrss) * kib};
+}
+
+std::filesystem::path find_program(const std::string& command) {
+    const char* const folders = std::getenv("PATH");
+    for (const std::string& folder : split(command.find('/') != std::string::npos ? ""
+                                           : folders != nullptr                   ? folders
+                                                                                  : "/bin:/usr/bin",
+                                           ':')) {
+        std::error_code ignored;
+        if (auto path = std::filesystem::path(folder) / command;
+            ::access(path.c_str(), X_OK) == 0 && is_regular_file(path, ignored)) {
+            return path;
+        }
+    }
+    return {};
+}
+
+std::string cannot_run_text(const std::string& command, int error) {
+    return fmt::format("cannot run {}: {}", command, error == ENOENT ? "command not found" : errno_text(error));
 }
 
 } // namespace memsample

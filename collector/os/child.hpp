@@ -36,4 +36,9 @@ private:
     File channel_;
 };
 
+/// The file that a Child would execute for this command; empty if there is none.
+std::filesystem::path find_program(const std::string& command);
+/// For the errno that Child::release returns.
+std::string cannot_run_text(const std::string& command, int error);
+
 } // namespace memsample

@@ -33,6 +33,15 @@ std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid)
     return mappings;
 }
 
+std::uint64_t read_private_resident_bytes(const SystemRoot& root, std::uint32_t pid) {
+    std::uint64_t bytes = 0;
+    for (const char* const name : {"RssAnon", "RssFile"}) {
+        const std::string size = root.field(fmt::format("proc/{}/status", pid), name);
+        bytes += to_number(size.substr(0, size.find(' '))).value_or(0) * kib;
+    }
+    return bytes;
+}
+
 CpuTimes read_cpu_times(const SystemRoot& root, std::uint32_t pid) {
     constexpr std::size_t user_field = 12; // counted from the end of the command's name
     const std::string stat = root.text(fmt::format("proc/{}/stat", pid)).value_or("");

@@ -10,6 +10,9 @@ namespace memsample {
 /// Its mappings, as the records that would have announced them; none if it has gone.
 std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid);
 
+/// Without shared memory, of which the agent has much; 0 if the process has gone.
+std::uint64_t read_private_resident_bytes(const SystemRoot& root, std::uint32_t pid);
+
 struct CpuTimes {
     std::uint64_t user = 0;
     std::uint64_t system = 0;

@@ -88,7 +88,7 @@ private:
         });
         const std::uint64_t start = now();
         if (const int error = child.release(); error != 0) {
-            throw Error("cannot run {}: {}", words.front(), error == ENOENT ? "command not found" : errno_text(error));
+            throw Error("{}", cannot_run_text(words.front(), error));
         }
         bool interrupted = false;
         std::optional<ChildExit> exit;

@@ -14,6 +14,10 @@ Pipeline::~Pipeline() {
     finish();
 }
 
+AccessConverter& Pipeline::follow_agents(AgentLaunch& launch, Id stream, std::uint64_t largest_cache) {
+    return accesses_.emplace(launch, writer_, converter_, stream, largest_cache);
+}
+
 bool Pipeline::is_full() const {
     constexpr std::size_t max_queued_bytes = 16 * mib;
     const std::lock_guard lock(mutex_);
@@ -60,6 +64,9 @@ void Pipeline::run() {
         }
         if (now() - last_flush >= flush_interval) {
             last_flush = now();
+            if (accesses_) {
+                accesses_->flush();
+            }
             writer_.flush();
         }
         lock.lock();
@@ -84,16 +91,28 @@ void Pipeline::sort(const Round& round) {
 }
 
 void Pipeline::convert(std::uint64_t horizon) {
+    if (accesses_) {
+        accesses_->scan(horizon);
+    }
     sorter_.release(horizon, [this](std::uint64_t time, ByteSpan bytes) {
         try {
             PerfRecord record = decoder_.decode(bytes);
             record.time = time;
+            if (accesses_) {
+                accesses_->before(record);
+            }
             converter_.add(record, roles_[record.event]);
+            if (accesses_) {
+                accesses_->after(record);
+            }
         } catch (const std::exception& error) {
             note_bad_record(error);
             writer_.add(Gap{0, GapKind::lost, time, time, 1});
         }
     });
+    if (accesses_) {
+        accesses_->advance(UINT64_MAX);
+    }
 }
 
 void Pipeline::note_bad_record(const std::exception& error) {

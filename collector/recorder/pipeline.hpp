@@ -4,6 +4,7 @@
 #include "perf/record_decoder.hpp"
 #include "perf/record_sorter.hpp"
 #include "recorder/live_surroundings.hpp"
+#include "tracing/access_converter.hpp"
 
 namespace memsample {
 
@@ -21,6 +22,9 @@ public:
 
     Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths);
     ~Pipeline();
+
+    /// Also converts what the agents publish. Call it before the first round.
+    AccessConverter& follow_agents(AgentLaunch& launch, Id stream, std::uint64_t largest_cache);
 
     /// While it is full, leave the rings alone: the kernel then counts what is lost.
     bool is_full() const;
@@ -40,6 +44,7 @@ private:
     std::vector<EventRole> roles_;
     LiveSurroundings surroundings_;
     Converter converter_;
+    std::optional<AccessConverter> accesses_;
     RecordSorter sorter_;
     bool noted_bad_record_ = false;
 

@@ -11,6 +11,7 @@
 #include "recorder/pipeline.hpp"
 #include "sources/choice.hpp"
 #include "sources/event_set.hpp"
+#include "tracing/ticker.hpp"
 
 #include <poll.h>
 
@@ -19,6 +20,8 @@ namespace {
 
 /// Rings are drained this often even when they are not filling, to open binaries while their processes live.
 constexpr std::uint64_t drain_interval = 20 * millisecond;
+/// With agents, also so that a new thread soon gets its ticks.
+constexpr std::uint64_t agent_drain_interval = 5 * millisecond;
 
 /// Waits until one of the descriptors is readable, or until `deadline`.
 void wait_for(std::vector<pollfd>& descriptors, std::uint64_t deadline) {
@@ -34,9 +37,9 @@ void wait_for(std::vector<pollfd>& descriptors, std::uint64_t deadline) {
 /// From the opening of the events to the closing of the file.
 class Recording {
 public:
-    Recording(const RecordOptions& options, const Host& host, Child& child, SignalRelay& signals,
+    Recording(const RecordOptions& options, const Host& host, Child& child, AgentLaunch* agent, SignalRelay& signals,
               RecordListener& listener)
-        : options_(options), host_(host), child_(child), signals_(signals), listener_(listener),
+        : options_(options), host_(host), child_(child), agent_(agent), signals_(signals), listener_(listener),
           control_(options.control.empty() ? nullptr : std::make_unique<ControlChannel>(options.control)),
           topology_(read_topology(host.root)), choice_(choose_source(host, options.sampling)),
           events_(host, choice_.plan, child.pid(),
@@ -45,15 +48,21 @@ public:
               ChunkWriter(create_output(options.output, options.command.front(), child.pid(), host.root, outcome_.path),
                           options.max_size)),
           pipeline_(writer_, events_.decoder(), events_.roles(), options.search_paths),
-          counters_(host, child.pid(), choice_.plan.source == Source::pebs || choice_.plan.source == Source::ibs) {}
+          counters_(host, child.pid(), is_hardware(choice_.plan.source)) {}
 
     /// Returns how the program ended, unless it outlived the recording.
-    std::optional<ChildExit> run() {
-        listener_.started(choice_.explanation);
+    std::optional<ChildExit> run(const std::string& fallback) {
+        listener_.started(choice_.explanation + (agent_ != nullptr ? agent_->explanation() : ""));
+        if (!fallback.empty()) {
+            listener_.warned(fallback);
+            writer_.add(Note{fallback + "."});
+        }
+        if (agent_ != nullptr) {
+            follow_agents();
+        }
         Schedule schedule(write_heading(), options_.delay, options_.duration);
         if (const int error = child_.release(); error != 0) {
-            listener_.warned(fmt::format("cannot run {}: {}", options_.command.front(),
-                                         error == ENOENT ? "command not found" : errno_text(error)));
+            listener_.warned(cannot_run_text(options_.command.front(), error));
         }
         std::vector<pollfd> descriptors{{signals_.descriptor(), POLLIN, 0},
                                         {control_ ? control_->descriptor() : -1, POLLIN, 0}};
@@ -62,7 +71,8 @@ public:
         }
         is_sampling_ = schedule.is_sampling();
         while (!schedule.has_ended()) {
-            wait_for(descriptors, std::min(now() + drain_interval, schedule.next_change()));
+            wait_for(descriptors, std::min(now() + (agent_ != nullptr ? agent_drain_interval : drain_interval),
+                                           schedule.next_change()));
             signals_.relay_to(child_.pid());
             exit_ = child_.poll_exit();
             exit_ ? schedule.end(now()) : schedule.advance(now());
@@ -80,6 +90,29 @@ public:
     }
 
 private:
+    void follow_agents() {
+        const Stream stream = agent_->stream(static_cast<Id>(choice_.plan.events.size() + 1));
+        writer_.add(stream);
+        outcome_.exact_source = stream.source;
+        ticker_.emplace(host_, agent_->tick_period());
+        accesses_ =
+            &pipeline_.follow_agents(*agent_, stream.id, topology_.caches.empty() ? 0 : topology_.caches.back().size);
+        agent_->set_paused(options_.delay != 0);
+    }
+
+    void finish_agents() {
+        accesses_->finish(outcome_.ending);
+        outcome_.bursts = accesses_->bursts();
+        outcome_.untraced = accesses_->untraced();
+        if (ticker_->refused() > 0) {
+            outcome_.untraced.push_back(
+                {"the kernel gave a thread no timer, which starts its bursts", ticker_->refused()});
+        }
+        for (const Untraced& untraced : outcome_.untraced) {
+            writer_.add(untraced);
+        }
+    }
+
     /// Returns the session's start.
     std::uint64_t write_heading() {
         std::error_code ignored;
@@ -112,6 +145,9 @@ private:
         if (const bool wanted = schedule.is_sampling() && !schedule.has_ended(); wanted != is_sampling_) {
             events_.set_sampling(wanted);
             is_sampling_ = wanted;
+            if (agent_ != nullptr) {
+                agent_->set_paused(!wanted);
+            }
         }
         for (const Gap& pause : schedule.take_pauses()) {
             writer_.add(pause);
@@ -137,11 +173,17 @@ private:
     void drain() {
         Pipeline::Round round{.horizon = now() - events_.delivery_delay(), .clock_offset = events_.clock_offset()};
         events_.drain(round.records);
+        if (ticker_) {
+            ticker_->follow(round.records, events_.decoder(), now());
+        }
         round.counters = counters_.read_if_due(now());
         pipeline_.add(std::move(round));
     }
 
     void finish() {
+        if (agent_ != nullptr) {
+            agent_->channel().stop_listening();
+        }
         Ending& ending = outcome_.ending;
         const CpuTimes times =
             exit_ ? exit_->times : read_cpu_times(SystemRoot(), static_cast<std::uint32_t>(child_.pid()));
@@ -155,6 +197,9 @@ private:
         drain();
         writer_.add(counters_.read(ending.time));
         Converter& converter = pipeline_.finish();
+        if (agent_ != nullptr) {
+            finish_agents();
+        }
         converter.finish(events_.lost_records(), ending.time, [this](double fraction) {
             listener_.naming(fraction);
             return !signals_.relay_to(exit_ ? 0 : child_.pid());
@@ -172,6 +217,7 @@ private:
     const RecordOptions& options_;
     const Host& host_;
     Child& child_;
+    AgentLaunch* agent_; ///< null unless the program runs with the agent
     SignalRelay& signals_;
     RecordListener& listener_;
     RecordOutcome outcome_;
@@ -182,6 +228,8 @@ private:
     SessionWriter writer_;
     Pipeline pipeline_;
     CounterLog counters_;
+    std::optional<Ticker> ticker_;
+    AccessConverter* accesses_ = nullptr;
     bool is_sampling_ = false;
     std::optional<ChildExit> exit_;
 };
@@ -189,10 +237,25 @@ private:
 } // namespace
 
 int record(const RecordOptions& options, const Host& host, RecordListener& listener) {
-    Child child(options.command);
+    const std::string obstacle = options.tracing.mode ? why_no_agent(host.root, options.command.front()) : "";
+    if (!obstacle.empty() && options.tracing.mode != agent::Mode::bursts) {
+        throw Error("cannot trace: {}; record without --trace for samples", obstacle);
+    }
+    std::optional<AgentLaunch> agent;
+    if (options.tracing.mode && obstacle.empty()) {
+        agent.emplace(options.tracing, options.command.front(), options.search_paths);
+    }
+    Child child(options.command, [&] {
+        if (agent) {
+            agent->set_environment();
+        }
+    });
     SignalRelay signals;
     raise_descriptor_limit();
-    std::optional<ChildExit> exit = Recording(options, host, child, signals, listener).run();
+    std::optional<ChildExit> exit =
+        Recording(options, host, child, agent ? &*agent : nullptr, signals, listener)
+            .run(obstacle.empty() ? ""
+                                  : "--reuse falls back to samples alone, so reuse is only estimated: " + obstacle);
     for (std::vector<pollfd> descriptors{{signals.descriptor(), POLLIN, 0}}; !exit && !(exit = child.poll_exit());) {
         wait_for(descriptors, now() + second);
         signals.relay_to(child.pid());

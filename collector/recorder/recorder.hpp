@@ -2,6 +2,7 @@
 
 #include "recorder/schedule.hpp"
 #include "sources/plan.hpp"
+#include "tracing/options.hpp"
 
 namespace memsample {
 
@@ -9,6 +10,7 @@ struct RecordOptions {
     std::vector<std::string> command;
     std::string output; ///< a pattern; empty for a name made from the command
     SamplingOptions sampling;
+    TracingOptions tracing;
     std::uint64_t delay = 0;
     std::uint64_t duration = never;
     std::string control;
@@ -21,6 +23,9 @@ struct RecordOutcome {
     WrittenTotals totals;
     Ending ending;
     bool was_paused = false;
+    std::optional<Source> exact_source; ///< bursts or trace, if the agent was used
+    std::uint64_t bursts = 0;
+    std::vector<Untraced> untraced;
 };
 
 /// How a recording tells its user what happens.

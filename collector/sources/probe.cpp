@@ -53,13 +53,12 @@ ProbeResult probe(const Host& host, SourcePlan plan) {
     constexpr std::uint64_t enough_samples = 8;
     constexpr std::uint64_t patience = 60 * millisecond;
     std::ranges::for_each(plan.events, hasten);
-    const bool is_hardware = plan.source == Source::pebs || plan.source == Source::ibs;
     plan.samples_per_second = 0;
     EventSet events(host, plan, ::getpid(), EventSet::Start::tracking_now);
     MissMaker maker;
     ProbeResult result;
     for (const std::uint64_t start = now(CLOCK_THREAD_CPUTIME_ID);
-         (is_hardware ? result.with_address : result.samples) < enough_samples &&
+         (is_hardware(plan.source) ? result.with_address : result.samples) < enough_samples &&
          now(CLOCK_THREAD_CPUTIME_ID) - start < patience;) {
         events.set_sampling(true);
         maker.work();
@@ -77,9 +76,9 @@ ProbeResult probe(const Host& host, SourcePlan plan) {
     }
     if (result.samples == 0) {
         throw Unavailable("its events open, but give no samples{}",
-                          is_hardware ? "; another profiler or a hypervisor may hold the counters" : "");
+                          is_hardware(plan.source) ? "; another profiler or a hypervisor may hold the counters" : "");
     }
-    if (is_hardware && result.with_address == 0) {
+    if (is_hardware(plan.source) && result.with_address == 0) {
         throw Unavailable("its events open, but their samples carry no address, as {}",
                           plan.source == Source::ibs ? "before Linux 6.1" : "under a hypervisor");
     }

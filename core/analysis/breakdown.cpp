@@ -18,7 +18,7 @@ class CellIndex {
 public:
     explicit CellIndex(std::vector<Group>& cells) : cells_(cells) {}
 
-    Tally& find(const CellKey& key) {
+    Group& find(const CellKey& key) {
         Recent& recent = recent_[(key[0] * 31 + key[1] * 7 + key[2] * 131 + key[3]) % recent_.size()];
         // Comparing the arrays would call memcmp.
         if (((recent.key[0] ^ key[0]) | (recent.key[1] ^ key[1]) | (recent.key[2] ^ key[2]) |
@@ -29,7 +29,7 @@ public:
             }
             recent = {key, entry->second};
         }
-        return cells_[recent.cell].tally;
+        return cells_[recent.cell];
     }
 
 private:
@@ -118,7 +118,7 @@ std::string identity_of(const Tables& tables, const Group& cell, const std::vect
     return identity;
 }
 
-Id heaviest(const std::map<Id, double>& weights) {
+template <class Weight> Id heaviest(const std::map<Id, Weight>& weights) {
     return weights.empty()
                ? 0
                : std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; })->first;
@@ -126,18 +126,27 @@ Id heaviest(const std::map<Id, double>& weights) {
 
 Group merge_cells(const std::vector<const Group*>& cells) {
     Group group;
-    std::map<Id, double> site_weights;
-    std::map<Id, double> object_weights;
+    // A group may have accesses in bursts, and no sample.
+    using Weight = std::pair<double, double>;
+    const auto add = [](Weight& sum, double first, double second) { sum = {sum.first + first, sum.second + second}; };
+    std::map<Id, Weight> site_weights;
+    std::map<Id, Weight> object_weights;
+    std::map<Id, Weight> site_misses;
     for (const Group* cell : cells) {
         group.tally += cell->tally;
-        site_weights[cell->site] += cell->tally.weight;
+        group.misses += cell->misses;
+        add(site_weights[cell->site], cell->tally.weight, cell->misses.accesses);
         if (cell->object != 0) {
-            object_weights[cell->object] += cell->tally.weight;
+            add(object_weights[cell->object], cell->tally.weight, cell->misses.accesses);
+        }
+        if (cell->misses.samples > 0) {
+            add(site_misses[cell->site], cell->misses.misses(0), cell->misses.accesses);
         }
     }
     group.site = heaviest(site_weights);
+    group.missing_site = heaviest(site_misses);
     group.object = heaviest(object_weights);
-    group.object_weight = object_weights[group.object];
+    group.object_weight = object_weights[group.object].first;
     const Group& example = **std::ranges::find(cells, group.site, &Group::site);
     group.call = example.call;
     group.thread = example.thread;
@@ -146,42 +155,61 @@ Group merge_cells(const std::vector<const Group*>& cells) {
 
 } // namespace
 
-Breakdown::Breakdown(const Profile& profile, const Selection& selection, const std::vector<Key>& keys, const Job& job)
+Breakdown::Breakdown(const Profile& profile, const Selection& selection, const std::vector<Key>& keys, const Job& job,
+                     std::uint64_t cache_bytes)
     : profile_(profile), streams_(fittest_streams(profile, selection)) {
     const Tables& tables = profile.tables();
     const auto has_key = [&](Key key) { return std::ranges::find(keys, key) != keys.end(); };
-    const bool by_object = has_key(Key::object);
     const bool by_thread = has_key(Key::thread);
     const bool by_caller = has_key(Key::caller);
-    const bool with_outcomes = streams_.source != Source::timer && streams_.source != Source::faults;
-    Wanted wanted{{Field::site, Field::weight}, true};
-    wanted.fields |= by_thread ? FieldSet{Field::thread} : FieldSet{};
-    wanted.fields |= by_caller ? FieldSet{Field::call} : FieldSet{};
-    wanted.fields |= with_outcomes ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
+    const StreamChoice densest = fittest_streams(profile, selection, Purpose::addresses);
+    // A preview of a trace is from scattered chunks, which have no distances.
+    if (is_exact(densest.source) && (selection.preview_samples == 0 || densest.source == Source::bursts)) {
+        miss_model_.emplace(profile, densest.source, cache_bytes, job);
+    }
 
     CellIndex index(cells_);
-    ObjectFootprints footprints(tables, streams_.source);
-    Cursor cursor(profile, selection, streams_, wanted, job);
-    while (const Batch* batch = cursor.next()) {
-        const auto id = [&](Field field, std::size_t row) { return static_cast<Id>((*batch)[field][row]); };
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            const std::uint64_t weight = (*batch)[Field::weight][row];
-            Tally& tally = index.find({id(Field::site, row), by_caller ? id(Field::call, row) : 0,
-                                       by_thread ? id(Field::thread, row) : 0, static_cast<Id>(batch->objects[row])});
-            tally.add(tables.sites[id(Field::site, row)], (*batch)[Field::address][row], (*batch)[Field::anchor][row],
-                      weight);
-            if (with_outcomes) {
-                tally.add_outcome(Outcome::unpack((*batch)[Field::outcome][row]), (*batch)[Field::latency][row],
-                                  weight);
+    ObjectFootprints footprints(tables, densest.source);
+    const auto read = [&](const StreamChoice& streams, bool with_shares, bool with_misses) {
+        const bool with_outcomes = with_shares && (is_hardware(streams.source) || streams.source == Source::other);
+        Wanted wanted{{Field::site, Field::weight}, true};
+        wanted.fields |= by_thread ? FieldSet{Field::thread} : FieldSet{};
+        wanted.fields |= by_caller ? FieldSet{Field::call} : FieldSet{};
+        wanted.fields |= with_outcomes ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
+        wanted.fields |= with_misses ? FieldSet{Field::distance} : FieldSet{};
+        for (Cursor cursor(profile, selection, streams, wanted, job); const Batch* batch = cursor.next();) {
+            const auto id = [&](Field field, std::size_t row) { return static_cast<Id>((*batch)[field][row]); };
+            for (std::size_t row = 0; row < batch->size; ++row) {
+                const std::uint64_t weight = (*batch)[Field::weight][row];
+                Group& cell =
+                    index.find({id(Field::site, row), by_caller ? id(Field::call, row) : 0,
+                                by_thread ? id(Field::thread, row) : 0, static_cast<Id>(batch->objects[row])});
+                if (with_shares) {
+                    cell.tally.add(tables.sites[cell.site], (*batch)[Field::address][row], (*batch)[Field::anchor][row],
+                                   weight);
+                }
+                if (with_outcomes) {
+                    cell.tally.add_outcome(Outcome::unpack((*batch)[Field::outcome][row]),
+                                           (*batch)[Field::latency][row], weight);
+                }
+                if (with_misses) {
+                    miss_model_->add(cell.misses, cell.site, Distance::unpack((*batch)[Field::distance][row]),
+                                     static_cast<double>(weight));
+                }
+            }
+            if (has_key(Key::object)) {
+                footprints.add(*batch);
             }
         }
-        if (by_object) {
-            footprints.add(*batch);
-        }
+    };
+    read(streams_, true, miss_model_ && streams_.source == densest.source);
+    if (miss_model_ && streams_.source != densest.source) {
+        read(densest, false, true);
     }
     extents_ = footprints.largest();
     for (const Group& cell : cells_) {
         total_ += cell.tally;
+        total_misses_ += cell.misses;
         if (cell.object != 0) {
             attributed_ += cell.tally;
         }
@@ -200,7 +228,8 @@ std::vector<Group> Breakdown::groups(const std::vector<Key>& keys, bool only_att
     for (const auto& [identity, cells] : members) {
         groups.push_back(merge_cells(cells));
     }
-    std::ranges::stable_sort(groups, std::greater(), [](const Group& group) { return group.tally.weight; });
+    std::ranges::stable_sort(groups, std::greater(),
+                             [](const Group& group) { return std::pair(group.tally.weight, group.misses.accesses); });
     return groups;
 }
 

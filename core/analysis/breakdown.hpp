@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/misses.hpp"
 #include "analysis/selection.hpp"
 #include "analysis/tally.hpp"
 
@@ -19,6 +20,8 @@ struct Group {
     Id thread = 0;
     Id object = 0; ///< the heaviest one, unless no sample has any
     double object_weight = 0;
+    MissTally misses;
+    Id missing_site = 0; ///< the one with the most misses in the smallest cache, or else the most accesses
 };
 
 struct ObjectExtent {
@@ -30,12 +33,17 @@ struct ObjectExtent {
 class Breakdown {
 public:
     /// Samples are always told apart by site and object; by thread and caller only if those are in `keys`.
-    Breakdown(const Profile& profile, const Selection& selection, const std::vector<Key>& keys, const Job& job);
+    /// Misses come from bursts or a trace, whichever streams the shares come from; see MissModel for `cache_bytes`.
+    Breakdown(const Profile& profile, const Selection& selection, const std::vector<Key>& keys, const Job& job,
+              std::uint64_t cache_bytes = 0);
 
     const StreamChoice& streams() const { return streams_; }
     const Tally& total() const { return total_; }
     /// The samples that have an object.
     const Tally& attributed() const { return attributed_; }
+    /// Null if no misses can be predicted.
+    const MissModel* miss_model() const { return miss_model_ ? &*miss_model_ : nullptr; }
+    const MissTally& total_misses() const { return total_misses_; }
     /// The weight of the samples with no source line, by module.
     std::map<Id, double> modules_without_lines() const;
 
@@ -50,6 +58,8 @@ private:
     std::vector<Group> cells_;
     Tally total_;
     Tally attributed_;
+    std::optional<MissModel> miss_model_;
+    MissTally total_misses_;
     std::map<Id, ObjectExtent> extents_;
 };
 

@@ -67,7 +67,10 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
         stream_passes.at(id) = 1;
         stream_bits |= id == 0 ? UINT32_MAX : stream_bit(id);
     }
-    if (tables.streams.size() > 2) {
+    const auto mixes_streams = [&](const ChunkEntry& chunk) {
+        return (chunk.streams & stream_bits) != 0 && (chunk.streams & ~stream_bits) != 0;
+    };
+    if (tables.streams.size() > 32 || std::ranges::any_of(profile.session().sample_chunks(), mixes_streams)) {
         add_filter(Field::stream, std::move(stream_passes));
     }
     add_filter(Field::thread, ids_passing(tables.threads.size(), [&](std::size_t id) {
@@ -106,8 +109,13 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
     if (wanted_.objects) {
         wanted_.fields |= {Field::region, Field::address, Field::anchor};
     }
+    counts_distances_ = wanted_.fields.has(Field::distance) && streams.source == Source::trace;
+    if (counts_distances_) {
+        wanted_.fields |= {Field::thread, Field::site, Field::address};
+    }
     std::ranges::copy_if(profile.session().sample_chunks(), std::back_inserter(chunks_), [&](const ChunkEntry& chunk) {
-        return (chunk.streams & stream_bits) != 0 && chunk.last_time >= time.begin && chunk.first_time < time.end;
+        return (chunk.streams & stream_bits) != 0 && (chunk.last_time >= time.begin || counts_distances_) &&
+               chunk.first_time < time.end;
     });
     if (selection.phase) {
         select_phase(*selection.phase);
@@ -129,7 +137,8 @@ void Cursor::select_phase(std::uint32_t phase) {
     }
     wanted_.fields |= {Field::time};
     std::erase_if(chunks_, [this](const ChunkEntry& chunk) {
-        return !touches(phase_times_, profile_.elapsed(chunk.first_time), profile_.elapsed(chunk.last_time));
+        return !touches(phase_times_, profile_.elapsed(chunk.first_time),
+                        counts_distances_ ? UINT64_MAX : profile_.elapsed(chunk.last_time));
     });
 }
 
@@ -141,7 +150,8 @@ void Cursor::thin_chunks(std::uint64_t samples) {
     if (is_preview_) {
         std::vector<ChunkEntry> kept(std::max<std::size_t>(chunks_.size() * samples / all, 1));
         for (std::size_t index = 0; index < kept.size(); ++index) {
-            kept[index] = chunks_[(2 * index + 1) * chunks_.size() / (2 * kept.size())];
+            // Distances need an unbroken run.
+            kept[index] = chunks_[counts_distances_ ? index : (2 * index + 1) * chunks_.size() / (2 * kept.size())];
         }
         chunks_ = std::move(kept);
     }
@@ -161,6 +171,16 @@ void Cursor::find_objects() {
         const std::uint64_t anchor = batch_[Field::anchor][row];
         batch_.objects[row] = anchor != 0 ? objects.find_by_anchor(batch_[Field::region][row], anchor)
                                           : objects.find(batch_[Field::region][row], batch_[Field::address][row]);
+    }
+}
+
+void Cursor::find_distances() {
+    const IdTable<Site>& sites = profile_.tables().sites;
+    DistanceCounter& counter = distances_[batch_[Field::thread].front()];
+    Column& distances = batch_.columns[Field::distance];
+    for (std::size_t row = 0; row < batch_.size; ++row) {
+        distances[row] =
+            Distance{counter.measure(batch_[Field::address][row], sites[batch_[Field::site][row]].size)}.pack();
     }
 }
 
@@ -223,6 +243,9 @@ const Batch* Cursor::next() {
             continue;
         }
         batch_.size = chunk.rows;
+        if (counts_distances_ && chunk.kind == ChunkKind::accesses && chunk.rows > 0) {
+            find_distances();
+        }
         if (wanted_.objects) {
             find_objects();
         }

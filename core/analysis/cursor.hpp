@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/distance_counter.hpp"
 #include "analysis/selection.hpp"
 
 namespace memsample {
@@ -19,13 +20,14 @@ struct Wanted {
 };
 
 /// The only way in which views read samples. It skips the chunks that the selection can't touch,
-/// and decodes only the columns that are needed.
+/// and decodes only the columns that are needed. A trace stores no distances: asking for them reads it from its start.
 class Cursor {
 public:
     Cursor(const Profile& profile, const Selection& selection, const StreamChoice& streams, Wanted wanted,
            const Job& job);
 
-    /// The next batch in time order, which lasts until the next call; null at the end.
+    /// The next batch, which lasts until the next call; null at the end. Each stream is in time order,
+    /// but bursts and traces are so only within each thread.
     const Batch* next();
 
     std::size_t chunk_count() const { return chunks_.size(); }
@@ -41,6 +43,7 @@ private:
 
     void add_filter(Field field, std::vector<char> passes);
     void find_objects();
+    void find_distances();
     void select_phase(std::uint32_t phase);
     void thin_chunks(std::uint64_t samples);
     void drop_unselected();
@@ -55,6 +58,8 @@ private:
     std::vector<ChunkEntry> chunks_;
     std::vector<Range> phase_times_; ///< in order; empty unless a phase is selected
     bool is_preview_ = false;
+    bool counts_distances_ = false;
+    std::map<std::uint64_t, DistanceCounter> distances_; ///< by thread
     std::size_t next_chunk_ = 0;
     Batch batch_;
     std::vector<std::uint32_t> kept_;

@@ -16,7 +16,10 @@ std::string nanoseconds_text(std::uint64_t time) {
     return format_seconds(to_seconds(time));
 }
 
-std::string share_text(double weight, const Tally& whole) {
+std::string share_text(double weight, const Tally& whole, Source source) {
+    if (source == Source::trace) {
+        return format_percent(ratio(weight, whole.weight));
+    }
     const Share share = share_of(weight, whole);
     return fmt::format("{:.0f}% ({:.0f}-{:.0f}%)", 100 * share.value, 100 * share.low, 100 * share.high);
 }
@@ -52,7 +55,38 @@ std::string footprint_text(const Profile& profile, const Breakdown& breakdown, c
         fit == "L1" && group.tally.inferred == 0 ? ": the time goes to the number of accesses, not to the cache" : "");
 }
 
+/// About the largest cache that the program misses often; empty if there is none.
+std::string misses_text(const Profile& profile, const Breakdown& breakdown, const std::vector<Group>& pairs) {
+    constexpr double often = 0.01;
+    const MissModel* const model = breakdown.miss_model();
+    for (std::size_t cache = model != nullptr ? model->caches().size() : 0; cache-- > 0;) {
+        const Group& top =
+            *std::ranges::max_element(pairs, {}, [&](const Group& group) { return group.misses.misses(cache); });
+        if (model->miss_ratio(breakdown.total_misses(), cache).low < often ||
+            top.misses.samples < samples_for_a_finding) {
+            continue;
+        }
+        const Cache& missed = model->caches()[cache];
+        const std::string pattern = pattern_text(profile.tables().patterns[top.missing_site]);
+        return fmt::format("{} causes {:.0f}% of the predicted misses of {}: {:.0f}% of its accesses to {} miss{}.",
+                           place_of(profile.tables(), top.site).describe(),
+                           100 * ratio(top.misses.misses(cache), breakdown.total_misses().misses(cache)),
+                           missed.level != 0 ? fmt::format("L{}", missed.level) : format_size(missed.size),
+                           100 * model->miss_ratio(top.misses, cache).value, profile.objects()[top.object].name,
+                           pattern.empty() ? "" : ", and their pattern is " + pattern);
+    }
+    return "";
+}
+
 } // namespace
+
+std::string untraced_text(const Untraced& untraced) {
+    return fmt::format("Not traced, {}: {}{}.", untraced.count == 1 ? "once" : format_count(untraced.count) + " times",
+                       untraced.reason,
+                       untraced.first_name.empty()
+                           ? ""
+                           : fmt::format(" ({}{})", untraced.count > 1 ? "first in " : "", untraced.first_name));
+}
 
 std::string why_no_samples(const Ending& ending, bool paused) {
     if (ending.has_status && (ending.status == 126 || ending.status == 127) && ending.threads == 0) {
@@ -94,6 +128,9 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
         findings.push_back({"throttled", fmt::format("The kernel throttled sampling for {}; use a lower rate.",
                                                      nanoseconds_text(throttled))});
     }
+    for (const Untraced& untraced : tables.untraced) {
+        findings.push_back({"not-traced", untraced_text(untraced)});
+    }
     if (!tables.ending) {
         return findings;
     }
@@ -128,14 +165,19 @@ std::vector<Finding> hot_spots(const Profile& profile, const Breakdown& breakdow
     const char* const what = source == Source::timer    ? "sampled time"
                              : source == Source::faults ? "page faults"
                              : source == Source::other  ? "sampled events"
+                             : source == Source::trace  ? "traced accesses"
                                                         : "sampled accesses";
     findings.push_back(
-        {"hot-access", fmt::format("{} {} {} in {} of the {}.{}", place_of(profile.tables(), top.site).describe(),
-                                   kind == AccessKind::store  ? "writes"
-                                   : kind == AccessKind::load ? "reads"
-                                                              : "touches",
-                                   profile.objects()[top.object].name, share_text(top.tally.weight, breakdown.total()),
-                                   what, footprint_text(profile, breakdown, top))});
+        {"hot-access",
+         fmt::format("{} {} {} in {} of the {}.{}", place_of(profile.tables(), top.site).describe(),
+                     kind == AccessKind::store  ? "writes"
+                     : kind == AccessKind::load ? "reads"
+                                                : "touches",
+                     profile.objects()[top.object].name, share_text(top.tally.weight, breakdown.total(), source), what,
+                     footprint_text(profile, breakdown, top))});
+    if (std::string text = misses_text(profile, breakdown, pairs); !text.empty()) {
+        findings.push_back({"misses", std::move(text)});
+    }
     const Group& slowest = *std::ranges::max_element(pairs, {}, [](const Group& group) { return group.tally.cycles; });
     if (slowest.tally.cycles > 0 && slowest.tally.samples >= samples_for_a_finding) {
         findings.push_back({"slow-access", fmt::format("{} waits longest, for {}: {:.0f}% of all sampled latency, at a "

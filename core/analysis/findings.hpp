@@ -18,5 +18,6 @@ std::vector<Finding> hot_spots(const Profile& profile, const Breakdown& breakdow
 
 /// Why a finished recording may hold no samples at all.
 std::string why_no_samples(const Ending& ending, bool paused);
+std::string untraced_text(const Untraced& untraced);
 
 } // namespace memsample

@@ -28,6 +28,14 @@ HeatmapShape fitted_to(HeatmapShape shape, const std::vector<Band>& pieces, std:
     return shape;
 }
 
+/// With more, some would fall between two bursts.
+std::size_t columns_filled_by_bursts(const Profile& profile, const Selection& selection) {
+    const Range time = selected_time(profile, selection);
+    const auto bursts = std::ranges::count_if(
+        profile.tables().bursts, [&](const Burst& burst) { return time.contains(profile.elapsed(burst.start)); });
+    return std::max<std::size_t>(static_cast<std::size_t>(bursts) / 2, 8);
+}
+
 } // namespace
 
 Range selected_time(const Profile& profile, const Selection& selection) {
@@ -103,7 +111,7 @@ std::pair<double, double> Heatmap::weight_range() const {
 
 Heatmap make_heatmap(const Profile& profile, const Selection& selection, HeatmapShape shape, const Job& job) {
     const Tables& tables = profile.tables();
-    Heatmap map{.streams = fittest_streams(profile, selection),
+    Heatmap map{.streams = fittest_streams(profile, selection, Purpose::addresses),
                 .time = TimeAxis(profile, selection, shape.phases_side_by_side, job)};
 
     AddressSurvey survey(tables);
@@ -113,9 +121,11 @@ Heatmap make_heatmap(const Profile& profile, const Selection& selection, Heatmap
     }
     const std::vector<Band> pieces = survey.pieces();
     // A preview's chunks lie far apart, and each gets a column.
-    shape = shape.fits_samples
-                ? fitted_to(shape, pieces, first_pass.is_preview() ? first_pass.chunk_count() : shape.columns)
-                : shape;
+    std::size_t most_columns = first_pass.is_preview() ? first_pass.chunk_count() : shape.columns;
+    if (map.streams.source == Source::bursts) {
+        most_columns = std::min(most_columns, columns_filled_by_bursts(profile, selection));
+    }
+    shape = shape.fits_samples ? fitted_to(shape, pieces, most_columns) : shape;
     map.axis = AddressAxis(pieces, shape.rows, shape.named_bands);
     map.columns = shape.columns;
     if (const std::size_t blocks = std::ranges::max_element(map.time.pieces(), {}, &TimeAxis::Piece::phase)->phase;
@@ -151,9 +161,9 @@ std::vector<double> sample_density(const Profile& profile, std::size_t slices, c
     const auto place_of = [&](std::uint64_t time) {
         return std::min(ratio(profile.elapsed(time), profile.duration()), 1 - 1e-9) * static_cast<double>(slices);
     };
-    if (profile.session().sample_count() <= quick_to_read) {
-        for (Cursor cursor(profile, {}, all_streams(profile, {}), {{Field::time}}, job);
-             const Batch* batch = cursor.next();) {
+    const StreamChoice streams = fittest_streams(profile, {}, Purpose::time);
+    if (stored_samples(profile, streams) <= quick_to_read) {
+        for (Cursor cursor(profile, {}, streams, {{Field::time}}, job); const Batch* batch = cursor.next();) {
             for (const std::uint64_t time : (*batch)[Field::time]) {
                 ++density[static_cast<std::size_t>(place_of(time))];
             }

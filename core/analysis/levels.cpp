@@ -7,7 +7,7 @@
 namespace memsample {
 
 Levels tally_levels(const Profile& profile, const Selection& selection, const Job& job) {
-    Levels result{fittest_streams(profile, selection)};
+    Levels result{fittest_streams(profile, selection, Purpose::time)};
     std::array<Tally, level_code_count> by_level;
     std::array<Tally, 65> by_width;
     Cursor cursor(profile, selection, result.streams, {{Field::site, Field::weight, Field::latency, Field::outcome}},

@@ -99,7 +99,7 @@ struct Gatherer {
 PhaseBreakdown measure_phases(const Profile& profile, const Selection& selection, const Job& job) {
     const Phases& phases = phases_of(profile, job);
     const Tables& tables = profile.tables();
-    PhaseBreakdown result{fittest_streams(profile, selection)};
+    PhaseBreakdown result{fittest_streams(profile, selection, Purpose::time)};
     std::vector<Gatherer> by_stretch(phases.stretches.size());
     std::vector<Gatherer> by_phase(phases.names.size());
     std::size_t current = 0;
@@ -108,12 +108,13 @@ PhaseBreakdown measure_phases(const Profile& profile, const Selection& selection
                   job);
     for (const Batch* batch = nullptr; !by_stretch.empty() && (batch = cursor.next()) != nullptr;) {
         for (std::size_t row = 0; row < batch->size; ++row) {
-            while (current + 1 < by_stretch.size() &&
-                   profile.elapsed((*batch)[Field::time][row]) >= phases.stretches[current].time.end) {
+            const std::size_t stretch = phases.stretch_at(profile.elapsed((*batch)[Field::time][row]));
+            // Bursts and traces are in order only within a thread.
+            while (current < stretch && !is_exact(result.streams.source)) {
                 by_stretch[current++].finish(tables);
             }
-            by_stretch[current].add(tables, *batch, row);
-            by_phase[phases.stretches[current].phase - 1].add(tables, *batch, row);
+            by_stretch[std::max(stretch, current)].add(tables, *batch, row);
+            by_phase[phases.stretches[std::max(stretch, current)].phase - 1].add(tables, *batch, row);
         }
     }
     const Range time = selected_time(profile, selection);

@@ -76,10 +76,10 @@ private:
 /// Cuts the samples into windows: coarse ones for the phases, and fine ones for the period.
 class WindowCutter {
 public:
-    WindowCutter(const Profile& profile, const Features& features)
+    WindowCutter(const Profile& profile, const Features& features, std::uint64_t samples)
         : profile_(profile), features_(features), code_(features.function_names.size()), data_(features.data_count) {
         const std::uint64_t duration = profile.duration();
-        const std::uint64_t sample_gap = duration / std::max<std::uint64_t>(profile.session().sample_count(), 1);
+        const std::uint64_t sample_gap = duration / std::max<std::uint64_t>(samples, 1);
         // 10 ms, but shorter for a short run, and longer for a long or thinly sampled one.
         window_ = std::max({std::clamp(duration / 100, microsecond, 10 * millisecond), duration / 32768,
                             std::min(sample_gap, UINT64_MAX / 4) * 4});
@@ -90,7 +90,8 @@ public:
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
-            const std::uint64_t elapsed = profile_.elapsed(batch[Field::time][row]);
+            // The threads of a trace overlap in time.
+            const std::uint64_t elapsed = std::max(profile_.elapsed(batch[Field::time][row]), open_.start);
             if (elapsed >= open_.end) {
                 close_window();
                 open_.start = elapsed / window_ * window_;
@@ -160,8 +161,9 @@ private:
 
 Phases find_phases(const Profile& profile, const Job& job) {
     const Features features(profile);
-    WindowCutter cutter(profile, features);
-    for (Cursor cursor(profile, {}, fittest_streams(profile, {}), {{Field::time, Field::site}, true}, job);
+    const StreamChoice streams = fittest_streams(profile, {}, Purpose::time);
+    WindowCutter cutter(profile, features, stored_samples(profile, streams));
+    for (Cursor cursor(profile, {}, streams, {{Field::time, Field::site}, true}, job);
          const Batch* batch = cursor.next();) {
         cutter.add(*batch);
     }
@@ -192,15 +194,7 @@ std::size_t Phases::stretch_at(std::uint64_t elapsed) const {
 }
 
 const Phases& phases_of(const Profile& profile, const Job& job) {
-    Profile::PhaseCache& cache = profile.phase_cache();
-    std::unique_lock lock(cache.mutex, std::defer_lock);
-    while (!lock.try_lock_for(std::chrono::milliseconds(10))) {
-        job.step(0, 0);
-    }
-    if (!cache.phases) {
-        cache.phases = std::make_shared<const Phases>(find_phases(profile, job));
-    }
-    return *cache.phases;
+    return profile.phase_cache().get(job, [&] { return find_phases(profile, job); });
 }
 
 } // namespace memsample

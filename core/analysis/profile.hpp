@@ -2,9 +2,11 @@
 
 #include "analysis/object_map.hpp"
 #include "store/session.hpp"
+#include "support/cached.hpp"
 
 namespace memsample {
 
+class Censoring;
 struct Phases;
 
 /// A session, ready for analysis. Any thread may read it.
@@ -27,17 +29,15 @@ public:
         return tables().processes[tables().threads[thread].process].pid;
     }
 
-    /// Only for phases_of.
-    struct PhaseCache {
-        std::timed_mutex mutex;
-        std::shared_ptr<const Phases> phases;
-    };
-    PhaseCache& phase_cache() const { return phase_cache_; }
+    /// Only for phases_of and censoring_of.
+    Cached<Phases>& phase_cache() const { return phases_; }
+    Cached<Censoring>& censoring_cache() const { return censoring_; }
 
 private:
     Session session_;
     ObjectMap objects_;
-    mutable PhaseCache phase_cache_;
+    mutable Cached<Phases> phases_;
+    mutable Cached<Censoring> censoring_;
 };
 
 } // namespace memsample

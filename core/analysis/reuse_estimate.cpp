@@ -159,7 +159,7 @@ std::uint64_t median_size(std::vector<Piece> pieces, double weight) {
 
 ReuseCurve estimate_reuse(const Profile& profile, const Selection& selection, const Job& job) {
     constexpr std::size_t fewest_samples = 20;
-    ReuseCurve curve{fittest_streams(profile, selection)};
+    ReuseCurve curve{fittest_streams(profile, selection, Purpose::time)};
     const std::vector<Touch> touches =
         curve.streams.source != Source::faults ? gather_touches(profile, selection, curve, job) : std::vector<Touch>();
     curve.samples = touches.size();
@@ -192,10 +192,8 @@ ReuseCurve estimate_reuse(const Profile& profile, const Selection& selection, co
     }
     curve.resolution = median_size(std::move(all_pieces), total.weight);
 
-    const std::uint64_t at_least =
-        std::max(256 * mib, profile.tables().caches.empty() ? 0 : 2 * profile.tables().caches.back().size);
-    for (std::uint64_t size = 4 * kib; size <= std::uint64_t{1} << 40;
-         size = std::has_single_bit(size) ? size / 2 * 3 : size / 3 * 4) {
+    const std::uint64_t at_least = least_last_curve_size(profile.tables());
+    for (std::uint64_t size = first_curve_size; size <= std::uint64_t{1} << 40; size = next_curve_size(size)) {
         job.step(0, 0);
         std::array<double, 3> missed{};
         for (const auto& [group, models] : caches) {

@@ -22,8 +22,12 @@ template <class Parse> Range parse_range(std::string_view text, std::string_view
     return range;
 }
 
-int fitness(Source source) {
+int fitness(Source source, Purpose purpose) {
     constexpr std::array worst_first{Source::other, Source::faults, Source::timer, Source::ibs, Source::pebs};
+    if (is_exact(source)) {
+        const bool is_best = purpose == Purpose::addresses || (purpose == Purpose::shares && source == Source::trace);
+        return is_best ? int{worst_first.size()} : 0;
+    }
     return static_cast<int>(std::ranges::find(worst_first, source) - worst_first.begin()) % int{worst_first.size()};
 }
 
@@ -74,7 +78,19 @@ StreamChoice all_streams(const Profile& profile, const Selection& selection) {
     return choice;
 }
 
-StreamChoice fittest_streams(const Profile& profile, const Selection& selection) {
+std::uint64_t stored_samples(const Profile& profile, const StreamChoice& choice) {
+    std::uint64_t samples = 0;
+    for (const ChunkEntry& chunk : profile.session().sample_chunks()) {
+        const bool is_chosen = std::ranges::any_of(
+            choice.streams, [&](Id id) { return id == 0 || (chunk.streams & stream_bit(id)) != 0; });
+        samples += is_chosen ? chunk.rows : 0;
+    }
+    return samples;
+}
+
+StreamChoice fittest_streams(const Profile& profile, const Selection& selection, Purpose purpose) {
+    // Only hardware knows levels.
+    purpose = selection.levels ? Purpose::time : purpose;
     const IdTable<Stream>& streams = profile.tables().streams;
     std::uint32_t sampled = 0;
     for (const ChunkEntry& chunk : profile.session().sample_chunks()) {
@@ -82,8 +98,11 @@ StreamChoice fittest_streams(const Profile& profile, const Selection& selection)
     }
     const auto has_samples = [&](Id id) { return id != 0 && (sampled & stream_bit(id)) != 0; };
     const std::vector<Id> allowed = all_streams(profile, selection).streams;
-    const Stream& best = streams[*std::ranges::max_element(
-        allowed, {}, [&](Id id) { return std::pair(has_samples(id), fitness(streams[id].source)); })];
+    // A trace that came out empty is the answer, and not a reason to show the timer's samples.
+    const Stream& best = streams[*std::ranges::max_element(allowed, {}, [&](Id id) {
+        const Source source = streams[id].source;
+        return std::pair(has_samples(id) || source == Source::trace, fitness(source, purpose));
+    })];
 
     StreamChoice choice{.source = best.source, .unit = best.unit};
     for (const Id id : allowed) {
@@ -91,7 +110,7 @@ StreamChoice fittest_streams(const Profile& profile, const Selection& selection)
         if (stream.source == best.source && stream.unit == best.unit &&
             (stream.unit == Unit::accesses || stream.event == best.event)) {
             choice.streams.push_back(id);
-        } else if (has_samples(id)) {
+        } else if (has_samples(id) && is_exact(stream.source) == is_exact(best.source)) {
             choice.passed_over.push_back(id);
         }
     }

@@ -58,9 +58,17 @@ struct StreamChoice {
     std::vector<Id> passed_over; ///< streams with samples that can't be added to the chosen ones
 };
 
+enum class Purpose : std::uint8_t {
+    shares,    ///< where the program's cost lies
+    addresses, ///< as many accesses as possible
+    time,      ///< even cover of the whole run
+};
+
 /// Every stream that the selection allows, whatever its unit.
 StreamChoice all_streams(const Profile& profile, const Selection& selection);
 /// Of those, the fittest set whose weights can be added together.
-StreamChoice fittest_streams(const Profile& profile, const Selection& selection);
+StreamChoice fittest_streams(const Profile& profile, const Selection& selection, Purpose purpose = Purpose::shares);
+/// In the chunks that hold any of these streams.
+std::uint64_t stored_samples(const Profile& profile, const StreamChoice& choice);
 
 } // namespace memsample

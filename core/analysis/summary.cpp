@@ -7,20 +7,48 @@
 namespace memsample {
 namespace {
 
+void count_exact(const Tables& tables, StreamTotals& totals) {
+    const Source source = tables.streams[totals.stream].source;
+    if (!is_exact(source)) {
+        return;
+    }
+    totals.accesses = source == Source::trace ? totals.samples : 0;
+    for (const Burst& burst : tables.bursts) {
+        totals.accesses += burst.accesses;
+    }
+    for (const Untraced& untraced : tables.untraced) {
+        totals.not_traced += untraced.count;
+    }
+}
+
 std::vector<StreamTotals> count_streams(const Profile& profile, const Selection& selection, const Job& job) {
     const Tables& tables = profile.tables();
     std::vector<StreamTotals> totals(tables.streams.size());
     const StreamChoice choice = all_streams(profile, selection);
-    Cursor cursor(profile, selection, choice,
+    StreamChoice to_read = choice;
+    // The index tells all that there is to know of a whole trace.
+    std::erase_if(to_read.streams, [&](Id id) {
+        if (tables.streams[id].source != Source::trace || selection != Selection{.source = selection.source}) {
+            return false;
+        }
+        totals[id].samples = totals[id].with_address = totals[id].weight = stored_samples(profile, {{id}});
+        return true;
+    });
+    if (to_read.streams.size() < choice.streams.size()) {
+        std::erase(to_read.streams, 0U);
+    }
+    Cursor cursor(profile, selection, to_read,
                   {{Field::stream, Field::site, Field::address, Field::anchor, Field::weight}}, job);
     while (const Batch* batch = cursor.next()) {
         for (std::size_t row = 0; row < batch->size; ++row) {
             StreamTotals& stream = totals[(*batch)[Field::stream][row]];
+            const Site& site = tables.sites[(*batch)[Field::site][row]];
             const bool has_address = (*batch)[Field::address][row] != 0;
             ++stream.samples;
             stream.with_address += has_address ? 1 : 0;
-            stream.inferred += has_address && tables.sites[(*batch)[Field::site][row]].inferred ? 1 : 0;
+            stream.inferred += has_address && site.inferred ? 1 : 0;
             stream.anchored += (*batch)[Field::anchor][row] != 0 ? 1 : 0;
+            stream.in_tracer += site.in_tracer ? 1 : 0;
             stream.weight += (*batch)[Field::weight][row];
         }
     }
@@ -36,6 +64,7 @@ std::vector<StreamTotals> count_streams(const Profile& profile, const Selection&
         if (id != 0 || (totals[0].samples > 0 && std::ranges::count(chosen, 0U, &StreamTotals::stream) == 0)) {
             chosen.push_back(totals[id]);
             chosen.back().stream = id;
+            count_exact(tables, chosen.back());
         }
     }
     return chosen;
@@ -45,10 +74,11 @@ std::vector<StreamTotals> count_streams(const Profile& profile, const Selection&
 
 std::optional<double> estimated_cost(const Ending& ending) {
     const std::uint64_t cpu_time = ending.user_time + ending.system_time;
-    if (!ending.has_usage || cpu_time <= ending.sampling_time) {
+    const std::uint64_t added = ending.sampling_time + ending.burst_time;
+    if (!ending.has_usage || ending.was_traced || cpu_time <= added) {
         return std::nullopt;
     }
-    return ratio(ending.sampling_time, cpu_time - ending.sampling_time);
+    return ratio(added, cpu_time - added);
 }
 
 Summary summarise(const Profile& profile, const Selection& selection, const Job& job) {

@@ -8,11 +8,14 @@ struct StreamTotals {
     Id stream = 0;
     std::uint64_t samples = 0;
     std::uint64_t with_address = 0;
-    std::uint64_t inferred = 0; ///< of those with an address
-    std::uint64_t anchored = 0; ///< no address, but an object
+    std::uint64_t inferred = 0;  ///< of those with an address
+    std::uint64_t anchored = 0;  ///< no address, but an object
+    std::uint64_t in_tracer = 0; ///< taken in the tracer's copy of the code
     std::uint64_t weight = 0;
     std::uint64_t lost = 0; ///< in the whole recording, like throttled_time
     std::uint64_t throttled_time = 0;
+    std::uint64_t accesses = 0; ///< of bursts or a trace: all that were seen
+    std::uint64_t not_traced = 0;
 };
 
 /// How much of the program's CPU time the timer's samples stand for, in nanoseconds.

@@ -14,8 +14,18 @@ namespace memsample {
 /// Refers to a row of another table. Ids count from 1; 0 means none.
 using Id = std::uint32_t;
 
-enum class Source : std::uint8_t { other, timer, faults, pebs, ibs };
-template <> struct EnumNames<Source> { static constexpr std::array names{"other", "timer", "faults", "pebs", "ibs"}; };
+enum class Source : std::uint8_t { other, timer, faults, pebs, ibs, bursts, trace };
+template <> struct EnumNames<Source> {
+    static constexpr std::array names{"other", "timer", "faults", "pebs", "ibs", "bursts", "trace"};
+};
+
+constexpr bool is_hardware(Source source) {
+    return source == Source::pebs || source == Source::ibs;
+}
+/// Whether it sees every access while it runs, and so their reuse.
+constexpr bool is_exact(Source source) {
+    return source == Source::bursts || source == Source::trace;
+}
 
 /// What a sample's weight counts. Time is in nanoseconds.
 enum class Unit : std::uint8_t { events, time, accesses };
@@ -55,6 +65,8 @@ struct Ending {
     std::uint32_t status = 0; ///< as a shell reports it
     std::uint64_t threads = 0;
     std::uint64_t sampling_time = 0; ///< estimated: what taking the samples took from the program
+    std::uint64_t burst_time = 0;    ///< estimated: what bursts took from it
+    bool was_traced = false;         ///< so its times are the tracer's, at a cost that isn't known
 };
 
 struct Cache {
@@ -76,6 +88,7 @@ struct Stream {
     std::uint64_t frequency = 0;   ///< asked for, where period is 0
     std::uint64_t sample_cost = 0; ///< estimated nanoseconds that one sample takes from the program
     std::uint32_t min_latency = 0; ///< loads faster than this many cycles are not sampled
+    std::string filter;            ///< the options that limit a trace
 };
 
 /// A stretch in which samples are missing.
@@ -93,6 +106,34 @@ struct Counters {
     std::uint64_t faults = 0;
     std::uint64_t cycles = 0;
     std::uint64_t instructions = 0;
+};
+
+/// A stretch of one thread in which every access was seen. Its samples are drawn evenly from those.
+struct Burst {
+    Id id = 0;
+    Id thread = 0;
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t accesses = 0;
+    std::uint64_t lines = 0;          ///< the different ones that it touched
+    std::uint64_t pace = 0;           ///< the thread's accesses in a millisecond, just before
+    std::uint64_t resident_bytes = 0; ///< of its process; 0 if unknown
+};
+
+/// How one site's address moved from each of its accesses to the next. A later row replaces an earlier one.
+struct Pattern {
+    Id id = 0; ///< the site's
+    std::uint64_t steps = 0;
+    std::uint64_t matches = 0; ///< the steps that were `stride`
+    std::int64_t stride = 0;
+};
+
+/// Something that bursts or a trace could not follow.
+struct Untraced {
+    std::string reason;
+    std::uint64_t count = 0;
+    std::uint64_t first_time = 0;
+    std::string first_name; ///< of the program or the thread
 };
 
 /// One run of an overhead comparison.
@@ -155,7 +196,8 @@ struct Site {
     std::uint64_t into_function = 0; ///< 1 + the distance from its function's start; 0 if unknown
     AccessKind kind = AccessKind::unknown;
     std::uint16_t size = 0;
-    bool inferred = false; ///< its samples' addresses were deduced, not observed
+    bool inferred = false;  ///< its samples' addresses were deduced, not observed
+    bool in_tracer = false; ///< its samples were taken in the tracer's copy of this code
 };
 
 /// A node of the tree of call chains.

@@ -19,11 +19,13 @@ enum class Field : std::uint8_t {
     address, ///< 0 if the sample has none
     anchor,  ///< in place of an address: the pointer that was indexed, which only names the object
     weight,
-    call,    ///< the innermost caller
-    latency, ///< in cycles; 0 if unknown
-    outcome, ///< a packed Outcome
+    call,     ///< the innermost caller
+    latency,  ///< in cycles; 0 if unknown
+    outcome,  ///< a packed Outcome
+    distance, ///< a packed Distance
+    burst,
 };
-inline constexpr std::size_t field_count = static_cast<std::size_t>(Field::outcome) + 1;
+inline constexpr std::size_t field_count = static_cast<std::size_t>(Field::burst) + 1;
 
 template <class T> struct PerField {
     std::array<T, field_count> values{};

@@ -3,6 +3,7 @@
 #include "analysis/code_map.hpp"
 #include "analysis/footprint.hpp"
 #include "report/common_columns.hpp"
+#include "report/miss_columns.hpp"
 #include "report/views.hpp"
 
 #include <algorithm>
@@ -117,7 +118,7 @@ void note_missing_chains(Report& report, const Profile& profile, const std::vect
 }
 
 Report with_emptiness_explained(Report report, const Profile& profile, const Breakdown& breakdown, const Query& query) {
-    if (breakdown.total().samples == 0) {
+    if (breakdown.total().samples == 0 && breakdown.total_misses().samples == 0) {
         report.notes = {no_samples_note(profile, query.selection)};
     }
     return report;
@@ -129,7 +130,7 @@ Report code_report(const Profile& profile, const Breakdown& breakdown, const std
     const bool by_object = has_any(keys, {Key::object});
     Report report{.title = "Code"};
     report.table = Table::of(breakdown.groups(keys, false), [&](Table& table, const Group& group) {
-        put_share(table, group.tally, breakdown.total(), breakdown.streams().unit);
+        put_share(table, group.tally, breakdown.total(), breakdown.streams());
         put_outcomes(table, group.tally, breakdown.total());
         put_code(table, profile.tables(), group, keys, "");
         if (has_any(keys, {Key::thread})) {
@@ -140,8 +141,11 @@ Report code_report(const Profile& profile, const Breakdown& breakdown, const std
                   known(profile.objects()[group.object].name));
         table.put(by_object ? "object_id" : "top_object_id", "", Style::number, known(group.object));
         put_counts(table, group.tally);
+        put_misses(table, breakdown, group);
+        put_pattern(table, profile.tables(), group);
     });
     describe_streams(report, profile, breakdown.streams());
+    describe_misses(report, profile, breakdown);
     note_missing_lines(report, profile, breakdown);
     note_missing_chains(report, profile, keys);
     return report;
@@ -160,7 +164,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
 
     Report report{.title = "Objects"};
     report.table = Table::of(groups, [&](Table& table, const Group& group) {
-        put_share(table, group.tally, breakdown.attributed(), breakdown.streams().unit);
+        put_share(table, group.tally, breakdown.attributed(), breakdown.streams());
         table.put("share_of_all", "", Style::share, ratio(group.tally.weight, breakdown.total().weight));
         put_outcomes(table, group.tally, breakdown.attributed());
         put_object(table, profile, breakdown, group);
@@ -175,6 +179,8 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
         }
         put_thread_and_caller(table, profile, group, keys);
         put_counts(table, group.tally);
+        put_misses(table, breakdown, group);
+        put_pattern(table, tables, group);
     });
 
     const Tally& all = breakdown.total();
@@ -183,6 +189,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
     describe_streams(report, profile, breakdown.streams());
     report.facts.put("unattributed_samples", "", Style::count, all.samples - placed.samples);
     report.facts.put("unattributed_share", "", Style::share, std::max(unattributed, 0.0));
+    describe_misses(report, profile, breakdown);
     report.more.push_back(caches_table(tables.caches));
     if (placed.samples == 0) {
         report.notes.push_back(no_addresses_note(profile.tables().run.imported));
@@ -202,14 +209,14 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
 
 Report code_view(const Profile& profile, const Query& query, const Job& job) {
     const std::vector<Key> keys = query.by.empty() ? std::vector{Key::line} : query.by;
-    const Breakdown breakdown(profile, query.selection, keys, job);
+    const Breakdown breakdown(profile, query.selection, keys, job, query.cache_bytes);
     return with_emptiness_explained(code_report(profile, breakdown, keys), profile, breakdown, query);
 }
 
 Report objects_view(const Profile& profile, const Query& query, const Job& job) {
     std::vector<Key> keys = query.by;
     keys.push_back(Key::object);
-    const Breakdown breakdown(profile, query.selection, keys, job);
+    const Breakdown breakdown(profile, query.selection, keys, job, query.cache_bytes);
     return with_emptiness_explained(objects_report(profile, breakdown, keys), profile, breakdown, query);
 }
 

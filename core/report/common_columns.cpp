@@ -28,6 +28,11 @@ std::string meaning_of(const Profile& profile, const StreamChoice& choice) {
     case Source::ibs:
         return "Source ibs: each sample is weighted by its period. Only loads that missed L1 have a latency." +
                threshold;
+    case Source::bursts:
+        return "Source bursts: shares are of accesses, whose number is estimated from the pace of each burst. Ranges "
+               "cover only the drawing of accesses from the bursts.";
+    case Source::trace:
+        return "Source trace: shares are of all traced accesses. Times are those of the slowed run.";
     default:
         return fmt::format("Shares are of the event {}, which is not a memory event.",
                            profile.tables().streams[choice.streams.front()].event);
@@ -44,13 +49,14 @@ void put_amount(Table& table, double weight, Unit unit) {
     }
 }
 
-void put_share(Table& table, const Tally& part, const Tally& whole, Unit unit) {
+void put_share(Table& table, const Tally& part, const Tally& whole, const StreamChoice& streams) {
+    const bool is_count = streams.source == Source::trace;
     const Share share = share_of(part.weight, whole);
     table.put("share", "share", Style::share, share.value);
-    table.put("share_low", "95% range", Style::bounds, share.low);
-    table.put("share_high", "", Style::share, share.high);
-    put_amount(table, part.weight, unit);
-    table.put("samples", "samples", Style::count, part.samples);
+    table.put("share_low", is_count ? "" : "95% range", Style::bounds, is_count ? share.value : share.low);
+    table.put("share_high", "", Style::share, is_count ? share.value : share.high);
+    put_amount(table, part.weight, streams.unit);
+    table.put("samples", is_count ? "" : "samples", Style::count, part.samples);
 }
 
 void put_latency(Table& table, const Tally& part, const Tally& whole) {

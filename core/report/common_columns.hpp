@@ -22,7 +22,7 @@ inline constexpr std::array tier_columns{
 std::string main_tiers_text(const std::array<double, tier_count>& amounts, double whole);
 
 /// share, share_low, share_high, amount and samples.
-void put_share(Table& table, const Tally& part, const Tally& whole, Unit unit);
+void put_share(Table& table, const Tally& part, const Tally& whole, const StreamChoice& streams);
 /// A weight in its stream's unit; time is given in seconds.
 void put_amount(Table& table, double weight, Unit unit);
 /// mean_latency and latency_share.

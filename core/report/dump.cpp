@@ -17,7 +17,7 @@ class CsvDump {
 public:
     static constexpr std::string_view header =
         "time_ns,pid,tid,ip,address,size,kind,level,latency,cpu,weight,source,event,"
-        "inferred,hit,tlb,hitm,locked,function,file,line,module,object,callers\n";
+        "inferred,hit,tlb,hitm,locked,function,file,line,module,object,callers,distance,censored,in_tracer\n";
 
     explicit CsvDump(const Profile& profile)
         : profile_(profile), tables_(profile.tables()), streams_(tables_.streams.size()), sites_(tables_.sites.size()),
@@ -32,7 +32,7 @@ public:
         const bool has_level = outcome.level != Level::unknown;
         const auto flag = [](bool is_known, bool set) { return !is_known ? "" : set ? "1" : "0"; };
         fmt::format_to(
-            std::back_inserter(text), "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
+            std::back_inserter(text), "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
             value(Field::time), static_cast<std::int32_t>(profile_.pid_of(value(Field::thread))),
             static_cast<std::int32_t>(tables_.threads[value(Field::thread)].tid),
             site.id != 0 ? fmt::format("{:#x}", value(Field::code_base) + site.offset) : "",
@@ -43,10 +43,19 @@ public:
             stream_cells(value(Field::stream)), flag(has_address, site.inferred), flag(has_level, !outcome.missed),
             outcome.tlb != TlbResult::unknown ? name_of(outcome.tlb) : "",
             flag(has_level || outcome.hitm, outcome.hitm), flag(has_level || outcome.locked, outcome.locked),
-            site_cells(value(Field::site)), object_cell(batch.objects[row]), callers_cell(value(Field::call)));
+            site_cells(value(Field::site)), object_cell(batch.objects[row]), callers_cell(value(Field::call)),
+            distance_cells(value(Field::distance)), flag(true, site.in_tracer));
     }
 
 private:
+    /// A first touch in a trace has no distance.
+    static std::string distance_cells(std::uint64_t packed) {
+        const Distance distance = Distance::unpack(packed);
+        return packed == 0 || distance.lines == Distance::infinite
+                   ? ","
+                   : fmt::format("{},{:d}", distance.lines, distance.is_censored);
+    }
+
     const std::string& stream_cells(std::uint64_t id) {
         if (streams_[id].empty()) {
             streams_[id] = name_of(tables_.streams[id].source) + "," + csv_text(tables_.streams[id].event);
@@ -97,8 +106,10 @@ private:
 std::uint64_t dump_samples(std::ostream& out, const Profile& profile, const Selection& selection, DumpFormat format,
                            const Job& job) {
     const bool csv = format == DumpFormat::csv;
-    // Dinero's format has no way to tell streams apart.
-    Cursor cursor(profile, selection, csv ? all_streams(profile, selection) : fittest_streams(profile, selection),
+    const StreamChoice densest = fittest_streams(profile, selection, Purpose::addresses);
+    // Dinero's format has no way to tell streams apart, and a trace's samples would break its order.
+    Cursor cursor(profile, selection,
+                  csv && densest.source != Source::trace ? all_streams(profile, selection) : densest,
                   csv ? Wanted{FieldSet::all(), true} : Wanted{{Field::site, Field::address}}, job);
     CsvDump rows(profile);
     std::uint64_t left_out = 0;
@@ -109,8 +120,11 @@ std::uint64_t dump_samples(std::ostream& out, const Profile& profile, const Sele
             const std::uint64_t address = (*batch)[Field::address][row];
             if (csv) {
                 rows.append_row(text, *batch, row);
-            } else if (address != 0 && kind != AccessKind::unknown) {
-                fmt::format_to(std::back_inserter(text), "{} {:x}\n", kind == AccessKind::store ? 1 : 0, address);
+            } else if ((address != 0 || densest.source == Source::trace) && kind != AccessKind::unknown) {
+                std::array<char, 20> line{kind == AccessKind::store ? '1' : '0', ' '};
+                char* const end = std::to_chars(&line[2], &line.back(), address, 16).ptr;
+                *end = '\n';
+                text.append(line.data(), end + 1);
             } else {
                 ++left_out;
             }

@@ -6,7 +6,6 @@ namespace memsample {
 
 Report levels_view(const Profile& profile, const Query& query, const Job& job) {
     Levels levels = tally_levels(profile, query.selection, job);
-    const Unit unit = levels.streams.unit;
     const bool has_levels = levels.total.has_levels();
     Report report{.title = "Levels"};
     report.table =
@@ -14,7 +13,7 @@ Report levels_view(const Profile& profile, const Query& query, const Job& job) {
             const Tally& tally = level.tally;
             table.put("level", "level", Style::text, level_name(level.code));
             table.put("hit", "", Style::text, known_if(level.code != 0, !Outcome::unpack(level.code).missed));
-            put_share(table, tally, levels.total, unit);
+            put_share(table, tally, levels.total, levels.streams);
             put_latency(table, tally, levels.total);
             table.put("loads", "loads", Style::count, tally.loads);
             table.put("stores", "stores", Style::count, tally.stores);
@@ -27,7 +26,7 @@ Report levels_view(const Profile& profile, const Query& query, const Job& job) {
                            Table::of(levels.histogram, [&](Table& table, const LatencyBucket& bucket) {
                                table.put("cycles_low", "from", Style::count, bucket.low);
                                table.put("cycles_high", "to", Style::count, 2 * bucket.low - 1);
-                               put_share(table, bucket.tally, levels.timed, unit);
+                               put_share(table, bucket.tally, levels.timed, levels.streams);
                                table.put("", " ", Style::bar, ratio(bucket.tally.weight, levels.timed.weight));
                            })});
     describe_streams(report, profile, levels.streams);

@@ -15,7 +15,7 @@ void put_metrics(Table& table, const Profile& profile, const PhaseBreakdown& bre
     table.put("top_function", "top function", Style::symbol,
               known_if(tally.samples > 0, place_of(profile.tables(), metrics.top_site).label()));
     table.put("top_object", "top object", Style::text, known(profile.objects()[metrics.top_object].name));
-    put_share(table, tally, breakdown.total, breakdown.streams.unit);
+    put_share(table, tally, breakdown.total, breakdown.streams);
     table.put("threads", "threads", Style::count, metrics.threads);
     table.put("footprint_bytes", "in use (est.)", Style::bytes, known(metrics.footprint.value_or(0)));
     table.put("loads", "loads", Style::count, tally.loads);

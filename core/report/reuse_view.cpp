@@ -1,6 +1,7 @@
 #include "report/reuse_view.hpp"
 
 #include "report/common_columns.hpp"
+#include "report/miss_columns.hpp"
 #include "report/views.hpp"
 
 #include <algorithm>
@@ -9,6 +10,10 @@ namespace memsample {
 namespace {
 
 std::string why_no_curve(const Profile& profile, const Selection& selection, const ReuseCurve& curve) {
+    if (curve.is_measured()) {
+        return fmt::format("{} of the accesses that were kept are selected, which is too few for a curve.",
+                           curve.samples);
+    }
     if (curve.streams.source == Source::faults) {
         return "Page faults show only first touches, and nothing of reuse. Record with --source timer, pebs or ibs.";
     }
@@ -17,6 +22,28 @@ std::string why_no_curve(const Profile& profile, const Selection& selection, con
                : fmt::format(
                      "{} samples with an address are too few for a curve. Select more, or record with a higher -F.",
                      curve.samples);
+}
+
+bool is_extrapolated(const ReuseCurve& curve, const CurvePoint& point) {
+    return curve.streams.source == Source::bursts && point.cache_bytes > curve.reach;
+}
+
+std::vector<std::string> measured_notes(const Profile& profile, const ReuseCurve& curve) {
+    constexpr std::string_view model =
+        "Each thread has a fully associative LRU cache of its own, with lines of 64 bytes and no prefetching.";
+    if (curve.streams.source == Source::trace) {
+        std::vector notes{fmt::format("Exact, for {} traced accesses. {} A line's first touch misses at every size.",
+                                      format_count(curve.samples), model)};
+        if (std::string note = selective_trace_note(profile); !note.empty()) {
+            notes.push_back(std::move(note));
+        }
+        return notes;
+    }
+    return {fmt::format("From the exact distances of {} accesses, drawn from {} bursts. {}",
+                        format_count(curve.samples), format_count(curve.bursts), model),
+            fmt::format("No burst saw past {}. Beyond that the curve assumes that the rest of the process's memory is "
+                        "touched at random, and the range shows all that is possible.",
+                        format_size(curve.reach))};
 }
 
 } // namespace
@@ -36,22 +63,28 @@ std::vector<DistanceBin> distance_histogram(const ReuseCurve& curve) {
 
 Report reuse_report(const Profile& profile, const Selection& selection, const ReuseCurve& curve) {
     const std::vector<Cache>& caches = profile.tables().caches;
-    Report report{.title = "Miss ratio by cache size (estimated)"};
+    const char* const method = curve.is_measured() ? "measured" : "estimated";
+    Report report{.title = fmt::format("Miss ratio by cache size ({})", method)};
     report.table = Table::of(curve.points, [&](Table& table, const CurvePoint& point) {
         const auto cache = std::ranges::find_if(caches, [&](const Cache& own) {
             return own.size >= point.cache_bytes && own.size / 4 * 3 < point.cache_bytes;
         });
         table.put("cache_bytes", "cache", Style::bytes, point.cache_bytes);
         table.put("miss_ratio", "misses", Style::share, point.miss_ratio.value);
-        table.put("miss_ratio_low", "95% range", Style::bounds, point.miss_ratio.low);
+        table.put("miss_ratio_low", curve.streams.source != Source::trace ? "95% range" : "", Style::bounds,
+                  point.miss_ratio.low);
         table.put("miss_ratio_high", "", Style::share, point.miss_ratio.high);
+        table.put("extrapolated", "", Style::text, is_extrapolated(curve, point));
         table.put("", " ", Style::bar, point.miss_ratio.value);
         table.put("", "near", Style::text, known(cache != caches.end() ? fmt::format("L{}", cache->level) : ""));
+        table.put("", "note", Style::text, known(is_extrapolated(curve, point) ? "extrapolated" : ""));
     });
     describe_streams(report, profile, curve.streams);
-    report.facts.put("method", "", Style::text, "estimated");
+    report.facts.put("method", "", Style::text, method);
     report.facts.put("samples", "", Style::count, curve.samples);
     report.facts.put("resolution_bytes", "", Style::bytes, known(curve.resolution));
+    report.facts.put("bursts", "", Style::count, known(curve.bursts));
+    report.facts.put("reach_bytes", "", Style::bytes, known(curve.reach));
     report.more.push_back(caches_table(caches));
     report.more.push_back(
         {"distances", "", Table::of(distance_histogram(curve), [](Table& table, const DistanceBin& bin) {
@@ -63,11 +96,14 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
         report.notes = {why_no_curve(profile, selection, curve)};
         return report;
     }
+    if (curve.is_measured()) {
+        report.notes = measured_notes(profile, curve);
+        return report;
+    }
     report.notes = {fmt::format(
         "An estimate from {} samples, not a measurement. It assumes that within a phase accesses come in random order, "
-        "as "
-        "often as their places were sampled, so it overstates the misses of streams and blocked loops. It sees no "
-        "structure below about {}. The range covers sampling error, not that assumption.",
+        "as often as their places were sampled, so it overstates the misses of streams and blocked loops. It sees no "
+        "structure below about {}. The range covers sampling error, not that assumption. `record --reuse` measures it.",
         format_count(curve.samples), format_size(curve.resolution))};
     if (curve.unplaced > 0) {
         report.notes.push_back(
@@ -81,7 +117,7 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
 }
 
 Report reuse_view(const Profile& profile, const Query& query, const Job& job) {
-    return reuse_report(profile, query.selection, estimate_reuse(profile, query.selection, job));
+    return reuse_report(profile, query.selection, reuse_curve(profile, query.selection, job));
 }
 
 } // namespace memsample

@@ -83,7 +83,7 @@ Report source_report(const Profile& profile, const Breakdown& breakdown, const s
                      const std::vector<std::string>& notes) {
     Report report{.title = "Source"};
     report.table = Table::of(lines, [&](Table& table, const SourceLine& line) {
-        put_share(table, line.group.tally, breakdown.total(), breakdown.streams().unit);
+        put_share(table, line.group.tally, breakdown.total(), breakdown.streams());
         if (line.group.tally.samples == 0) {
             std::ranges::fill(table.rows.back(), Cell());
         }

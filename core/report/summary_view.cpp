@@ -30,6 +30,10 @@ Table streams_table(const Tables& tables, const Summary& summary) {
         table.put("inferred", "inferred", Style::count, totals.inferred);
         table.put("object_only", "object only", Style::count, totals.anchored);
         table.put("lost", "lost", Style::count, totals.lost);
+        table.put("in_tracer", "in tracer", Style::count, known(totals.in_tracer));
+        table.put("accesses", "accesses", Style::count, known_if(is_exact(stream.source), totals.accesses));
+        table.put("not_traced", "not traced", Style::count, known_if(is_exact(stream.source), totals.not_traced));
+        table.put("filter", "filter", Style::text, known(stream.filter));
         table.put("throttled_s", "", Style::seconds, to_seconds(totals.throttled_time));
         const double period =
             stream.period != 0 ? static_cast<double>(stream.period) : ratio(totals.weight, totals.samples);
@@ -64,6 +68,7 @@ void put_run_facts(Table& facts, const Profile& profile, const Summary& summary)
     facts.put("unsampled_user_s", "unsampled user", Style::seconds,
               known_if(summary.coverage && !coverage.paused, to_seconds(coverage.missed())));
     facts.put("threads", "threads", Style::count, known(ending.threads));
+    facts.put("bursts", "bursts", Style::count, known(tables.bursts.size() - 1));
     facts.put("estimated_cost", "cost (estimated)", Style::share,
               known_if(summary.cost.has_value(), summary.cost.value_or(0)));
     facts.put("recorder_cpu_s", "recorder CPU", Style::seconds,
@@ -83,6 +88,9 @@ std::string overview_heading(const Profile& profile, const Breakdown& breakdown)
         heading += fmt::format(", {} user, {} system", format_seconds(to_seconds(ending->user_time)),
                                format_seconds(to_seconds(ending->system_time)));
     }
+    if (breakdown.streams().source == Source::trace) {
+        return fmt::format("{}; {} accesses traced", heading, format_count(breakdown.total().samples));
+    }
     return fmt::format("{}; {} {} samples, {} with an address", heading, format_count(breakdown.total().samples),
                        name_of(breakdown.streams().source), format_count(breakdown.total().with_address));
 }
@@ -96,6 +104,14 @@ Report summary_report(const Profile& profile, const Selection& selection, const 
                                table.put("text", "finding", Style::text, finding.text);
                            })});
     report.more.push_back(gaps_table(profile, selection));
+    report.more.push_back(
+        {"untraced", "", Table::of(profile.tables().untraced, [&](Table& table, const Untraced& untraced) {
+             table.put("reason", "reason", Style::text, untraced.reason);
+             table.put("count", "count", Style::count, untraced.count);
+             table.put("first_s", "first", Style::seconds,
+                       known_if(untraced.first_time != 0, to_seconds(profile.elapsed(untraced.first_time))));
+             table.put("first_name", "in", Style::text, known(untraced.first_name));
+         })});
     if (summary.all_samples == 0) {
         report.notes.push_back(no_samples_note(profile, {}));
     } else if (selection == Selection{} && std::ranges::all_of(summary.streams, [](const StreamTotals& stream) {
@@ -125,7 +141,7 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
     constexpr std::size_t default_rows = 5;
     // The two passes share nothing but the file.
     auto counting = std::async(std::launch::async, [&] { return summarise(profile, query.selection, {job.stop}); });
-    const Breakdown breakdown(profile, query.selection, {Key::object}, job);
+    const Breakdown breakdown(profile, query.selection, {Key::object}, job, query.cache_bytes);
     const Summary summary = counting.get();
     Overview overview{overview_heading(profile, breakdown), blind_spots(profile, summary)};
     std::ranges::move(hot_spots(profile, breakdown), std::back_inserter(overview.findings));

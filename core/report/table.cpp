@@ -82,6 +82,9 @@ std::string Table::display(std::size_t row, std::size_t column) const {
     if (const auto* number = std::get_if<std::uint64_t>(&cell)) {
         return display_number(*number, style);
     }
+    if (const auto* number = std::get_if<std::int64_t>(&cell)) {
+        return std::to_string(*number);
+    }
     if (const auto* real = std::get_if<double>(&cell)) {
         return display_real(*real, style, next);
     }

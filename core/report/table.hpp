@@ -9,7 +9,7 @@
 namespace memsample {
 
 /// One value. The empty state is "unknown".
-using Cell = std::variant<std::monostate, bool, std::uint64_t, double, std::string>;
+using Cell = std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::int64_t>;
 
 /// How a value is shown to people. JSON and CSV give the value itself.
 enum class Style : std::uint8_t {

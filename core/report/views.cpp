@@ -13,7 +13,7 @@ std::span<const View> all_views() {
         View{"heatmap", "addresses over time", heatmap_view, draw_heatmap},
         View{"levels", "where accesses were served, and their latency", levels_view},
         View{"phases", "stretches of like behaviour, and iterations", phases_view},
-        View{"reuse", "the miss ratio by cache size, estimated", reuse_view},
+        View{"reuse", "the miss ratio by cache size", reuse_view},
         View{"source", "the text of the heaviest lines", source_view},
         View{"overhead", "what recording cost", overhead_view},
     };

@@ -15,6 +15,7 @@ struct Query {
     std::vector<Key> by; ///< empty for the view's default
     std::optional<std::size_t> top;
     SourceMap source_map;
+    std::uint64_t cache_bytes = 0; ///< to predict misses for; 0 for the machine's caches
 };
 
 struct View {

@@ -29,7 +29,7 @@ ChunkWriter::ChunkWriter(File file, std::vector<ChunkEntry> existing)
 std::uint64_t ChunkWriter::room_for(ChunkKind kind) const {
     // Samples stop first, to leave room for their names; names leave room for the ending.
     std::uint64_t reserve = kib / 2;
-    if (kind == ChunkKind::samples) {
+    if (holds_samples(kind)) {
         reserve = std::clamp(size_limit_ / 8, kib, mib);
     } else if (kind == ChunkKind::ending || kind == ChunkKind::gaps || kind == ChunkKind::index ||
                kind == ChunkKind::trailer) {

@@ -15,14 +15,6 @@ constexpr std::size_t key_slots = 4096;
 constexpr std::size_t max_dictionary_size = 256;
 constexpr std::size_t trial_rows = 4096;
 
-std::uint64_t zigzag(std::uint64_t difference) {
-    return difference << 1 ^ (0 - (difference >> 63));
-}
-
-std::uint64_t unzigzag(std::uint64_t coded) {
-    return coded >> 1 ^ (0 - (coded & 1));
-}
-
 /// Predicts the last value that had the same key, or else the last value of all.
 class KeyedPredictor {
 public:

@@ -56,7 +56,15 @@ enum class ChunkKind : std::uint32_t {
     variables,
     counters,
     trials,
+    bursts,
+    patterns,
+    untraced,
+    accesses,
 };
+
+constexpr bool holds_samples(ChunkKind kind) {
+    return kind == ChunkKind::samples || kind == ChunkKind::accesses;
+}
 
 /// Where a chunk is, and what a query needs to know to skip it.
 struct ChunkEntry {

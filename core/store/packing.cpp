@@ -11,54 +11,10 @@
 namespace memsample {
 namespace {
 
-constexpr int compression_level = 5;
 constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 
 std::size_t byte_length(std::uint64_t value) {
     return (static_cast<std::size_t>(std::bit_width(value)) + 7) / 8;
-}
-
-/// Ends a zstd block after each part, so that each part gets a Huffman table of its own.
-void compress_parts(std::span<const Bytes> parts, Bytes& out) {
-    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
-    constexpr std::size_t worth_a_block = 48;
-    std::size_t total = 0;
-    for (const Bytes& part : parts) {
-        total += part.size();
-    }
-    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, compression_level);
-    ZSTD_CCtx_setPledgedSrcSize(context.get(), total);
-    const std::size_t start = out.size();
-    out.resize(start + ZSTD_compressBound(total) + 16 * parts.size());
-    ZSTD_outBuffer output{out.data(), out.size(), start};
-    for (const Bytes& part : parts) {
-        ZSTD_inBuffer input{part.data(), part.size(), 0};
-        total -= part.size();
-        const auto mode = total == 0 ? ZSTD_e_end : part.size() >= worth_a_block ? ZSTD_e_flush : ZSTD_e_continue;
-        const std::size_t result = ZSTD_compressStream2(context.get(), &output, &input, mode);
-        if (ZSTD_isError(result) != 0) {
-            throw Error("cannot compress a column: {}", ZSTD_getErrorName(result));
-        }
-        if (total == 0) {
-            break;
-        }
-    }
-    out.resize(output.pos);
-}
-
-/// The result lasts until this thread's next call.
-ByteSpan decompress(ByteSpan frame, std::size_t limit) {
-    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-    thread_local Bytes buffer;
-    const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-    if (size > limit) {
-        throw FormatError("a column claims more than the {} bytes that it may hold", limit);
-    }
-    buffer.resize(std::max<std::size_t>(buffer.size(), size));
-    if (ZSTD_decompressDCtx(context.get(), buffer.data(), size, frame.data(), frame.size()) != size) {
-        throw FormatError("a column does not decompress");
-    }
-    return {buffer.data(), size};
 }
 
 /// Part 0 has each value's length in bytes; part k has byte k - 1 of the values that reach it.
@@ -75,8 +31,50 @@ std::array<Bytes, word_bytes + 1> split_into_planes(std::span<const std::uint64_
 
 } // namespace
 
+void compress_parts(std::span<const ByteSpan> parts, Effort effort, Bytes& out) {
+    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+    constexpr std::size_t worth_a_block = 48;
+    std::size_t total = 0;
+    for (const ByteSpan part : parts) {
+        total += part.size();
+    }
+    ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, static_cast<int>(effort));
+    ZSTD_CCtx_setPledgedSrcSize(context.get(), total);
+    const std::size_t start = out.size();
+    out.resize(start + ZSTD_compressBound(total) + 16 * parts.size());
+    ZSTD_outBuffer output{out.data(), out.size(), start};
+    for (const ByteSpan part : parts) {
+        ZSTD_inBuffer input{part.data(), part.size(), 0};
+        total -= part.size();
+        const auto mode = total == 0 ? ZSTD_e_end : part.size() >= worth_a_block ? ZSTD_e_flush : ZSTD_e_continue;
+        const std::size_t result = ZSTD_compressStream2(context.get(), &output, &input, mode);
+        if (ZSTD_isError(result) != 0) {
+            throw Error("cannot compress a column: {}", ZSTD_getErrorName(result));
+        }
+        if (total == 0) {
+            break;
+        }
+    }
+    out.resize(output.pos);
+}
+
+ByteSpan decompress(ByteSpan frame, std::size_t limit) {
+    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    thread_local Bytes buffer;
+    const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+    if (size > limit) {
+        throw FormatError("a column claims more than the {} bytes that it may hold", limit);
+    }
+    buffer.resize(std::max<std::size_t>(buffer.size(), size));
+    if (ZSTD_decompressDCtx(context.get(), buffer.data(), size, frame.data(), frame.size()) != size) {
+        throw FormatError("a column does not decompress");
+    }
+    return {buffer.data(), size};
+}
+
 void pack_integers(std::span<const std::uint64_t> values, Bytes& out) {
-    compress_parts(split_into_planes(values), out);
+    const auto planes = split_into_planes(values);
+    compress_parts(std::vector<ByteSpan>(planes.begin(), planes.end()), Effort::usual, out);
 }
 
 void unpack_integers(ByteSpan packed, std::size_t count, Column& values) {
@@ -128,7 +126,7 @@ void pack_texts(const std::vector<std::string>& texts, Bytes& out) {
         append_varint(parts[0], text.size());
         append_bytes(parts[1], as_bytes(text));
     }
-    compress_parts(parts, out);
+    compress_parts(std::vector<ByteSpan>(parts.begin(), parts.end()), Effort::usual, out);
 }
 
 std::vector<std::string> unpack_texts(ByteSpan packed, std::size_t count) {

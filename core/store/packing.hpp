@@ -9,6 +9,14 @@
 
 namespace memsample {
 
+/// The values are zstd's levels.
+enum class Effort : std::uint8_t { quick = 1, usual = 5 };
+
+/// One frame, in which each part gets a Huffman table of its own.
+void compress_parts(std::span<const ByteSpan> parts, Effort effort, Bytes& out);
+/// The result lasts until this thread's next call.
+ByteSpan decompress(ByteSpan frame, std::size_t limit);
+
 void pack_integers(std::span<const std::uint64_t> values, Bytes& out);
 void unpack_integers(ByteSpan packed, std::size_t count, Column& values);
 

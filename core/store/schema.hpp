@@ -32,12 +32,13 @@ template <> struct Schema<Run> : Layout<ChunkKind::run,
     &Run::start_time, &Run::wall_time, &Run::cpus, &Run::imported> {};
 template <> struct Schema<Ending> : Layout<ChunkKind::ending,
     &Ending::time, &Ending::has_usage, &Ending::user_time, &Ending::system_time, &Ending::watched_time,
-    &Ending::recorder_time, &Ending::has_status, &Ending::status, &Ending::threads, &Ending::sampling_time> {};
+    &Ending::recorder_time, &Ending::has_status, &Ending::status, &Ending::threads, &Ending::sampling_time,
+    &Ending::burst_time, &Ending::was_traced> {};
 template <> struct Schema<Cache> : Layout<ChunkKind::caches, &Cache::level, &Cache::size, &Cache::line_size> {};
 template <> struct Schema<Note> : Layout<ChunkKind::notes, &Note::text> {};
 template <> struct Schema<Stream> : Layout<ChunkKind::streams,
     &Stream::id, &Stream::source, &Stream::unit, &Stream::event, &Stream::period, &Stream::frequency,
-    &Stream::sample_cost, &Stream::min_latency> {};
+    &Stream::sample_cost, &Stream::min_latency, &Stream::filter> {};
 template <> struct Schema<Gap> : Layout<ChunkKind::gaps,
     &Gap::stream, &Gap::kind, &Gap::start, &Gap::end, &Gap::records> {};
 template <> struct Schema<Process> : Layout<ChunkKind::processes,
@@ -51,7 +52,8 @@ template <> struct Schema<Region> : Layout<ChunkKind::regions,
     &Region::id, &Region::process, &Region::kind, &Region::start, &Region::end, &Region::name, &Region::tid,
     &Region::module, &Region::base> {};
 template <> struct Schema<Site> : Layout<ChunkKind::sites,
-    &Site::id, &Site::module, &Site::offset, &Site::into_function, &Site::kind, &Site::size, &Site::inferred> {};
+    &Site::id, &Site::module, &Site::offset, &Site::into_function, &Site::kind, &Site::size, &Site::inferred,
+    &Site::in_tracer> {};
 template <> struct Schema<Call> : Layout<ChunkKind::calls, &Call::id, &Call::caller, &Call::site> {};
 template <> struct Schema<Text> : Layout<ChunkKind::texts, &Text::id, &Text::text> {};
 template <> struct Schema<Frame> : Layout<ChunkKind::frames,
@@ -63,14 +65,21 @@ template <> struct Schema<Counters> : Layout<ChunkKind::counters,
 template <> struct Schema<Trial> : Layout<ChunkKind::trials,
     &Trial::mode, &Trial::round, &Trial::time, &Trial::status, &Trial::peak_rss, &Trial::file_size, &Trial::source,
     &Trial::rate> {};
+template <> struct Schema<Burst> : Layout<ChunkKind::bursts,
+    &Burst::id, &Burst::thread, &Burst::start, &Burst::end, &Burst::accesses, &Burst::lines, &Burst::pace,
+    &Burst::resident_bytes> {};
+template <> struct Schema<Pattern> : Layout<ChunkKind::patterns,
+    &Pattern::id, &Pattern::steps, &Pattern::matches, &Pattern::stride> {};
+template <> struct Schema<Untraced> : Layout<ChunkKind::untraced,
+    &Untraced::reason, &Untraced::count, &Untraced::first_time, &Untraced::first_name> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
 template <template <class> class Holder>
-using ForAllRecords =
-    std::tuple<Holder<Run>, Holder<Cache>, Holder<Note>, Holder<Stream>, Holder<Gap>, Holder<Process>, Holder<Thread>,
-               Holder<Module>, Holder<Region>, Holder<Site>, Holder<Call>, Holder<Text>, Holder<Frame>,
-               Holder<Variable>, Holder<Counters>, Holder<Trial>, Holder<Ending>>;
+using ForAllRecords = std::tuple<Holder<Run>, Holder<Cache>, Holder<Note>, Holder<Stream>, Holder<Gap>, Holder<Process>,
+                                 Holder<Thread>, Holder<Module>, Holder<Region>, Holder<Site>, Holder<Call>,
+                                 Holder<Text>, Holder<Frame>, Holder<Variable>, Holder<Counters>, Holder<Trial>,
+                                 Holder<Burst>, Holder<Pattern>, Holder<Untraced>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

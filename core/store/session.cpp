@@ -1,5 +1,6 @@
 #include "store/session.hpp"
 
+#include "store/access_chunk.hpp"
 #include "store/schema.hpp"
 
 #include <algorithm>
@@ -62,6 +63,9 @@ private:
     void store(Region&& row) { put(tables_.regions, row); }
     void store(Site&& row) { put(tables_.sites, row); }
     void store(Call&& row) { put(tables_.calls, row); }
+    void store(Burst&& row) { put(tables_.bursts, row); }
+    void store(Pattern&& row) { put(tables_.patterns, row); }
+    void store(Untraced&& row) { tables_.untraced.push_back(std::move(row)); }
     void store(Text&& row) { slot(tables_.texts, row.id) = std::move(row.text); }
     void store(Frame&& row) {
         std::vector<Frame>& chain = slot(tables_.frames, row.site);
@@ -74,6 +78,15 @@ private:
     Tables& tables_;
     std::uint64_t budget_;
 };
+
+void decode_samples(ByteSpan payload, std::size_t rows, FieldSet fields, SampleColumns& columns) {
+    ColumnReader reader(payload, rows, columns.values);
+    for (std::uint32_t index = 0; index < field_count; ++index) {
+        if (fields.has(static_cast<Field>(index))) {
+            reader.integers(index + 1);
+        }
+    }
+}
 
 /// How many rows the table has that `field` refers to; 0 if it is not an id.
 std::size_t id_limit(const Tables& tables, Field field) {
@@ -88,6 +101,8 @@ std::size_t id_limit(const Tables& tables, Field field) {
         return tables.regions.size();
     case Field::call:
         return tables.calls.size();
+    case Field::burst:
+        return tables.bursts.size();
     default:
         return 0;
     }
@@ -99,7 +114,7 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
     TableLoader loader(tables_, reader_.file_size());
     for (const ChunkEntry& chunk : reader_.chunks()) {
         job.step(chunk.offset, reader_.file_size());
-        if (chunk.kind == ChunkKind::samples) {
+        if (holds_samples(chunk.kind)) {
             sample_chunks_.push_back(chunk);
             sample_count_ += chunk.rows;
             continue;
@@ -125,13 +140,8 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
 
 bool Session::read_samples(const ChunkEntry& chunk, FieldSet fields, SampleColumns& columns) const {
     try {
-        const Bytes payload = reader_.read_payload(chunk);
-        ColumnReader reader(payload, chunk.rows, columns.values);
-        for (std::uint32_t index = 0; index < field_count; ++index) {
-            if (fields.has(static_cast<Field>(index))) {
-                reader.integers(index + 1);
-            }
-        }
+        (chunk.kind == ChunkKind::accesses ? decode_accesses : decode_samples)(reader_.read_payload(chunk), chunk.rows,
+                                                                               fields, columns);
     } catch (const FormatError&) {
         note_damage(chunk);
         return false;
@@ -171,8 +181,8 @@ std::vector<std::string> Session::warnings() const {
     std::uint64_t samples = 0;
     bool names = false;
     for (const auto& [offset, chunk] : damaged_) {
-        samples += chunk.kind == ChunkKind::samples ? chunk.rows : 0;
-        names = names || chunk.kind != ChunkKind::samples;
+        samples += holds_samples(chunk.kind) ? chunk.rows : 0;
+        names = names || !holds_samples(chunk.kind);
     }
     if (!damaged_.empty()) {
         warnings.push_back(fmt::format("The file is damaged: {} of its chunks were skipped, with {} samples{}.",

@@ -36,6 +36,7 @@ struct Tables {
     std::vector<Gap> gaps;
     std::vector<Counters> counters; ///< in time order
     std::vector<Trial> trials;
+    std::vector<Untraced> untraced;
     std::vector<Variable> variables; ///< in file order: of two at one offset, the later holds
     IdTable<Stream> streams;
     IdTable<Process> processes;
@@ -44,6 +45,8 @@ struct Tables {
     IdTable<Region> regions;
     IdTable<Site> sites;
     IdTable<Call> calls;
+    IdTable<Burst> bursts;
+    IdTable<Pattern> patterns; ///< by site
     IdTable<std::string> texts;
     IdTable<std::vector<Frame>> frames; ///< by site, innermost first
 };

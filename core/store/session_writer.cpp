@@ -71,17 +71,33 @@ File checked(File output, const std::filesystem::path& path) {
 
 void SessionWriter::add(const Sample& sample) {
     const std::lock_guard lock(mutex_);
-    cut_gap_.end = sample[Field::time];
+    cut_gap_.end = std::max(cut_gap_.end, sample[Field::time]);
     if (chunks_.cut() != CutReason::none) {
         ++totals_.dropped;
         return;
     }
+    SampleColumns& samples = sample[Field::burst] != 0 ? burst_samples_ : samples_;
     for (std::size_t index = 0; index < field_count; ++index) {
-        samples_.values[index].push_back(sample.values[index]);
+        samples.values[index].push_back(sample.values[index]);
     }
-    if (samples_[Field::time].size() >= sample_chunk_rows) {
+    if (samples[Field::time].size() >= sample_chunk_rows) {
         write_records();
-        write_samples();
+        write_samples(samples);
+    }
+}
+
+void SessionWriter::add(AccessChunkBuilder& accesses) {
+    ChunkEntry entry;
+    const Bytes payload = accesses.take(entry);
+    const std::lock_guard lock(mutex_);
+    write_records();
+    cut_gap_.end = std::max(cut_gap_.end, entry.last_time);
+    if (chunks_.cut() == CutReason::none && chunks_.append(entry, payload)) {
+        totals_.accesses += entry.rows;
+        cut_gap_.start = entry.last_time;
+    } else {
+        mark_cut();
+        totals_.dropped += entry.rows;
     }
 }
 
@@ -101,41 +117,50 @@ void SessionWriter::write_records() {
     pending_bytes_ = 0;
 }
 
-void SessionWriter::write_samples() {
+void SessionWriter::write_samples(SampleColumns& samples) {
     // Where the chunk doesn't fit, its start may.
-    for (std::size_t rows = samples_[Field::time].size(); rows > 0;) {
-        if (chunks_.append(summarise(samples_), encode_samples(samples_))) {
-            totals_.samples += rows;
-            totals_.with_address += rows - static_cast<std::size_t>(std::ranges::count(samples_[Field::address], 0U));
+    for (std::size_t rows = samples[Field::time].size(); rows > 0;) {
+        if (chunks_.append(summarise(samples), encode_samples(samples))) {
+            if (&samples == &burst_samples_) {
+                totals_.burst_samples += rows;
+            } else {
+                totals_.samples += rows;
+                totals_.with_address +=
+                    rows - static_cast<std::size_t>(std::ranges::count(samples[Field::address], 0U));
+            }
             break;
         }
         mark_cut();
         totals_.dropped += rows - rows * 2 / 3;
         rows = rows * 2 / 3;
-        for (Column& column : samples_.values) {
+        for (Column& column : samples.values) {
             column.resize(rows);
         }
     }
-    if (!samples_[Field::time].empty()) {
-        cut_gap_.start = samples_[Field::time].back();
+    if (!samples[Field::time].empty()) {
+        cut_gap_.start = samples[Field::time].back();
     }
-    for (Column& column : samples_.values) {
+    for (Column& column : samples.values) {
         column.clear();
     }
 }
 
+void SessionWriter::write_all() {
+    write_records();
+    write_samples(samples_);
+    write_samples(burst_samples_);
+}
+
 void SessionWriter::flush() {
     const std::lock_guard lock(mutex_);
-    write_records();
-    write_samples();
+    write_all();
 }
 
 void SessionWriter::close() {
     const std::lock_guard lock(mutex_);
     // The ending goes last: a file that has it has everything.
     Rows<Ending> ending = std::exchange(std::get<Rows<Ending>>(pending_), {});
-    write_records();
-    write_samples();
+    write_all();
     if (totals_.dropped > 0) {
         cut_gap_.records = totals_.dropped;
         std::get<Rows<Gap>>(pending_).push_back(cut_gap_);

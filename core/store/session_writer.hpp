@@ -1,5 +1,6 @@
 #pragma once
 
+#include "store/access_chunk.hpp"
 #include "store/chunk_writer.hpp"
 #include "store/schema.hpp"
 
@@ -10,6 +11,8 @@ namespace memsample {
 struct WrittenTotals {
     std::uint64_t samples = 0;
     std::uint64_t with_address = 0;
+    std::uint64_t burst_samples = 0;
+    std::uint64_t accesses = 0; ///< of a trace
     std::uint64_t lost = 0;
     std::uint64_t dropped = 0; ///< samples for which the file had no room
     std::uint64_t file_size = 0;
@@ -35,6 +38,8 @@ public:
         }
     }
     void add(const Sample& sample);
+    /// Empties the builder.
+    void add(AccessChunkBuilder& accesses);
 
     void flush();
     /// Flushes, and writes the index. Nothing may be added afterwards.
@@ -47,7 +52,8 @@ private:
     static constexpr std::size_t max_pending_bytes = max_chunk_rows * sizeof(Call);
 
     void write_records();
-    void write_samples();
+    void write_samples(SampleColumns& samples);
+    void write_all();
     void mark_cut();
 
     mutable std::mutex mutex_;
@@ -55,6 +61,7 @@ private:
     ForAllRecords<Rows> pending_;
     std::size_t pending_bytes_ = 0;
     SampleColumns samples_;
+    SampleColumns burst_samples_; ///< apart, as they come late, and views read one kind or the other
     Gap cut_gap_{.kind = GapKind::cut};
     WrittenTotals totals_;
 };

@@ -41,6 +41,15 @@ inline void append_varint(Bytes& out, std::uint64_t value) {
     out.push_back(static_cast<std::uint8_t>(value));
 }
 
+/// Maps small differences of either sign to small numbers.
+constexpr std::uint64_t zigzag(std::uint64_t difference) {
+    return difference << 1 ^ (0 - (difference >> 63));
+}
+
+constexpr std::uint64_t unzigzag(std::uint64_t coded) {
+    return coded >> 1 ^ (0 - (coded & 1));
+}
+
 /// The one way to read untrusted bytes. A short read throws FormatError, naming the field.
 class ByteReader {
 public:

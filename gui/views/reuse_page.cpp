@@ -17,12 +17,12 @@ double size_place(std::uint64_t bytes) {
     return std::max(std::log2(static_cast<double>(bytes)), smallest_size_bits);
 }
 
-std::vector<ReusePage::NamedCurve> estimate_curves(const Profile& profile, const Selection& selection,
-                                                   const QString& overlay, const Job& job) {
+std::vector<ReusePage::NamedCurve> make_curves(const Profile& profile, const Selection& selection,
+                                               const QString& overlay, const Job& job) {
     constexpr std::size_t most_overlaid = 8;
-    std::vector<ReusePage::NamedCurve> curves{{"all that is selected", 0, estimate_reuse(profile, selection, job)}};
+    std::vector<ReusePage::NamedCurve> curves{{"all that is selected", 0, reuse_curve(profile, selection, job)}};
     const auto add = [&](std::string name, std::size_t colour, const Selection& part) {
-        if (ReuseCurve curve = curves.size() <= most_overlaid ? estimate_reuse(profile, part, job) : ReuseCurve{};
+        if (ReuseCurve curve = curves.size() <= most_overlaid ? reuse_curve(profile, part, job) : ReuseCurve{};
             !curve.points.empty()) {
             curves.push_back({std::move(name), colour, std::move(curve)});
         }
@@ -71,7 +71,7 @@ ReusePage::ReusePage(Workspace& workspace) : Page(workspace, "reuse") {
 void ReusePage::refresh() {
     compute([overlay = overlay_->currentData().toString()](
                 const Profile& profile, const Selection& selection,
-                const Job& job) { return estimate_curves(profile, selection, overlay, job); },
+                const Job& job) { return make_curves(profile, selection, overlay, job); },
             [this](std::vector<NamedCurve> curves) { show_curves(std::move(curves)); });
 }
 

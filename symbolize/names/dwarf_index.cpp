@@ -1,9 +1,9 @@
 #include "names/dwarf_index.hpp"
 
 #include "names/demangle.hpp"
+#include "names/dwarf_entries.hpp"
 #include "support/text.hpp"
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
 
 #include <map>
@@ -18,8 +18,6 @@ struct DieExtent {
 
 namespace {
 
-constexpr int max_nesting = 200;
-
 using DwarfHandle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
 
 DwarfHandle open_dwarf(ElfFile& elf) {
@@ -27,74 +25,8 @@ DwarfHandle open_dwarf(ElfFile& elf) {
     return {dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr), dwarf_end};
 }
 
-std::string_view text_attribute(Dwarf_Die& die, unsigned name) {
-    Dwarf_Attribute attribute;
-    const char* const text = dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
-    return text != nullptr ? text : "";
-}
-
-std::uint32_t number_attribute(Dwarf_Die& die, unsigned name) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
-    return dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) == 0
-               ? static_cast<std::uint32_t>(number)
-               : 0;
-}
-
-std::string full_path(const char* file, Dwarf_Die& unit) {
-    if (file == nullptr) {
-        return "";
-    }
-    // Reproducible builds record a relative directory, which libdw has already put in front.
-    const std::filesystem::path directory = text_attribute(unit, DW_AT_comp_dir);
-    return (directory.is_absolute() ? directory / file : std::filesystem::path(file)).lexically_normal().string();
-}
-
-/// The path that a DW_AT_decl_file or DW_AT_call_file stands for.
-std::string file_attribute(Dwarf_Die& die, unsigned name) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word index = 0;
-    Dwarf_Die unit;
-    Dwarf_Die skeleton;
-    std::uint8_t type = 0;
-    if (dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &index) != 0 ||
-        dwarf_cu_info(attribute.cu, nullptr, &type, &unit, &skeleton, nullptr, nullptr, nullptr) != 0) {
-        return "";
-    }
-    Dwarf_Die& owner = type == DW_UT_split_compile && skeleton.cu != nullptr ? skeleton : unit;
-    Dwarf_Files* files = nullptr;
-    return dwarf_getsrcfiles(&owner, &files, nullptr) == 0
-               ? full_path(dwarf_filesrc(files, index, nullptr, nullptr), owner)
-               : "";
-}
-
 void add_ranges(Dwarf_Die& die, ExtentIndex<DieExtent>& index) {
-    Dwarf_Addr base = 0;
-    Dwarf_Addr start = 0;
-    Dwarf_Addr end = 0;
-    for (std::ptrdiff_t offset = 0; (offset = dwarf_ranges(&die, offset, &base, &start, &end)) > 0;) {
-        // The linker leaves discarded functions at address 0.
-        if (start != 0 && end > start) {
-            index.add({start, end - start, die});
-        }
-    }
-}
-
-template <class Visit> void for_each_child(Dwarf_Die& parent, Visit visit) {
-    Dwarf_Die child;
-    for (int status = dwarf_child(&parent, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
-        visit(child);
-    }
-}
-
-/// Calls `visit(die, parent)` for all below `parent`.
-template <class Visit> void for_each_descendant(Dwarf_Die& parent, const Visit& visit, int depth = 0) {
-    for_each_child(parent, [&](Dwarf_Die& child) {
-        visit(child, parent);
-        if (depth < max_nesting) {
-            for_each_descendant(child, visit, depth + 1);
-        }
-    });
+    for_each_range(die, [&](std::uint64_t start, std::uint64_t end) { index.add({start, end - start, die}); });
 }
 
 /// Appends the inlined calls within `scope` that cover `address`, outermost first.
@@ -114,65 +46,6 @@ void find_inlined(Dwarf_Die& scope, std::uint64_t address, std::vector<Dwarf_Die
             find_inlined(child, address, chain, depth + 1);
         }
     });
-}
-
-/// GCC gives no linkage name to what is local to its file; `symbol` may have one.
-std::string source_name(Dwarf_Die& die, std::string_view symbol) {
-    for (const std::string_view mangled :
-         {text_attribute(die, DW_AT_linkage_name), text_attribute(die, DW_AT_MIPS_linkage_name), symbol}) {
-        if (is_mangled(mangled)) {
-            return demangle(mangled);
-        }
-    }
-    const std::string_view name = text_attribute(die, DW_AT_name);
-    return name.empty() ? demangle(symbol) : std::string(name);
-}
-
-std::optional<std::uint64_t> fixed_address(Dwarf_Die& variable) {
-    Dwarf_Attribute location;
-    Dwarf_Op* operations = nullptr;
-    std::size_t count = 0;
-    if (dwarf_getlocation(dwarf_attr(&variable, DW_AT_location, &location), &operations, &count) != 0 || count == 0 ||
-        count > 2 || (count == 2 && operations[1].atom != DW_OP_plus_uconst)) {
-        return std::nullopt;
-    }
-    Dwarf_Addr address = operations[0].number;
-    Dwarf_Attribute indexed;
-    const bool is_indexed = operations[0].atom == DW_OP_addrx || operations[0].atom == DW_OP_GNU_addr_index;
-    if (is_indexed
-            ? dwarf_getlocation_attr(&location, operations, &indexed) != 0 || dwarf_formaddr(&indexed, &address) != 0
-            : operations[0].atom != DW_OP_addr) {
-        return std::nullopt;
-    }
-    return address + (count == 2 ? operations[1].number : 0);
-}
-
-std::optional<SourceVariable> describe_variable(Dwarf_Die& die, Dwarf_Die& parent) {
-    const auto address = dwarf_tag(&die) == DW_TAG_variable ? fixed_address(die) : std::nullopt;
-    if (address.value_or(0) == 0) {
-        return std::nullopt;
-    }
-    Dwarf_Attribute attribute;
-    Dwarf_Die type;
-    Dwarf_Word size = 0;
-    if (dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &type) == nullptr ||
-        dwarf_aggregate_size(&type, &size) != 0) {
-        size = 0;
-    }
-    const bool in_common_block = dwarf_tag(&parent) == DW_TAG_common_block;
-    std::string name = source_name(die, "");
-    if (const std::string_view block = text_attribute(parent, DW_AT_name); in_common_block && block != "__BLNK__") {
-        name = fmt::format("{}::{}", block, name);
-    }
-    return SourceVariable{
-        *address,       size, name, file_attribute(die, DW_AT_decl_file), number_attribute(die, DW_AT_decl_line),
-        in_common_block};
-}
-
-bool is_fortran(Dwarf_Die& unit) {
-    const int language = dwarf_srclang(&unit);
-    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
-           language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
 }
 
 } // namespace
@@ -288,6 +161,13 @@ std::vector<SourceFrame> DwarfIndex::frames_at(std::uint64_t address, std::strin
     frame.function = source_name(outermost, symbol);
     frames.push_back(frame);
     return frames;
+}
+
+void DwarfIndex::for_each_unit(const std::function<void(DwarfUnit&)>& visit) {
+    state_->for_each_unit([&](Dwarf_Die& die) {
+        DwarfUnit unit{die, state_->entries_of(die)};
+        visit(unit);
+    });
 }
 
 ExtentIndex<SourceVariable> DwarfIndex::variables(bool only_fortran) {

@@ -8,6 +8,8 @@
 
 namespace memsample {
 
+struct DwarfUnit;
+
 /// Lines, inline chains and variables from DWARF. It reads a compilation unit only when asked about it.
 class DwarfIndex {
 public:
@@ -22,6 +24,7 @@ public:
     std::vector<SourceFrame> frames_at(std::uint64_t address, std::string_view symbol);
     /// Every variable with a fixed address. This reads every unit, or every Fortran one.
     ExtentIndex<SourceVariable> variables(bool only_fortran);
+    void for_each_unit(const std::function<void(DwarfUnit&)>& visit);
     /// The first .dwo file that a lookup needed and didn't find; empty if there was none.
     const std::string& missing_split_file() const;
 

@@ -102,4 +102,53 @@ std::vector<SourceVariable> ModuleNames::variables_in(std::int64_t offset, std::
     return variables;
 }
 
+void ModuleNames::to_offsets(std::vector<Extent>& code) const {
+    for (Extent& extent : code) {
+        extent = {extent.begin - code_shift_, extent.end - code_shift_};
+    }
+}
+
+void ModuleNames::for_each_function(const VisitFunction& visit) {
+    const auto pass_on = [&](FoundFunction& function) {
+        // The body of an OpenMP region is compiled apart from its function.
+        function.name =
+            function.name.substr(0, std::min(function.name.find("._omp_fn."), function.name.find(" [clone ")));
+        to_offsets(function.code);
+        visit(function);
+    };
+    if (dwarf() != nullptr) {
+        search_functions(*dwarf(), pass_on);
+    }
+    for (const Symbol& symbol : symbols_.functions.between(0, UINT64_MAX)) {
+        FoundFunction function{demangle(symbol.name),
+                               is_mangled(symbol.name) && !symbol.name.starts_with("_Z"),
+                               {{symbol.address, symbol.address + symbol.size}}};
+        pass_on(function);
+    }
+}
+
+void ModuleNames::for_each_variable(const VisitVariable& visit) {
+    std::map<std::uint64_t, FoundVariable> variables;
+    if (dwarf() != nullptr) {
+        search_variables(*dwarf(), [&](FoundVariable& variable) { variables.try_emplace(variable.offset, variable); });
+    }
+    for (const Symbol& symbol : symbols_.variables.between(0, UINT64_MAX)) {
+        FoundVariable& variable =
+            variables.try_emplace(symbol.address, FoundVariable{.offset = symbol.address}).first->second;
+        variable.name = variable.name.empty() || is_mangled(symbol.name) ? demangle(symbol.name) : variable.name;
+        variable.size = variable.size != 0 ? variable.size : symbol.size;
+    }
+    for (auto& [address, variable] : variables) {
+        variable.offset -= code_shift_;
+        visit(variable);
+    }
+}
+
+void ModuleNames::find_lines(const LineRange& lines, LineSearch& result, const VisitFile& other_file) {
+    if (dwarf() != nullptr) {
+        search_lines(*dwarf(), lines, result, other_file);
+        to_offsets(result.code);
+    }
+}
+
 } // namespace memsample

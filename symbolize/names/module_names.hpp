@@ -1,7 +1,7 @@
 #pragma once
 
 #include "elf/symbol_table.hpp"
-#include "names/dwarf_index.hpp"
+#include "names/code_search.hpp"
 #include "names/file_finder.hpp"
 
 namespace memsample {
@@ -16,11 +16,17 @@ public:
     /// The variables that overlap the range, with offsets in place of their addresses.
     std::vector<SourceVariable> variables_in(std::int64_t offset, std::uint64_t size);
 
+    // As in code_search.hpp, but with offsets, and with the symbols that the DWARF leaves out.
+    void for_each_function(const VisitFunction& visit);
+    void for_each_variable(const VisitVariable& visit);
+    void find_lines(const LineRange& lines, LineSearch& result, const VisitFile& other_file);
+
     /// A .dwo file that was needed and not found; empty if there was none.
     std::string missing_split_file() const { return dwarf_ ? dwarf_->missing_split_file() : ""; }
 
 private:
     DwarfIndex* dwarf();
+    void to_offsets(std::vector<Extent>& code) const;
     const ExtentIndex<SourceVariable>* declarations_for(const Symbol& symbol);
 
     FileFinder& finder_;

@@ -1,0 +1,25 @@
+# What the recorder and the agent share.
+memsample_library(memsample_protocol protocol)
+
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    return()
+endif()
+
+# The translator again, as ordinary code that tests can link.
+memsample_library(memsample_translate translate)
+target_link_libraries(memsample_translate PRIVATE Zydis::Zydis)
+set_target_properties(memsample_translate PROPERTIES EXCLUDE_FROM_ALL ON)
+
+# The agent runs inside other programs: no C++ runtime, no sanitizers, and no vector registers, which are the program's.
+enable_language(ASM)
+memsample_sources(agent_sources protocol translate runtime)
+add_library(memsample-agent MODULE ${agent_sources} runtime/gates.S)
+target_include_directories(memsample-agent PRIVATE .)
+target_compile_options(memsample-agent PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-O2 -mgeneral-regs-only -fno-exceptions -fno-rtti -fno-stack-protector -U_FORTIFY_SOURCE
+    -U_GLIBCXX_ASSERTIONS> -fcf-protection=none)
+target_link_libraries(memsample-agent PRIVATE Zydis::Zydis memsample_warnings ${CMAKE_DL_LIBS})
+target_link_options(memsample-agent PRIVATE LINKER:-z,now,-z,initfirst,-z,defs,--as-needed)
+set_target_properties(memsample-agent PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
+install(TARGETS memsample-agent DESTINATION ${MEMSAMPLE_AGENT_FOLDER})

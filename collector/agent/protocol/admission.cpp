@@ -1,0 +1,193 @@
+#include "protocol/admission.hpp"
+
+#include "protocol/channel.hpp"
+#include "protocol/system.hpp"
+
+#include <elf.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace memsample::agent {
+namespace {
+
+using namespace std::string_view_literals;
+
+bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+
+/// Sanitizers must load first, and Go runs code on stacks too small for the agent's hooks.
+Obstacle obstacle_in_names(std::string_view names) {
+    for (const std::string_view sign : {"san_init\0"sv, "san.so"sv, "libclang_rt."sv}) {
+        if (contains(names, sign)) {
+            return Obstacle::sanitizer;
+        }
+    }
+    return contains(names, "_cgo_topofstack") ? Obstacle::go_runtime : Obstacle::none;
+}
+
+class ProgramImage {
+public:
+    ProgramImage(const RawFile& file, const Elf64_Ehdr& header) : file_(file), header_(header) {}
+
+    Obstacle obstacle() const {
+        const Elf64_Phdr loader = find([](const Elf64_Phdr& part) { return part.p_type == PT_INTERP; });
+        if (loader.p_type == PT_NULL) {
+            return Obstacle::static_program;
+        }
+        std::array<char, 256> path{};
+        const std::size_t size =
+            file_.read_at(loader.p_offset, path.data(), std::min<std::uint64_t>(loader.p_filesz, path.size()));
+        if (!contains({path.data(), size}, "/ld-linux-x86-64.so")) {
+            return Obstacle::other_c_library;
+        }
+        const auto is_go_note = [this](const Elf64_Phdr& part) {
+            std::array<char, 3> owner{};
+            return part.p_type == PT_NOTE && file_.read_at(part.p_offset + sizeof(Elf64_Nhdr), &owner, 3) == 3 &&
+                   std::string_view(owner.data(), 3) == "Go\0"sv;
+        };
+        return find(is_go_note).p_type != PT_NULL ? Obstacle::go_runtime : obstacle_in_dynamic_names();
+    }
+
+private:
+    template <class Test> Elf64_Phdr find(Test test) const {
+        Elf64_Phdr part{};
+        for (unsigned index = 0; index < header_.e_phnum; ++index) {
+            if (file_.read_at(header_.e_phoff + index * sizeof part, &part, sizeof part) == sizeof part && test(part)) {
+                return part;
+            }
+        }
+        return {};
+    }
+
+    Obstacle obstacle_in_dynamic_names() const {
+        const Elf64_Phdr dynamic = find([](const Elf64_Phdr& part) { return part.p_type == PT_DYNAMIC; });
+        std::uint64_t address = 0;
+        std::uint64_t size = 0;
+        Elf64_Dyn entry{};
+        for (std::uint64_t at = 0; at < dynamic.p_filesz && (address == 0 || size == 0) &&
+                                   file_.read_at(dynamic.p_offset + at, &entry, sizeof entry) == sizeof entry;
+             at += sizeof entry) {
+            address = entry.d_tag == DT_STRTAB ? entry.d_un.d_ptr : address;
+            size = entry.d_tag == DT_STRSZ ? entry.d_un.d_val : size;
+        }
+        const Elf64_Phdr holder = find(
+            [&](const Elf64_Phdr& part) { return part.p_type == PT_LOAD && address - part.p_vaddr < part.p_filesz; });
+        constexpr std::size_t overlap = 32;
+        std::array<char, 2048> names{};
+        for (std::uint64_t at = 0; holder.p_type != PT_NULL && at < size; at += names.size() - overlap) {
+            const std::size_t count = file_.read_at(holder.p_offset + address - holder.p_vaddr + at, names.data(),
+                                                    std::min<std::uint64_t>(names.size(), size - at));
+            if (const Obstacle found = obstacle_in_names({names.data(), count});
+                found != Obstacle::none || count == 0) {
+                return found;
+            }
+        }
+        return Obstacle::none;
+    }
+
+    const RawFile& file_;
+    const Elf64_Ehdr& header_;
+};
+
+/// The loader of such a program ignores LD_PRELOAD, and nothing would remove the agent's variables.
+bool changes_privileges(const RawFile& file, const struct stat& status) {
+    const long user = (status.st_mode & S_ISUID) != 0 ? long{status.st_uid} : system_call(SYS_geteuid);
+    const long group = (status.st_mode & S_ISGID) != 0 ? long{status.st_gid} : system_call(SYS_getegid);
+    return user != system_call(SYS_getuid) || group != system_call(SYS_getgid) ||
+           (user != 0 && system_call(SYS_fgetxattr, file.descriptor(), "security.capability", nullptr, 0) > 0);
+}
+
+Obstacle obstacle_in_file(const char* path, int folder, int interpreters_left) {
+    struct stat status {};
+    if (system_call(SYS_newfstatat, folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
+        system_call(SYS_faccessat, folder, path, X_OK) != 0) {
+        return Obstacle::none;
+    }
+    const RawFile file(path, O_RDONLY, folder);
+    if (!file) {
+        return Obstacle::unreadable;
+    }
+    alignas(Elf64_Ehdr) std::array<char, 257> start{};
+    const std::string_view text(start.data(), file.read_at(0, start.data(), start.size() - 1));
+    if (text.starts_with("#!") && interpreters_left > 0) {
+        const std::size_t begin = std::min(text.find_first_not_of(" \t", 2), text.size());
+        start[std::min(text.find_first_of(" \t\n", begin), text.size())] = '\0';
+        return obstacle_in_file(&start[begin], AT_FDCWD, interpreters_left - 1);
+    }
+    if (!text.starts_with(ELFMAG)) {
+        return Obstacle::none;
+    }
+    Elf64_Ehdr header{};
+    std::copy_n(start.data(), sizeof header, reinterpret_cast<char*>(&header));
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
+        return Obstacle::other_architecture;
+    }
+    return changes_privileges(file, status) ? Obstacle::privileged : ProgramImage(file, header).obstacle();
+}
+
+} // namespace
+
+Obstacle obstacle_in_program(const char* path, int folder) {
+    constexpr int most_interpreters = 4;
+    return obstacle_in_file(path, folder, most_interpreters);
+}
+
+const char* preloaded_libraries(const char* const* environment) {
+    const char* libraries = nullptr;
+    for (; *environment != nullptr; ++environment) {
+        if (std::string_view(*environment).starts_with(preload_variable)) {
+            libraries = *environment + preload_variable.size();
+        }
+    }
+    return libraries;
+}
+
+Obstacle obstacle_in_environment(const char* const* environment) {
+    for (const char* const* entry = environment; *entry != nullptr; ++entry) {
+        const std::string_view text(*entry);
+        if (text.starts_with("LD_TRACE_LOADED_OBJECTS=") || text.starts_with("LD_DEBUG=") ||
+            text.starts_with(channel_variable)) {
+            return Obstacle::loader_request;
+        }
+    }
+    const char* const libraries = preloaded_libraries(environment);
+    return libraries != nullptr ? obstacle_in_names(libraries) : Obstacle::none;
+}
+
+std::uint32_t count_seccomp_filters() {
+    constexpr std::string_view label = "Seccomp_filters:\t";
+    std::uint64_t count = 0;
+    std::array<char, 2048> buffer{};
+    RawFile("/proc/thread-self/status").for_each_line(buffer, [&](std::string_view line) {
+        if (line.starts_with(label)) {
+            line.remove_prefix(label.size());
+            count = take_number(line, 10);
+        }
+    });
+    return static_cast<std::uint32_t>(count);
+}
+
+std::uint64_t own_pid_namespace() {
+    struct stat status {};
+    system_call(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0);
+    return status.st_ino;
+}
+
+Obstacle obstacle_in_process(std::uint32_t allowed_seccomp_filters, std::uint64_t pid_namespace) {
+    if (count_seccomp_filters() > allowed_seccomp_filters) {
+        return Obstacle::seccomp;
+    }
+    for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
+        if (rlimit limit{};
+            system_call(SYS_prlimit64, 0, resource, nullptr, &limit) == 0 && limit.rlim_cur < ample_addresses) {
+            return Obstacle::address_limit;
+        }
+    }
+    return own_pid_namespace() == pid_namespace ? Obstacle::none : Obstacle::pid_namespace;
+}
+
+} // namespace memsample::agent

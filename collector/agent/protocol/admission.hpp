@@ -1,0 +1,26 @@
+#pragma once
+
+// Whether the agent can go into a program. The recorder asks before the launch, and the agent
+// before each exec, so this allocates nothing and needs 3 KiB of stack.
+
+#include "protocol/obstacle.hpp"
+
+#include <fcntl.h>
+
+namespace memsample::agent {
+
+/// The agent reserves 2 GiB of addresses, which must not be what a program runs out of.
+inline constexpr std::uint64_t ample_addresses = std::uint64_t{32} << 30;
+
+/// Follows `#!` lines. None if the kernel would not execute the file, since nothing then runs untraced.
+Obstacle obstacle_in_program(const char* path, int folder = AT_FDCWD);
+Obstacle obstacle_in_environment(const char* const* environment);
+/// In this process's limits and namespaces, which its next program inherits.
+Obstacle obstacle_in_process(std::uint32_t allowed_seccomp_filters, std::uint64_t pid_namespace);
+
+/// The value of the LD_PRELOAD that the loader would obey; null if there is none.
+const char* preloaded_libraries(const char* const* environment);
+std::uint32_t count_seccomp_filters();
+std::uint64_t own_pid_namespace();
+
+} // namespace memsample::agent

@@ -1,0 +1,144 @@
+#pragma once
+
+// The memory that the recorder shares with every traced process: a Channel, and then segments.
+//
+// An agent claims a free segment, fills in its Owner, and sets its state. It appends to it, and
+// publishes by raising `used`. Once it sets `closed` it never touches the segment again. Only the
+// recorder frees segments. Nothing here takes a lock, so a process may die at any point, and the
+// recorder checks all that it reads.
+
+#include "protocol/obstacle.hpp"
+#include "protocol/recipe.hpp"
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <string_view>
+
+namespace memsample::agent {
+
+/// The last entry of a traced program's environment, until its agent removes it. It holds a path to the channel.
+inline constexpr std::string_view channel_variable = "MEMSAMPLE_CHANNEL=";
+inline constexpr std::string_view preload_variable = "LD_PRELOAD=";
+
+/// Asks a thread to start a burst. glibc keeps this signal for cancelling threads: it lets no program
+/// block, catch or wait for it, and its own handler ignores other senders.
+inline constexpr int tick_signal = 32;
+
+/// Changes with anything in this folder.
+inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::size_t segment_bytes = 256 << 10;
+inline constexpr std::size_t segment_count = 4096;
+inline constexpr std::size_t cache_code_bytes = 256 << 20;
+
+// Bits of Channel::paused.
+inline constexpr std::uint32_t paused_for_now = 1;
+inline constexpr std::uint32_t paused_for_good = 2;
+
+enum class Mode : std::uint8_t { bursts, trace, discard };
+enum class SegmentState : std::uint8_t { free, claimed, pieces, recipes };
+
+struct Owner {
+    std::uint32_t pid = 0;
+    std::uint32_t tid = 0;
+    std::uint32_t cache = 0;        ///< which code cache; each numbers its recipes from 0
+    std::uint32_t first_recipe = 0; ///< in a segment of recipes
+    std::uint64_t cache_address = 0;
+};
+
+struct alignas(64) SegmentHeader {
+    Owner owner;
+    std::atomic<std::uint32_t> used;
+    std::atomic<std::uint32_t> closed;
+};
+
+enum class PieceKind : std::uint32_t { records, entered, burst_start, burst_end };
+
+/// A stretch of one thread's run, followed by its records and padded to a multiple of 8 bytes.
+/// A thread's pieces have rising end times.
+struct Piece {
+    PieceKind kind = PieceKind::records;
+    std::uint32_t bytes = 0;
+    std::uint64_t start_time = 0;
+    std::uint64_t end_time = 0;
+    std::uint64_t thread_pointer = 0;
+};
+
+/// The body of a burst_start piece.
+struct BurstStart {
+    std::uint64_t native_time = 0;    ///< the thread's CPU time since its last burst
+    std::uint64_t paced_accesses = 0; ///< so many accesses, counted and not recorded, took `paced_time`
+    std::uint64_t paced_time = 0;
+    std::uint64_t unrecorded = 0; ///< all that were counted
+    std::uint64_t planned_bytes = 0;
+};
+
+/// The body of a burst_end piece.
+struct BurstEnd {
+    std::uint64_t cost = 0; ///< estimated CPU time added
+};
+
+/// Code to trace, by its offsets in a file.
+struct ChosenCode {
+    std::uint32_t file = 0;
+    std::uint64_t begin = 0;
+    std::uint64_t end = 0;
+};
+
+constexpr std::uint64_t hash_path(std::string_view path) {
+    std::uint64_t hash = 0;
+    for (const char byte : path) {
+        hash = (hash + static_cast<unsigned char>(byte)) * 0x9e3779b97f4a7c15 ^ hash >> 31;
+    }
+    return hash;
+}
+
+/// Written by the recorder before the program starts.
+struct Settings {
+    std::uint32_t version = protocol_version;
+    Mode mode = Mode::bursts;
+    bool forces_bursts = false; ///< one at every tick, whatever it costs
+    bool is_selective = false;
+    std::uint32_t budget_millionths = 0;
+    std::uint32_t backlog_limit = 0;
+    std::uint32_t seccomp_filters = 0; ///< that the recorder itself runs under
+    std::uint32_t chosen_file_count = 0;
+    std::uint32_t chosen_code_count = 0;
+    std::uint64_t tick_period = 0;
+    std::uint64_t pid_namespace = 0;
+    std::array<char, 1024> agent_path{};
+    std::array<char, 64> channel_path{};
+};
+
+struct ObstacleLog {
+    std::atomic<std::uint64_t> count;
+    std::atomic<std::uint64_t> first_time;
+    std::array<char, 112> first_name; ///< of the program or the thread
+};
+
+struct Channel {
+    /// A robust mutex, held by the recorder for as long as it listens. Its first word has the holder's id.
+    alignas(64) std::array<std::atomic<std::uint32_t>, 16> listener;
+    Settings settings;
+    std::atomic<std::uint32_t> paused;
+    std::atomic<std::uint64_t> resumed_at;
+    std::atomic<std::uint64_t> longest_burst; ///< in bytes of records
+    std::atomic<std::uint32_t> last_cache;
+    std::atomic<std::uint32_t> agents_started;
+    std::atomic<std::int64_t> credit; ///< CPU time that all bursts together may still cost
+    /// Closed segments of pieces that are not yet free. A futex.
+    alignas(64) std::atomic<std::uint32_t> backlog;
+    std::array<ObstacleLog, obstacle_count> obstacles;
+    std::array<std::atomic<SegmentState>, segment_count> states;
+    std::array<SegmentHeader, segment_count> headers;
+    std::array<std::uint64_t, 1024> chosen_files; ///< hashes of their real paths
+    std::array<ChosenCode, 1 << 20> chosen_code;  ///< in order of file and offset, and apart
+
+    std::uint8_t* segment(std::size_t index) {
+        return reinterpret_cast<std::uint8_t*>(this) + (first_segment() + index) * segment_bytes;
+    }
+    static constexpr std::size_t first_segment() { return sizeof(Channel) / segment_bytes + 1; }
+    static constexpr std::size_t mapped_bytes() { return (first_segment() + segment_count) * segment_bytes; }
+};
+
+} // namespace memsample::agent

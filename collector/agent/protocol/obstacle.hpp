@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+namespace memsample::agent {
+
+/// Why something runs untraced.
+enum class Obstacle : std::uint8_t {
+    none,
+    // A whole program.
+    static_program,
+    other_architecture,
+    other_c_library,
+    privileged,
+    sanitizer,
+    go_runtime,
+    unreadable,
+    loader_request,
+    out_of_reach,
+    seccomp,
+    address_limit,
+    shadow_stack,
+    pid_namespace,
+    // A stretch of one thread.
+    instruction,
+    restartable_sequence,
+    unreadable_code,
+    own_gs,
+    out_of_room,
+    late_start,
+};
+inline constexpr unsigned obstacle_count = static_cast<unsigned>(Obstacle::late_start) + 1;
+
+} // namespace memsample::agent

@@ -1,0 +1,136 @@
+#include "runtime/context.hpp"
+
+#include "runtime/gates.hpp"
+#include "runtime/process.hpp"
+
+#include <asm/prctl.h>
+
+#include <cerrno>
+#include <new>
+
+namespace memsample::agent {
+namespace {
+
+constexpr std::uint32_t max_contexts = 4096;
+constexpr std::uint32_t unborn_child = UINT32_MAX;
+
+struct alignas(4096) ThreadRoom {
+    ExecRoom exec;
+    alignas(16) std::array<std::uint8_t, 22 << 10> stack;
+    Context context;
+};
+
+/// A fork wipes it.
+struct Owners {
+    std::atomic<std::uint32_t> count;
+    std::atomic<std::uint32_t> next_to_check;
+    std::array<std::atomic<std::uint32_t>, max_contexts> tids;
+};
+
+ThreadRoom* rooms = nullptr;
+Owners* owners = nullptr;
+
+std::size_t index_of(const Context& context) {
+    return (word_of(&context) - word_of(rooms)) / sizeof(ThreadRoom);
+}
+
+std::uint32_t contexts_in_use() {
+    return std::min(owners->count.load(), max_contexts);
+}
+
+Context& reset_context(std::uint32_t index) {
+    ThreadRoom& room = rooms[index];
+    return *new (&room.context) Context{.enter_gate = memsample_enter_gate,
+                                        .miss_gate = memsample_miss_gate,
+                                        .self = &room.context,
+                                        .stack = room.stack.data() + room.stack.size()};
+}
+
+/// A thread that leaves the cache still reads its context on the way out, so only a dead one's is free.
+Context* claim_context(std::uint32_t tid) {
+    const std::uint32_t count = contexts_in_use();
+    for (std::uint32_t tries = count < max_contexts ? std::min(count, 4U) : count; tries > 0; --tries) {
+        const std::uint32_t index = owners->next_to_check++ % count;
+        std::uint32_t owner = owners->tids[index];
+        const bool is_free = owner == 0 || (owner != unborn_child && system_call(SYS_tkill, owner, 0) == -ESRCH);
+        if (is_free && owners->tids[index].compare_exchange_strong(owner, tid)) {
+            return &reset_context(index);
+        }
+    }
+    while (owners->count < max_contexts) {
+        const std::uint32_t index = owners->count++;
+        if (std::uint32_t owner = 0; index < max_contexts && owners->tids[index].compare_exchange_strong(owner, tid)) {
+            return &reset_context(index);
+        }
+    }
+    return nullptr;
+}
+
+void learn_identity(Context& context, std::uint32_t tid) {
+    context.tid = tid;
+    context.pid = static_cast<std::uint32_t>(system_call(SYS_getpid));
+    system_call(SYS_arch_prctl, ARCH_GET_FS, &context.thread_pointer);
+}
+
+} // namespace
+
+bool reserve_contexts() {
+    rooms = static_cast<ThreadRoom*>(reserve_memory(max_contexts * sizeof(ThreadRoom), {}));
+    owners = static_cast<Owners*>(reserve_memory(sizeof(Owners), {.is_wiped_by_fork = true}));
+    return rooms != nullptr && owners != nullptr;
+}
+
+void unmap_contexts(const Context& keeper) {
+    const std::size_t kept = index_of(keeper);
+    system_call(SYS_munmap, rooms, kept * sizeof(ThreadRoom));
+    system_call(SYS_munmap, &rooms[kept + 1], (max_contexts - kept - 1) * sizeof(ThreadRoom));
+}
+
+Context* context_of_this_thread() {
+    const auto tid = static_cast<std::uint32_t>(system_call(SYS_gettid));
+    Context* context = nullptr;
+    for (std::uint32_t index = 0; context == nullptr && index < contexts_in_use(); ++index) {
+        context = owners->tids[index] == tid ? &rooms[index].context : nullptr;
+    }
+    if (context != nullptr || (context = claim_context(tid)) != nullptr) {
+        learn_identity(*context, tid);
+    }
+    return context;
+}
+
+Context* claim_context_for_child() {
+    return claim_context(unborn_child);
+}
+
+void adopt_context(Context& context) {
+    learn_identity(context, static_cast<std::uint32_t>(system_call(SYS_gettid)));
+    const auto index = static_cast<std::uint32_t>(index_of(context));
+    owners->tids[index] = context.tid;
+    if (owners->count == 0) {
+        owners->count = index + 1;
+    }
+}
+
+void free_context(Context& context) {
+    owners->tids[index_of(context)] = 0;
+}
+
+bool is_context(std::uint64_t address) {
+    return address - word_of(rooms) < max_contexts * sizeof(ThreadRoom);
+}
+
+bool is_only_thread_inside(const Context& context) {
+    for (std::uint32_t index = 0; index < contexts_in_use(); ++index) {
+        const Context& other = rooms[index].context;
+        if (&other != &context && owners->tids[index] != 0 && other.is_inside) {
+            return false;
+        }
+    }
+    return true;
+}
+
+ExecRoom& exec_room_of(Context& context) {
+    return rooms[index_of(context)].exec;
+}
+
+} // namespace memsample::agent

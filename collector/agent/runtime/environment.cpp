@@ -1,0 +1,121 @@
+#include "runtime/environment.hpp"
+
+#include "protocol/admission.hpp"
+#include "runtime/code_cache.hpp"
+#include "runtime/process.hpp"
+
+#include <elf.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace memsample::agent {
+namespace {
+
+/// False if the parts don't fit.
+template <std::size_t Size>
+bool join_into(std::array<char, Size>& text, std::initializer_list<std::string_view> parts) {
+    std::size_t size = 0;
+    for (const std::string_view part : parts) {
+        if (size + part.size() >= Size) {
+            return false;
+        }
+        std::ranges::copy(part, &text[size]);
+        size += part.size();
+    }
+    text[size] = '\0';
+    return true;
+}
+
+/// The path of a descriptor, for an exec that names no file.
+const char* path_of_descriptor(ExecRoom& room, int descriptor) {
+    std::array<char, 10> digits{};
+    std::size_t first = digits.size();
+    for (auto rest = static_cast<unsigned>(descriptor); rest > 0 || first == digits.size(); rest /= 10) {
+        digits[--first] = static_cast<char>('0' + rest % 10);
+    }
+    join_into(room.path, {"/proc/thread-self/fd/", {&digits[first], digits.size() - first}});
+    return room.path.data();
+}
+
+Obstacle obstacle_to_exec(const char* path, int folder, const char* const* environment) {
+    const Settings& settings = channel().settings;
+    for (const Obstacle obstacle : {obstacle_in_environment(environment), obstacle_in_program(path, folder),
+                                    obstacle_in_process(settings.seccomp_filters, settings.pid_namespace)}) {
+        if (obstacle != Obstacle::none) {
+            return obstacle;
+        }
+    }
+    // The loader would complain of a library that it can't open.
+    const bool can_connect = system_call(SYS_faccessat, AT_FDCWD, settings.agent_path.data(), R_OK) == 0 &&
+                             system_call(SYS_faccessat, AT_FDCWD, settings.channel_path.data(), R_OK | W_OK) == 0;
+    return can_connect ? Obstacle::none : Obstacle::out_of_reach;
+}
+
+bool add_agent_entries(ExecRoom& room, const char* const* environment) {
+    const Settings& settings = channel().settings;
+    std::size_t count = 0;
+    for (; environment[count] != nullptr; ++count) {
+        if (count + 3 >= room.entries.size()) {
+            return false;
+        }
+        room.entries[count] = environment[count];
+    }
+    room.entries[count] = room.preload.data();
+    room.entries[count + 1] = room.channel.data();
+    room.entries[count + 2] = nullptr;
+    // The loader obeys the last LD_PRELOAD, so the program's own stays where it is.
+    const char* const others = preloaded_libraries(environment);
+    return join_into(room.preload,
+                     {preload_variable, settings.agent_path.data(), ":", others != nullptr ? others : ""}) &&
+           join_into(room.channel, {channel_variable, settings.channel_path.data()});
+}
+
+} // namespace
+
+char** find_agent_entry(char** environment) {
+    char** end = environment;
+    while (*end != nullptr) {
+        ++end;
+    }
+    return end - environment >= 2 && std::string_view(end[-1]).starts_with(channel_variable) &&
+                   std::string_view(end[-2]).starts_with(preload_variable)
+               ? end - 1
+               : nullptr;
+}
+
+void remove_agent_entries(char** last) {
+    for (char* const text : {last[-1], last[0]}) {
+        std::fill_n(text, std::string_view(text).size(), '\0');
+    }
+    // Some programs find the auxiliary vector by walking past the environment, so it starts earlier.
+    last[-1] = nullptr;
+    last[0] = std::bit_cast<char*>(std::uint64_t{AT_IGNORE});
+}
+
+std::uint64_t environment_for_exec(Context& context, int folder, std::uint64_t path, std::uint64_t environment) {
+    static constexpr const char* empty_environment = nullptr;
+    // The kernel reads the path first, and so finds a bad pointer without a crash.
+    const long access = system_call(SYS_faccessat, folder, path, X_OK);
+    const bool names_no_file = access == -ENOENT && *std::bit_cast<const char*>(path) == '\0' && folder >= 0;
+    if ((access != 0 && !names_no_file) || (environment != 0 && !is_readable(environment)) || !recorder_listens()) {
+        return environment;
+    }
+    ExecRoom& room = exec_room_of(context);
+    const LibraryScope scope;
+    const char* const program = names_no_file ? path_of_descriptor(room, folder) : std::bit_cast<const char*>(path);
+    const char* const* const entries =
+        environment != 0 ? std::bit_cast<const char* const*>(environment) : &empty_environment;
+    Obstacle obstacle = obstacle_to_exec(program, folder, entries);
+    if (obstacle == Obstacle::none && !add_agent_entries(room, entries)) {
+        obstacle = Obstacle::out_of_room;
+    }
+    if (obstacle != Obstacle::none) {
+        note_obstacle(obstacle, program);
+        return environment;
+    }
+    return word_of(room.entries.data());
+}
+
+} // namespace memsample::agent

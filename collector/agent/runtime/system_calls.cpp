@@ -1,0 +1,167 @@
+#include "runtime/system_calls.hpp"
+
+#include "protocol/admission.hpp"
+#include "runtime/code_cache.hpp"
+#include "runtime/dispatcher.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/gates.hpp"
+#include "runtime/output.hpp"
+#include "runtime/process.hpp"
+#include "runtime/signal_actions.hpp"
+
+#include <asm/prctl.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+namespace memsample::agent {
+namespace {
+
+[[noreturn]] void stop_before_call(Context& context, Obstacle obstacle) {
+    stop_process(obstacle);
+    leave(context);
+}
+
+/// Signals stay blocked until the child has a context of its own.
+[[noreturn]] void clone_thread(Context& context, std::uint64_t flags) {
+    Context* const child = claim_context_for_child();
+    if (child == nullptr) {
+        note_obstacle(Obstacle::out_of_room);
+        leave(context);
+    }
+    child->registers = context.registers;
+    child->pc = context.pc;
+    child->flags = context.flags;
+    child->signal_mask = context.signal_mask;
+    child->is_inside = true;
+    child->is_forked = (flags & CLONE_VM) == 0;
+    child->has_traced = context.activity == Activity::tracing;
+    // The child of posix_spawn must be watched until its exec, on whatever stack.
+    child->holds = (flags & CLONE_THREAD) == 0 ? context.holds : 0;
+    child->held_below = UINT64_MAX;
+    complete_system_call(*child, 0);
+    const bool is_forked = child->is_forked;
+    const long result = memsample_clone_gate(child);
+    if (result < 0 || is_forked || (flags & CLONE_VFORK) != 0) {
+        free_context(*child);
+    }
+    complete_system_call(context, result);
+    resume(context);
+}
+
+/// The agent's reservations would count against the program's new limit.
+void obey_limit(Context& context, std::uint64_t resource, std::uint64_t limit) {
+    if ((resource != RLIMIT_AS && resource != RLIMIT_DATA) || !is_readable(limit) ||
+        std::bit_cast<const rlimit*>(limit)->rlim_cur >= ample_addresses) {
+        return;
+    }
+    stop_process(Obstacle::address_limit);
+    close_segment(context);
+    context.activity = Activity::watching;
+    constexpr nlink_t links_with_one_thread = 3;
+    if (struct stat tasks{}; system_call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 &&
+                             tasks.st_nlink == links_with_one_thread && is_only_thread_inside(context)) {
+        unmap_segments();
+        unmap_code_cache();
+        unmap_contexts(context);
+    }
+    leave(context);
+}
+
+void watch_arch_prctl(Context& context, std::uint64_t request, std::uint64_t value) {
+    constexpr std::uint64_t enable_shadow_stack = 0x5001;
+    if (request == ARCH_SET_GS || request == enable_shadow_stack) {
+        stop_before_call(context, request == ARCH_SET_GS ? Obstacle::own_gs : Obstacle::shadow_stack);
+    }
+    context.thread_pointer = request == ARCH_SET_FS ? value : context.thread_pointer;
+}
+
+} // namespace
+
+void make_system_call(Context& context) {
+    const auto& registers = context.registers;
+    auto& call = context.call = {registers[rax], registers[rdi], registers[rsi], registers[rdx],
+                                 registers[r10], registers[r8],  registers[r9]};
+    context.call_is_programs = true;
+    if (static_cast<int>(call[0]) == SYS_rt_sigreturn) {
+        return_from_signal(context);
+    }
+    // The call may block, or change what is mapped.
+    close_piece(context);
+    switch (static_cast<int>(call[0])) {
+    case SYS_rt_sigaction:
+        complete_system_call(context, change_signal_action(static_cast<int>(call[1]), call[2], call[3], call[4]));
+        resume(context);
+    case SYS_fork:
+        clone_thread(context, 0);
+    case SYS_vfork:
+        clone_thread(context, CLONE_VM | CLONE_VFORK);
+    case SYS_clone:
+        clone_thread(context, call[1]);
+    case SYS_clone3:
+        clone_thread(context, is_readable(call[1]) ? *std::bit_cast<const std::uint64_t*>(call[1]) : 0);
+    case SYS_exit:
+    case SYS_exit_group:
+        leave(context);
+    case SYS_execve:
+        close_segment(context);
+        call[3] = environment_for_exec(context, AT_FDCWD, call[1], call[3]);
+        break;
+    case SYS_execveat:
+        close_segment(context);
+        call[4] = environment_for_exec(context, static_cast<int>(call[1]), call[2], call[4]);
+        break;
+    case SYS_mremap:
+        if ((call[4] & MREMAP_FIXED) != 0) {
+            forget_code(call[5], call[5] + call[3]);
+        }
+        [[fallthrough]];
+    case SYS_munmap:
+    case SYS_mprotect:
+    case SYS_pkey_mprotect:
+        forget_code(call[1], call[1] + call[2]);
+        break;
+    case SYS_mmap:
+        if ((call[4] & MAP_FIXED) != 0) {
+            forget_code(call[1], call[1] + call[2]);
+        }
+        break;
+    case SYS_arch_prctl:
+        watch_arch_prctl(context, call[1], call[2]);
+        break;
+    // A filter may kill the program for the agent's system calls.
+    case SYS_seccomp:
+        if (call[1] == SECCOMP_SET_MODE_STRICT ? call[2] == 0 : call[1] == SECCOMP_SET_MODE_FILTER && call[3] != 0) {
+            stop_before_call(context, Obstacle::seccomp);
+        }
+        break;
+    case SYS_prctl:
+        if (static_cast<int>(call[1]) == PR_SET_SECCOMP || static_cast<int>(call[1]) == PR_SET_SYSCALL_USER_DISPATCH) {
+            stop_before_call(context, Obstacle::seccomp);
+        }
+        break;
+    case SYS_setrlimit:
+        obey_limit(context, static_cast<std::uint32_t>(call[1]), call[2]);
+        break;
+    case SYS_prlimit64:
+        if (const auto pid = static_cast<std::uint32_t>(call[1]); pid == 0 || pid == context.pid) {
+            obey_limit(context, static_cast<std::uint32_t>(call[2]), call[3]);
+        }
+        break;
+    default:
+        break;
+    }
+    memsample_call_gate();
+}
+
+void complete_system_call(Context& context, long result) {
+    context.pc += 2;
+    context.registers[rax] = static_cast<std::uint64_t>(result);
+    context.registers[rcx] = context.pc;
+    context.registers[r11] = context.flags;
+}
+
+} // namespace memsample::agent

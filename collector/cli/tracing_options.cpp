@@ -1,0 +1,71 @@
+#include "cli/tracing_options.hpp"
+
+#include "support/text.hpp"
+
+namespace memsample {
+namespace {
+
+void set_mode(TracingOptions& tracing, agent::Mode mode) {
+    if (tracing.mode && (tracing.mode == agent::Mode::bursts) != (mode == agent::Mode::bursts)) {
+        throw Error("--reuse and --trace don't go together; a trace has reuse distances too");
+    }
+    tracing.mode = std::max(tracing.mode.value_or(mode), mode);
+}
+
+} // namespace
+
+void add_tracing_options(Options& options, TracingOptions& tracing) {
+    const auto add_choice = [&](const char* name, const char* value_name, const char* help, auto add) {
+        options.add(0, name, value_name, help, [&tracing, name, add](const std::string& text) {
+            set_mode(tracing, agent::Mode::trace);
+            add(tracing.choice, text);
+            tracing.choice.text +=
+                fmt::format("{}--{} {}", tracing.choice.text.empty() ? "" : " ", name, shell_quote(trim(text)));
+        });
+    };
+    options.heading("Exact accesses, from an agent in the program");
+    options.add(0, "reuse", "",
+                "Also see every access in short bursts, to measure reuse distances, misses and strides.",
+                [&](const std::string&) { set_mode(tracing, agent::Mode::bursts); });
+    options.add(0, "burst-every", "TIME",
+                "As --reuse, with a burst after each TIME of a thread's CPU time, whatever it costs.",
+                [&](const std::string& text) {
+                    constexpr std::uint64_t shortest = 100 * microsecond;
+                    set_mode(tracing, agent::Mode::bursts);
+                    tracing.forced_period = parse_duration(text, millisecond);
+                    if (tracing.forced_period < shortest || tracing.forced_period > 3600 * second) {
+                        throw Error("it must be from 100us to 1h");
+                    }
+                });
+    options.add(0, "trace", "",
+                "Store every load and store. The program runs many times slower, and the file is large.",
+                [&](const std::string&) { set_mode(tracing, agent::Mode::trace); });
+    add_choice("trace-function", "GLOB",
+               "Trace only the code of these functions, inlined or not, but not what they call.",
+               [](TraceChoice& choice, const std::string& text) {
+                   choice.functions.emplace_back(trim(text));
+                   if (choice.functions.back().empty()) {
+                       throw Error("name a function");
+                   }
+               });
+    add_choice("trace-lines", "FILE:A-B", "Trace only the code of these lines.",
+               [](TraceChoice& choice, const std::string& text) { choice.lines.push_back(parse_line_range(text)); });
+    add_choice(
+        "trace-object", "NAME[FROM:TO]",
+        "Trace only accesses to a global variable, or to a range of an array: up to TO in C and C++, and including it "
+        "in Fortran. "
+        "Repeats of one of these three options unite, and different ones intersect.",
+        [](TraceChoice& choice, const std::string& text) { choice.objects.push_back(parse_object_choice(text)); });
+    options.add(0, "trace-in", "FILE", "Look for those names in this child program or plugin too. May be repeated.",
+                [&](const std::string& text) { tracing.choice.more_files.emplace_back(text); });
+    options.add(0, "trace-discard", "", "Trace, but store no access. It shows what capture alone costs.",
+                [&](const std::string&) { set_mode(tracing, agent::Mode::discard); });
+}
+
+void check_tracing_options(const TracingOptions& tracing) {
+    if (!tracing.choice.more_files.empty() && tracing.choice.text.empty()) {
+        throw UsageError("--trace-in needs --trace-function, --trace-lines or --trace-object");
+    }
+}
+
+} // namespace memsample

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "tracing/options.hpp"
+
+namespace memsample {
+
+/// --reuse, --trace, and the options that go with them.
+void add_tracing_options(Options& options, TracingOptions& tracing);
+/// Throws UsageError for options that mean nothing together.
+void check_tracing_options(const TracingOptions& tracing);
+
+} // namespace memsample

@@ -1,0 +1,159 @@
+#include "tracing/access_converter.hpp"
+
+#include "tracing/burst_sampler.hpp"
+#include "tracing/obstacles.hpp"
+#include "tracing/trace_writer.hpp"
+
+#include <sys/mman.h>
+
+namespace memsample {
+
+AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
+                                 std::uint64_t largest_cache)
+    : launch_(launch), writer_(writer), converter_(converter),
+      reader_(*launch.channel(), launch.options().mode == agent::Mode::trace) {
+    if (launch.options().mode == agent::Mode::bursts) {
+        auto sampler = std::make_unique<BurstSampler>(writer, converter, stream, *launch.channel(), largest_cache);
+        sampler_ = sampler.get();
+        sink_ = std::move(sampler);
+    } else {
+        sink_ = std::make_unique<TraceWriter>(writer, converter, stream, launch.filter().data);
+    }
+    converter.set_original_pc([this](std::uint32_t pid, std::uint64_t ip) { return original_pc(pid, ip); });
+}
+
+std::uint64_t AccessConverter::bursts() const {
+    return sampler_ != nullptr ? sampler_->bursts() : 0;
+}
+
+/// Spares long bursts the cost of allocating their pages, a little ahead of their need.
+void AccessConverter::back_more_segments() {
+    if (backed_segments_ <
+        std::min<std::uint64_t>({4 * bursts(), launch_.channel()->settings.backlog_limit, agent::segment_count})) {
+        ::madvise(launch_.channel()->segment(backed_segments_), 4 * agent::segment_bytes, MADV_POPULATE_WRITE);
+        backed_segments_ += 4;
+    }
+}
+
+void AccessConverter::scan(std::uint64_t horizon) {
+    back_more_segments();
+    reader_.scan(horizon, [this](std::uint32_t cache, std::uint64_t first, ByteSpan recipes) {
+        caches_[cache].book.add(first, recipes);
+    });
+}
+
+void AccessConverter::advance(std::uint64_t time) {
+    reader_.release(time, [this](const ReadPiece& piece) { convert(piece); });
+}
+
+void AccessConverter::convert(const ReadPiece& piece) {
+    const agent::Owner& owner = piece.owner;
+    if (const auto known = cache_of_pid_.find(owner.pid);
+        known == cache_of_pid_.end() || known->second != owner.cache) {
+        leave_cache(owner.pid);
+        cache_of_pid_[owner.pid] = owner.cache;
+        caches_[owner.cache].pids.insert(owner.pid);
+        caches_[owner.cache].address = owner.cache_address;
+    }
+    if (piece.header.kind != agent::PieceKind::records) {
+        sink_->mark(piece);
+        return;
+    }
+    LiveCache& cache = caches_[owner.cache];
+    const bool finds_patterns = cache.patterns.starts_piece(piece.body.size(), cache.book.operands().size());
+    std::uint64_t time = std::min(piece.header.start_time, piece.header.end_time);
+    const auto duration = static_cast<double>(piece.header.end_time - time);
+    const std::uint64_t start = time;
+    const Expansion expansion = expand_records(
+        cache.book, piece.body, piece.header.thread_pointer,
+        [&](std::span<const Touch> touches, std::size_t bytes_done) {
+            if (finds_patterns) {
+                cache.patterns.add(touches);
+            }
+            const std::uint64_t end =
+                start + static_cast<std::uint64_t>(std::min(duration * ratio(bytes_done, piece.body.size()), 0x1p62));
+            return sink_->add({owner, touches, cache.book.operands(), std::exchange(time, end), end});
+        });
+    sink_->end_piece(owner, expansion);
+    unknown_accesses_ += expansion.unknown;
+    damaged_pieces_ += expansion.is_whole || piece.is_unfinished ? 0 : 1;
+}
+
+void AccessConverter::end_thread(std::uint32_t tid, std::uint64_t time) {
+    reader_.end_thread(tid, time, [this](const ReadPiece& piece) { convert(piece); });
+    sink_->end_thread(tid);
+}
+
+void AccessConverter::leave_cache(std::uint32_t pid) {
+    const auto known = cache_of_pid_.extract(pid);
+    if (!known) {
+        return;
+    }
+    LiveCache& cache = caches_[known.mapped()];
+    cache.pids.erase(pid);
+    if (cache.pids.empty()) {
+        cache.patterns.write(cache.book.operands(), writer_, pattern_steps_);
+        reader_.end_cache(known.mapped());
+        caches_.erase(known.mapped());
+    }
+}
+
+void AccessConverter::before(const PerfRecord& record) {
+    advance(record.time);
+    if (const auto* const task = std::get_if<TaskRecord>(&record.body); task != nullptr && task->is_exit) {
+        end_thread(task->tid, record.time);
+    } else if (const auto* const name = std::get_if<CommRecord>(&record.body); name != nullptr && name->is_exec) {
+        end_thread(name->tid, record.time);
+        leave_cache(name->pid);
+    }
+    if (!std::holds_alternative<SampleRecord>(record.body)) {
+        sink_->note_mapping();
+    }
+}
+
+void AccessConverter::after(const PerfRecord& record) {
+    if (const auto* const task = std::get_if<TaskRecord>(&record.body);
+        task != nullptr && task->is_exit && !converter_.is_running(task->pid)) {
+        leave_cache(task->pid);
+    }
+}
+
+std::optional<std::uint64_t> AccessConverter::original_pc(std::uint32_t pid, std::uint64_t ip) const {
+    const auto known = cache_of_pid_.find(pid);
+    const LiveCache* const cache = known != cache_of_pid_.end() ? &caches_.at(known->second) : nullptr;
+    if (cache == nullptr || ip - cache->address >= agent::cache_code_bytes) {
+        return std::nullopt;
+    }
+    const std::uint64_t pc = cache->book.original_pc(ip - cache->address);
+    return pc != 0 ? pc : ip;
+}
+
+void AccessConverter::flush() {
+    sink_->flush();
+    for (auto& [id, cache] : caches_) {
+        cache.patterns.write(cache.book.operands(), writer_, pattern_steps_);
+    }
+    if (writer_.totals().cut != CutReason::none) {
+        // Nothing more can be stored, so the program need not be slowed.
+        launch_.channel()->paused |= agent::paused_for_good;
+    }
+}
+
+void AccessConverter::finish(Ending& ending) {
+    scan(UINT64_MAX);
+    advance(UINT64_MAX);
+    end_thread(0, ending.time);
+    flush();
+    ending.was_traced = sampler_ == nullptr;
+    ending.burst_time = sampler_ != nullptr ? sampler_->cost() : 0;
+    untraced_ = launch_.channel().untraced();
+    const bool never_started = launch_.channel()->agents_started == 0 && converter_.threads_started() > 0;
+    untraced_.push_back({std::string(obstacle_text(agent::Obstacle::out_of_reach)), never_started ? 1U : 0U});
+    untraced_.push_back(
+        {"an access was by xlat, enter or a tile instruction, whose address is not worked out", unknown_accesses_});
+    untraced_.push_back({"the agent's records were damaged, perhaps by a stray write of the program",
+                         damaged_pieces_ + reader_.damaged()});
+    std::erase_if(untraced_, [](const Untraced& row) { return row.count == 0; });
+}
+
+} // namespace memsample

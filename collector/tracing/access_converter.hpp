@@ -1,0 +1,61 @@
+#pragma once
+
+#include "tracing/access_sink.hpp"
+#include "tracing/launch.hpp"
+#include "tracing/pattern_finder.hpp"
+
+namespace memsample {
+
+class BurstSampler;
+
+/// Turns what agents publish into a session. It runs in step with the perf records, on their thread, so
+/// that each access meets the mappings of its time.
+class AccessConverter {
+public:
+    AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
+                    std::uint64_t largest_cache);
+
+    /// Finds what was published up to `horizon`.
+    void scan(std::uint64_t horizon);
+    /// Converts what came before `time`.
+    void advance(std::uint64_t time);
+    /// Just before and just after the converter gets a record.
+    void before(const PerfRecord& record);
+    void after(const PerfRecord& record);
+    void flush();
+    /// Converts all that is left, and adds what the agents know to the ending.
+    void finish(Ending& ending);
+
+    const std::vector<Untraced>& untraced() const { return untraced_; }
+    std::uint64_t bursts() const;
+
+private:
+    struct LiveCache {
+        RecipeBook book;
+        PatternFinder patterns;
+        std::uint64_t address = 0;
+        std::set<std::uint32_t> pids; ///< a vfork child shares its parent's
+    };
+
+    void convert(const ReadPiece& piece);
+    void end_thread(std::uint32_t tid, std::uint64_t time);
+    void leave_cache(std::uint32_t pid);
+    std::optional<std::uint64_t> original_pc(std::uint32_t pid, std::uint64_t ip) const;
+    void back_more_segments();
+
+    AgentLaunch& launch_;
+    SessionWriter& writer_;
+    Converter& converter_;
+    SegmentReader reader_;
+    std::unique_ptr<AccessSink> sink_;
+    const BurstSampler* sampler_ = nullptr;
+    std::map<std::uint32_t, LiveCache> caches_;
+    std::map<std::uint32_t, std::uint32_t> cache_of_pid_;
+    std::vector<std::uint64_t> pattern_steps_; ///< by site
+    std::size_t backed_segments_ = 0;
+    std::uint64_t unknown_accesses_ = 0;
+    std::uint64_t damaged_pieces_ = 0;
+    std::vector<Untraced> untraced_;
+};
+
+} // namespace memsample

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "convert/converter.hpp"
+#include "tracing/record_expander.hpp"
+#include "tracing/segment_reader.hpp"
+
+namespace memsample {
+
+/// Accesses of one thread, in order.
+struct Touches {
+    const agent::Owner& owner;
+    std::span<const Touch> all;
+    std::vector<Operand>& operands;
+    std::uint64_t start_time;
+    std::uint64_t end_time;
+};
+
+/// What becomes of the accesses that agents record. Calls come in time order.
+class AccessSink {
+public:
+    virtual ~AccessSink() = default;
+
+    /// A piece that holds no records.
+    virtual void mark(const ReadPiece& /*piece*/) {}
+    /// False if no more of this piece is wanted.
+    virtual bool add(const Touches& touches) = 0;
+    virtual void end_piece(const agent::Owner& /*owner*/, const Expansion& /*expansion*/) {}
+    /// Some process has mapped something.
+    virtual void note_mapping() {}
+    /// A `tid` of 0 stands for all.
+    virtual void end_thread(std::uint32_t tid) = 0;
+    /// Hands what it can to the writer.
+    virtual void flush() {}
+};
+
+/// The site of an access. A masked one can be shorter than its operand, and then has a site of its own.
+inline Converter::CodeSpot site_of(Converter& converter, const Touches& touches, const Touch& touch) {
+    Operand& operand = touches.operands[touch.operand];
+    if (operand.site != 0 && operand.size == touch.size) {
+        return {operand.site, operand.code_base};
+    }
+    const Converter::CodeSpot spot = converter.site_at(touches.owner.pid, touches.end_time, operand.pc,
+                                                       {.kind = operand.is_store ? AccessKind::store : AccessKind::load,
+                                                        .size = static_cast<std::uint16_t>(touch.size)});
+    if (operand.size == touch.size) {
+        operand.site = spot.site;
+        operand.code_base = spot.base;
+    }
+    return spot;
+}
+
+} // namespace memsample

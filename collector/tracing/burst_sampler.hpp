@@ -1,0 +1,61 @@
+#pragma once
+
+#include "analysis/distance_counter.hpp"
+#include "tracing/access_sink.hpp"
+
+#include <random>
+
+namespace memsample {
+
+/// Runs every access of a burst through a distance counter, and keeps a uniform sample of them.
+class BurstSampler final : public AccessSink {
+public:
+    /// It shortens `channel`'s bursts once they see well past `largest_cache`.
+    BurstSampler(SessionWriter& writer, Converter& converter, Id stream, agent::Channel& channel,
+                 std::uint64_t largest_cache)
+        : writer_(writer), converter_(converter), stream_(stream), channel_(channel), largest_cache_(largest_cache),
+          longest_possible_(channel.longest_burst) {}
+
+    void mark(const ReadPiece& piece) override;
+    bool add(const Touches& touches) override;
+    void end_piece(const agent::Owner& owner, const Expansion& expansion) override;
+    void end_thread(std::uint32_t tid) override;
+
+    std::uint64_t bursts() const { return last_burst_; }
+    /// As the agents estimate it.
+    std::uint64_t cost() const { return cost_; }
+
+private:
+    struct OpenBurst {
+        agent::BurstStart start;
+        std::uint32_t pid = 0;
+        Burst row;
+        DistanceCounter counter;
+        std::uint64_t recipes = 0;
+        std::uint64_t wanted_samples = 0;
+        double chance = 1;            ///< of each access to be kept
+        std::uint64_t until_next = 0; ///< accesses to pass over
+        std::vector<Sample> samples;
+    };
+
+    void open(const ReadPiece& piece);
+    void close(OpenBurst& burst);
+    std::uint64_t allow_samples(std::uint64_t wanted, std::uint64_t time);
+    void keep(OpenBurst& burst, const Touches& touches, const Touch& touch);
+    void draw_next(OpenBurst& burst);
+
+    SessionWriter& writer_;
+    Converter& converter_;
+    Id stream_;
+    agent::Channel& channel_;
+    std::uint64_t largest_cache_;
+    std::uint64_t longest_possible_;
+    std::map<std::uint32_t, OpenBurst> open_; ///< by tid
+    std::mt19937_64 random_{1};
+    Id last_burst_ = 0;
+    std::uint64_t cost_ = 0;
+    double sample_credit_ = 0;
+    std::uint64_t credited_until_ = 0;
+};
+
+} // namespace memsample

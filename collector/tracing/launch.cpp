@@ -1,0 +1,152 @@
+#include "tracing/launch.hpp"
+
+#include "os/child.hpp"
+#include "os/clock.hpp"
+#include "protocol/admission.hpp"
+#include "support/text.hpp"
+#include "support/units.hpp"
+#include "tracing/obstacles.hpp"
+
+#include <unistd.h>
+
+namespace memsample {
+namespace {
+
+std::filesystem::path agent_path() {
+    std::error_code ignored;
+    return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
+           MEMSAMPLE_AGENT_FOLDER / "libmemsample-agent.so";
+}
+
+bool can_run_agent_code() {
+#ifdef __x86_64__
+    // The agent saves vector registers with xsave, which comes with AVX.
+    return __builtin_cpu_supports("avx");
+#else
+    return false;
+#endif
+}
+
+template <std::size_t Size> void copy_text(std::array<char, Size>& to, const std::string& text) {
+    text.copy(to.data(), Size - 1);
+}
+
+} // namespace
+
+std::string why_no_agent(const SystemRoot& root) {
+    if (!can_run_agent_code()) {
+        return "the agent needs an x86-64 CPU with AVX";
+    }
+    if (!root.kernel_is_at_least(5, 13)) {
+        return "the agent needs Linux 5.13 or later";
+    }
+    if (::access(agent_path().c_str(), R_OK) != 0) {
+        return fmt::format("the agent, {}, can't be read: {}", agent_path().string(), errno_text());
+    }
+    return std::string(obstacle_text(agent::obstacle_in_process(UINT32_MAX, agent::own_pid_namespace())));
+}
+
+std::string why_no_agent(const SystemRoot& root, const std::string& command) {
+    if (std::string reason = why_no_agent(root); !reason.empty()) {
+        return reason;
+    }
+    const agent::Obstacle in_program = agent::obstacle_in_program(find_program(command).c_str());
+    std::string reason(
+        obstacle_text(in_program != agent::Obstacle::none ? in_program : agent::obstacle_in_environment(environ)));
+    constexpr std::string_view subject = "a program";
+    return reason.starts_with(subject) ? reason.replace(0, subject.size(), command) : reason;
+}
+
+AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& command, const SearchPaths& paths)
+    : options_(options), filter_(resolve_choice(options.choice, find_program(command), paths)),
+      agent_(File::open(agent_path())) {
+    constexpr std::uint64_t burst_backlog = 128 * mib;
+    constexpr std::uint64_t trace_backlog = 32 * mib;
+    agent::Settings& settings = channel_->settings;
+    settings.mode = options.mode.value_or(agent::Mode::bursts);
+    settings.forces_bursts = options.forced_period != 0;
+    settings.budget_millionths = static_cast<std::uint32_t>(options.budget * 1e6);
+    settings.backlog_limit =
+        (settings.mode == agent::Mode::bursts ? burst_backlog : trace_backlog) / agent::segment_bytes;
+    settings.seccomp_filters = agent::count_seccomp_filters();
+    settings.tick_period = tick_period();
+    settings.pid_namespace = agent::own_pid_namespace();
+    channel_->longest_burst = burst_backlog / 8 * 7;
+    choose_code();
+
+    // LD_PRELOAD has no way to quote.
+    const std::string path = agent_path().string();
+    const bool can_be_named =
+        path.find_first_of(" :$") == std::string::npos && path.size() < settings.agent_path.size();
+    copy_text(settings.agent_path, can_be_named ? path : path_of_descriptor(agent_));
+    copy_text(settings.channel_path, channel_.path());
+    const char* const others = agent::preloaded_libraries(environ);
+    entries_ = {
+        fmt::format("{}{}:{}", agent::preload_variable, settings.agent_path.data(), others != nullptr ? others : ""),
+        fmt::format("{}{}", agent::channel_variable, channel_.path())};
+    for (char** entry = environ; *entry != nullptr; ++entry) {
+        environment_.push_back(*entry);
+    }
+    environment_.insert(environment_.end(), {entries_[0].data(), entries_[1].data(), nullptr});
+}
+
+void AgentLaunch::choose_code() {
+    agent::Settings& settings = channel_->settings;
+    settings.is_selective = filter_.code.has_value();
+    for (const auto& [path, ranges] : filter_.code.value_or(RangesByFile())) {
+        if (settings.chosen_file_count == channel_->chosen_files.size() ||
+            settings.chosen_code_count + ranges.size() > channel_->chosen_code.size()) {
+            throw Error("the chosen code is in more than {} files or {} pieces; choose less, or trace all",
+                        channel_->chosen_files.size(), format_count(channel_->chosen_code.size()));
+        }
+        for (const Extent& range : ranges) {
+            channel_->chosen_code[settings.chosen_code_count++] = {settings.chosen_file_count, range.begin, range.end};
+        }
+        channel_->chosen_files[settings.chosen_file_count++] = agent::hash_path(path);
+    }
+}
+
+void AgentLaunch::set_environment() {
+    environ = environment_.data();
+}
+
+void AgentLaunch::set_paused(bool paused) {
+    if (paused) {
+        channel_->paused |= agent::paused_for_now;
+    } else if ((channel_->paused & agent::paused_for_now) != 0) {
+        channel_->resumed_at = now();
+        channel_->paused &= ~agent::paused_for_now;
+    }
+}
+
+std::string AgentLaunch::explanation() const {
+    if (options_.mode != agent::Mode::bursts) {
+        return "; tracing " + (filter_.matches.empty() ? "every access" : join(filter_.matches, ", "));
+    }
+    return options_.forced_period != 0 ? "; a burst every " + format_seconds(to_seconds(options_.forced_period))
+                                       : "; bursts for up to " + format_percent(options_.budget);
+}
+
+std::uint64_t AgentLaunch::tick_period() const {
+    // Not a round number, which could keep step with the program's own timers.
+    constexpr std::uint64_t usual_period = 8 * millisecond + 37 * microsecond;
+    constexpr double usual_budget = 0.04;
+    if (options_.forced_period != 0) {
+        return options_.forced_period;
+    }
+    // A tick costs even when it starts nothing.
+    const double stretch = options_.mode == agent::Mode::bursts ? std::max(usual_budget / options_.budget, 1.0) : 1;
+    return static_cast<std::uint64_t>(usual_period * stretch);
+}
+
+Stream AgentLaunch::stream(Id id) const {
+    const bool is_trace = options_.mode != agent::Mode::bursts;
+    return {.id = id,
+            .source = is_trace ? Source::trace : Source::bursts,
+            .unit = Unit::accesses,
+            .event = "accesses",
+            .period = is_trace ? 1U : 0U,
+            .filter = options_.choice.text};
+}
+
+} // namespace memsample

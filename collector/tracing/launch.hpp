@@ -1,0 +1,46 @@
+#pragma once
+
+#include "os/system_root.hpp"
+#include "tracing/shared_channel.hpp"
+#include "tracing/trace_filter.hpp"
+
+namespace memsample {
+
+/// Why the agent can't run on this machine; empty if it can.
+std::string why_no_agent(const SystemRoot& root);
+/// Why it can't go into this command; empty if it can, or if there is no such command.
+std::string why_no_agent(const SystemRoot& root, const std::string& command);
+
+/// All that must be in place before a program starts with the agent in it.
+class AgentLaunch {
+public:
+    /// Throws if a chosen name matches nothing.
+    AgentLaunch(const TracingOptions& options, const std::string& command, const SearchPaths& paths);
+
+    /// For the forked child, before its exec.
+    void set_environment();
+    /// Threads run natively while it is paused, and come back at their next tick.
+    void set_paused(bool paused);
+
+    const TracingOptions& options() const { return options_; }
+    const TraceFilter& filter() const { return filter_; }
+    SharedChannel& channel() { return channel_; }
+    /// Between two ticks, in a thread's CPU time.
+    std::uint64_t tick_period() const;
+    /// The session's stream for what the agent records.
+    Stream stream(Id id) const;
+    /// What it adds to the sampling, as the end of a sentence.
+    std::string explanation() const;
+
+private:
+    void choose_code();
+
+    const TracingOptions& options_;
+    TraceFilter filter_;
+    File agent_;
+    SharedChannel channel_;
+    std::array<std::string, 2> entries_;
+    std::vector<char*> environment_;
+};
+
+} // namespace memsample

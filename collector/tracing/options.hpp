@@ -1,0 +1,37 @@
+#pragma once
+
+#include "names/code_search.hpp"
+#include "protocol/channel.hpp"
+
+#include <optional>
+
+namespace memsample {
+
+/// `NAME` or `NAME[FROM:TO]`.
+struct ObjectChoice {
+    std::string name;
+    std::optional<std::int64_t> from;
+    std::optional<std::int64_t> to;
+};
+
+/// What to trace, by name. Each list is a union, and the lists intersect; an empty one allows all.
+struct TraceChoice {
+    std::vector<std::string> functions;
+    std::vector<LineRange> lines;
+    std::vector<ObjectChoice> objects;
+    std::vector<std::filesystem::path> more_files; ///< to look for them in, beside the program
+    std::string text;                              ///< as it was typed
+};
+
+struct TracingOptions {
+    std::optional<agent::Mode> mode;
+    double budget = 0;               ///< for bursts
+    std::uint64_t forced_period = 0; ///< of bursts, whatever the budget
+    TraceChoice choice;
+};
+
+/// `FILE:A-B` or `FILE:A`.
+LineRange parse_line_range(std::string_view text);
+ObjectChoice parse_object_choice(std::string_view text);
+
+} // namespace memsample

@@ -1,0 +1,88 @@
+#include "tracing/recipe_book.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+using agent::Shape;
+
+bool is_sound(const agent::Recipe& recipe, const std::vector<Entry>& before) {
+    const auto fits = [&](std::uint16_t place, unsigned bytes) {
+        return place == 0 || place + bytes <= recipe.record_bytes;
+    };
+    const bool has_lanes =
+        recipe.shape == Shape::gathered || recipe.shape == Shape::masked || recipe.shape == Shape::packed;
+    const bool follows = recipe.position == 0 || (!before.empty() && before.back().recipe.shape != Shape::block &&
+                                                  before.back().recipe.position + 1 == recipe.position &&
+                                                  before.back().recipe.record_bytes <= recipe.record_bytes);
+    const bool has_sound_lanes = recipe.lanes <= 64 && recipe.size <= 64 && recipe.extra_at != 0 &&
+                                 (recipe.shape != Shape::gathered ||
+                                  (recipe.index_at != 0 && (recipe.index_bytes == 4 || recipe.index_bytes == 8)));
+    return recipe.shape <= Shape::unknown && follows && recipe.record_bytes >= agent::tag_bytes &&
+           (recipe.size > 0 || recipe.shape == Shape::unknown) && (!has_lanes || has_sound_lanes) &&
+           fits(recipe.base_at, 8) &&
+           fits(recipe.index_at, recipe.shape == Shape::gathered ? recipe.lanes * recipe.index_bytes : 8) &&
+           fits(recipe.extra_at, has_lanes && recipe.mask_is_vector ? recipe.lanes * recipe.size : 8);
+}
+
+agent::Recipe read_recipe(ByteReader& reader) {
+    auto bytes = reader.read<std::array<std::uint8_t, sizeof(agent::Recipe)>>("recipe");
+    // Any other value of a bool is undefined.
+    for (std::size_t flag = offsetof(agent::Recipe, is_store); flag <= offsetof(agent::Recipe, mask_is_vector);
+         ++flag) {
+        bytes.at(flag) &= 1;
+    }
+    return std::bit_cast<agent::Recipe>(bytes);
+}
+
+} // namespace
+
+void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
+    for (ByteReader reader(first == entries_.size() ? recipes : ByteSpan());
+         !reader.empty() && entries_.size() < agent::max_recipes;) {
+        const agent::Recipe recipe = read_recipe(reader);
+        if (recipe.shape == Shape::block &&
+            (blocks_.empty() || entries_[blocks_.back()].recipe.cache_offset < recipe.cache_offset)) {
+            blocks_.push_back(static_cast<std::uint32_t>(entries_.size()));
+            entries_.push_back({recipe});
+            continue;
+        }
+        if (recipe.shape == Shape::block || !is_sound(recipe, entries_)) {
+            entries_.emplace_back();
+            continue;
+        }
+        const bool is_second = recipe.position > 0 && entries_.back().recipe.pc == recipe.pc;
+        const bool is_masked = recipe.shape == Shape::masked || recipe.shape == Shape::packed;
+        const Operand operand{recipe.pc, static_cast<std::uint16_t>(recipe.size * (is_masked ? recipe.lanes : 1)),
+                              recipe.is_store};
+        const std::uint64_t identity = std::uint64_t{recipe.code_version} << 32 | operand.size << 2 |
+                                       (is_second ? 2 : 0) | (recipe.is_store ? 1 : 0);
+        const auto [known, added] = operand_numbers_.try_emplace({recipe.pc, identity}, operands_.size());
+        if (added) {
+            operands_.push_back(operand);
+        }
+        entries_.push_back({recipe, known->second,
+                            recipe.shape == Shape::plain && !recipe.in_thread_storage && !recipe.wraps_at_32_bits});
+    }
+}
+
+std::uint64_t RecipeBook::original_pc(std::uint64_t cache_offset) const {
+    const auto after = std::ranges::upper_bound(
+        blocks_, cache_offset, {}, [this](std::uint32_t entry) { return entries_[entry].recipe.cache_offset; });
+    if (after == blocks_.begin()) {
+        return 0;
+    }
+    std::size_t entry = after[-1];
+    if (cache_offset - entries_[entry].recipe.cache_offset >= entries_[entry].recipe.size) {
+        return 0;
+    }
+    // An interrupt comes after the instruction that stalled.
+    while (entry + 1 < entries_.size() && entries_[entry + 1].recipe.shape != Shape::block &&
+           entries_[entry + 1].recipe.cache_offset < cache_offset) {
+        ++entry;
+    }
+    return entries_[entry].recipe.pc;
+}
+
+} // namespace memsample

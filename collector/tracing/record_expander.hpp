@@ -1,0 +1,30 @@
+#pragma once
+
+// Turns records back into accesses.
+
+#include "tracing/recipe_book.hpp"
+
+#include <functional>
+
+namespace memsample {
+
+struct Touch {
+    std::uint64_t address;
+    std::uint32_t operand;
+    std::uint32_t size;
+};
+
+struct Expansion {
+    std::uint64_t recipes = 0; ///< that ran; a string or a gather is one, with many accesses
+    std::uint64_t unknown = 0; ///< accesses with no address
+    bool is_whole = true;      ///< false if it met a record that makes no sense
+};
+
+/// Gets a few thousand accesses at a time, and how many bytes of records are done. False stops the expansion.
+using TakeTouches = std::function<bool(std::span<const Touch>, std::size_t bytes_done)>;
+
+/// `records` must have 8 readable bytes behind it.
+Expansion expand_records(const RecipeBook& book, ByteSpan records, std::uint64_t thread_pointer,
+                         const TakeTouches& take);
+
+} // namespace memsample

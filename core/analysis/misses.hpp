@@ -1,0 +1,61 @@
+#pragma once
+
+// What caches of given sizes would make of the accesses that bursts or a trace saw.
+
+#include "analysis/censoring.hpp"
+#include "analysis/tally.hpp"
+
+namespace memsample {
+
+inline constexpr std::size_t max_modelled_caches = 4;
+
+/// Weighted sums, with an entry for each of a MissModel's caches.
+struct MissTally {
+    using PerCache = std::array<double, max_modelled_caches>;
+
+    std::uint64_t samples = 0;
+    double accesses = 0;
+    double squared_weight = 0;
+    PerCache certain{};
+    PerCache expected{}; ///< of the accesses that were censored short of the cache's size
+    PerCache possible{}; ///< as many of those as may miss, given all that bursts saw
+
+    double misses(std::size_t cache) const { return certain.at(cache) + expected.at(cache); }
+    MissTally& operator+=(const MissTally& other);
+};
+
+/// Fully associative LRU caches, one set for each thread.
+class MissModel {
+public:
+    /// The recorded machine's caches, or else one of `cache_bytes`, if that isn't 0.
+    MissModel(const Profile& profile, Source source, std::uint64_t cache_bytes, const Job& job);
+
+    /// Smallest first. One that the user chose has level 0.
+    const std::vector<Cache>& caches() const { return caches_; }
+    Source source() const { return censoring_ != nullptr ? Source::bursts : Source::trace; }
+
+    void add(MissTally& tally, Id site, Distance distance, double weight) const {
+        ++tally.samples;
+        tally.accesses += weight;
+        tally.squared_weight += weight * weight;
+        if (distance.is_censored || distance.lines >= lines_.front()) {
+            add_misses(tally, site, distance, weight);
+        }
+    }
+    /// The interval covers the sampling of accesses, and all that no burst saw.
+    Share miss_ratio(const MissTally& tally, std::size_t cache) const;
+
+private:
+    void add_misses(MissTally& tally, Id site, Distance distance, double weight) const;
+
+    std::vector<Cache> caches_;
+    std::array<std::uint64_t, max_modelled_caches> lines_{UINT64_MAX};
+    const Censoring* censoring_ = nullptr;
+};
+
+/// `constant`, `stride N` or `irregular`; empty if the site ran too seldom to tell.
+std::string pattern_text(const Pattern& pattern);
+/// In bytes; none unless most of the site's steps are alike.
+std::optional<std::int64_t> stride_of(const Pattern& pattern);
+
+} // namespace memsample
