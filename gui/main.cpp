@@ -29,7 +29,7 @@ void add_options(QCommandLineParser& parser) {
          {"size", "The window's size, such as 1400x860.", "WxH"},
          {"theme", "light, dark or system.", "THEME"},
          {"side-by-side", "Show the heatmap's phases side by side."},
-         {"overlay", "Overlay phases or objects on the reuse curve.", "WHAT"},
+         {"overlay", "Overlay phases, objects, functions, lines or threads on the reuse curve.", "WHAT"},
          {"source-map", "Sources that were in the folder OLD are now in NEW. May be repeated.", "OLD=NEW"}});
     for (const SelectionOption& option : selection_options()) {
         parser.addOption({option.name, option.help, option.value_name});
@@ -56,7 +56,7 @@ Opening opening_from(const QCommandLineParser& parser) {
         }
     }
     opening.side_by_side = parser.isSet("side-by-side");
-    opening.overlay = choice(parser, "overlay", {"none", "phases", "objects"}, "none");
+    opening.overlay = choice(parser, "overlay", {"none", "phases", "objects", "functions", "lines", "threads"}, "none");
     return opening;
 }
 

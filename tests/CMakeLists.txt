@@ -21,13 +21,17 @@ function(memsample_tests name)
     target_compile_options(${name} PRIVATE -O0)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-        PROPERTIES TIMEOUT 180 ENVIRONMENT RC_PARAMS=seed=1)
+        PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
-memsample_tests(unit_tests FOLDERS core symbolize collector
-    LIBRARIES memsample_collector rapidcheck nlohmann_json::nlohmann_json)
+set(unit_folders core symbolize collector)
+if(TARGET memsample_translate)
+    list(APPEND unit_folders agent)
+endif()
+memsample_tests(unit_tests FOLDERS ${unit_folders}
+    LIBRARIES memsample_collector $<TARGET_NAME_IF_EXISTS:memsample_translate> rapidcheck nlohmann_json::nlohmann_json)
 memsample_tests(end_to_end_tests FOLDERS end_to_end LIBRARIES nlohmann_json::nlohmann_json)
-add_dependencies(end_to_end_tests memsample memsample-demo workloads)
+add_dependencies(end_to_end_tests memsample memsample-demo workloads unit_tests)
 add_dependencies(unit_tests workloads)
 if(TARGET memsample_gui)
     memsample_tests(gui_tests FOLDERS gui LIBRARIES memsample_gui Qt6::Test)

@@ -11,7 +11,8 @@
 namespace memsample {
 
 int dump_command(Arguments arguments) {
-    Options options("dump SESSION [OPTION...]", "Prints a line for each sample, in time order.",
+    Options options("dump SESSION [OPTION...]",
+                    "Prints a line for each sample, or for each access of a trace, in order within each thread.",
                     "  memsample dump app.msample > samples.csv\n"
                     "  memsample dump app.msample --format din --object table\n");
     DumpFormat format = DumpFormat::csv;

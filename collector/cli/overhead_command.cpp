@@ -28,8 +28,9 @@ int overhead_command(Arguments arguments) {
         comparison.rounds = static_cast<std::uint32_t>(parse_whole(text, 1, 1000));
     });
     options.add(0, "modes", "LIST",
-                "Any of default, call-chains, pebs, ibs, timer and faults, each with @HZ after it for a rate. Default: "
-                "all that work, and three rates.",
+                "Any of default, call-chains, reuse, trace, pebs, ibs, timer and faults, each with @HZ after it for a "
+                "rate. Default: "
+                "all that work but trace, and three rates.",
                 [&](const std::string& text) {
                     std::ranges::transform(split(text, ','), std::back_inserter(comparison.modes), parse_mode);
                 });

@@ -6,6 +6,7 @@
 #include "report/common_columns.hpp"
 #include "sources/choice.hpp"
 #include "sources/probe.hpp"
+#include "tracing/launch.hpp"
 
 namespace memsample {
 namespace {
@@ -76,6 +77,10 @@ Diagnosis diagnose(const Host& host, bool with_self_test) {
     put_machine(report, host.root);
     report.facts.put("default_source", "record uses", Style::text,
                      known_if(best != states.end(), best != states.end() ? name_of(best->source) : ""));
+    const std::string no_agent = why_no_agent(host.root);
+    report.facts.put("has_agent", "", Style::text, no_agent.empty());
+    report.facts.put("agent", "--reuse and --trace", Style::text,
+                     no_agent.empty() ? "available" : "unavailable: " + no_agent);
     report.facts.put("self_test", "self-test", Style::text,
                      known_if(with_self_test, std::string(diagnosis.healthy ? "passed" : "failed")));
     report.table = Table::of(states, [](Table& table, const SourceState& state) {

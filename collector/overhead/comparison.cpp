@@ -113,6 +113,11 @@ private:
         const Ending ending = session.tables().ending.value_or(Ending{});
         trial.file_size = session.file().file_size();
         trial.source = session.tables().streams[1].source;
+        if (const auto exact = std::ranges::find_if(session.tables().streams, is_exact, &Stream::source);
+            exact != session.tables().streams.end()) {
+            trial.source = exact->source;
+            return;
+        }
         trial.rate = static_cast<std::uint64_t>(
             ratio(session.sample_count(), to_seconds(ending.user_time + ending.system_time)));
     }

@@ -2,6 +2,7 @@
 
 #include "analysis/overhead.hpp"
 #include "sources/choice.hpp"
+#include "tracing/launch.hpp"
 
 namespace memsample {
 
@@ -15,11 +16,14 @@ Mode parse_mode(std::string_view text) {
     Mode mode{name, Words()};
     if (parts[0] == "call-chains") {
         mode.record_options = Words{"-g"};
+    } else if (parts[0] == "reuse" || parts[0] == "trace") {
+        mode.record_options = Words{"--" + parts[0]};
     } else if (std::ranges::any_of(recordable_sources, [&](Source source) { return name_of(source) == parts[0]; })) {
         mode.record_options = Words{"--source", parts[0]};
     } else if (parts[0] != "default" || parts.size() > 2) {
-        throw Error(
-            "'{}' is not native, default, call-chains, pebs, ibs, timer or faults, with @HZ after it for a rate", text);
+        throw Error("'{}' is not native, default, call-chains, reuse, trace, pebs, ibs, timer or faults, with @HZ "
+                    "after it for a rate",
+                    text);
     }
     if (parts.size() > 1) {
         mode.record_options->insert(mode.record_options->end(), {"-F", std::to_string(parse_count(parts[1]))});
@@ -38,6 +42,9 @@ Mode prefix_mode(const std::string& prefix) {
 std::vector<Mode> default_modes(const Host& host) {
     const Source best = choose_source(host, {}).plan.source;
     std::vector<Mode> modes{parse_mode("default"), parse_mode("call-chains")};
+    if (why_no_agent(host.root).empty()) {
+        modes.push_back(parse_mode("reuse"));
+    }
     for (const Source source : recordable_sources) {
         try {
             if (source != best) {

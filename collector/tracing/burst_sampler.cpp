@@ -33,8 +33,7 @@ void BurstSampler::open(const ReadPiece& piece) {
     constexpr double growth = 0.8;
     OpenBurst& burst = open_[piece.owner.tid];
     burst.start = body_of<agent::BurstStart>(piece);
-    burst.start.planned_bytes =
-        std::clamp<std::uint64_t>(burst.start.planned_bytes, kib, agent::Channel::mapped_bytes());
+    burst.start.planned_bytes = std::clamp<std::uint64_t>(burst.start.planned_bytes, kib, longest_possible_);
     burst.pid = piece.owner.pid;
     burst.row.start = burst.row.end = piece.header.end_time;
     burst.row.thread = converter_.thread_at(piece.owner.pid, piece.owner.tid, burst.row.start);
@@ -60,6 +59,7 @@ void BurstSampler::mark(const ReadPiece& piece) {
 
 void BurstSampler::keep(OpenBurst& burst, const Touches& touches, const Touch& touch) {
     const std::uint64_t lines_before = burst.counter.lines();
+    const std::uint64_t age = burst.counter.age_of(touch.address);
     const std::uint64_t lines = burst.counter.measure(touch.address, touch.size);
     const Converter::CodeSpot code = site_of(converter_, touches, touch);
     Sample& sample = burst.samples.emplace_back();
@@ -70,6 +70,7 @@ void BurstSampler::keep(OpenBurst& burst, const Touches& touches, const Touch& t
     sample[Field::code_base] = code.base;
     sample[Field::region] = converter_.region_at(burst.pid, touches.end_time, touch.address).region;
     sample[Field::address] = touch.address;
+    sample[Field::age] = first_in_log_bin(log_bin(lines == Distance::infinite ? burst.counter.clock() : age));
     sample[Field::distance] = (lines == Distance::infinite ? Distance{lines_before, true} : Distance{lines}).pack();
     if (burst.samples.size() > burst.wanted_samples * 3 / 2) {
         constexpr double thinning = 0.6;
@@ -99,14 +100,13 @@ bool BurstSampler::add(const Touches& touches) {
     }
     burst.row.accesses += touches.all.size();
     burst.row.end = touches.end_time;
-    // One string instruction can stand for billions of accesses.
-    return burst.row.accesses < 8 * burst.start.planned_bytes;
+    return !is_overlong(burst);
 }
 
 void BurstSampler::end_piece(const agent::Owner& owner, const Expansion& expansion) {
     if (const auto found = open_.find(owner.tid); found != open_.end()) {
         found->second.recipes += expansion.recipes;
-        if (found->second.row.accesses >= 8 * found->second.start.planned_bytes) {
+        if (is_overlong(found->second)) {
             end_thread(owner.tid);
         }
     }
@@ -124,6 +124,7 @@ void BurstSampler::close(OpenBurst& burst) {
     const double stands_for = static_cast<double>(burst.row.accesses) * (1 + ratio(unseen, burst.recipes));
     burst.row.id = ++last_burst_;
     burst.row.lines = burst.counter.lines();
+    burst.row.samples = burst.samples.size();
     burst.row.pace = static_cast<std::uint64_t>(std::min(pace * millisecond, 1e15));
     burst.row.resident_bytes = read_private_resident_bytes(SystemRoot(), burst.pid);
     writer_.add(burst.row);

@@ -30,7 +30,7 @@ private:
         agent::BurstStart start;
         std::uint32_t pid = 0;
         Burst row;
-        DistanceCounter counter;
+        DistanceCounter counter{true};
         std::uint64_t recipes = 0;
         std::uint64_t wanted_samples = 0;
         double chance = 1;            ///< of each access to be kept
@@ -38,6 +38,10 @@ private:
         std::vector<Sample> samples;
     };
 
+    /// One string instruction can stand for billions of accesses.
+    static bool is_overlong(const OpenBurst& burst) {
+        return burst.counter.clock() > 4 * mib + burst.start.planned_bytes;
+    }
     void open(const ReadPiece& piece);
     void close(OpenBurst& burst);
     std::uint64_t allow_samples(std::uint64_t wanted, std::uint64_t time);

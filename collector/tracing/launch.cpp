@@ -134,9 +134,12 @@ std::uint64_t AgentLaunch::tick_period() const {
     if (options_.forced_period != 0) {
         return options_.forced_period;
     }
+    if (options_.mode != agent::Mode::bursts) {
+        // Ticks only bring back a thread that had to run natively.
+        return usual_period / 4;
+    }
     // A tick costs even when it starts nothing.
-    const double stretch = options_.mode == agent::Mode::bursts ? std::max(usual_budget / options_.budget, 1.0) : 1;
-    return static_cast<std::uint64_t>(usual_period * stretch);
+    return static_cast<std::uint64_t>(usual_period * std::max(usual_budget / options_.budget, 1.0));
 }
 
 Stream AgentLaunch::stream(Id id) const {

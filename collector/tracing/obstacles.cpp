@@ -37,6 +37,8 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
         return "an instruction can't be moved, so its thread ran natively for a while";
     case Obstacle::restartable_sequence:
         return "a thread entered a restartable sequence, and ran natively for a while";
+    case Obstacle::checking_flags:
+        return "a thread turned on alignment checks or single steps, and ran natively for a while";
     case Obstacle::unreadable_code:
         return "a thread jumped to memory that isn't readable code, and ran natively for a while";
     case Obstacle::own_gs:

@@ -19,21 +19,6 @@ std::optional<std::int64_t> parse_index(std::string_view text) {
 
 } // namespace
 
-LineRange parse_line_range(std::string_view text) {
-    const std::size_t colon = text.rfind(':');
-    const std::vector<std::string> ends = split(text.substr(colon + 1), '-');
-    if (colon == std::string_view::npos || trim(text.substr(0, colon)).empty() || ends.size() > 2) {
-        throw Error("'{}' is not FILE:A-B, as in solver.c:120-140", text);
-    }
-    LineRange range{std::string(trim(text.substr(0, colon))),
-                    static_cast<std::uint32_t>(parse_whole(ends.front(), 1, UINT32_MAX)),
-                    static_cast<std::uint32_t>(parse_whole(ends.back(), 1, UINT32_MAX))};
-    if (range.first > range.last) {
-        throw Error("the lines in '{}' end before they start", text);
-    }
-    return range;
-}
-
 ObjectChoice parse_object_choice(std::string_view text) {
     text = trim(text);
     const std::size_t open = text.find_first_of("[(");

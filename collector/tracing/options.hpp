@@ -30,8 +30,6 @@ struct TracingOptions {
     TraceChoice choice;
 };
 
-/// `FILE:A-B` or `FILE:A`.
-LineRange parse_line_range(std::string_view text);
 ObjectChoice parse_object_choice(std::string_view text);
 
 } // namespace memsample

@@ -93,7 +93,7 @@ void SegmentReader::end_thread(std::uint32_t tid, std::uint64_t time, const Take
         Segment& segment = segments_[index];
         // After an exec, the same tid may have begun again.
         if (segment.state != SegmentState::pieces || segment.is_done || (tid != 0 && segment.owner.tid != tid) ||
-            header_at(index, 0).start_time > time || channel_.headers[index].closed != 0) {
+            segment.owner.claimed_at > time || channel_.headers[index].closed != 0) {
             continue;
         }
         const std::uint32_t body = segment.read + sizeof(agent::Piece);

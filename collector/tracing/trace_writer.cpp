@@ -50,9 +50,9 @@ void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_
     }
 }
 
-TraceWriter::KnownPage& TraceWriter::page_of(const Touches& touches, std::uint64_t address) {
+inline TraceWriter::KnownPage& TraceWriter::page_of(const Touches& touches, std::uint64_t address) {
     const std::uint64_t page = address / page_bytes;
-    KnownPage& known = pages_[(page ^ page >> 10) % pages_.size()];
+    KnownPage& known = pages_[(page ^ page >> 11) % pages_.size()];
     if (known.page != page || known.mappings != mappings_ || known.pid != touches.owner.pid) [[unlikely]] {
         look_up(known, touches, address);
     }

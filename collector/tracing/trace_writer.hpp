@@ -47,7 +47,7 @@ private:
     std::uint64_t mappings_ = 0;
     Converter::DataSpot last_spot_;
     std::pair<std::uint32_t, std::uint64_t> last_spot_key_; ///< its pid, and the count of mappings then
-    std::vector<KnownPage> pages_ = std::vector<KnownPage>(1024);
+    std::array<KnownPage, 2048> pages_;
 };
 
 } // namespace memsample

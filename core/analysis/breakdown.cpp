@@ -176,7 +176,7 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
         wanted.fields |= by_thread ? FieldSet{Field::thread} : FieldSet{};
         wanted.fields |= by_caller ? FieldSet{Field::call} : FieldSet{};
         wanted.fields |= with_outcomes ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
-        wanted.fields |= with_misses ? FieldSet{Field::distance} : FieldSet{};
+        wanted.fields |= with_misses ? FieldSet{Field::distance, Field::age} : FieldSet{};
         for (Cursor cursor(profile, selection, streams, wanted, job); const Batch* batch = cursor.next();) {
             const auto id = [&](Field field, std::size_t row) { return static_cast<Id>((*batch)[field][row]); };
             for (std::size_t row = 0; row < batch->size; ++row) {
@@ -194,7 +194,7 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
                 }
                 if (with_misses) {
                     miss_model_->add(cell.misses, cell.site, Distance::unpack((*batch)[Field::distance][row]),
-                                     static_cast<double>(weight));
+                                     (*batch)[Field::age][row], static_cast<double>(weight));
                 }
             }
             if (has_key(Key::object)) {

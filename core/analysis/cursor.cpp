@@ -84,6 +84,14 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
     if (!selection.function.empty()) {
         add_filter(Field::site, sites_in_function(tables, selection.function));
     }
+    if (selection.lines) {
+        add_filter(Field::site, ids_passing(tables.sites.size(), [&](std::size_t site) {
+                       return std::ranges::any_of(tables.frames[site], [&](const Frame& frame) {
+                           return frame.line >= selection.lines->first && frame.line <= selection.lines->last &&
+                                  selection.lines->is_in(tables.texts[frame.file]);
+                       });
+                   }));
+    }
     if (!selection.object.empty()) {
         object_passes_ = objects_named(profile.objects(), selection.object);
         wanted_.objects = true;

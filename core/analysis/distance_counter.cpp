@@ -8,7 +8,7 @@
 
 namespace memsample {
 
-DistanceCounter::DistanceCounter() : slots_(64), slot_shift_(64 - 6) {}
+DistanceCounter::DistanceCounter(bool keeps_ages) : slots_(64), slot_shift_(64 - 6), keeps_ages_(keeps_ages) {}
 
 std::size_t DistanceCounter::find_page(std::uint64_t page) {
     const auto slot_for = [this](std::uint64_t wanted) -> Slot& {
@@ -60,11 +60,9 @@ std::uint64_t DistanceCounter::measure(std::uint64_t address, std::uint64_t size
     std::uint64_t distance = 0;
     const std::uint64_t last = address / line_bytes + extra_lines(address, size);
     for (std::uint64_t line = address / line_bytes; line <= last; ++line) {
-        if (line != last_line_) {
-            std::uint32_t& stamp = stamp_of(line);
-            distance = std::max(distance, stamp == 0 ? Distance::infinite : live_after(stamp));
-            restamp(stamp);
-        }
+        std::uint32_t& stamp = stamp_of(line);
+        distance = std::max(distance, stamp == 0 ? Distance::infinite : live_after(stamp));
+        restamp(stamp);
     }
     return distance;
 }
@@ -83,18 +81,24 @@ void DistanceCounter::renumber() {
             }
         }
     }
+    next_stamp_ = static_cast<std::uint32_t>(lines_ + 1);
+    dead_.clear();
+    dead_in_group_.clear();
+    dead_in_region_.clear();
+    grow(std::max(
+        {4 * lines_, 2 * page_lines * pages_.size(), std::min<std::uint64_t>(4 * std::uint64_t{capacity_}, 1 << 18)}));
+}
+
+void DistanceCounter::grow(std::uint64_t stamps) {
     constexpr std::uint64_t most_stamps = std::uint64_t{1} << 31;
-    const std::uint64_t wanted =
-        std::max({8 * lines_, 2 * page_lines * pages_.size(), std::min<std::uint64_t>(4 * capacity_, 1 << 18)});
-    if (2 * lines_ > most_stamps) {
+    if (next_stamp_ > most_stamps / 2) {
         throw Error("one thread touches more than 64 GiB, which is the limit for measuring reuse");
     }
-    capacity_ = static_cast<std::uint32_t>(std::min(wanted, most_stamps) / region_stamps + 1) * region_stamps;
-    next_stamp_ = static_cast<std::uint32_t>(lines_ + 1);
-    dead_.assign(capacity_ / 64, 0);
-    dead_.front() = 1;
-    dead_in_group_.assign(capacity_ / group_stamps, 0);
-    dead_in_region_.assign(capacity_ / region_stamps, 0);
+    capacity_ = static_cast<std::uint32_t>(std::min(stamps, most_stamps) / region_stamps + 1) * region_stamps;
+    dead_.resize(capacity_ / 64);
+    dead_.front() |= 1;
+    dead_in_group_.resize(capacity_ / group_stamps);
+    dead_in_region_.resize(capacity_ / region_stamps);
 }
 
 } // namespace memsample

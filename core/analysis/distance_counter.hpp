@@ -13,7 +13,8 @@ namespace memsample {
 /// each line of the pages that were touched, however many accesses there are.
 class DistanceCounter {
 public:
-    DistanceCounter();
+    /// With ages, stamps are never renumbered, and each access takes another bit of memory.
+    explicit DistanceCounter(bool keeps_ages = false);
 
     /// An access that spans lines has the greatest of their distances. A first touch has Distance::infinite.
     std::uint64_t measure(std::uint64_t address, std::uint64_t size);
@@ -21,14 +22,18 @@ public:
     /// The same, for an access whose distance is not wanted.
     void touch(std::uint64_t address, std::uint64_t size) {
         const std::uint64_t first = address / line_bytes;
-        if (first != last_line_) {
-            restamp(stamp_of(first));
-        }
+        restamp(stamp_of(first));
         for (std::uint64_t extra = extra_lines(address, size), line = first; extra > 0; --extra) {
             restamp(stamp_of(++line));
         }
     }
 
+    /// How many accesses ago the line at `address` was touched, and how many there were in all. Only if it keeps ages.
+    std::uint64_t age_of(std::uint64_t address) {
+        const std::uint32_t stamp = stamp_of(address / line_bytes);
+        return next_stamp_ - stamp;
+    }
+    std::uint64_t clock() const { return next_stamp_; }
     /// How many different lines have been touched.
     std::uint64_t lines() const { return lines_; }
 
@@ -50,9 +55,9 @@ private:
 
     std::uint32_t& stamp_of(std::uint64_t line) {
         if (next_stamp_ == capacity_) {
-            renumber();
+            keeps_ages_ ? grow(2 * std::uint64_t{capacity_}) : renumber();
         }
-        last_line_ = line;
+
         const Slot& slot = slots_[home_of(line / page_lines)];
         return pages_[slot.page == line / page_lines ? slot.index : find_page(line / page_lines)][line % page_lines];
     }
@@ -70,6 +75,7 @@ private:
     std::size_t find_page(std::uint64_t page);
     std::uint64_t live_after(std::uint32_t stamp) const;
     void renumber();
+    void grow(std::uint64_t stamps);
 
     std::vector<Slot> slots_;
     unsigned slot_shift_;
@@ -79,7 +85,7 @@ private:
     std::vector<std::uint16_t> dead_in_region_;
     std::uint32_t next_stamp_ = 1;
     std::uint32_t capacity_ = 1;
-    std::uint64_t last_line_ = UINT64_MAX;
+    bool keeps_ages_;
     std::uint64_t lines_ = 0;
 };
 

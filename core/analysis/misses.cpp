@@ -12,46 +12,56 @@ constexpr std::uint64_t steps_for_a_pattern = 16;
 MissTally& MissTally::operator+=(const MissTally& other) {
     samples += other.samples;
     accesses += other.accesses;
+    oldest += other.oldest;
     squared_weight += other.squared_weight;
-    for (const auto sums : {&MissTally::certain, &MissTally::expected, &MissTally::possible}) {
+    for (const auto sums : {&MissTally::certain, &MissTally::expected}) {
         std::ranges::transform(this->*sums, other.*sums, (this->*sums).begin(), std::plus());
     }
     return *this;
 }
 
 MissModel::MissModel(const Profile& profile, Source source, std::uint64_t cache_bytes, const Job& job)
-    : caches_(cache_bytes != 0 ? std::vector{Cache{.size = cache_bytes}} : profile.tables().caches),
-      censoring_(source == Source::bursts ? &censoring_of(profile, job) : nullptr) {
+    : caches_(cache_bytes != 0 ? std::vector{Cache{.size = cache_bytes}} : profile.tables().caches) {
     caches_.resize(std::min(caches_.size(), max_modelled_caches));
     std::ranges::stable_sort(caches_, {}, &Cache::size);
-    std::ranges::transform(caches_, lines_.begin(),
-                           [](const Cache& cache) { return std::min(cache.size / line_bytes, Distance::infinite); });
+    std::ranges::transform(caches_, lines_.begin(), [](const Cache& cache) { return cache.size / line_bytes; });
+    if (source != Source::bursts) {
+        return;
+    }
+    if (cache_bytes != 0) {
+        own_censoring_ = std::make_unique<Censoring>(profile, std::vector{lines_.front()}, job);
+    }
+    censoring_ = own_censoring_ ? own_censoring_.get() : &censoring_of(profile, job);
+    for (std::size_t cache = 0; cache < caches_.size(); ++cache) {
+        size_index_.at(cache) = static_cast<std::size_t>(std::ranges::find(censoring_->sizes(), lines_.at(cache)) -
+                                                         censoring_->sizes().begin());
+    }
 }
 
-void MissModel::add_misses(MissTally& tally, Id site, Distance distance, double weight) const {
+void MissModel::add_misses(MissTally& tally, Id site, Distance distance, std::uint64_t age, double weight) const {
+    const auto* const chances =
+        distance.is_censored && censoring_ != nullptr ? &censoring_->chances(site, log_bin(age)) : nullptr;
+    tally.oldest += chances != nullptr ? weight * chances->back() : 0;
     for (std::size_t cache = 0; cache < caches_.size(); ++cache) {
-        if (distance.lines >= lines_[cache]) {
+        if (distance.lines >= std::min(lines_[cache], Distance::infinite)) {
             tally.certain[cache] += weight;
-        } else if (distance.is_censored && censoring_ != nullptr) {
-            const std::size_t from = distance_bin(distance.lines);
-            const std::size_t to = distance_bin(lines_[cache]);
-            tally.expected[cache] += weight * censoring_->chance_of_reaching(site, from, to);
-            tally.possible[cache] +=
-                weight * censoring_->chance_of_reaching(site, from, std::min(to, censoring_->reach()));
+        } else if (chances != nullptr) {
+            tally.expected[cache] += weight * (*chances)[size_index_[cache]];
         }
     }
 }
 
 Share MissModel::miss_ratio(const MissTally& tally, std::size_t cache) const {
-    const auto share = [&](double weight) { return std::min(ratio(weight, tally.accesses), 1.0); };
-    const double value = share(tally.misses(cache));
+    const double value = std::min(ratio(tally.misses(cache), tally.accesses), 1.0);
     if (censoring_ == nullptr) {
         return {value, value, value};
     }
-    const double samples = ratio(tally.accesses * tally.accesses, tally.squared_weight);
-    const bool was_seen = distance_bin(lines_.at(cache)) <= censoring_->reach();
-    return {value, wilson_interval(was_seen ? value : share(tally.certain.at(cache)), samples).low,
-            std::max(value, wilson_interval(share(tally.certain.at(cache) + tally.possible.at(cache)), samples).high)};
+    const Share drawn = wilson_interval(value, ratio(tally.accesses * tally.accesses, tally.squared_weight));
+    const double oldest = ratio(tally.oldest, tally.accesses);
+    const double below = std::min(oldest * censoring_->room_below(size_index_.at(cache)),
+                                  ratio(tally.expected.at(cache), tally.accesses));
+    return {value, std::max(drawn.low - below, 0.0),
+            std::min(drawn.high + oldest * censoring_->room_above(size_index_.at(cache)), 1.0)};
 }
 
 std::optional<std::int64_t> stride_of(const Pattern& pattern) {

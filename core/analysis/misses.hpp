@@ -7,8 +7,6 @@
 
 namespace memsample {
 
-inline constexpr std::size_t max_modelled_caches = 4;
-
 /// Weighted sums, with an entry for each of a MissModel's caches.
 struct MissTally {
     using PerCache = std::array<double, max_modelled_caches>;
@@ -18,7 +16,7 @@ struct MissTally {
     double squared_weight = 0;
     PerCache certain{};
     PerCache expected{}; ///< of the accesses that were censored short of the cache's size
-    PerCache possible{}; ///< as many of those as may miss, given all that bursts saw
+    double oldest = 0;   ///< older than any burst could see
 
     double misses(std::size_t cache) const { return certain.at(cache) + expected.at(cache); }
     MissTally& operator+=(const MissTally& other);
@@ -34,23 +32,25 @@ public:
     const std::vector<Cache>& caches() const { return caches_; }
     Source source() const { return censoring_ != nullptr ? Source::bursts : Source::trace; }
 
-    void add(MissTally& tally, Id site, Distance distance, double weight) const {
+    void add(MissTally& tally, Id site, Distance distance, std::uint64_t age, double weight) const {
         ++tally.samples;
         tally.accesses += weight;
         tally.squared_weight += weight * weight;
         if (distance.is_censored || distance.lines >= lines_.front()) {
-            add_misses(tally, site, distance, weight);
+            add_misses(tally, site, distance, age, weight);
         }
     }
     /// The interval covers the sampling of accesses, and all that no burst saw.
     Share miss_ratio(const MissTally& tally, std::size_t cache) const;
 
 private:
-    void add_misses(MissTally& tally, Id site, Distance distance, double weight) const;
+    void add_misses(MissTally& tally, Id site, Distance distance, std::uint64_t age, double weight) const;
 
     std::vector<Cache> caches_;
     std::array<std::uint64_t, max_modelled_caches> lines_{UINT64_MAX};
+    std::unique_ptr<Censoring> own_censoring_; ///< for a size that the profile's lacks
     const Censoring* censoring_ = nullptr;
+    std::array<std::size_t, max_modelled_caches> size_index_{}; ///< among its sizes
 };
 
 /// `constant`, `stride N` or `irregular`; empty if the site ran too seldom to tell.

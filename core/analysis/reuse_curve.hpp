@@ -26,12 +26,10 @@ struct ReuseCurve {
 /// Measured if the session has bursts or a trace, and else estimated.
 ReuseCurve reuse_curve(const Profile& profile, const Selection& selection, const Job& job);
 
-/// The sizes of a curve's points: 4 KiB, 6 KiB, 8 KiB, 12 KiB, ...
-constexpr std::uint64_t first_curve_size = 4 * kib;
-constexpr std::uint64_t next_curve_size(std::uint64_t size) {
-    return std::has_single_bit(size) ? size / 2 * 3 : size / 3 * 4;
+/// The sizes of a curve's points: 4 KiB, 6 KiB, 8 KiB, 12 KiB, and so on, to past `bytes` and the machine's caches.
+std::vector<std::uint64_t> curve_sizes(const Tables& tables, std::uint64_t bytes);
+constexpr bool is_curve_size(std::uint64_t bytes) {
+    return bytes >= 4 * kib && std::has_single_bit(bytes % 3 == 0 ? bytes / 3 : bytes);
 }
-/// A curve goes on at least to this size.
-std::uint64_t least_last_curve_size(const Tables& tables);
 
 } // namespace memsample

@@ -192,8 +192,8 @@ ReuseCurve estimate_reuse(const Profile& profile, const Selection& selection, co
     }
     curve.resolution = median_size(std::move(all_pieces), total.weight);
 
-    const std::uint64_t at_least = least_last_curve_size(profile.tables());
-    for (std::uint64_t size = first_curve_size; size <= std::uint64_t{1} << 40; size = next_curve_size(size)) {
+    const std::uint64_t at_least = curve_sizes(profile.tables(), 0).back();
+    for (const std::uint64_t size : curve_sizes(profile.tables(), UINT64_MAX)) {
         job.step(0, 0);
         std::array<double, 3> missed{};
         for (const auto& [group, models] : caches) {

@@ -11,64 +11,24 @@
 namespace memsample {
 namespace {
 
-/// By bin: the share of accesses whose distance is in it or beyond.
-using Survival = PerBin<double>;
-
-Survival tail_shares(const PerBin<double>& weights, double total) {
-    Survival shares{};
-    std::partial_sum(weights.rbegin(), weights.rend(), shares.rbegin());
-    for (double& share : shares) {
-        share = std::min(ratio(share, total), 1.0);
-    }
-    return shares;
-}
-
-/// With `fallback` where the histogram has nothing at risk.
-Survival kaplan_meier(const DistanceHistogram& histogram, const Hazards& fallback) {
-    PerBin<double> hazards{};
-    double at_risk = 0;
-    for (std::size_t bin = distance_bins; bin-- > 0;) {
-        at_risk += histogram.seen[bin];
-        hazards[bin] = at_risk > 0 ? histogram.seen[bin] / at_risk : fallback[bin];
-        at_risk += histogram.censored[bin];
-    }
-    Survival survival{1};
-    for (std::size_t bin = 1; bin < distance_bins; ++bin) {
-        survival[bin] = survival[bin - 1] * (1 - hazards[bin - 1]);
-    }
-    return survival;
-}
-
-template <class Share>
-void add_points(ReuseCurve& curve, const Tables& tables, std::uint64_t largest_distance, Share share_at) {
-    const std::uint64_t last =
-        std::max(least_last_curve_size(tables), std::bit_ceil(largest_distance * line_bytes + 1));
-    for (std::uint64_t size = first_curve_size; size <= std::min(last, std::uint64_t{1} << 40);
-         size = next_curve_size(size)) {
-        curve.points.push_back({size, share_at(distance_bin(size / line_bytes))});
-    }
-}
-
 void measure_trace(ReuseCurve& curve, const Profile& profile, const Selection& selection, const Job& job) {
-    PerBin<std::uint64_t> counts{};
+    std::array<std::uint64_t, log_bin_count> counts{};
     for (Cursor cursor(profile, selection, curve.streams, {{Field::distance}}, job);
          const Batch* batch = cursor.next();) {
         for (const std::uint64_t distance : (*batch)[Field::distance]) {
-            ++counts[distance_bin(Distance::unpack(distance).lines)];
+            ++counts[log_bin(Distance::unpack(distance).lines)];
         }
         curve.samples += batch->size;
     }
-    PerBin<double> weights{};
-    std::uint64_t largest = 0;
-    for (std::size_t bin = 0; bin < distance_bins; ++bin) {
-        weights[bin] = static_cast<double>(counts[bin]);
-        largest = counts[bin] > 0 && bin + 1 < distance_bins ? first_distance_in(bin) : largest;
+    std::uint64_t longest = 0;
+    for (std::size_t bin = 0; bin + 1 < log_bin_count; ++bin) {
+        longest = counts[bin] > 0 ? first_in_log_bin(bin) : longest;
     }
-    const Survival missed = tail_shares(weights, static_cast<double>(curve.samples));
-    if (curve.samples > 0) {
-        add_points(curve, profile.tables(), largest, [&](std::size_t bin) {
-            return Share{missed[bin], missed[bin], missed[bin]};
-        });
+    for (const std::uint64_t size :
+         curve.samples > 0 ? curve_sizes(profile.tables(), longest * line_bytes) : std::vector<std::uint64_t>()) {
+        const double missed =
+            ratio(std::accumulate(&counts[log_bin(size / line_bytes)], counts.end(), std::uint64_t{0}), curve.samples);
+        curve.points.push_back({size, {missed, missed, missed}});
     }
 }
 
@@ -77,10 +37,10 @@ class BurstSurvey {
 public:
     BurstSurvey(const Profile& profile, const Selection& selection, const StreamChoice& streams, const Job& job)
         : bursts_(profile.tables().bursts), censoring_(censoring_of(profile, job)), has_access_(bursts_.size()) {
-        const Wanted wanted{{Field::site, Field::weight, Field::distance, Field::burst}};
+        const Wanted wanted{{Field::site, Field::weight, Field::distance, Field::age, Field::burst}};
         for (Cursor cursor(profile, selection, streams, wanted, job); const Batch* batch = cursor.next();) {
             for (std::size_t row = 0; row < batch->size; ++row) {
-                add(static_cast<Id>((*batch)[Field::site][row]), (*batch)[Field::burst][row],
+                add(static_cast<Id>((*batch)[Field::site][row]), (*batch)[Field::burst][row], (*batch)[Field::age][row],
                     Distance::unpack((*batch)[Field::distance][row]), (*batch)[Field::weight][row]);
             }
         }
@@ -89,114 +49,127 @@ public:
     std::uint64_t samples() const { return total_.samples; }
     std::uint64_t bursts() const { return static_cast<std::uint64_t>(std::ranges::count(has_access_, true)); }
 
-    void add_points_to(ReuseCurve& curve, const Tables& tables, const Job& job) const {
-        const Survival seen = tail_shares(all_.seen, total_.weight);
-        const Survival censored = tail_shares(all_.censored, total_.weight);
-        const Survival pooled = kaplan_meier(all_, censoring_.hazards());
-        const Survival if_slower = kaplan_meier(tilted_[0], censoring_.hazards());
-        const Survival if_faster = kaplan_meier(tilted_[1], censoring_.hazards());
-        const std::vector<Survival> replicates = bootstrap(job);
-        std::uint64_t largest = 0;
-        for (const Burst& burst : bursts_) {
-            largest = std::max({largest, burst.lines, burst.resident_bytes / line_bytes});
-        }
-        add_points(curve, tables, std::min(largest, Distance::infinite), [&](std::size_t bin) {
-            const double certain = seen[bin] + censored[bin];
-            const double value = certain + imputed_share(bin);
-            const std::size_t last_seen = std::min(bin, censoring_.reach());
-            std::vector<double> errors;
-            for (const Survival& replicate : replicates) {
-                errors.push_back(replicate[last_seen] - pooled[last_seen]);
-            }
-            std::ranges::sort(errors);
-            // Few bursts may reach this far, and resampling so few says little.
-            const double unsure = imputed_share(last_seen) * thinness(last_seen);
-            const double tilt = std::abs(if_faster[last_seen] - if_slower[last_seen]) / 2;
-            const double at_reach = seen[last_seen] + censored[last_seen] + imputed_share(last_seen);
-            const Share counting =
-                wilson_interval(std::min(at_reach, 1.0), ratio(total_.weight * total_.weight, total_.squared_weight));
-            const double down =
-                std::hypot(std::max(-errors[errors.size() / 40], at_reach - counting.low), unsure, tilt);
-            const double up = std::hypot(
-                std::max(errors[errors.size() - 1 - errors.size() / 40], counting.high - at_reach), unsure, tilt);
+    void add_points(ReuseCurve& curve, const Job& job) const {
+        const Parts parts = sum_up();
+        const std::vector<std::vector<double>> errors = bootstrap(job);
+        const auto tilted = tilted_.by_group();
+        const std::vector<double> if_slower = censoring_.miss_ratios(tilted.at(0));
+        const std::vector<double> if_faster = censoring_.miss_ratios(tilted.at(1));
+        const std::vector<std::uint64_t>& sizes = censoring_.sizes();
+        for (std::size_t size = 0; size < sizes.size(); ++size) {
             const Share before = curve.points.empty() ? Share{1, 1, 1} : curve.points.back().miss_ratio;
-            const double shown = std::min(value, before.value);
-            return Share{shown, bin > last_seen ? 0 : std::clamp(at_reach - down, 0.0, shown),
-                         std::clamp(at_reach + up, shown, before.high)};
-        });
-        curve.reach = first_distance_in(censoring_.reach()) * line_bytes;
+            const double value = std::min(parts.certain[size] + parts.expected[size], before.value);
+            const Share counting = wilson_interval(value, ratio(total_.weight * total_.weight, total_.squared_weight));
+            // Few bursts may have seen this far, and resampling so few says little.
+            const double open = std::max(parts.undecided[size] - parts.expected[size], 0.0);
+            const double thin = std::sqrt(parts.expected[size] * open / (bursts_past(sizes[size]) + 1));
+            const double tilt = std::abs(if_faster[size] - if_slower[size]) / 2;
+            const std::vector<double>& own = errors[size];
+            const double down = std::hypot(std::max(-own[own.size() / 40], value - counting.low), thin, tilt);
+            const double up =
+                std::hypot(std::max(own[own.size() - 1 - own.size() / 40], counting.high - value), thin, tilt);
+            curve.points.push_back(
+                {sizes[size] * line_bytes,
+                 {value, std::max(value - down - parts.oldest * censoring_.room_below(size), 0.0),
+                  std::clamp(value + up + parts.oldest * censoring_.room_above(size), value, before.high)}});
+        }
+        std::erase_if(curve.points, [](const CurvePoint& point) { return !is_curve_size(point.cache_bytes); });
+        curve.reach = censoring_.reach() * line_bytes;
     }
 
 private:
-    static constexpr std::size_t group_count = 128;
+    /// Shares of all the selected accesses. The first three are by size.
+    struct Parts {
+        std::vector<double> certain;
+        std::vector<double> undecided; ///< first touches whose footprint had not reached the size
+        std::vector<double> expected;  ///< the misses among those
 
-    void add(Id site, std::uint64_t burst, Distance distance, std::uint64_t weight) {
+        double oldest = 0;
+    };
+
+    void add(Id site, std::uint64_t burst, std::uint64_t age, Distance distance, std::uint64_t weight) {
+        constexpr std::size_t group_count = 100;
         // Pacing slows quick code more than slow code, by an unknown amount.
-        constexpr double pace_doubt = 0.12;
+        constexpr double pace_doubt = 0.25;
         const auto value = static_cast<double>(weight);
         total_.add({}, 0, 0, weight);
-        all_.add(distance, value);
         has_access_[burst] = true;
-        groups_[burst % group_count].add(distance, value);
+        by_site_.add(distance.is_censored ? site : 0, distance.is_censored ? age : 0, distance, value);
+        by_burst_.add(burst % group_count, age, distance, value);
         if (burst != last_burst_) {
             last_burst_ = burst;
             tilt_ = std::pow(std::max(static_cast<double>(bursts_[burst].pace), 1.0), pace_doubt);
         }
-        tilted_[0].add(distance, value / tilt_);
-        tilted_[1].add(distance, value * tilt_);
-        if (distance.is_censored) {
-            censored_[std::uint64_t{site} * distance_bins + distance_bin(distance.lines)] += value;
-        }
+        tilted_.add(0, age, distance, value / tilt_);
+        tilted_.add(1, age, distance, value * tilt_);
     }
 
-    /// The share of accesses that were censored short of `bin`, and are expected to reach it.
-    double imputed_share(std::size_t bin) const {
-        double weight = 0;
-        for (const auto& [key, own] : censored_) {
-            const std::size_t from = key % distance_bins;
-            weight +=
-                from < bin ? own * censoring_.chance_of_reaching(static_cast<Id>(key / distance_bins), from, bin) : 0;
-        }
-        return ratio(weight, total_.weight);
-    }
+    Parts sum_up() const {
+        const std::size_t count = censoring_.sizes().size();
+        Parts parts{std::vector<double>(count), std::vector<double>(count), std::vector<double>(count)};
+        for (const auto& [site, cells] : by_site_.by_group()) {
+            for (const AgeCell& cell : cells) {
+                const double share = ratio(cell.weight, total_.weight);
+                const Censoring::Chances& chances = censoring_.chances(static_cast<Id>(site), cell.age);
+                for (std::size_t size = 0; size < count; ++size) {
+                    parts.certain[size] += size < cell.sizes_reached ? share : 0;
+                    const double undecided = size >= cell.sizes_reached && cell.is_censored ? share : 0;
+                    parts.undecided[size] += undecided;
+                    parts.expected[size] += undecided * chances[size];
+                }
 
-    double thinness(std::size_t bin) const {
-        const auto reaching = std::ranges::count_if(bursts_, [&](const Burst& burst) {
-            return has_access_[burst.id] && distance_bin(std::min(burst.lines, Distance::infinite)) + 1 >= bin;
-        });
-        return 1 / std::sqrt(std::max(static_cast<double>(reaching), 1.0));
-    }
-
-    /// Accesses of one burst are alike, so whole bursts are drawn.
-    std::vector<Survival> bootstrap(const Job& job) const {
-        constexpr std::size_t replicate_count = 200;
-        std::vector<const DistanceHistogram*> groups;
-        for (const auto& [number, group] : groups_) {
-            groups.push_back(&group);
-        }
-        std::mt19937 random(1);
-        std::vector<Survival> replicates;
-        while (replicates.size() < replicate_count) {
-            job.step(0, 0);
-            DistanceHistogram sum;
-            for (std::size_t draw = 0; draw < groups.size(); ++draw) {
-                const DistanceHistogram& group = *groups[random() % groups.size()];
-                std::ranges::transform(sum.seen, group.seen, sum.seen.begin(), std::plus());
-                std::ranges::transform(sum.censored, group.censored, sum.censored.begin(), std::plus());
+                parts.oldest += cell.is_censored ? share * chances.back() : 0;
             }
-            replicates.push_back(kaplan_meier(sum, censoring_.hazards()));
         }
-        return replicates;
+        return parts;
+    }
+
+    double bursts_past(std::uint64_t lines) const {
+        return static_cast<double>(std::ranges::count_if(
+            bursts_, [&](const Burst& burst) { return has_access_[burst.id] && burst.lines >= lines; }));
+    }
+
+    /// By size, in order: how far curves of redrawn bursts lie from the one of all. Accesses of one burst
+    /// are alike, so whole bursts are drawn.
+    std::vector<std::vector<double>> bootstrap(const Job& job) const {
+        constexpr std::size_t replicates = 160;
+        const auto groups = by_burst_.by_group();
+        const auto curve_of = [&](const std::vector<double>& draws) {
+            std::vector<AgeCell> cells;
+            for (std::size_t index = 0; const auto& [number, group] : groups) {
+                for (AgeCell cell : group) {
+                    cell.weight *= draws[index];
+                    cells.push_back(cell);
+                }
+                ++index;
+            }
+            return censoring_.miss_ratios(cells);
+        };
+        const std::vector<double> whole = curve_of(std::vector<double>(groups.size(), 1));
+        std::vector<std::vector<double>> errors(whole.size());
+        std::mt19937 random(1);
+        for (std::size_t replicate = 0; replicate < replicates; ++replicate) {
+            job.step(0, 0);
+            std::vector<double> draws(groups.size());
+            for (std::size_t draw = 0; draw < draws.size(); ++draw) {
+                ++draws[random() % draws.size()];
+            }
+            const std::vector<double> redrawn = curve_of(draws);
+            for (std::size_t size = 0; size < whole.size(); ++size) {
+                errors[size].push_back(redrawn[size] - whole[size]);
+            }
+        }
+        std::ranges::for_each(errors, std::ranges::sort);
+        return errors;
     }
 
     const IdTable<Burst>& bursts_;
     const Censoring& censoring_;
     std::vector<bool> has_access_;
     Tally total_;
-    DistanceHistogram all_;
-    std::map<std::size_t, DistanceHistogram> groups_;
-    std::array<DistanceHistogram, 2> tilted_;
-    std::map<std::uint64_t, double> censored_; ///< by site and bin
+    AgeCells by_site_{censoring_.sizes()};
+    AgeCells by_burst_{censoring_.sizes()};
+    AgeCells tilted_{censoring_.sizes()};
     std::uint64_t last_burst_ = UINT64_MAX;
     double tilt_ = 1;
 };
@@ -211,11 +184,11 @@ ReuseCurve measure_reuse(const Profile& profile, const Selection& selection, con
         measure_trace(curve, profile, selection, job);
         return curve;
     }
-    const auto survey = std::make_unique<BurstSurvey>(profile, selection, streams, job);
-    curve.samples = survey->samples();
-    curve.bursts = survey->bursts();
+    const BurstSurvey survey(profile, selection, streams, job);
+    curve.samples = survey.samples();
+    curve.bursts = survey.bursts();
     if (curve.samples >= fewest_samples) {
-        survey->add_points_to(curve, profile.tables(), job);
+        survey.add_points(curve, job);
     }
     return curve;
 }

@@ -2,6 +2,8 @@
 
 #include "analysis/profile.hpp"
 
+#include "support/line_range.hpp"
+
 #include <bitset>
 
 namespace memsample {
@@ -21,8 +23,9 @@ struct Selection {
     std::optional<std::uint32_t> tid;
     std::optional<Range> time; ///< nanoseconds into the recording
     std::optional<Range> address;
-    std::string function; ///< a glob, tried on every function of the inline chain
-    std::string object;   ///< a name, a glob or an id
+    std::string function;           ///< a glob, tried on every function of the inline chain
+    std::optional<LineRange> lines; ///< tried on every frame of the inline chain
+    std::string object;             ///< a name, a glob or an id
     std::optional<AccessKind> kind;
     std::optional<std::bitset<32>> levels; ///< by level_code
     std::optional<Source> source;

@@ -10,7 +10,7 @@ std::uint32_t parse_id(std::string_view text, std::uint32_t least) {
 } // namespace
 
 std::span<const SelectionOption> selection_options() {
-    static constexpr std::array<SelectionOption, 11> options{{
+    static constexpr std::array<SelectionOption, 12> options{{
         {"phase", "N", "One phase of the phases view.",
          [](Selection& to, std::string_view text) { to.phase = parse_id(text, 1); }},
         {"pid", "N", "One process.", [](Selection& to, std::string_view text) { to.pid = parse_id(text, 0); }},
@@ -19,6 +19,8 @@ std::span<const SelectionOption> selection_options() {
          [](Selection& to, std::string_view text) { to.time = parse_time_range(text); }},
         {"function", "GLOB", "Code in a function, inlined or not. Scopes and parameters may be left out.",
          [](Selection& to, std::string_view text) { to.function = trim(text); }},
+        {"line", "FILE:A[-B]", "Code on these source lines, with what was inlined there.",
+         [](Selection& to, std::string_view text) { to.lines = parse_line_range(text); }},
         {"object", "NAME|ID", "Data in an object of the objects view. NAME may be a glob.",
          [](Selection& to, std::string_view text) { to.object = trim(text); }},
         {"address", "A,B", "Data from address A up to B, in hexadecimal.",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 namespace memsample {
@@ -19,5 +20,16 @@ struct Distance {
         return {lines < infinite ? lines : infinite, bits % 2 == 0};
     }
 };
+
+/// Sixteen bins to an octave, so that usual cache sizes fall on their edges.
+constexpr std::size_t log_bin(std::uint64_t number) {
+    number = number < Distance::infinite ? number : Distance::infinite;
+    const auto shift = static_cast<std::size_t>(std::bit_width(number | 16)) - 5;
+    return 16 * shift + (number >> shift);
+}
+constexpr std::uint64_t first_in_log_bin(std::size_t bin) {
+    return bin < 32 ? bin : (16 + bin % 16) << (bin / 16 - 1);
+}
+inline constexpr std::size_t log_bin_count = log_bin(Distance::infinite) + 1;
 
 } // namespace memsample

@@ -118,6 +118,7 @@ struct Burst {
     std::uint64_t lines = 0;          ///< the different ones that it touched
     std::uint64_t pace = 0;           ///< the thread's accesses in a millisecond, just before
     std::uint64_t resident_bytes = 0; ///< of its process; 0 if unknown
+    std::uint64_t samples = 0;        ///< the accesses that were kept
 };
 
 /// How one site's address moved from each of its accesses to the next. A later row replaces an earlier one.

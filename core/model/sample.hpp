@@ -24,8 +24,9 @@ enum class Field : std::uint8_t {
     outcome,  ///< a packed Outcome
     distance, ///< a packed Distance
     burst,
+    age, ///< in a burst: accesses since the last touch of the line, or since the start, to within a sixteenth
 };
-inline constexpr std::size_t field_count = static_cast<std::size_t>(Field::burst) + 1;
+inline constexpr std::size_t field_count = static_cast<std::size_t>(Field::age) + 1;
 
 template <class T> struct PerField {
     std::array<T, field_count> values{};

@@ -18,7 +18,7 @@ void put_misses(Table& table, const Breakdown& breakdown, const Group& group) {
     table.put("accesses", "", Style::count, known_if(tally.samples > 0, tally.accesses));
     table.put("miss_samples", "", Style::count, known_if(model != nullptr, tally.samples));
     table.put("misses", is_chosen ? "misses" : "", Style::count, is_known ? Cell(tally.misses(last)) : Cell());
-    table.put("miss_share", "", Style::share,
+    table.put("share_of_misses", "", Style::share,
               is_known ? Cell(ratio(tally.misses(last), breakdown.total_misses().misses(last))) : Cell());
     table.put("miss_ratio", is_chosen ? "miss ratio" : "", Style::share, known_if(is_known, share.value));
     table.put("miss_ratio_low", is_chosen && model->source() == Source::bursts ? "95% range" : "", Style::bounds,
@@ -67,9 +67,9 @@ void describe_misses(Report& report, const Profile& profile, const Breakdown& br
     }
     const Cache& last = model->caches().back();
     report.notes.push_back(fmt::format(
-        "Misses are predicted, as a share of each row's accesses, for {} of its own for each thread, fully associative "
-        "and with no prefetching.{}",
-        last.level == 0 ? "a cache of " + format_size(last.size) : "caches (" + caches_text(model->caches()) + ")",
+        "Misses are predicted, as a share of each row's accesses. Each thread is given {} to itself, fully "
+        "associative and with no prefetching.{}",
+        last.level == 0 ? "a cache of " + format_size(last.size) : "the caches (" + caches_text(model->caches()) + ")",
         model->source() == Source::bursts ? " They are estimated from bursts; JSON and CSV give their ranges." : ""));
     if (std::string note = selective_trace_note(profile); !note.empty()) {
         report.notes.push_back(std::move(note));

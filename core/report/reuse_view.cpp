@@ -39,11 +39,12 @@ std::vector<std::string> measured_notes(const Profile& profile, const ReuseCurve
         }
         return notes;
     }
-    return {fmt::format("From the exact distances of {} accesses, drawn from {} bursts. {}",
-                        format_count(curve.samples), format_count(curve.bursts), model),
-            fmt::format("No burst saw past {}. Beyond that the curve assumes that the rest of the process's memory is "
-                        "touched at random, and the range shows all that is possible.",
-                        format_size(curve.reach))};
+    return {
+        fmt::format("From the exact distances of {} accesses, drawn from {} bursts. {}", format_count(curve.samples),
+                    format_count(curve.bursts), model),
+        fmt::format("The longest bursts saw about {} back. What was older is taken to lie anywhere between that and "
+                    "all the process's memory, each doubling as likely as the next; the range allows for either end.",
+                    format_size(curve.reach))};
 }
 
 } // namespace

@@ -31,7 +31,12 @@ std::size_t read_count(ByteReader& reader, const char* field) {
     return count;
 }
 
-std::uint64_t next_difference(const std::uint8_t*& at, const std::uint8_t* end) {
+[[noreturn]] void throw_cut_short() {
+    throw FormatError("a trace's accesses end early");
+}
+
+/// ByteReader::varint, for the one place where it would take most of the time.
+inline std::uint64_t next_difference(const std::uint8_t*& at, const std::uint8_t* end) {
     std::uint64_t value = 0;
     for (unsigned shift = 0; at != end && shift < 64; shift += 7) {
         value |= std::uint64_t{*at & 0x7fU} << shift;
@@ -39,7 +44,7 @@ std::uint64_t next_difference(const std::uint8_t*& at, const std::uint8_t* end) 
             return unzigzag(value);
         }
     }
-    throw FormatError("a trace's accesses end early");
+    throw_cut_short();
 }
 
 void decode_times(ByteReader& reader, std::size_t rows, Column* times) {

@@ -67,7 +67,7 @@ template <> struct Schema<Trial> : Layout<ChunkKind::trials,
     &Trial::rate> {};
 template <> struct Schema<Burst> : Layout<ChunkKind::bursts,
     &Burst::id, &Burst::thread, &Burst::start, &Burst::end, &Burst::accesses, &Burst::lines, &Burst::pace,
-    &Burst::resident_bytes> {};
+    &Burst::resident_bytes, &Burst::samples> {};
 template <> struct Schema<Pattern> : Layout<ChunkKind::patterns,
     &Pattern::id, &Pattern::steps, &Pattern::matches, &Pattern::stride> {};
 template <> struct Schema<Untraced> : Layout<ChunkKind::untraced,

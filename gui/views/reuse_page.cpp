@@ -1,5 +1,6 @@
 #include "views/reuse_page.hpp"
 
+#include "analysis/code_map.hpp"
 #include "views/colours.hpp"
 
 #include <qwt_scale_draw.h>
@@ -15,6 +16,26 @@ constexpr double smallest_size_bits = 11;
 /// Sizes lie on the axis by their logarithm.
 double size_place(std::uint64_t bytes) {
     return std::max(std::log2(static_cast<double>(bytes)), smallest_size_bits);
+}
+
+/// Narrows `part` to the group, and returns its name; empty if it can't be selected.
+std::string select_group(const Profile& profile, const Group& group, Key key, Selection& part) {
+    const CodePlace place = place_of(profile.tables(), group.site);
+    const Thread& thread = profile.tables().threads[group.thread];
+    switch (key) {
+    case Key::object:
+        part.object = std::to_string(group.object);
+        return std::string(base_name(profile.objects()[group.object].name));
+    case Key::thread:
+        part.tid = thread.tid;
+        return fmt::format("{} {}", thread.tid, thread.name);
+    case Key::line:
+        part.lines = {std::string(place.file), place.line, place.line};
+        return place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : "";
+    default:
+        part.function = place.label();
+        return plain_name(part.function);
+    }
 }
 
 std::vector<ReusePage::NamedCurve> make_curves(const Profile& profile, const Selection& selection,
@@ -33,11 +54,13 @@ std::vector<ReusePage::NamedCurve> make_curves(const Profile& profile, const Sel
         for (part.phase = 1; *part.phase <= phases.names.size(); ++*part.phase) {
             add(phases.label(*part.phase), *part.phase - 1, part);
         }
-    } else if (overlay == "objects") {
-        const std::vector<Group> objects = Breakdown(profile, selection, {}, job).groups({Key::object}, true);
-        for (std::size_t index = 0; index < std::min(objects.size(), most_overlaid); ++index) {
-            part.object = std::to_string(objects[index].object);
-            add(std::string(base_name(profile.objects()[objects[index].object].name)), index, part);
+    } else if (overlay != "none" && overlay != "phases") {
+        const Key key = parse_enum<Key>(overlay.chopped(1).toStdString());
+        const std::vector<Group> groups = Breakdown(profile, selection, {key}, job).groups({key}, key == Key::object);
+        for (std::size_t index = 0; index < std::min(groups.size(), most_overlaid); ++index) {
+            if (const std::string name = select_group(profile, groups[index], key, part); !name.empty()) {
+                add(name, index, part);
+            }
         }
     }
     return curves;
@@ -56,14 +79,13 @@ QPolygonF curve_line(const Canvas& surface, const ReuseCurve& curve, double Shar
 ReusePage::ReusePage(Workspace& workspace) : Page(workspace, "reuse") {
     overlay_->setObjectName("overlay");
     overlay_->addItem("Overlay nothing", "none");
-    overlay_->addItem("Overlay phases", "phases");
-    overlay_->addItem("Overlay objects", "objects");
+    for (const char* const parts : {"phases", "objects", "functions", "lines", "threads"}) {
+        overlay_->addItem(QString("Overlay ") + parts, parts);
+    }
     connect(overlay_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
     contents().addWidget(overlay_, 0, Qt::AlignRight);
     contents().addWidget(curve_plot_, 3);
     contents().addWidget(histogram_plot_, 2);
-    curve_plot_->set_heading("Miss ratio by cache size (estimated from samples)");
-    histogram_plot_->set_heading("Reuse distance (estimated)");
     curve_plot_->draw = [this](const Canvas& surface) { draw_curves(surface); };
     histogram_plot_->draw = [this](const Canvas& surface) { draw_histogram(surface); };
 }
@@ -81,6 +103,9 @@ void ReusePage::show_curves(std::vector<NamedCurve> curves) {
     Report report = reuse_report(*workspace().profile(), workspace().selection(), whole);
     set_notes(report.notes);
     table_ = std::move(report.table);
+    curve_plot_->set_heading(whole.is_measured() ? "Miss ratio by cache size (measured)"
+                                                 : "Miss ratio by cache size (estimated from samples)");
+    histogram_plot_->set_heading(whole.is_measured() ? "Reuse distance (measured)" : "Reuse distance (estimated)");
 
     const double largest = size_place(whole.points.empty() ? 256 * mib : whole.points.back().cache_bytes);
     std::map<double, QString> sizes;
@@ -119,6 +144,14 @@ void ReusePage::draw_caches(const Canvas& surface) const {
         painter.fillRect(blind, translucent(Qt::gray, 45));
         painter.drawText(blind.topLeft() + QPointF(4, line), "unresolved");
     }
+    if (const std::uint64_t reach = curves_.empty() ? 0 : curves_.front().curve.reach; reach != 0) {
+        const QRectF unseen(QPointF(surface.at(size_place(reach), 0).x(), surface.area.top()),
+                            surface.area.bottomRight());
+        if (unseen.width() > 0) {
+            painter.fillRect(unseen, translucent(Qt::gray, 45));
+            painter.drawText(unseen.adjusted(0, 0, -4, -line), Qt::AlignRight | Qt::AlignBottom, "extrapolated");
+        }
+    }
     for (const Cache& cache : workspace().profile()->tables().caches) {
         const double x = surface.at(size_place(cache.size), 0).x();
         painter.setPen(QPen(palette().color(QPalette::Text), 1, Qt::DashLine));
@@ -148,8 +181,10 @@ void ReusePage::draw_curves(const Canvas& surface) const {
         painter.drawLine(legend, legend + QPointF(20, 0));
         painter.setPen(palette().color(QPalette::Text));
         painter.drawText(legend + QPointF(26, line / 3.0),
-                         fontMetrics().elidedText(is_whole ? "selection, 95% band" : shown(named.name), Qt::ElideMiddle,
-                                                  legend_width));
+                         fontMetrics().elidedText(!is_whole                                     ? shown(named.name)
+                                                  : named.curve.streams.source == Source::trace ? "selection"
+                                                                                                : "selection, 95% band",
+                                                  Qt::ElideMiddle, legend_width));
         legend.ry() += line + 2;
     }
 }

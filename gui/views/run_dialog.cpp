@@ -31,6 +31,10 @@ RunDialog::RunDialog(QWidget* parent, Task task, const QString& command, const Q
     output_->setText((task == Task::record ? "recording-" : "overhead-") +
                      QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss") + ".msample");
     source_->addItems({"auto", "pebs", "ibs", "timer", "faults"});
+    exact_->setObjectName("exact");
+    exact_->addItem("None: samples alone");
+    exact_->addItem("In bursts: measured reuse, at a few percent", "--reuse");
+    exact_->addItem("All: a full trace, many times slower", "--trace");
     log_->setReadOnly(true);
     log_->setMaximumBlockCount(5000);
     log_->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
@@ -44,6 +48,8 @@ RunDialog::RunDialog(QWidget* parent, Task task, const QString& command, const Q
     form->addRow("Command", command_);
     form->addRow("In folder", folder_);
     form->addRow("Source", source_);
+    form->addRow("Exact accesses", exact_);
+    form->setRowVisible(exact_, task == Task::record);
     form->addRow("", call_chains_);
     form->setRowVisible(source_, task == Task::record);
     form->setRowVisible(call_chains_, task == Task::record);
@@ -57,7 +63,9 @@ RunDialog::RunDialog(QWidget* parent, Task task, const QString& command, const Q
     for (QLineEdit* const edit : {command_, options_, output_}) {
         connect(edit, &QLineEdit::textChanged, this, [this] { show_command_line(); });
     }
-    connect(source_, &QComboBox::currentIndexChanged, this, [this] { show_command_line(); });
+    for (QComboBox* const choice : {source_, exact_}) {
+        connect(choice, &QComboBox::currentIndexChanged, this, [this] { show_command_line(); });
+    }
     connect(call_chains_, &QCheckBox::toggled, this, [this] { show_command_line(); });
     connect(buttons, &QDialogButtonBox::rejected, this, &RunDialog::reject);
     connect(start_, &QPushButton::clicked, this, [this] { start(); });
@@ -95,6 +103,9 @@ std::vector<std::string> RunDialog::arguments() const {
     };
     if (source_->currentIndex() > 0) {
         append({"--source", source_->currentText().toStdString()});
+    }
+    if (exact_->currentIndex() > 0) {
+        append({exact_->currentData().toString().toStdString()});
     }
     if (call_chains_->isChecked()) {
         append({"-g"});

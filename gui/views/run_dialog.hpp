@@ -40,6 +40,7 @@ private:
     QLineEdit* folder_;
     QLineEdit* output_ = new QLineEdit;
     QComboBox* source_ = new QComboBox;
+    QComboBox* exact_ = new QComboBox;
     QCheckBox* call_chains_ = new QCheckBox("Call chains");
     QLineEdit* options_ = new QLineEdit;
     QLabel* command_line_ = plain_label("command line");

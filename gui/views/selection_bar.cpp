@@ -22,11 +22,13 @@ SelectionBar::SelectionBar(Workspace& workspace)
     });
     kind_->addItem("Loads", static_cast<uint>(AccessKind::load));
     kind_->addItem("Stores", static_cast<uint>(AccessKind::store));
+    add_sources();
     function_ = add_name("function", &Selection::function);
     object_ = add_name("object", &Selection::object);
     time_ = add_chip(&Selection::time);
     address_ = add_chip(&Selection::address);
     levels_ = add_chip(&Selection::levels);
+    lines_ = add_chip(&Selection::lines);
     clear_ = addAction("Clear", [this] { workspace_.select({}); });
     clear_->setObjectName("clear");
     clear_->setShortcut(QKeySequence("Ctrl+0"));
@@ -84,6 +86,22 @@ void SelectionBar::add_tasks() {
     }
 }
 
+void SelectionBar::add_sources() {
+    std::set<Source> sources;
+    for (const Stream& stream : workspace_.profile()->tables().streams) {
+        sources.insert(stream.source);
+    }
+    if (sources.size() < 2) {
+        return;
+    }
+    source_ = add_choice("source", "Best source", [this](auto source) {
+        workspace_.select(&Selection::source, source ? std::optional(static_cast<Source>(*source)) : std::nullopt);
+    });
+    for (const Source source : sources) {
+        source_->addItem(shown(name_of(source)), static_cast<uint>(source));
+    }
+}
+
 QLineEdit* SelectionBar::add_name(const char* name, std::string Selection::*field) {
     auto* const edit = new QLineEdit;
     edit->setObjectName(name);
@@ -107,6 +125,9 @@ void SelectionBar::show_selection() {
     choose(process_, selection.pid);
     choose(thread_, selection.tid);
     choose(kind_, selection.kind);
+    if (source_ != nullptr) {
+        choose(source_, selection.source);
+    }
     const ObjectMap& objects = workspace_.profile()->objects();
     const auto object_id = to_number(selection.object);
     function_->setText(shown(selection.function));
@@ -132,6 +153,9 @@ void SelectionBar::show_selection() {
     set_chip(address_, selection.address.has_value(),
              fmt::format("{:#x} +{}", address.begin, format_size(address.end - address.begin)));
     set_chip(levels_, selection.levels.has_value(), join(levels, ", "));
+    const LineRange lines = selection.lines.value_or(LineRange{});
+    set_chip(lines_, selection.lines.has_value(),
+             fmt::format("{}:{}-{}", base_name(lines.file), lines.first, lines.last));
     back_->setEnabled(workspace_.can_go(-1));
     forward_->setEnabled(workspace_.can_go(1));
     clear_->setEnabled(selection != Selection{});

@@ -21,6 +21,7 @@ private:
     QLineEdit* add_name(const char* name, std::string Selection::*field);
     template <class T> QAction* add_chip(std::optional<T> Selection::*field);
     void add_tasks();
+    void add_sources();
     void show_selection();
 
     Workspace& workspace_;
@@ -30,11 +31,13 @@ private:
     QComboBox* process_ = nullptr;
     QComboBox* thread_ = nullptr;
     QComboBox* kind_;
+    QComboBox* source_ = nullptr; ///< null if there is only one
     QLineEdit* function_;
     QLineEdit* object_;
     QAction* time_;
     QAction* address_;
     QAction* levels_;
+    QAction* lines_;
     QAction* clear_;
 };
 

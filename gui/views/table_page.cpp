@@ -53,11 +53,20 @@ TablePage::TablePage(Workspace& workspace, const char* view, SourcePane& source)
         keys_->addItem(QString("by ") + QString(keys).replace(",", " and "), keys);
     }
     connect(keys_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
+    cache_->setObjectName("cache");
+    cache_->addItem("misses in the machine's caches");
+    for (std::uint64_t bytes = 4 * kib; bytes <= 256 * mib; bytes *= 2) {
+        cache_->addItem(shown("misses in " + format_size(bytes)), qulonglong{bytes});
+    }
+    connect(cache_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
     auto* const controls = new QHBoxLayout;
     controls->addWidget(search, 1);
     controls->addWidget(keys_);
+    controls->addWidget(cache_);
     contents().addLayout(controls);
     keys_->setVisible(view_.takes_keys);
+    cache_->setVisible(view_.takes_keys &&
+                       is_exact(fittest_streams(*workspace.profile(), {}, Purpose::addresses).source));
     contents().addWidget(facts_);
     contents().addWidget(rows_, 3);
     contents().addWidget(section_heading_);
@@ -71,8 +80,9 @@ void TablePage::refresh() {
     std::ranges::transform(split(keys_->currentData().toString().toStdString(), ','), std::back_inserter(keys),
                            parse_enum<Key>);
     compute(
-        [make = view_.make, keys](const Profile& profile, const Selection& selection, const Job& job) {
-            return make(profile, {selection, keys}, job);
+        [make = view_.make, keys, cache_bytes = cache_->currentData().toULongLong()](
+            const Profile& profile, const Selection& selection, const Job& job) {
+            return make(profile, {.selection = selection, .by = keys, .cache_bytes = cache_bytes}, job);
         },
         [this](Report report) {
             const auto section = std::ranges::find_if(report.more, [](const NamedTable& table) {

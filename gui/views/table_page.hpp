@@ -21,6 +21,7 @@ private:
 
     const View& view_;
     QComboBox* keys_ = new QComboBox;
+    QComboBox* cache_ = new QComboBox;
     QLabel* facts_ = plain_label("facts");
     TableView* rows_ = new TableView("rows");
     QLabel* section_heading_ = plain_label("section heading");

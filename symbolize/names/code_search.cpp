@@ -68,10 +68,9 @@ void describe_elements(FoundVariable& variable, Dwarf_Die& declared) {
     variable.element_size = count > 0 ? variable.size / static_cast<std::uint64_t>(count) : 0;
 }
 
-bool is_same_file(std::string_view path, const std::string& wanted) {
-    const std::string tail = std::filesystem::path(wanted).lexically_normal().string();
+bool is_same_file(const std::string& path, const LineRange& lines) {
     std::error_code ignored;
-    return path == tail || path.ends_with("/" + tail) || std::filesystem::equivalent(path, wanted, ignored);
+    return lines.is_in(path) || std::filesystem::equivalent(path, lines.file, ignored);
 }
 
 } // namespace
@@ -110,7 +109,7 @@ void search_lines(DwarfIndex& dwarf, const LineRange& lines, LineSearch& result,
     std::map<std::string, bool> verdicts;
     const auto is_wanted_file = [&](const std::string& path) {
         const auto [verdict, added] = verdicts.try_emplace(path);
-        if (added && !(verdict->second = is_same_file(path, lines.file))) {
+        if (added && !(verdict->second = is_same_file(path, lines))) {
             other_file(path);
         }
         return verdict->second;

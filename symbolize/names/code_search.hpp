@@ -3,6 +3,7 @@
 // From names to places: the opposite way to DwarfIndex's lookups. These read every unit.
 
 #include "names/dwarf_index.hpp"
+#include "support/line_range.hpp"
 
 namespace memsample {
 
@@ -27,13 +28,6 @@ struct FoundVariable {
     bool is_indirect = false;       ///< a pointer or an allocatable, whose data lies elsewhere
     std::uint64_t element_size = 0; ///< along an array's slowest index; 0 unless it is an array
     std::int64_t first_index = 0;
-};
-
-/// `file` may be the end of a path. Both lines are included.
-struct LineRange {
-    std::string file;
-    std::uint32_t first = 0;
-    std::uint32_t last = 0;
 };
 
 struct LineSearch {

@@ -8,6 +8,10 @@ void bench_overhead(const Bench& bench);
 void bench_start_up(const Bench& bench);
 void bench_file_size(const Bench& bench);
 void bench_recorder_memory(const Bench& bench);
+void bench_reuse_cost(const Bench& bench);
+void bench_reuse_accuracy(const Bench& bench);
+void bench_selective_trace(const Bench& bench);
+void bench_cachegrind(const Bench& bench);
 void bench_import(const Bench& bench);
 
 } // namespace memsample::test

@@ -12,6 +12,10 @@ int main(int argc, char** argv) try {
         {"start-up", bench_start_up},
         {"file-size", bench_file_size},
         {"recorder-memory", bench_recorder_memory},
+        {"reuse-cost", bench_reuse_cost},
+        {"reuse-accuracy", bench_reuse_accuracy},
+        {"selective-trace", bench_selective_trace},
+        {"cachegrind", bench_cachegrind},
         {"import", bench_import},
         {"gui", [](const Bench& bench) { std::cout << bench.must_run({built("bin/memsample-gui-bench")}).out; }},
     };

@@ -1,10 +1,29 @@
 # Programs for the tests to record, built as users build theirs, whatever the build type.
 add_custom_target(workloads)
-foreach(name kernels behaviours)
+function(memsample_workload target)
+    target_compile_options(${target} PRIVATE -O2 -g2 -fomit-frame-pointer)
+    target_link_libraries(${target} PRIVATE memsample_warnings Threads::Threads ${CMAKE_DL_LIBS})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD OFF
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/workloads
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/workloads)
+    add_dependencies(workloads ${target})
+endfunction()
+
+foreach(name kernels behaviours reuse)
     add_executable(${name} ${name}.cpp)
-    target_compile_options(${name} PRIVATE -O2 -g2 -fomit-frame-pointer)
-    target_link_libraries(${name} PRIVATE memsample_warnings Threads::Threads ${CMAKE_DL_LIBS})
-    set_target_properties(${name} PROPERTIES
-        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/workloads UNITY_BUILD OFF)
-    add_dependencies(workloads ${name})
+    memsample_workload(${name})
 endforeach()
+
+if(TARGET memsample-agent)
+    add_executable(exact traced/exact.cpp)
+    add_executable(choices traced/choices.cpp)
+    add_executable(scenarios traced/scenarios.cpp traced/signal_scenarios.cpp traced/process_scenarios.cpp
+        traced/code_scenarios.cpp)
+    foreach(number 1 2)
+        add_library(plugin${number} MODULE traced/plugin.c)
+        target_compile_definitions(plugin${number} PRIVATE PLUGIN_NUMBER=${number})
+    endforeach()
+    foreach(name exact choices scenarios plugin1 plugin2)
+        memsample_workload(${name})
+    endforeach()
+endif()

@@ -44,6 +44,7 @@ struct Owner {
     std::uint32_t cache = 0;        ///< which code cache; each numbers its recipes from 0
     std::uint32_t first_recipe = 0; ///< in a segment of recipes
     std::uint64_t cache_address = 0;
+    std::uint64_t claimed_at = 0;
 };
 
 struct alignas(64) SegmentHeader {
@@ -66,7 +67,7 @@ struct Piece {
 
 /// The body of a burst_start piece.
 struct BurstStart {
-    std::uint64_t native_time = 0;    ///< the thread's CPU time since its last burst
+    std::uint64_t native_time = 0;    ///< the thread's user time since its last burst
     std::uint64_t paced_accesses = 0; ///< so many accesses, counted and not recorded, took `paced_time`
     std::uint64_t paced_time = 0;
     std::uint64_t unrecorded = 0; ///< all that were counted

@@ -24,6 +24,7 @@ enum class Obstacle : std::uint8_t {
     // A stretch of one thread.
     instruction,
     restartable_sequence,
+    checking_flags,
     unreadable_code,
     own_gs,
     out_of_room,

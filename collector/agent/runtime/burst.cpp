@@ -24,9 +24,9 @@ std::uint64_t cpu_time() {
 void earn_credit(BurstState& burst, std::uint64_t time) {
     Channel& shared = channel();
     // CPU time from before a pause was not watched, and earns nothing.
-    if (shared.resumed_at > burst.last_end_wall_time || time < burst.credited_until) {
-        burst.last_end = burst.credited_until = time - std::min(time, shared.settings.tick_period);
-        burst.last_end_wall_time = shared.resumed_at;
+    if (shared.resumed_at > burst.last_resumption || time < burst.credited_until) {
+        burst.credited_until = time - std::min(time, shared.settings.tick_period);
+        burst.last_resumption = shared.resumed_at;
     }
     const auto earned =
         static_cast<std::int64_t>((time - burst.credited_until) / 1000 * shared.settings.budget_millionths / 1000) -
@@ -39,6 +39,11 @@ void earn_credit(BurstState& burst, std::uint64_t time) {
     shared.credit += earned;
 }
 
+/// Now and then a longer one, so that middling distances are seen in every phase too.
+std::uint64_t next_short_burst(const BurstState& burst) {
+    return short_burst_bytes * (burst.short_bursts % 8 == 7 ? 8 : 1);
+}
+
 /// Each is twice the one before, so that a short run gets some too.
 std::uint64_t next_long_burst(const BurstState& burst) {
     return std::min(first_long_burst_bytes << std::min(burst.long_bursts, 8U), channel().longest_burst.load());
@@ -48,23 +53,20 @@ void start_lap(Context& context) {
     context.cursor = 0;
     context.set_limit(lap_accesses);
     context.burst.translations_before_lap = context.translations;
-    context.burst.lap_started_at = cpu_time();
+    context.burst.lap_time = 0;
 }
 
-/// Laps in which code was translated say little of its native speed. Returns whether pacing is over.
+/// The first lap is cold, and so is one that needed translations. But the later a lap is, the less it says of
+/// the code in which the tick came. Returns whether pacing is over.
 bool end_lap(Context& context) {
-    constexpr std::uint32_t enough_clean_laps = 2;
-    constexpr std::uint32_t most_laps = 6;
+    constexpr std::uint32_t most_laps = 5;
+    constexpr std::uint64_t harmless_translations = 2;
     BurstState& burst = context.burst;
-    BurstStart& start = burst.start;
-    const std::uint64_t time = std::max<std::uint64_t>(cpu_time() - burst.lap_started_at, 1);
-    start.unrecorded += context.cursor;
-    if (start.paced_time == 0 || context.cursor * start.paced_time > start.paced_accesses * time) {
-        start.paced_accesses = context.cursor;
-        start.paced_time = time;
-    }
-    burst.clean_laps += context.translations == burst.translations_before_lap ? 1 : 0;
-    return burst.clean_laps == enough_clean_laps || ++burst.laps == most_laps;
+    burst.start.unrecorded += context.cursor;
+    burst.start.paced_accesses = context.cursor;
+    burst.start.paced_time = std::max<std::uint64_t>(burst.lap_time, 1);
+    return ++burst.laps == most_laps ||
+           (burst.laps > 1 && context.translations - burst.translations_before_lap <= harmless_translations);
 }
 
 /// What the burst has added to the thread's CPU time.
@@ -79,34 +81,54 @@ std::uint64_t estimate_cost(const Context& context, std::uint64_t elapsed) {
     // Pacing is itself slower than native code, so only a part of its pace is believed.
     const std::uint64_t native =
         accesses * burst.start.paced_time / std::max<std::uint64_t>(burst.start.paced_accesses, 1) * 2 / 3;
-    return elapsed - std::min(native, elapsed * 7 / 8);
+    // Code that makes few accesses takes long to fill a burst, but is hardly slowed.
+    const std::uint64_t at_most = 100'000 + 6 * accesses + 10'000 * (context.translations - burst.translations_before);
+    return std::min(elapsed - std::min(native, elapsed * 7 / 8), at_most);
 }
 
 } // namespace
 
 bool plan_burst(Context& context) {
     constexpr std::int64_t most_shared_debt = 10'000'000;
+    constexpr std::uint64_t longest_unseen = 40'000'000;
     const Channel& shared = channel();
     BurstState& burst = context.burst;
     burst.started_at = cpu_time();
+    burst.translations_before = context.translations;
     earn_credit(burst, burst.started_at);
+    // A longer wait for this tick was spent in the kernel.
+    burst.native_time += std::min(burst.started_at - burst.native_since, shared.settings.tick_period);
+    burst.native_since = burst.started_at;
     const std::uint64_t long_bytes = next_long_burst(burst);
     const std::uint64_t room =
         shared.settings.backlog_limit - std::min(shared.backlog.load(), shared.settings.backlog_limit);
     burst.is_long = burst.cost_per_mib != 0 && room * segment_bytes >= long_bytes + spare_segments * segment_bytes &&
                     burst.long_credit >= static_cast<std::int64_t>(burst.cost_per_mib * long_bytes / one_mib / 2);
-    burst.start = {.native_time = burst.started_at - burst.last_end,
-                   .planned_bytes = burst.is_long ? long_bytes : short_burst_bytes};
-    const bool can_afford = (burst.is_long || burst.short_credit >= 0) && shared.credit > -most_shared_debt;
-    return room * segment_bytes > short_burst_bytes && (can_afford || shared.settings.forces_bursts);
+    burst.start = {.native_time = burst.native_time,
+                   .planned_bytes = burst.is_long ? long_bytes : next_short_burst(burst)};
+    // The debts of many short threads must not keep a busy one from ever being seen.
+    const bool is_overdue = burst.cost_per_mib == 0 && burst.native_time >= longest_unseen;
+    const bool can_afford =
+        (burst.is_long || burst.short_credit >= 0) && (shared.credit > -most_shared_debt || is_overdue);
+    return room * segment_bytes > burst.start.planned_bytes && (can_afford || shared.settings.forces_bursts);
 }
 
 void start_burst(Context& context) {
     context.activity = Activity::pacing;
     context.burst.laps = 0;
-    context.burst.clean_laps = 0;
+    context.burst.lap_resumed_at = 0;
+
     write_piece(context, PieceKind::entered, nullptr, 0);
     start_lap(context);
+}
+
+void run_lap_clock(Context& context, bool runs) {
+    BurstState& burst = context.burst;
+    if (context.activity == Activity::pacing && runs != (burst.lap_resumed_at != 0)) {
+        const std::uint64_t time = cpu_time();
+        burst.lap_time += runs ? 0 : time - burst.lap_resumed_at;
+        burst.lap_resumed_at = runs ? time : 0;
+    }
 }
 
 bool continue_burst(Context& context) {
@@ -141,11 +163,11 @@ void end_burst(Context& context) {
     burst.cost_per_mib = burst.is_long             ? end.cost * one_mib / burst.start.planned_bytes + 1
                          : burst.cost_per_mib != 0 ? burst.cost_per_mib
                                                    : usual_cost_per_mib;
-    burst.long_bursts += burst.is_long ? 1 : 0;
+    ++(burst.is_long ? burst.long_bursts : burst.short_bursts);
     burst.credited_until = std::min(burst.started_at + end.cost, time);
+    burst.native_since = time;
     // One that recorded nothing leaves its stretch to the next.
-    burst.last_end = context.activity == Activity::bursting ? time : burst.last_end + end.cost;
-    burst.last_end_wall_time = context.output.last_time;
+    burst.native_time = context.activity == Activity::bursting ? 0 : burst.native_time + (time - burst.credited_until);
 }
 
 } // namespace memsample::agent

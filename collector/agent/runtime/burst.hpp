@@ -13,6 +13,8 @@ namespace memsample::agent {
 /// At a tick, on the thread's own stack. False if it can't afford a burst yet.
 bool plan_burst(Context& context);
 void start_burst(Context& context);
+/// The pace leaves out the time in the dispatcher, and so in translations and system calls.
+void run_lap_clock(Context& context, bool runs);
 /// When the cursor has reached its limit. False if the burst is over.
 bool continue_burst(Context& context);
 std::uint64_t burst_bytes_left(const Context& context);

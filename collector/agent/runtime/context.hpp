@@ -31,18 +31,22 @@ struct BurstState {
     std::int64_t short_credit = 0;
     std::int64_t long_credit = 0;
     std::uint64_t credited_until = 0;
-    std::uint64_t last_end = 0;
-    std::uint64_t last_end_wall_time = 0;
+    std::uint64_t native_since = 0; ///< its last tick, or the end of its last burst
+    std::uint64_t native_time = 0;  ///< in user code, and not yet part of any burst
+    std::uint64_t last_resumption = 0;
     std::uint64_t cost_per_mib = 0;
     std::uint32_t long_bursts = 0;
+    std::uint32_t short_bursts = 0;
 
     BurstStart start;
     std::uint64_t started_at = 0;
-    std::uint64_t lap_started_at = 0;
+    std::uint64_t lap_time = 0;
+    std::uint64_t lap_resumed_at = 0; ///< 0 while its clock stands
     std::uint64_t translations_before_lap = 0;
+    std::uint64_t translations_before = 0;
     std::uint64_t ends_at_bytes = 0;
     std::uint32_t laps = 0;
-    std::uint32_t clean_laps = 0;
+
     bool is_long = false;
 };
 

@@ -73,6 +73,7 @@ void set_up_cursor(Context& context) {
 
 /// Sets where the thread goes on, and its r11 there.
 void choose_next_code(Context& context, std::uint32_t way_in) {
+    run_lap_clock(context, false);
     if (!recorder_listens()) {
         stop_process(Obstacle::none);
     }
@@ -90,6 +91,7 @@ void choose_next_code(Context& context, std::uint32_t way_in) {
     code != nullptr ? set_up_cursor(context) : go_native(context);
     context.resume_at = code != nullptr ? word_of(code) : context.pc;
     context.resume_r11 = code != nullptr ? context.cursor : context.registers[r11];
+    run_lap_clock(context, true);
 }
 
 /// With the program's signals unblocked, since the wait can be long.
@@ -209,6 +211,11 @@ void leave(Context& context) {
 void return_from_signal(Context& context) {
     const std::uint64_t frame = context.registers[rsp];
     greg_t* const saved = std::bit_cast<ucontext_t*>(frame)->uc_mcontext.gregs;
+    if ((saved[REG_EFL] & trapping_flags) != 0) {
+        note_obstacle(Obstacle::checking_flags);
+        go_native(context);
+        memsample_return_from_signal(frame);
+    }
     context.pc = saved[REG_RIP];
     context.registers[r11] = saved[REG_R11];
     choose_next_code(context, EXIT_NONE);
@@ -229,6 +236,7 @@ std::uint32_t settle_exit(Context& context) {
 }
 
 void memsample_dispatch(Context& context) {
+    run_lap_clock(context, false);
     const std::uint32_t number = settle_exit(context);
     switch (number >= EXIT_FIRST_STUB ? exit_numbered(number).kind : ExitKind::onward) {
     case ExitKind::onward:

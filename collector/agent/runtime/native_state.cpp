@@ -151,7 +151,8 @@ unsigned memsample_on_signal(std::uint64_t frame_address, unsigned slot, int sig
     const SignalFrame frame(frame_address, signal);
     const bool is_inside = restore_native_state(frame);
     slot = frame.is_tick() ? ignoring_slot : slot;
-    Context* const context = is_inside ? &current_context() : frame.is_tick() ? prepare_entry(Entrance::tick) : nullptr;
+    const bool may_enter = frame.is_tick() && (frame.slot(REG_EFL) & trapping_flags) == 0;
+    Context* const context = is_inside ? &current_context() : may_enter ? prepare_entry(Entrance::tick) : nullptr;
     if (context == nullptr) {
         return slot;
     }

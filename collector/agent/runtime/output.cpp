@@ -57,6 +57,7 @@ std::uint32_t claim_segment(const Owner& owner, SegmentState use) {
         SegmentState state = shared.states[index].load(std::memory_order_relaxed);
         if (state == SegmentState::free && shared.states[index].compare_exchange_strong(state, SegmentState::claimed)) {
             shared.headers[index].owner = owner;
+            shared.headers[index].owner.claimed_at = read_clock(CLOCK_MONOTONIC);
             shared.states[index].store(use, std::memory_order_release);
             return index;
         }

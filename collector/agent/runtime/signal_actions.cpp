@@ -34,7 +34,8 @@ KernelAction wrapped(int signal, KernelAction action) {
     if (signal == tick_signal && action.handler <= ignoring_handler) {
         memsample_handlers[ignoring_slot] = word_of(&memsample_do_nothing);
         memsample_handlers[default_slot] = word_of(&take_default_action);
-        action = {thunk_of(action.handler == default_handler ? default_slot : ignoring_slot), has_restorer | SA_ONSTACK,
+        // Not on the alternate stack, which a program may have freed if it expects no more signals.
+        action = {thunk_of(action.handler == default_handler ? default_slot : ignoring_slot), has_restorer,
                   word_of(memsample_restorer)};
     }
     action.flags |= signal == tick_signal ? SA_SIGINFO | SA_RESTART : 0;

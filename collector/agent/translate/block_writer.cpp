@@ -6,6 +6,7 @@ namespace memsample::agent {
 namespace {
 
 constexpr std::uint8_t above_or_equal = 3;
+constexpr std::uint8_t not_zero = 5;
 
 bool fits_in_32_bits(std::uint64_t value) {
     return static_cast<std::int64_t>(value) == static_cast<std::int32_t>(value);
@@ -21,6 +22,9 @@ public:
         write_entry(with_landing);
         for (std::size_t index = 0; index < plan_.step_count; ++index) {
             const Step& step = plan_.steps[index];
+            if (step.flow == Flow::flags_pop) {
+                write_flags_check(step);
+            }
             if (plan_.is_traced[index]) {
                 record_.prepare(step, static_cast<std::uint32_t>(code_.here() - room_.cache));
             }
@@ -158,6 +162,15 @@ private:
         }
         code_.give_back(rcx);
         code_.give_back(rax);
+    }
+
+    /// The flags are free to use, as the step replaces them.
+    void write_flags_check(const Step& step) {
+        record_.commit();
+        code_.emit(0xf7, 0x04, 0x24); // test dword [rsp], imm32
+        code_.value(trapping_flags);
+        branch_out(not_zero, ExitKind::obstacle, step.pc);
+        room_.exits[written_.exits - 1].obstacle = Obstacle::checking_flags;
     }
 
     /// Returns whether the next instruction can follow it.

@@ -244,6 +244,9 @@ Flow flow_of(Step& step, const Decoded& decoded) {
                         ZYDIS_MNEMONIC_INT3})) {
             return Flow::trap;
         }
+        if (decoded.is({ZYDIS_MNEMONIC_POPF, ZYDIS_MNEMONIC_POPFQ})) {
+            return instruction.mnemonic == ZYDIS_MNEMONIC_POPFQ ? Flow::flags_pop : Flow::untranslatable;
+        }
         const bool sets_rip =
             is_direct || std::ranges::any_of(decoded.all_operands(), [](const ZydisDecodedOperand& operand) {
                 return operand.type == ZYDIS_OPERAND_TYPE_REGISTER && operand.reg.value == ZYDIS_REGISTER_RIP;

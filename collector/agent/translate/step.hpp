@@ -16,9 +16,13 @@ constexpr std::uint16_t bit_of(std::uint8_t number) {
     return static_cast<std::uint16_t>(1U << number);
 }
 
+/// Single steps and alignment checks, under which translated code can't run.
+inline constexpr std::uint32_t trapping_flags = 1U << 8 | 1U << 18;
+
 enum class Flow : std::uint8_t {
     next,
     trap, ///< runs as it is, but what follows may be data
+    flags_pop,
     branch,
     counted_branch, ///< loop and jrcxz, which have no long form
     jump,

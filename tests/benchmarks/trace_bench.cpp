@@ -1,0 +1,155 @@
+#include "analysis/tally.hpp"
+#include "benchmarks/benchmarks.hpp"
+#include "benchmarks/suite.hpp"
+#include "support/cachegrind.hpp"
+#include "support/units.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <iostream>
+#include <numeric>
+
+namespace memsample::test {
+namespace {
+
+Words record_with(const Bench& bench, const Words& options) {
+    return Words{bench.memsample, "record", "-q", "-o", "run.msample"} + options + Words{"--"};
+}
+
+nlohmann::json view_of(const Bench& bench, const Words& options) {
+    return nlohmann::json::parse(
+        bench.must_run(Words{bench.memsample, "report", "run.msample", "--format", "json"} + options).out);
+}
+
+/// The powers of two from 4 KiB to 32 MiB.
+std::vector<Share> miss_ratios(const Bench& bench) {
+    std::vector<Share> ratios;
+    for (const nlohmann::json curve = view_of(bench, {"--view", "reuse"}); const auto& row : curve["rows"]) {
+        if (const auto size = row["cache_bytes"].get<std::uint64_t>(); std::has_single_bit(size) && size <= 32 * mib) {
+            ratios.push_back({row["miss_ratio"], row["miss_ratio_low"], row["miss_ratio_high"]});
+        }
+    }
+    return ratios;
+}
+
+struct Errors {
+    std::vector<double> absolute;
+    std::vector<double> relative; ///< where the truth is above 0.002
+    std::vector<double> widths;
+    std::size_t covered = 0;
+
+    void add(const Share& measured, double truth) {
+        absolute.push_back(std::abs(measured.value - truth));
+        if (truth > 0.002) {
+            relative.push_back(absolute.back() / truth);
+        }
+        widths.push_back(measured.high - measured.low);
+        covered += measured.low <= truth && truth <= measured.high ? 1 : 0;
+    }
+    static double mean(const std::vector<double>& values) {
+        return ratio(std::accumulate(values.begin(), values.end(), 0.0), values.size());
+    }
+    static std::string text(const std::vector<double>& values) {
+        return fmt::format("mean {:.4f}, worst {:.4f}", mean(values), std::ranges::max(values));
+    }
+};
+
+} // namespace
+
+void bench_reuse_cost(const Bench& bench) {
+    std::cout << fmt::format("{:9} {:>8}  {:22} {:13} {:13} {:10} {}\n", "", "native", "--reuse", "own estimate",
+                             "recorder CPU", "a second", "--trace-discard");
+    std::vector<double> reuse;
+    std::vector<double> capture;
+    double fastest_growth = 0;
+    for (const SuiteProgram& program : prepare_suite(bench)) {
+        const Words discard{bench.memsample, "record", "-q", "-o", "/dev/null", "--trace-discard", "--"};
+        const auto runs = run_interleaved(
+            bench, {program.command, record_with(bench, {"--reuse"}) + program.command, discard + program.command},
+            bench.rounds);
+        const nlohmann::json summary = view_of(bench, {});
+        const double growth = summary["file_bytes"].get<double>() / summary["duration_s"].get<double>();
+        fastest_growth = std::max(fastest_growth, growth);
+        std::cout << fmt::format("{:9} {:>8}  {:22} {:13} {:13} {:10} {}", program.name,
+                                 format_seconds(runs[0][0].seconds), ratio_text(time_ratios(runs[1], runs[0])),
+                                 format_percent(summary["estimated_cost"]), format_seconds(summary["recorder_cpu_s"]),
+                                 format_size(static_cast<std::uint64_t>(growth)),
+                                 ratio_text(time_ratios(runs[2], runs[0])))
+                  << std::endl;
+        std::ranges::copy(time_ratios(runs[1], runs[0]), std::back_inserter(reuse));
+        std::ranges::copy(time_ratios(runs[2], runs[0]), std::back_inserter(capture));
+    }
+    print_target("--reuse against native", ratio_text(reuse), "at most 1.08", mean_ratio(reuse).value <= 1.08);
+    print_target("its file's growth a second, at most", format_size(static_cast<std::uint64_t>(fastest_growth)),
+                 "at most 1 MB", fastest_growth <= 1e6);
+    print_target("full capture against native", ratio_text(capture), "at most 2.5", mean_ratio(capture).value <= 2.5);
+}
+
+void bench_selective_trace(const Bench& bench) {
+    const Words command{built("tests/workloads/reuse"), "tenth"};
+    const auto runs = run_interleaved(bench,
+                                      {command, record_with(bench, {"--trace"}) + command,
+                                       record_with(bench, {"--trace-function", "gather"}) + command},
+                                      bench.rounds);
+    std::vector<double> shares;
+    shares.reserve(runs[0].size());
+    for (std::size_t round = 0; round < runs[0].size(); ++round) {
+        shares.push_back((runs[2][round].seconds - runs[0][round].seconds) /
+                         (runs[1][round].seconds - runs[0][round].seconds));
+    }
+    std::cout << fmt::format("--trace {}, --trace-function {} times native\n",
+                             ratio_text(time_ratios(runs[1], runs[0])), ratio_text(time_ratios(runs[2], runs[0])));
+    print_target("time added by tracing a tenth, over that added by all", ratio_text(shares), "at most 0.5",
+                 mean_ratio(shares).value <= 0.5);
+}
+
+void bench_reuse_accuracy(const Bench& bench) {
+    Errors all;
+    for (const SuiteProgram& program : prepare_suite(bench)) {
+        const double native = bench.must_run(program.command).seconds;
+        const double traced = bench.must_run(record_with(bench, {"--trace"}) + program.command).seconds;
+        const std::uint64_t bytes = fs::file_size(bench.folder / "run.msample");
+        const std::vector<Share> truth = miss_ratios(bench);
+        fs::remove(bench.folder / "run.msample");
+        Errors own;
+        for (int round = 0; round < bench.rounds; ++round) {
+            bench.must_run(record_with(bench, {"--reuse"}) + program.command);
+            const std::vector<Share> measured = miss_ratios(bench);
+            for (std::size_t size = 0; size < truth.size(); ++size) {
+                own.add(measured.at(size), truth[size].value);
+                all.add(measured.at(size), truth[size].value);
+            }
+        }
+        std::cout << fmt::format("{:9} trace {:.0f}x, {}; error {}; relative {}; covered {}", program.name,
+                                 traced / native, format_size(bytes), Errors::text(own.absolute),
+                                 Errors::text(own.relative), format_percent(ratio(own.covered, own.widths.size())))
+                  << std::endl;
+    }
+    print_target("error of --reuse against the full trace", Errors::text(all.absolute), "at most 0.02",
+                 std::ranges::max(all.absolute) <= 0.02);
+    print_target("relative error above 0.002", Errors::text(all.relative), "at most 0.25",
+                 std::ranges::max(all.relative) <= 0.25);
+    print_target("points whose band covers the truth", format_percent(ratio(all.covered, all.widths.size())), "95%",
+                 ratio(all.covered, all.widths.size()) >= 0.95);
+    print_target("median width of the band", fmt::format("{:.4f}", median_of(all.widths)), "under 0.05",
+                 median_of(all.widths) < 0.05);
+}
+
+void bench_cachegrind(const Bench& bench) {
+    prepare_suite(bench);
+    // Cachegrind searches a fully associative cache line by line, so the input is small.
+    write_file(bench.folder / "tiny.txt", read_file(bench.folder / "small.txt").substr(0, 512 * kib));
+    const Words command{"xz", "-3", "-T1", "-kf", "tiny.txt"};
+    bench.must_run(record_with(bench, {"--trace"}) + command);
+    const std::vector<Share> ours = miss_ratios(bench);
+    for (const unsigned doublings : {0, 3, 6}) {
+        const std::uint64_t size = 4 * kib << doublings;
+        const double theirs = cachegrind_data_counts(command, size, {bench.folder.path()}).miss_ratio;
+        print_target(fmt::format("xz's miss ratio at {}, and Cachegrind's", format_size(size)),
+                     fmt::format("{:.5f}, {:.5f}", ours.at(doublings).value, theirs), "within 0.005",
+                     std::abs(ours.at(doublings).value - theirs) <= 0.005);
+    }
+}
+
+} // namespace memsample::test
