@@ -63,7 +63,7 @@ public:
         if (outcome.exact_source == Source::bursts && outcome.bursts == 0) {
             say("there was no burst, as no thread with the agent ran for long enough; --trace suits short programs");
         }
-        if (totals.accesses + totals.burst_samples == 0) {
+        if (totals.accesses + totals.burst_samples == 0 && !outcome.discards_trace) {
             explain_emptiness(outcome);
         }
         say("open it with: " + report_command_for(outcome.path));

@@ -2,6 +2,8 @@
 
 #include "convert/unwind.hpp"
 #include "perf/data_source.hpp"
+#include "protocol/channel.hpp"
+#include "support/text.hpp"
 
 namespace memsample {
 namespace {
@@ -89,9 +91,9 @@ Id Converter::thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time
     return processes_.thread_id(processes_.process(pid, time), tid);
 }
 
-x86::Blame Converter::blame(const SampleRecord& record, const EventRole& role, const CodePoint& point,
+x86::Blame Converter::blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
                             const x86::Registers& registers) {
-    const std::uint64_t offset = record.ip - point.base;
+    const std::uint64_t offset = ip - point.base;
     if (role.source == Source::timer && record.address == 0) {
         const bool can_decode =
             point.code && !record.in_kernel &&
@@ -147,18 +149,27 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
         return;
     }
     LiveProcess& process = processes_.process(record.pid, time);
-    const x86::Registers registers = role.has_x86_registers ? x86::registers_of(record) : x86::Registers{};
+    x86::Registers registers = role.has_x86_registers ? x86::registers_of(record) : x86::Registers{};
     if ((registers.known & x86::set_of(x86::rsp)) != 0) {
         Catalogue::note_stack(process, record.tid, registers.values[x86::rsp]);
     }
     if (!record.in_kernel && process.space.find(record.ip) == nullptr) {
         processes_.find_unreported(process, record.ip, time);
     }
-    const auto original = original_pc_ && !record.in_kernel ? original_pc_(record.pid, record.ip) : std::nullopt;
-    const CodePoint point =
-        record.in_kernel ? CodePoint{kernel_code_} : locate_code(process, original.value_or(record.ip));
-    x86::Blame access = original ? x86::Blame{*original - point.base, AccessKind::unknown, 0, record.address}
-                                 : blame(record, role, point, registers);
+    const auto original = original_place_ && !record.in_kernel ? original_place_(record.pid, record.ip) : std::nullopt;
+    const std::uint64_t ip = !original                                                ? record.ip
+                             : role.source == Source::timer && original->next_pc != 0 ? original->next_pc
+                                                                                      : original->access_pc;
+    const CodePoint point = record.in_kernel ? CodePoint{kernel_code_} : locate_code(process, ip);
+    const bool in_agent = point.code && base_name(point.code->files()->module.path) == agent::file_name;
+    x86::Blame access{in_agent ? 0 : ip - point.base};
+    if (original && role.source != Source::timer) {
+        access = {access.offset, AccessKind::unknown, 0, record.address};
+    } else if (!in_agent && (!original || original->next_pc != 0)) {
+        // No address that is derived from the agent's r11 may look real.
+        registers.values[x86::r8 + 3] |= original ? std::uint64_t{1} << 56 : 0;
+        access = blame(record, ip, role, point, registers);
+    }
 
     Sample sample;
     if (const std::uint64_t place = std::max(access.address, access.anchor); place != 0) {
@@ -183,7 +194,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
                                                                 .kind = access.kind,
                                                                 .size = access.size,
                                                                 .inferred = access.inferred,
-                                                                .in_tracer = original.has_value()});
+                                                                .in_tracer = original || in_agent});
     sample[Field::code_base] = point.base;
     sample[Field::address] = access.address;
     sample[Field::anchor] = access.anchor;

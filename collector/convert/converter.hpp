@@ -3,6 +3,7 @@
 #include "convert/catalogue.hpp"
 #include "convert/code_reader.hpp"
 #include "convert/gap_tracker.hpp"
+#include "convert/original_place.hpp"
 
 namespace memsample {
 
@@ -47,8 +48,8 @@ public:
     bool is_running(std::uint32_t pid) const { return processes_.is_running(pid); }
 
     /// Given an address in the agent's copy of some code, where that code is; none for any other address.
-    using OriginalPc = std::function<std::optional<std::uint64_t>(std::uint32_t pid, std::uint64_t ip)>;
-    void set_original_pc(OriginalPc original_pc) { original_pc_ = std::move(original_pc); }
+    using PlaceFinder = std::function<std::optional<OriginalPlace>(std::uint32_t pid, std::uint64_t ip)>;
+    void set_original_place(PlaceFinder original_place) { original_place_ = std::move(original_place); }
 
     std::uint64_t threads_started() const { return processes_.threads_started(); }
     /// Samples that the program paid for, whether or not they were kept.
@@ -62,7 +63,7 @@ private:
 
     void add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time);
     CodePoint locate_code(LiveProcess& process, std::uint64_t ip);
-    x86::Blame blame(const SampleRecord& record, const EventRole& role, const CodePoint& point,
+    x86::Blame blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
                      const x86::Registers& registers);
     Id call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers);
 
@@ -73,7 +74,7 @@ private:
     CodeReader code_;
     GapTracker gaps_;
     std::shared_ptr<CodeFile> kernel_code_;
-    OriginalPc original_pc_;
+    PlaceFinder original_place_;
     std::uint64_t samples_taken_ = 0;
 };
 

@@ -94,6 +94,7 @@ private:
         const Stream stream = agent_->stream(static_cast<Id>(choice_.plan.events.size() + 1));
         writer_.add(stream);
         outcome_.exact_source = stream.source;
+        outcome_.discards_trace = agent_->options().mode == agent::Mode::discard;
         ticker_.emplace(host_, agent_->tick_period());
         accesses_ =
             &pipeline_.follow_agents(*agent_, stream.id, topology_.caches.empty() ? 0 : topology_.caches.back().size);

@@ -24,6 +24,7 @@ struct RecordOutcome {
     Ending ending;
     bool was_paused = false;
     std::optional<Source> exact_source; ///< bursts or trace, if the agent was used
+    bool discards_trace = false;
     std::uint64_t bursts = 0;
     std::vector<Untraced> untraced;
 };

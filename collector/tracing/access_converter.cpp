@@ -19,7 +19,7 @@ AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Con
     } else {
         sink_ = std::make_unique<TraceWriter>(writer, converter, stream, launch.filter().data);
     }
-    converter.set_original_pc([this](std::uint32_t pid, std::uint64_t ip) { return original_pc(pid, ip); });
+    converter.set_original_place([this](std::uint32_t pid, std::uint64_t ip) { return original_place(pid, ip); });
 }
 
 std::uint64_t AccessConverter::bursts() const {
@@ -118,14 +118,14 @@ void AccessConverter::after(const PerfRecord& record) {
     }
 }
 
-std::optional<std::uint64_t> AccessConverter::original_pc(std::uint32_t pid, std::uint64_t ip) const {
+std::optional<OriginalPlace> AccessConverter::original_place(std::uint32_t pid, std::uint64_t ip) const {
     const auto known = cache_of_pid_.find(pid);
     const LiveCache* const cache = known != cache_of_pid_.end() ? &caches_.at(known->second) : nullptr;
     if (cache == nullptr || ip - cache->address >= agent::cache_code_bytes) {
         return std::nullopt;
     }
-    const std::uint64_t pc = cache->book.original_pc(ip - cache->address);
-    return pc != 0 ? pc : ip;
+    const OriginalPlace place = cache->book.original_place(ip - cache->address);
+    return place.access_pc != 0 ? place : OriginalPlace{ip};
 }
 
 void AccessConverter::flush() {

@@ -40,7 +40,7 @@ private:
     void convert(const ReadPiece& piece);
     void end_thread(std::uint32_t tid, std::uint64_t time);
     void leave_cache(std::uint32_t pid);
-    std::optional<std::uint64_t> original_pc(std::uint32_t pid, std::uint64_t ip) const;
+    std::optional<OriginalPlace> original_place(std::uint32_t pid, std::uint64_t ip) const;
     void back_more_segments();
 
     AgentLaunch& launch_;

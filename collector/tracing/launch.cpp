@@ -15,7 +15,7 @@ namespace {
 std::filesystem::path agent_path() {
     std::error_code ignored;
     return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-           MEMSAMPLE_AGENT_FOLDER / "libmemsample-agent.so";
+           MEMSAMPLE_AGENT_FOLDER / agent::file_name;
 }
 
 bool can_run_agent_code() {

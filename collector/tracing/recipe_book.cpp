@@ -67,22 +67,24 @@ void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
     }
 }
 
-std::uint64_t RecipeBook::original_pc(std::uint64_t cache_offset) const {
+OriginalPlace RecipeBook::original_place(std::uint64_t cache_offset) const {
     const auto after = std::ranges::upper_bound(
         blocks_, cache_offset, {}, [this](std::uint32_t entry) { return entries_[entry].recipe.cache_offset; });
     if (after == blocks_.begin()) {
-        return 0;
+        return {};
     }
     std::size_t entry = after[-1];
     if (cache_offset - entries_[entry].recipe.cache_offset >= entries_[entry].recipe.size) {
-        return 0;
+        return {};
     }
     // An interrupt comes after the instruction that stalled.
     while (entry + 1 < entries_.size() && entries_[entry + 1].recipe.shape != Shape::block &&
            entries_[entry + 1].recipe.cache_offset < cache_offset) {
         ++entry;
     }
-    return entries_[entry].recipe.pc;
+    const agent::Recipe& last = entries_[entry].recipe;
+    const bool is_exact = last.translated_bytes != 0 && cache_offset == last.cache_offset + last.translated_bytes;
+    return {last.pc, is_exact ? last.pc + last.length : 0};
 }
 
 } // namespace memsample

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "convert/original_place.hpp"
 #include "model/records.hpp"
 #include "protocol/recipe.hpp"
 #include "support/bytes.hpp"
@@ -36,8 +37,8 @@ public:
 
     const std::vector<Entry>& entries() const { return entries_; }
     std::vector<Operand>& operands() { return operands_; }
-    /// The program's own pc for a thread that was interrupted so far into the cache; 0 if it isn't known.
-    std::uint64_t original_pc(std::uint64_t cache_offset) const;
+    /// For a thread that was interrupted so far into the cache. All zeros if it isn't known.
+    OriginalPlace original_place(std::uint64_t cache_offset) const;
 
 private:
     std::vector<Entry> entries_;

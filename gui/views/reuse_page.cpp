@@ -18,6 +18,10 @@ double size_place(std::uint64_t bytes) {
     return std::max(std::log2(static_cast<double>(bytes)), smallest_size_bits);
 }
 
+double largest_place(const ReuseCurve& curve) {
+    return size_place(curve.points.empty() ? 256 * mib : curve.points.back().cache_bytes);
+}
+
 /// Narrows `part` to the group, and returns its name; empty if it can't be selected.
 std::string select_group(const Profile& profile, const Group& group, Key key, Selection& part) {
     const CodePlace place = place_of(profile.tables(), group.site);
@@ -103,11 +107,13 @@ void ReusePage::show_curves(std::vector<NamedCurve> curves) {
     Report report = reuse_report(*workspace().profile(), workspace().selection(), whole);
     set_notes(report.notes);
     table_ = std::move(report.table);
-    curve_plot_->set_heading(whole.is_measured() ? "Miss ratio by cache size (measured)"
-                                                 : "Miss ratio by cache size (estimated from samples)");
+    curve_plot_->set_heading(whole.streams.source == Source::trace ? "Miss ratio by cache size (exact)"
+                             : whole.is_measured()
+                                 ? "Miss ratio by cache size (measured, with its 95% band)"
+                                 : "Miss ratio by cache size (estimated from samples, with its 95% band)");
     histogram_plot_->set_heading(whole.is_measured() ? "Reuse distance (measured)" : "Reuse distance (estimated)");
 
-    const double largest = size_place(whole.points.empty() ? 256 * mib : whole.points.back().cache_bytes);
+    const double largest = largest_place(whole);
     std::map<double, QString> sizes;
     for (unsigned bits = 12; bits <= largest; bits += 2) {
         sizes[bits] = shown(format_size(std::uint64_t{1} << bits));
@@ -121,7 +127,8 @@ void ReusePage::show_curves(std::vector<NamedCurve> curves) {
     histogram_plot_->set_axis(QwtAxis::YLeft, 0, 1.25 * tallest, percent);
     histogram_plot_->setAxisMaxMajor(QwtAxis::YLeft, 4);
     for (Plot* plot : {curve_plot_, histogram_plot_}) {
-        plot->set_axis(QwtAxis::XBottom, smallest_size_bits, largest, sizes);
+        // The legend stands beyond the largest size.
+        plot->set_axis(QwtAxis::XBottom, smallest_size_bits, largest + (curves_.size() > 1 ? 5 : 0), sizes);
         plot->setAxisMaxMinor(QwtAxis::YLeft, 0);
         plot->axisScaleDraw(QwtAxis::YLeft)->setMinimumExtent(8.0 * fontMetrics().averageCharWidth());
         plot->replot();
@@ -146,10 +153,11 @@ void ReusePage::draw_caches(const Canvas& surface) const {
     }
     if (const std::uint64_t reach = curves_.empty() ? 0 : curves_.front().curve.reach; reach != 0) {
         const QRectF unseen(QPointF(surface.at(size_place(reach), 0).x(), surface.area.top()),
-                            surface.area.bottomRight());
+                            QPointF(surface.at(largest_place(curves_.front().curve), 0).x(), surface.area.bottom()));
         if (unseen.width() > 0) {
             painter.fillRect(unseen, translucent(Qt::gray, 45));
-            painter.drawText(unseen.adjusted(0, 0, -4, -line), Qt::AlignRight | Qt::AlignBottom, "extrapolated");
+            painter.drawText(unseen.adjusted(0, 1.5 * line, -4, 0), Qt::AlignRight | Qt::AlignTop | Qt::TextDontClip,
+                             "extrapolated");
         }
     }
     for (const Cache& cache : workspace().profile()->tables().caches) {
@@ -165,8 +173,9 @@ void ReusePage::draw_curves(const Canvas& surface) const {
     draw_caches(surface);
     QPainter& painter = surface.painter;
     const int line = fontMetrics().height();
-    const int legend_width = 26 * fontMetrics().averageCharWidth();
-    QPointF legend(surface.area.right() - legend_width - 30, surface.area.top() + 2 * line);
+    QPointF legend(curves_.empty() ? 0 : surface.at(largest_place(curves_.front().curve), 0).x() + 10,
+                   surface.area.top() + line);
+    const auto legend_width = static_cast<int>(surface.area.right() - legend.x() - 26);
     for (const NamedCurve& named : curves_) {
         const bool is_whole = &named == &curves_.front();
         if (is_whole) {
@@ -178,13 +187,14 @@ void ReusePage::draw_curves(const Canvas& surface) const {
         }
         painter.setPen(QPen(colour_of(named), is_whole ? 3 : 2));
         painter.drawPolyline(curve_line(surface, named.curve, &Share::value));
+        if (curves_.size() == 1) {
+            break;
+        }
         painter.drawLine(legend, legend + QPointF(20, 0));
         painter.setPen(palette().color(QPalette::Text));
-        painter.drawText(legend + QPointF(26, line / 3.0),
-                         fontMetrics().elidedText(!is_whole                                     ? shown(named.name)
-                                                  : named.curve.streams.source == Source::trace ? "selection"
-                                                                                                : "selection, 95% band",
-                                                  Qt::ElideMiddle, legend_width));
+        painter.drawText(
+            legend + QPointF(26, line / 3.0),
+            fontMetrics().elidedText(is_whole ? "selection" : shown(named.name), Qt::ElideMiddle, legend_width));
         legend.ry() += line + 2;
     }
 }

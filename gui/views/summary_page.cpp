@@ -4,6 +4,7 @@
 #include "views/table_page.hpp"
 
 #include <QHeaderView>
+#include <QScrollBar>
 
 namespace memsample {
 
@@ -35,7 +36,8 @@ void SummaryPage::refresh() {
                 const int rows = static_cast<int>(std::min<std::size_t>(overview.summary.table.rows.size(), 4));
                 streams_->set_table(std::move(overview.summary.table));
                 streams_->setFixedHeight(streams_->horizontalHeader()->sizeHint().height() +
-                                         rows * streams_->verticalHeader()->defaultSectionSize() + 4);
+                                         rows * streams_->verticalHeader()->defaultSectionSize() +
+                                         streams_->horizontalScrollBar()->sizeHint().height() + 4);
                 set_notes(overview.notes);
             });
 }

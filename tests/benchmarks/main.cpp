@@ -30,8 +30,10 @@ int main(int argc, char** argv) try {
             bench.rounds = static_cast<int>(*rounds);
         } else if (std::ranges::count(names, word) > 0) {
             wanted.push_back(word);
+        } else if (word.starts_with("--only=")) {
+            bench.programs = split(word.substr(word.find('=') + 1), ',');
         } else {
-            throw Error("usage: memsample-bench [ROUNDS] [{}]...", join(names, "|"));
+            throw Error("usage: memsample-bench [ROUNDS] [--only=PROGRAM,...] [{}]...", join(names, "|"));
         }
     }
     for (const auto& [name, function] : benchmarks) {

@@ -10,6 +10,7 @@ struct Bench {
     TempDir folder;
     std::string memsample = built("bin/memsample");
     int rounds = 3;
+    Words programs; ///< of the suite; all if it is empty
 
     /// Runs a command in the folder, and throws if it fails.
     Result must_run(const Words& command) const;

@@ -1,7 +1,9 @@
 #include "benchmarks/suite.hpp"
 
+#include "support/text.hpp"
 #include "support/units.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <random>
 
@@ -50,12 +52,16 @@ std::vector<SuiteProgram> prepare_suite(const Bench& bench) {
         write_file(bench.folder / "medium.txt", std::string_view(text).substr(0, 16 * mib));
         write_file(bench.folder / "small.txt", std::string_view(text).substr(0, 8 * mib));
     }
-    return {{"gzip -9", {"gzip", "-9", "-kf", "big.txt"}},
-            {"xz -3", {"xz", "-3", "-T1", "-kf", "small.txt"}},
-            {"bzip2", {"bzip2", "-kf", "big.txt"}},
-            {"sort", {"sort", "--parallel=1", "-S", "1G", "-o", "/dev/null", "large.txt"}},
-            {"sqlite3", {"sqlite3", ":memory:", sqlite_script}},
-            {"python3", {"/usr/bin/python3", "-c", python_script}}};
+    std::vector<SuiteProgram> suite{{"gzip -9", {"gzip", "-9", "-kf", "big.txt"}},
+                                    {"xz -3", {"xz", "-3", "-T1", "-kf", "small.txt"}},
+                                    {"bzip2", {"bzip2", "-kf", "big.txt"}},
+                                    {"sort", {"sort", "--parallel=1", "-S", "1G", "-o", "/dev/null", "large.txt"}},
+                                    {"sqlite3", {"sqlite3", ":memory:", sqlite_script}},
+                                    {"python3", {"/usr/bin/python3", "-c", python_script}}};
+    std::erase_if(suite, [&](const SuiteProgram& program) {
+        return !bench.programs.empty() && std::ranges::count(bench.programs, split(program.name, ' ').front()) == 0;
+    });
+    return suite;
 }
 
 } // namespace memsample::test

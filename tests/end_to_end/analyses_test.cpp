@@ -66,12 +66,15 @@ TEST_F(Analyses, OverheadComparesModesAndOtherToolsAndSavesASession) {
 using OldSessions = CliTest;
 
 TEST_F(OldSessions, EveryFixtureOpensWhole) {
-    const std::map<std::string, std::string> top_objects{
-        {"v1-timer.msample", "hot_table"}, {"v1-import.msample", "hot_table"}, {"v1-overhead.msample", "hot_table"}};
+    const std::map<std::string, std::string> top_objects{{"v1-timer.msample", "hot_table"},
+                                                         {"v1-import.msample", "hot_table"},
+                                                         {"v1-overhead.msample", "hot_table"},
+                                                         {"v1-reuse.msample", "table"},
+                                                         {"v1-trace.msample", "cells"}};
     for (const fs::directory_entry& entry : fs::directory_iterator(source("tests/fixtures"))) {
         session = entry.path();
         EXPECT_EQ(view("summary")["complete"], true) << session;
-        EXPECT_EQ(view("objects")["rows"][0]["name"], top_objects.at(entry.path().filename()));
+        EXPECT_THAT(view("objects")["rows"][0]["name"], testing::EndsWith(top_objects.at(entry.path().filename())));
         EXPECT_EQ(view("overhead")["rows"].empty(), !session.ends_with("overhead.msample"));
     }
 }

@@ -78,6 +78,7 @@ TEST_F(MeasuredReuse, SamplesInTheCacheNameTheOriginalCode) {
     record({reuse, "phases"}, {"--trace-discard"});
     const Json timer = view("summary", {"--source", "timer"})["rows"][0];
     EXPECT_GT(timer["in_tracer"].get<double>(), 0.8 * timer["samples"].get<double>());
+    EXPECT_GT(row_with(view("objects", {"--source", "timer"}), "name", "table")["samples"], 20);
     const Json code = view("code", {"--source", "timer", "--by", "function"});
     EXPECT_GT(row_with(code, "function", "sweep")["share"].get<double>() +
                   row_with(code, "function", "gather")["share"].get<double>(),

@@ -212,6 +212,28 @@ TEST_F(Window, EveryViewShowsSomethingOrSaysWhatWouldAndNamesStayText) {
     }
 }
 
+TEST_F(Window, MeasuredCurvesOverlayFunctionsAndTablesShowMisses) {
+    window->show();
+    window->open(source("tests/fixtures/v1-reuse.msample"), {"reuse"});
+    wait_for_jobs();
+    auto& overlay = part<QComboBox>("reuse", "overlay");
+    overlay.setCurrentIndex(overlay.findData("functions"));
+    wait_for_jobs();
+    export_view(window->session()->current_page(), path_text(folder / "a.svg"));
+    EXPECT_THAT(read_file(folder / "a.svg"),
+                testing::AllOf(HasSubstr("measured"), HasSubstr("sweep"), HasSubstr("gather")));
+
+    window->session()->show_view("objects");
+    auto& cache = part<QComboBox>("objects", "cache");
+    cache.setCurrentIndex(cache.findData(QVariant::fromValue<qulonglong>(256 * kib)));
+    wait_for_jobs();
+    const Table& rows = part<TableView>("objects", "rows").table();
+    for (const std::size_t row : {0, 1}) {
+        EXPECT_NEAR(std::get<double>(rows.at(row, "miss_ratio")),
+                    std::get<std::string>(rows.at(row, "name")) == "table" ? 0.75 : 0, 0.05);
+    }
+}
+
 TEST_F(Window, NewerWorkCancelsOlder) {
     LatestJob job;
     std::vector<int> delivered;

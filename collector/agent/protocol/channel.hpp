@@ -17,6 +17,8 @@
 
 namespace memsample::agent {
 
+inline constexpr std::string_view file_name = "libmemsample-agent.so";
+
 /// The last entry of a traced program's environment, until its agent removes it. It holds a path to the channel.
 inline constexpr std::string_view channel_variable = "MEMSAMPLE_CHANNEL=";
 inline constexpr std::string_view preload_variable = "LD_PRELOAD=";

@@ -30,7 +30,10 @@ struct Recipe {
     std::uint16_t index_at = 0;
     std::uint16_t extra_at = 0;     ///< the mask, where there are lanes
     std::uint16_t record_bytes = 0; ///< of a record that ends with this recipe
-    std::uint8_t position = 0;      ///< how many of the block's accesses come before it
+    /// From `cache_offset` to where the instruction has run, and its registers are the program's; 0 if nowhere.
+    std::uint16_t translated_bytes = 0;
+    std::uint8_t length = 0;   ///< of the instruction
+    std::uint8_t position = 0; ///< how many of the block's accesses come before it
     std::uint8_t scale = 1;
     Shape shape = Shape::block;
     std::uint8_t lanes = 0;

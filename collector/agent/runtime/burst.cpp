@@ -17,6 +17,9 @@ constexpr std::uint32_t spare_segments = 32;
 constexpr std::int64_t tick_cost = 20'000;
 constexpr std::uint64_t lap_accesses = 32 << 10;
 
+/// Code that needs so many would cost more to pace than to record.
+constexpr std::uint64_t most_lap_translations = 250;
+
 std::uint64_t cpu_time() {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
@@ -63,10 +66,15 @@ bool end_lap(Context& context) {
     constexpr std::uint64_t harmless_translations = 2;
     BurstState& burst = context.burst;
     burst.start.unrecorded += context.cursor;
+    const std::uint64_t translations = context.translations - burst.translations_before_lap;
+    if (translations >= most_lap_translations) {
+        // An access a nanosecond is usual for code that sprawls so.
+        burst.start.paced_accesses = burst.start.paced_time = 1;
+        return true;
+    }
     burst.start.paced_accesses = context.cursor;
     burst.start.paced_time = std::max<std::uint64_t>(burst.lap_time, 1);
-    return ++burst.laps == most_laps ||
-           (burst.laps > 1 && context.translations - burst.translations_before_lap <= harmless_translations);
+    return ++burst.laps == most_laps || (burst.laps > 1 && translations <= harmless_translations);
 }
 
 /// What the burst has added to the thread's CPU time.
@@ -128,6 +136,9 @@ void run_lap_clock(Context& context, bool runs) {
         const std::uint64_t time = cpu_time();
         burst.lap_time += runs ? 0 : time - burst.lap_resumed_at;
         burst.lap_resumed_at = runs ? time : 0;
+        if (context.translations - burst.translations_before_lap >= most_lap_translations) {
+            context.set_limit(0);
+        }
     }
 }
 

@@ -286,6 +286,9 @@ private:
             code_.load_constant(borrowed, step.constant);
             write_with_operand(step, 0x80 | borrowed, false, 0);
         }
+        if (borrowed == no_register && (step.uses & bit_of(r11)) == 0) {
+            record_.note_end(step, static_cast<std::uint32_t>(code_.here() - room_.cache));
+        }
         set_pc(step.end());
         record_.complete(step);
         if (borrowed != no_register) {

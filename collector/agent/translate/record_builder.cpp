@@ -82,6 +82,11 @@ Recipe RecordBuilder::recipe_for(const Access& access) {
 void RecordBuilder::prepare(const Step& step, std::uint32_t cache_offset) {
     if (variant_ == Variant::counting) {
         accesses_ = static_cast<std::uint8_t>(accesses_ + step.access_count);
+        if (recipes_ != nullptr && step.access_count > 0) {
+            // No record refers to it, but it places the timer's samples.
+            recipes_[recipe_count_++] = {
+                .pc = step.pc, .cache_offset = cache_offset, .record_bytes = tag_bytes, .shape = Shape::unknown};
+        }
         return;
     }
     Recipe* const first = &recipes_[accesses_];
@@ -91,6 +96,7 @@ void RecordBuilder::prepare(const Step& step, std::uint32_t cache_offset) {
         recipe.cache_offset = cache_offset;
         recipe.record_bytes = bytes_;
         recipe.position = accesses_++;
+        ++recipe_count_;
     }
     if (step.access_count > 0 && (first->shape == Shape::repeated || first->shape == Shape::paired)) {
         // A signal can stop a string halfway, so it counts as done from the start.
@@ -98,6 +104,14 @@ void RecordBuilder::prepare(const Step& step, std::uint32_t cache_offset) {
         recipes_[accesses_ - 1].record_bytes = first->record_bytes = bytes_;
         count_as_done();
         code_.update([&](Mark& state) { state.string_pointer = step.accesses[0].place.base; });
+    }
+}
+
+void RecordBuilder::note_end(const Step& step, std::uint32_t cache_offset) {
+    if (Recipe* const last = recipe_count_ > 0 ? &recipes_[recipe_count_ - 1] : nullptr;
+        last != nullptr && last->pc == step.pc) {
+        last->translated_bytes = static_cast<std::uint16_t>(cache_offset - last->cache_offset);
+        last->length = step.length;
     }
 }
 

@@ -9,18 +9,20 @@ namespace memsample::agent {
 
 class RecordBuilder {
 public:
-    /// `recipes[0]` will have the number `first_number`.
+    /// `recipes[0]` will have the number `first_number`. For counting, `recipes` may be null.
     RecordBuilder(Emitter& code, Variant variant, Recipe* recipes, std::uint32_t first_number)
         : code_(code), variant_(variant), recipes_(recipes), first_number_(first_number) {}
 
     /// Before the instruction: stores what its addresses need.
     void prepare(const Step& step, std::uint32_t cache_offset);
+    /// Where the instruction has run, and all registers but r11 are as they would be natively.
+    void note_end(const Step& step, std::uint32_t cache_offset);
     /// Straight after the instruction that makes the accesses: they count as done from here.
     void complete(const Step& step);
     /// Before any way out of the block: makes the record whole, and moves the cursor past it.
     void commit();
 
-    std::size_t recipe_count() const { return variant_ == Variant::recording ? accesses_ : 0; }
+    std::size_t recipe_count() const { return recipe_count_; }
 
 private:
     /// A register's value: what the record has at `place`, if that isn't 0, plus `offset`.
@@ -45,6 +47,7 @@ private:
     std::uint16_t bytes_ = tag_bytes;
     std::uint8_t accesses_ = 0;
     std::uint8_t committed_ = 0;
+    std::uint8_t recipe_count_ = 0;
 };
 
 } // namespace memsample::agent
