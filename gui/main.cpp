@@ -22,7 +22,8 @@ void add_options(QCommandLineParser& parser) {
     parser.addOptions(
         {{{"h", "help"}, "Show this text."},
          {"version", "Show the version."},
-         {"view", "summary, heatmap, code, objects, phases, reuse, levels, overhead or source.", "VIEW"},
+         {"view", "summary, heatmap, code, objects, phases, reuse, levels, overhead, heap, fields, sharing or source.",
+          "VIEW"},
          {"export", "Write the view (by default the heatmap) as .png, .svg, .pdf or .csv, and exit. Needs no display.",
           "FILE"},
          {"window", "Export the whole window, and not the view alone."},
@@ -30,6 +31,8 @@ void add_options(QCommandLineParser& parser) {
          {"theme", "light, dark or system.", "THEME"},
          {"side-by-side", "Show the heatmap's phases side by side."},
          {"overlay", "Overlay phases, objects, functions, lines or threads on the reuse curve.", "WHAT"},
+         {"alloc-fn", "This function only wraps the allocator: name its blocks by its caller. May be repeated.",
+          "GLOB"},
          {"source-map", "Sources that were in the folder OLD are now in NEW. May be repeated.", "OLD=NEW"}});
     for (const SelectionOption& option : selection_options()) {
         parser.addOption({option.name, option.help, option.value_name});
@@ -54,6 +57,9 @@ Opening opening_from(const QCommandLineParser& parser) {
         if (parser.isSet(option.name)) {
             option.apply(opening.selection, parser.value(option.name).toStdString());
         }
+    }
+    for (const QString& glob : parser.values("alloc-fn")) {
+        opening.wrappers.push_back(glob.trimmed().toStdString());
     }
     opening.side_by_side = parser.isSet("side-by-side");
     opening.overlay = choice(parser, "overlay", {"none", "phases", "objects", "functions", "lines", "threads"}, "none");

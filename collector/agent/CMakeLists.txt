@@ -12,14 +12,22 @@ set_target_properties(memsample_translate PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # The agent runs inside other programs: no C++ runtime, no sanitizers, and no vector registers, which are the program's.
 enable_language(ASM)
-memsample_sources(agent_sources protocol translate runtime)
+memsample_sources(agent_sources protocol translate runtime heap)
 add_library(memsample-agent MODULE ${agent_sources} runtime/gates.S)
 target_include_directories(memsample-agent PRIVATE .)
 target_compile_options(memsample-agent PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX>:-O2 -mgeneral-regs-only -fno-exceptions -fno-rtti -fno-stack-protector -U_FORTIFY_SOURCE
+    $<$<COMPILE_LANGUAGE:CXX>:-O2 -mno-sse -mno-mmx -ftls-model=initial-exec -fno-exceptions -fno-rtti -fno-stack-protector -U_FORTIFY_SOURCE
     -U_GLIBCXX_ASSERTIONS> -fcf-protection=none)
 target_link_libraries(memsample-agent PRIVATE Zydis::Zydis memsample_warnings ${CMAKE_DL_LIBS})
 target_link_options(memsample-agent PRIVATE LINKER:-z,now,-z,initfirst,-z,defs,--as-needed)
 set_target_properties(memsample-agent PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
-install(TARGETS memsample-agent DESTINATION ${MEMSAMPLE_AGENT_FOLDER})
+
+add_library(memsample-new MODULE new/new_hooks.cpp)
+target_compile_options(memsample-new PRIVATE -O2 -fno-exceptions)
+target_link_libraries(memsample-new PRIVATE memsample_warnings ${CMAKE_DL_LIBS})
+target_link_options(memsample-new PRIVATE LINKER:-z,now,--as-needed)
+set_target_properties(memsample-new PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
+add_dependencies(memsample-agent memsample-new)
+
+install(TARGETS memsample-agent memsample-new DESTINATION ${MEMSAMPLE_AGENT_FOLDER})

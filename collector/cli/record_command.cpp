@@ -38,6 +38,9 @@ public:
                                                                 : errno_text(totals.write_error),
                             format_count(totals.dropped)));
         }
+        if (outcome.lost_heap_events > 0) {
+            say(lost_heap_text(outcome.lost_heap_events));
+        }
         if (quiet_) {
             if (totals.lost > 0) {
                 say(fmt::format("{} records were lost", format_count(totals.lost)));
@@ -58,7 +61,7 @@ public:
                             cost ? format_percent(*cost) : "unknown", recorder_time));
         }
         for (const Untraced& untraced : outcome.untraced) {
-            say(untraced_text(untraced));
+            say(untraced_text(untraced, outcome.exact_source.has_value()));
         }
         if (outcome.exact_source == Source::bursts && outcome.bursts == 0) {
             say("there was no burst, as no thread with the agent ran for long enough; --trace suits short programs");
@@ -192,6 +195,7 @@ int record_command(Arguments arguments) {
     std::set<std::string> rates;
     add_sampling_options(options, request.sampling, rates);
     add_tracing_options(options, request.tracing);
+    add_heap_options(options, request.tracing);
     add_schedule_options(options, request);
     options.heading("Output");
     options.add('o', "output", "FILE",

@@ -17,6 +17,7 @@ struct ReportRequest {
     Format format = Format::text;
     Query query;
     SearchPaths paths;
+    std::vector<std::string> wrappers;
 };
 
 ReportRequest parse_report_request(Arguments arguments) {
@@ -43,7 +44,7 @@ ReportRequest parse_report_request(Arguments arguments) {
                 });
     options.add(0, "format", "FORMAT", "text, json or csv.",
                 [&](const std::string& text) { request.format = parse_enum<Format>(text); });
-    options.add(0, "top", "N", "At most N rows; 0 for all. Default: all, but 20 of code and objects in text.",
+    options.add(0, "top", "N", "At most N rows; 0 for all. Default: all, but 20 of a ranking in text.",
                 [&](const std::string& text) {
                     const std::uint64_t rows = parse_whole(text, 0, UINT32_MAX);
                     request.query.top = rows != 0 ? rows : SIZE_MAX;
@@ -58,6 +59,7 @@ ReportRequest parse_report_request(Arguments arguments) {
     options.add(0, "source-map", "OLD=NEW",
                 "For the source view: sources that were in the folder OLD are now in NEW. May be repeated.",
                 [&](const std::string& text) { request.query.source_map.push_back(parse_source_mapping(text)); });
+    add_wrapper_option(options, request.wrappers);
     add_selection_options(options, request.query.selection);
     options.heading("For a perf.data in place of a session");
     add_search_options(options, request.paths);
@@ -80,7 +82,7 @@ int report_command(Arguments arguments) {
     const std::filesystem::path path = choose_session(request.sessions);
     Progress progress("memsample: reading");
     const Job job = progress.job();
-    const auto profile = open_profile(path, request.paths, job);
+    const auto profile = open_profile(path, request.paths, job, request.wrappers);
     const Terminal terminal = stdout_terminal();
     if (request.query.cache_bytes != 0 &&
         !is_exact(fittest_streams(*profile, request.query.selection, Purpose::addresses).source)) {

@@ -2,6 +2,7 @@
 
 #include "cli/console.hpp"
 #include "cli/perf_input.hpp"
+#include "support/text.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -47,6 +48,16 @@ void add_search_options(Options& options, SearchPaths& paths) {
                 [&](const std::string& text) { paths.symfs = existing_folder(text); });
 }
 
+void add_wrapper_option(Options& options, std::vector<std::string>& wrappers) {
+    options.add(0, "alloc-fn", "GLOB",
+                "This function only wraps the allocator: name its blocks by its caller. May be repeated.",
+                [&](const std::string& text) {
+                    if (wrappers.emplace_back(trim(text)).empty()) {
+                        throw Error("name a function");
+                    }
+                });
+}
+
 fs::path choose_session(const std::vector<std::string>& operands) {
     if (operands.size() > 1) {
         throw UsageError("name one session, not both {} and {}", operands[0], operands[1]);
@@ -70,10 +81,11 @@ fs::path choose_session(const std::vector<std::string>& operands) {
     return newest;
 }
 
-std::unique_ptr<Profile> open_profile(const fs::path& path, const SearchPaths& paths, const Job& job) {
+std::unique_ptr<Profile> open_profile(const fs::path& path, const SearchPaths& paths, const Job& job,
+                                      const std::vector<std::string>& wrappers) {
     if (std::error_code ignored; path != "-" && !fs::is_fifo(path, ignored)) {
         if (File file = File::open(path); !looks_like_perf_data(file.read_at(0, 8))) {
-            return std::make_unique<Profile>(std::move(file), path.string(), job);
+            return std::make_unique<Profile>(std::move(file), path.string(), job, wrappers);
         }
     }
     File session(::memfd_create("session", MFD_CLOEXEC));

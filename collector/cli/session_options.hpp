@@ -11,11 +11,13 @@ namespace memsample {
 
 void add_selection_options(Options& options, Selection& selection);
 void add_search_options(Options& options, SearchPaths& paths);
+void add_wrapper_option(Options& options, std::vector<std::string>& wrappers);
 
 /// The session that the operands name, or else the newest one in the current folder.
 std::filesystem::path choose_session(const std::vector<std::string>& operands);
 /// A perf.data is imported on the way, into memory.
-std::unique_ptr<Profile> open_profile(const std::filesystem::path& path, const SearchPaths& paths, const Job& job);
+std::unique_ptr<Profile> open_profile(const std::filesystem::path& path, const SearchPaths& paths, const Job& job,
+                                      const std::vector<std::string>& wrappers = {});
 
 /// Samples, losses and size, in a few words.
 std::string totals_text(const WrittenTotals& totals);

@@ -1,15 +1,20 @@
 #include "cli/tracing_options.hpp"
 
+#include "cli/session_options.hpp"
+#include "model/heap_records.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
+
+#include <random>
 
 namespace memsample {
 namespace {
 
 void set_mode(TracingOptions& tracing, agent::Mode mode) {
-    if (tracing.mode && (tracing.mode == agent::Mode::bursts) != (mode == agent::Mode::bursts)) {
+    if (tracing.sees_accesses() && (tracing.mode == agent::Mode::bursts) != (mode == agent::Mode::bursts)) {
         throw Error("--reuse and --trace don't go together; a trace has reuse distances too");
     }
-    tracing.mode = std::max(tracing.mode.value_or(mode), mode);
+    tracing.mode = std::max(tracing.mode, mode);
 }
 
 } // namespace
@@ -62,7 +67,43 @@ void add_tracing_options(Options& options, TracingOptions& tracing) {
                 [&](const std::string&) { set_mode(tracing, agent::Mode::discard); });
 }
 
+void add_heap_options(Options& options, TracingOptions& tracing) {
+    agent::HeapSettings& heap = tracing.heap;
+    heap = {.mode = agent::HeapMode::sampled, .seed = std::random_device()()};
+    options.heading("The heap");
+    options.add(0, "heap", "MODE",
+                "sampled (the default) tracks large blocks and a draw of the small ones; all tracks every block, which "
+                "is slow; off tracks none.",
+                [&](const std::string& text) { heap.mode = static_cast<agent::HeapMode>(parse_enum<HeapMode>(text)); });
+    options.add(
+        0, "heap-error", "PERCENT",
+        "Choose the interval so that the live heap is known to within this much, at 95% confidence, whatever it costs.",
+        [&](const std::string& text) {
+            constexpr double z = 1.96;
+            const double error = parse_percent(text);
+            if (error < 0.001 || error > 1) {
+                throw Error("it must be from 0.1 to 100; --heap all is exact");
+            }
+            heap.wanted_samples = static_cast<std::uint64_t>(std::ceil(z * z / (error * error)));
+            heap.interval = 64;
+            heap.may_throttle = false;
+        });
+    options.add(0, "heap-interval", "SIZE", "The mean bytes allocated between two samples (64K), whatever it costs.",
+                [&](const std::string& text) {
+                    heap = {heap.mode, false, parse_size(text), 0, heap.seed};
+                    if (heap.interval < 16 || heap.interval > 1024 * mib) {
+                        throw Error("it must be from 16 to 1G");
+                    }
+                });
+    options.add(0, "heap-seed", "N", "Draw the same blocks as in another run with this seed.",
+                [&](const std::string& text) { heap.seed = scramble(parse_whole(text, 0, UINT64_MAX)); });
+    add_wrapper_option(options, tracing.wrappers);
+}
+
 void check_tracing_options(const TracingOptions& tracing) {
+    if (tracing.heap.mode != agent::HeapMode::sampled && !tracing.heap.may_throttle) {
+        throw UsageError("--heap-error and --heap-interval apply only to --heap sampled");
+    }
     if (!tracing.choice.more_files.empty() && tracing.choice.text.empty()) {
         throw UsageError("--trace-in needs --trace-function, --trace-lines or --trace-object");
     }

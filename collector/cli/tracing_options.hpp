@@ -7,6 +7,7 @@ namespace memsample {
 
 /// --reuse, --trace, and the options that go with them.
 void add_tracing_options(Options& options, TracingOptions& tracing);
+void add_heap_options(Options& options, TracingOptions& tracing);
 /// Throws UsageError for options that mean nothing together.
 void check_tracing_options(const TracingOptions& tracing);
 

@@ -180,6 +180,16 @@ const Mapping* AddressSpace::code_for_data(const Mapping& mapping) const {
     return nullptr;
 }
 
+std::vector<const Mapping*> AddressSpace::code_mappings() const {
+    std::vector<const Mapping*> code;
+    for (const auto& [start, mapping] : mappings_) {
+        if (mapping.code) {
+            code.push_back(&mapping);
+        }
+    }
+    return code;
+}
+
 AddressSpace AddressSpace::forked(const std::shared_ptr<CodeFile>& anonymous_code) const {
     AddressSpace copy = *this;
     for (auto& [start, mapping] : copy.mappings_) {

@@ -48,6 +48,7 @@ public:
     Mapping* find_data(std::uint64_t address);
     /// The code mapping of the binary whose data `mapping` may hold; null if there is none.
     const Mapping* code_for_data(const Mapping& mapping) const;
+    std::vector<const Mapping*> code_mappings() const;
     void split_at(std::uint64_t address);
 
     /// The copy that a forked child starts with.

@@ -39,10 +39,11 @@ Id Catalogue::module_id(CodeFile& code) {
     return module.id;
 }
 
-Id Catalogue::site_id(CodeFile* code, Site site) {
+Id Catalogue::site_id(CodeFile* code, Site site, bool with_lines) {
     site.module = code != nullptr ? module_id(*code) : 0;
     const std::uint64_t access = static_cast<std::uint64_t>(site.kind) << 32 | std::uint64_t{site.size} << 2 |
-                                 (site.in_tracer ? 2 : 0) | (site.inferred ? 1 : 0);
+                                 (site.in_tracer ? 2 : 0) | (site.inferred ? 1 : 0) |
+                                 std::uint64_t{with_lines ? 1U : 0U} << 40;
     return sites_.get({site.module, site.offset, access}, [&] {
         site.id = ++last_site_;
         CodeLayout* const layout = code != nullptr ? code->layout() : nullptr;
@@ -51,7 +52,7 @@ Id Catalogue::site_id(CodeFile* code, Site site) {
         }
         writer_.add(site);
         if (code != nullptr && code->anonymous_pid() == 0) {
-            names_.add(NameWorker::CodeRequest{code->files(), site.id, site.offset});
+            names_.add(NameWorker::CodeRequest{code->files(), site.id, site.offset, with_lines});
         } else if (auto map = code != nullptr ? surroundings_.perf_map_path(code->anonymous_pid()) : ""; !map.empty()) {
             names_.add(NameWorker::JitRequest{std::move(map), site.id, site.offset});
         }
@@ -95,10 +96,31 @@ Mapping& Catalogue::describe_region(LiveProcess& process, Mapping& mapping, std:
         region.kind = is_in_image ? RegionKind::image : region.kind;
         region.name = is_in_image ? "" : region.name;
     }
-    region.id = mapping.region = mapping.region != 0 ? mapping.region : ++last_region_;
+    region.id = mapping.region;
+    mapping.region = add_region(process, std::move(region));
     mapping.region_is_current = true;
-    writer_.add(std::move(region));
     return mapping;
+}
+
+Id Catalogue::add_region(LiveProcess& process, Region region) {
+    constexpr std::uint64_t huge_page_bytes = 2 * mib;
+    const Id id = region.id = region.id != 0 ? region.id : ++last_region_;
+    region.process = process.record.id;
+    if (region.end - region.start >= huge_page_bytes && region.death == 0 && region.kind != RegionKind::stack) {
+        process.large_regions[id] = {region.start, region.end};
+    } else {
+        process.large_regions.erase(id);
+    }
+    writer_.add(std::move(region));
+    return id;
+}
+
+void Catalogue::name_data(CodeFile& image, std::uint64_t offset) {
+    const std::int64_t stretch = data_stretch_of(offset);
+    named_stretches_.get({module_id(image), static_cast<std::uint64_t>(stretch)}, [&] {
+        names_.add(NameWorker::DataRequest{image.files(), stretch});
+        return true;
+    });
 }
 
 Id Catalogue::region_id(LiveProcess& process, Mapping* mapping, std::uint64_t address) {
@@ -109,11 +131,7 @@ Id Catalogue::region_id(LiveProcess& process, Mapping* mapping, std::uint64_t ad
         mapping = &describe_region(process, *mapping, std::max(address, mapping->start));
     }
     if (mapping->image) {
-        const std::int64_t stretch = data_stretch_of(address - mapping->image_base);
-        named_stretches_.get({mapping->image->files()->module.id, static_cast<std::uint64_t>(stretch)}, [&] {
-            names_.add(NameWorker::DataRequest{mapping->image->files(), stretch});
-            return true;
-        });
+        name_data(*mapping->image, address - mapping->image_base);
     }
     return mapping->region;
 }

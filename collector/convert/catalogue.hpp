@@ -15,11 +15,17 @@ public:
 
     Id module_id(CodeFile& code);
     /// `site` needs its offset, and its access if it has one. `code` is null for unmapped code.
-    Id site_id(CodeFile* code, Site site);
+    Id site_id(CodeFile* code, Site site, bool with_lines = true);
+    /// Sites are numbered in the order of their first use.
+    Id last_site() const { return last_site_; }
     Id call_id(Id caller, Id site);
 
     /// `mapping` is the one at `address`, or null.
     Id region_id(LiveProcess& process, Mapping* mapping, std::uint64_t address);
+    /// Writes it, and gives it an id unless it has one.
+    Id add_region(LiveProcess& process, Region region);
+    /// Asks for the variables around `offset`.
+    void name_data(CodeFile& image, std::uint64_t offset);
     /// Learns from a thread's stack pointer whose stack a mapping is.
     static void note_stack(LiveProcess& process, std::uint32_t tid, std::uint64_t stack_pointer);
 

@@ -2,7 +2,7 @@
 
 #include "elf/code_layout.hpp"
 #include "names/file_finder.hpp"
-#include "perf/records.hpp"
+#include "os/proc.hpp"
 
 namespace memsample {
 
@@ -41,8 +41,9 @@ public:
     virtual std::shared_ptr<CodeFile> code_file(const MmapRecord& mapping) = 0;
     /// The process's mappings as they are now.
     virtual std::vector<MmapRecord> current_mappings(std::uint32_t /*pid*/) { return {}; }
-    /// Bytes of anonymous code; fewer where they can't be read.
-    virtual Bytes read_code(std::uint32_t /*pid*/, std::uint64_t /*address*/, std::size_t /*size*/) { return {}; }
+    virtual std::vector<MappedPages> mapped_pages(std::uint32_t /*pid*/) { return {}; }
+    /// Fewer bytes where they can't be read.
+    virtual Bytes read_memory(std::uint32_t /*pid*/, std::uint64_t /*address*/, std::size_t /*size*/) { return {}; }
     /// Where a JIT compiler would have named the process's code; empty if there is no such place.
     virtual std::filesystem::path perf_map_path(std::uint32_t pid) = 0;
 };

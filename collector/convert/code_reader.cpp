@@ -1,6 +1,8 @@
 #include "convert/code_reader.hpp"
 
 #include "support/units.hpp"
+#include "x86/loop_usage.hpp"
+#include "x86/pointer_trail.hpp"
 
 namespace memsample {
 namespace {
@@ -16,19 +18,18 @@ x86::BlamePlan plan_in_window(ByteSpan bytes, std::uint64_t start, std::uint64_t
 
 Bytes CodeReader::read(CodeFile& code, std::uint64_t offset, std::size_t size) {
     if (code.anonymous_pid() != 0) {
-        return surroundings_.read_code(code.anonymous_pid(), offset, size);
+        return surroundings_.read_memory(code.anonymous_pid(), offset, size);
     }
     return code.elf() != nullptr && code.elf()->is_x86() ? code.elf()->file()->read_at(offset, size) : Bytes();
 }
 
-x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset) {
+const x86::FunctionCode* CodeReader::function_at(CodeFile& code, std::uint64_t offset) {
     constexpr std::size_t max_function_bytes = 256 * kib;
     constexpr std::size_t max_held_instructions = 80'000;
     const auto function = code.layout()->function_at(offset);
     const bool is_64_bit = code.elf()->is_64_bit();
     if (!function || function->size > max_function_bytes) {
-        const std::uint64_t start = offset - std::min<std::uint64_t>(offset, window);
-        return plan_in_window(read(code, start, 2 * window), start, offset, is_64_bit);
+        return nullptr;
     }
     const std::pair key(code.files()->module.id, function->address);
     auto decoded = functions_.find(key);
@@ -42,7 +43,51 @@ x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset) 
                 .first;
         held_instructions_ += decoded->second.instructions().size() + 1;
     }
-    return {decoded->second, offset};
+    return &decoded->second;
+}
+
+x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset) {
+    if (const x86::FunctionCode* const function = function_at(code, offset)) {
+        return {*function, offset};
+    }
+    const std::uint64_t start = offset - std::min<std::uint64_t>(offset, window);
+    return plan_in_window(read(code, start, 2 * window), start, offset, code.elf()->is_64_bit());
+}
+
+CodeReader::Context CodeReader::context_of(CodeFile& code, std::uint64_t offset, std::uint64_t code_base,
+                                           const x86::Registers* registers) {
+    const x86::FunctionCode* const function =
+        code.elf() != nullptr && code.elf()->is_64_bit() ? function_at(code, offset) : nullptr;
+    const auto index = function != nullptr ? function->index_at(offset) : std::nullopt;
+    if (!index || function->instructions()[*index].access == AccessKind::unknown) {
+        return {};
+    }
+    return {x86::find_usage(*function, *index, registers),
+            with_frame_clues(code, x86::trace_pointer(*function, *index, code_base))};
+}
+
+std::vector<TypeClue> CodeReader::result_clues(CodeFile& code, std::uint64_t offset, std::uint64_t code_base) {
+    const x86::FunctionCode* const function = code.elf() != nullptr ? function_at(code, offset) : nullptr;
+    const auto index = function != nullptr ? function->index_at(offset) : std::nullopt;
+    return index ? with_frame_clues(code, x86::trace_result(*function, *index, code_base)) : std::vector<TypeClue>();
+}
+
+/// GCC places locals by the frame's address, and not by a register.
+std::vector<TypeClue> CodeReader::with_frame_clues(CodeFile& code, const std::vector<TypeClue>& clues) {
+    std::vector<TypeClue> all;
+    for (const TypeClue& clue : clues) {
+        all.push_back(clue);
+        if (clue.root != x86::rsp && clue.root != x86::rbp) {
+            continue;
+        }
+        if (const std::optional<UnwindRule>& rule = unwind_rule_at(code, clue.last);
+            rule && rule->frame.kind == UnwindRule::Place::Kind::value && rule->frame.base == clue.root) {
+            all.push_back(clue);
+            all.back().root = TypeClue::frame_address;
+            all.back().offsets.front() -= rule->frame.offset;
+        }
+    }
+    return all;
 }
 
 x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Registers& registers,

@@ -2,6 +2,8 @@
 
 #include "convert/bounded_map.hpp"
 #include "convert/code_file.hpp"
+#include "model/type_records.hpp"
+#include "names/type_clue.hpp"
 #include "x86/blame.hpp"
 
 namespace memsample {
@@ -23,10 +25,23 @@ public:
     /// How the instruction at `offset` touches memory.
     Access access_at(CodeFile& code, std::uint64_t offset);
 
+    struct Context {
+        Usage usage;
+        std::vector<TypeClue> clues;
+    };
+    /// What the code around an access in a binary shows of it. See x86::find_usage for `registers`.
+    Context context_of(CodeFile& code, std::uint64_t offset, std::uint64_t code_base, const x86::Registers* registers);
+
+    /// To the type of what a call returns to `offset`.
+    std::vector<TypeClue> result_clues(CodeFile& code, std::uint64_t offset, std::uint64_t code_base);
+
     /// The result lasts until the next call.
     const std::optional<UnwindRule>& unwind_rule_at(CodeFile& code, std::uint64_t offset);
 
 private:
+    /// Null if its bounds are not known, or it is huge. The result lasts until the next call.
+    const x86::FunctionCode* function_at(CodeFile& code, std::uint64_t offset);
+    std::vector<TypeClue> with_frame_clues(CodeFile& code, const std::vector<TypeClue>& clues);
     x86::BlamePlan plan_in_binary(CodeFile& code, std::uint64_t offset);
     Bytes read(CodeFile& code, std::uint64_t offset, std::size_t size);
 

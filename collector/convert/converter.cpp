@@ -1,5 +1,6 @@
 #include "convert/converter.hpp"
 
+#include "analysis/code_map.hpp"
 #include "convert/unwind.hpp"
 #include "perf/data_source.hpp"
 #include "protocol/channel.hpp"
@@ -24,7 +25,8 @@ bool is_wanted(const SampleRecord& record, const EventRole& role) {
 Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths,
                      std::uint64_t start_wall_time)
     : writer_(writer), names_(writer, std::move(paths), start_wall_time), processes_(writer, surroundings),
-      catalogue_(writer, names_, surroundings), code_(surroundings), gaps_(writer),
+      catalogue_(writer, names_, surroundings), code_(surroundings), gaps_(writer), heaps_(writer, catalogue_),
+      watcher_(writer, processes_, catalogue_, surroundings),
       kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = "[kernel]"}})) {}
 
 void Converter::add(const PerfRecord& record, const EventRole& role) {
@@ -41,16 +43,91 @@ void Converter::add(const PerfRecord& record, const EventRole& role) {
             } else if constexpr (std::is_same_v<Body, ThrottleRecord>) {
                 gaps_.add_throttle(role.stream, body, record.time);
             } else if constexpr (!std::is_same_v<Body, std::monostate>) {
+                end_heap_if_over(record, false);
                 processes_.apply(body, record.time);
+                end_heap_if_over(record, true);
             }
         },
         record.body);
 }
 
 void Converter::finish(std::uint64_t all_lost, std::uint64_t time, const std::function<bool(double)>& keep_waiting) {
+    set_paused(false, time);
     gaps_.finish(all_lost, time);
     writer_.flush();
     names_.finish(keep_waiting);
+}
+
+void Converter::end_heap_if_over(const PerfRecord& record, bool is_applied) {
+    const auto* const name = std::get_if<CommRecord>(&record.body);
+    const auto* const task = std::get_if<TaskRecord>(&record.body);
+    const std::uint32_t pid = !is_applied && name != nullptr && name->is_exec                            ? name->pid
+                              : is_applied && task != nullptr && task->is_exit && !is_running(task->pid) ? task->pid
+                                                                                                         : 0;
+    if (LiveProcess* const process = pid != 0 ? processes_.find(pid) : nullptr) {
+        heaps_.end_process(*process, record.time);
+    }
+}
+
+void Converter::set_paused(bool is_paused, std::uint64_t time) {
+    if (paused_since_ && !is_paused) {
+        writer_.add(Gap{0, GapKind::paused, *paused_since_, time});
+    }
+    paused_since_ = is_paused ? std::optional(paused_since_.value_or(time)) : std::nullopt;
+}
+
+Id Converter::data_region(LiveProcess& process, Mapping* mapping, std::uint64_t address, std::uint64_t time,
+                          Extent& valid) {
+    using Kind = Mapping::Kind;
+    const std::size_t large_regions = process.large_regions.size();
+    Id region = process.heap ? heaps_.region_id(process, address, valid) : 0;
+    if (region == 0) {
+        region = catalogue_.region_id(process, mapping, address);
+        // Describing a mapping may have split it.
+        mapping = process.space.find(address);
+        if (process.heap && mapping != nullptr && !mapping->image &&
+            (mapping->kind == Kind::heap || mapping->kind == Kind::arena || mapping->kind == Kind::anonymous)) {
+            const Id neighbourhood = heaps_.neighbourhood_id(process, address, time, valid);
+            region = neighbourhood != 0 ? neighbourhood : region;
+        }
+    }
+    if (process.large_regions.size() > large_regions) {
+        watcher_.note_large_regions(process.record.pid, time);
+    }
+    return region;
+}
+
+Id Converter::access_site(const CodePoint& point, const Site& site, const x86::Registers* registers) {
+    const Id last = catalogue_.last_site();
+    const Id id = catalogue_.site_id(point.code.get(), site);
+    if (id > last && site.kind != AccessKind::unknown && point.code) {
+        CodeReader::Context context = code_.context_of(*point.code, site.offset, point.base, registers);
+        if (context.usage.stride != 0 || context.usage.is_updated) {
+            context.usage.id = id;
+            writer_.add(context.usage);
+        }
+        if (!context.clues.empty()) {
+            names_.add(NameWorker::TypeRequest{point.code->files(), id, site.offset, std::move(context.clues)});
+        }
+    }
+    return id;
+}
+
+Id Converter::allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses) {
+    Id call = 0;
+    std::tuple<CodePoint, Id, std::uint64_t> innermost;
+    for (auto address = return_addresses.rbegin(); address != return_addresses.rend(); ++address) {
+        const CodePoint point = locate_code(process, *address - 1);
+        const bool with_lines = !point.code || !is_runtime_library(point.code->files()->module.path);
+        const Id site = catalogue_.site_id(point.code.get(), {.offset = *address - 1 - point.base}, with_lines);
+        call = catalogue_.call_id(call, site);
+        innermost = with_lines && point.code ? std::tuple(point, site, *address - point.base) : innermost;
+    }
+    if (const auto& [point, site, offset] = innermost; site != 0 && typed_allocators_.insert(site).second) {
+        names_.add(NameWorker::TypeRequest{point.code->files(), site, offset - 1,
+                                           code_.result_clues(*point.code, offset, point.base)});
+    }
+    return call;
 }
 
 Converter::CodePoint Converter::locate_code(LiveProcess& process, std::uint64_t ip) {
@@ -69,22 +146,23 @@ Converter::CodeSpot Converter::site_at(std::uint32_t pid, std::uint64_t time, st
     }
     const CodePoint point = locate_code(process, pc);
     access.offset = pc - point.base;
-    return {catalogue_.site_id(point.code.get(), access), point.base};
+    return {access_site(point, access, nullptr), point.base};
 }
 
 Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address) {
     constexpr std::uint64_t page = 4 * kib;
     LiveProcess& process = processes_.process(pid, time);
     Mapping* const known = process.space.find_data(address);
-    const Id region = catalogue_.region_id(
-        process, known != nullptr ? known : processes_.find_unreported(process, address, time), address);
-    // Describing a mapping may have split it.
+    Extent valid{0, UINT64_MAX};
+    const Id region = data_region(
+        process, known != nullptr ? known : processes_.find_unreported(process, address, time), address, time, valid);
     const Mapping* const mapping = process.space.find(address);
-    if (mapping == nullptr) {
-        return {region, address / page * page, address / page * page + std::min(page, ~(address / page * page))};
-    }
-    return {region, mapping->start, mapping->end, mapping->image ? &mapping->image->files()->module : nullptr,
-            mapping->image_base};
+    const std::uint64_t page_start = address / page * page;
+    const Extent bounds = mapping != nullptr ? Extent{mapping->start, mapping->end}
+                                             : Extent{page_start, page_start + std::min(page, ~page_start)};
+    return {region, std::max(valid.begin, bounds.begin), std::min(valid.end, bounds.end),
+            mapping != nullptr && mapping->image ? &mapping->image->files()->module : nullptr,
+            mapping != nullptr ? mapping->image_base : 0};
 }
 
 Id Converter::thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time) {
@@ -145,7 +223,8 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
         return;
     }
     ++samples_taken_;
-    if (!is_wanted(record, role)) {
+    if (paused_since_ || !is_wanted(record, role)) {
+        paused_time_ += paused_since_ && role.source == Source::timer ? record.period : 0;
         return;
     }
     LiveProcess& process = processes_.process(record.pid, time);
@@ -181,7 +260,8 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
         const bool is_mapped = mapping != nullptr && mapping->kind != Mapping::Kind::reserved;
         if (is_mapped || record.address != 0 ||
             (access.anchor == 0 && !access.inferred && is_plausible_user_address(place))) {
-            sample[Field::region] = catalogue_.region_id(process, mapping, place);
+            Extent valid{0, UINT64_MAX};
+            sample[Field::region] = data_region(process, mapping, place, time, valid);
         } else {
             access = {access.offset, access.kind, access.size};
         }
@@ -190,11 +270,14 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     sample[Field::thread] = processes_.thread_id(process, record.tid);
     sample[Field::time] = time;
     sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
-    sample[Field::site] = catalogue_.site_id(point.code.get(), {.offset = access.offset,
-                                                                .kind = access.kind,
-                                                                .size = access.size,
-                                                                .inferred = access.inferred,
-                                                                .in_tracer = original || in_agent});
+    const bool has_own_registers = role.source == Source::timer && !original && access.address != 0 && !access.inferred;
+    sample[Field::site] = access_site(point,
+                                      {.offset = access.offset,
+                                       .kind = access.kind,
+                                       .size = access.size,
+                                       .inferred = access.inferred,
+                                       .in_tracer = original || in_agent},
+                                      has_own_registers ? &registers : nullptr);
     sample[Field::code_base] = point.base;
     sample[Field::address] = access.address;
     sample[Field::anchor] = access.anchor;

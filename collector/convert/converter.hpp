@@ -3,7 +3,9 @@
 #include "convert/catalogue.hpp"
 #include "convert/code_reader.hpp"
 #include "convert/gap_tracker.hpp"
+#include "convert/heap_tracker.hpp"
 #include "convert/original_place.hpp"
+#include "convert/process_watcher.hpp"
 
 namespace memsample {
 
@@ -47,6 +49,17 @@ public:
     Id thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time);
     bool is_running(std::uint32_t pid) const { return processes_.is_running(pid); }
 
+    // For the agent's notes, likewise.
+    ProcessTable& processes() { return processes_; }
+    HeapTracker& heaps() { return heaps_; }
+    ProcessWatcher& watcher() { return watcher_; }
+    /// `return_addresses` are innermost first. Frames in runtime libraries get no lines, which are slow to find.
+    Id allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses);
+    /// While the program has paused its recording, samples are dropped.
+    void set_paused(bool is_paused, std::uint64_t time);
+    /// The weight of the timer's samples that were dropped so.
+    std::uint64_t paused_time() const { return paused_time_; }
+
     /// Given an address in the agent's copy of some code, where that code is; none for any other address.
     using PlaceFinder = std::function<std::optional<OriginalPlace>(std::uint32_t pid, std::uint64_t ip)>;
     void set_original_place(PlaceFinder original_place) { original_place_ = std::move(original_place); }
@@ -62,6 +75,10 @@ private:
     };
 
     void add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time);
+    void end_heap_if_over(const PerfRecord& record, bool is_applied);
+    Id data_region(LiveProcess& process, Mapping* mapping, std::uint64_t address, std::uint64_t time, Extent& valid);
+    /// Also describes the code around a new one.
+    Id access_site(const CodePoint& point, const Site& site, const x86::Registers* registers);
     CodePoint locate_code(LiveProcess& process, std::uint64_t ip);
     x86::Blame blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
                      const x86::Registers& registers);
@@ -73,9 +90,14 @@ private:
     Catalogue catalogue_;
     CodeReader code_;
     GapTracker gaps_;
+    HeapTracker heaps_;
+    ProcessWatcher watcher_;
     std::shared_ptr<CodeFile> kernel_code_;
     PlaceFinder original_place_;
     std::uint64_t samples_taken_ = 0;
+    std::optional<std::uint64_t> paused_since_;
+    std::uint64_t paused_time_ = 0;
+    std::set<Id> typed_allocators_; ///< sites
 };
 
 } // namespace memsample

@@ -3,7 +3,7 @@
 namespace memsample {
 
 NameWorker::NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time)
-    : writer_(writer), namer_(writer, std::move(paths), 1, abandon_.get_token()), start_wall_time_(start_wall_time),
+    : writer_(writer), namer_(writer, std::move(paths), 1, 1, abandon_.get_token()), start_wall_time_(start_wall_time),
       thread_([this] { run(); }) {}
 
 NameWorker::~NameWorker() {
@@ -67,7 +67,11 @@ void NameWorker::run() {
 }
 
 void NameWorker::serve(const CodeRequest& request) {
-    namer_.write_frames(request.site, namer_.find_frames(*request.files, request.offset));
+    namer_.write_frames(request.site, namer_.find_frames(*request.files, request.offset, request.with_lines));
+}
+
+void NameWorker::serve(const TypeRequest& request) {
+    namer_.write_site_type(*request.files, request.site, request.offset, request.clues);
 }
 
 void NameWorker::serve(const DataRequest& request) {

@@ -18,6 +18,13 @@ public:
         std::shared_ptr<const ModuleFiles> files;
         Id site;
         std::uint64_t offset;
+        bool with_lines = true;
+    };
+    struct TypeRequest {
+        std::shared_ptr<const ModuleFiles> files;
+        Id site;
+        std::uint64_t offset;
+        std::vector<TypeClue> clues;
     };
     struct DataRequest {
         std::shared_ptr<const ModuleFiles> files;
@@ -28,7 +35,7 @@ public:
         Id site;
         std::uint64_t address;
     };
-    using Request = std::variant<CodeRequest, DataRequest, JitRequest>;
+    using Request = std::variant<CodeRequest, TypeRequest, DataRequest, JitRequest>;
 
     /// JIT maps older than `start_wall_time` are ignored.
     NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time);
@@ -47,6 +54,7 @@ private:
 
     void run();
     void serve(const CodeRequest& request);
+    void serve(const TypeRequest& request);
     void serve(const DataRequest& request);
     void serve(const JitRequest& request);
     void name_jit_code(bool final);

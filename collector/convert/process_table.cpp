@@ -96,6 +96,8 @@ void ProcessTable::apply(const TaskRecord& record, std::uint64_t time) {
         LiveProcess& child = start_process(record.pid, origin.record.id, origin.record.command, time);
         child.space = origin.space.forked(child.anonymous_code);
         child.losses_seen = origin.losses_seen;
+        child.heap =
+            origin.heap ? std::make_shared<LiveHeap>(LiveHeap{.parent = origin.heap, .forked_at = time}) : nullptr;
     }
 }
 
@@ -112,6 +114,11 @@ void ProcessTable::forget_oldest_exit() {
             processes_.erase(found);
         }
     }
+}
+
+LiveProcess* ProcessTable::find(std::uint32_t pid) {
+    const auto found = processes_.find(pid);
+    return found != processes_.end() ? &found->second : nullptr;
 }
 
 bool ProcessTable::is_running(std::uint32_t pid) const {

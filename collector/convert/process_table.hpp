@@ -1,6 +1,8 @@
 #pragma once
 
 #include "convert/address_space.hpp"
+#include "convert/live_heap.hpp"
+#include "names/code_search.hpp"
 #include "store/session_writer.hpp"
 
 #include <deque>
@@ -22,6 +24,8 @@ struct LiveProcess {
     std::array<Id, 2> stray_regions{}; ///< for user and for kernel addresses outside every mapping
     std::uint64_t mappings_read_at = 0;
     std::uint64_t losses_seen = 0;
+    std::shared_ptr<LiveHeap> heap;     ///< null until an agent tells of it
+    std::map<Id, Extent> large_regions; ///< that have samples, and could have huge pages
 };
 
 /// The processes and threads of a recording, as of the last record. It forgets those that have
@@ -39,6 +43,8 @@ public:
     /// Created if it isn't known, and brought up to date after a loss.
     LiveProcess& process(std::uint32_t pid, std::uint64_t time);
     Id thread_id(LiveProcess& process, std::uint32_t tid);
+    /// Null if it isn't known.
+    LiveProcess* find(std::uint32_t pid);
     bool is_running(std::uint32_t pid) const;
     /// Looks again for a mapping that was never reported, as after mremap. Null if there is none.
     Mapping* find_unreported(LiveProcess& process, std::uint64_t address, std::uint64_t time);

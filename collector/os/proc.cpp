@@ -33,6 +33,26 @@ std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid)
     return mappings;
 }
 
+std::vector<MappedPages> read_mapped_pages(const SystemRoot& root, std::uint32_t pid) {
+    std::vector<MappedPages> mappings;
+    for (const std::string& line : split(root.text(fmt::format("proc/{}/smaps", pid)).value_or(""), '\n')) {
+        const std::string_view first = std::string_view(line).substr(0, line.find(' '));
+        if (const std::size_t dash = first.find('-'); dash != std::string_view::npos) {
+            mappings.push_back(
+                {to_number(first.substr(0, dash), 16).value_or(0), to_number(first.substr(dash + 1), 16).value_or(0)});
+        } else if (!mappings.empty() && line.ends_with(" kB")) {
+            const std::uint64_t bytes =
+                kib * to_number(trim(std::string_view(line).substr(first.size(), line.size() - first.size() - 2)))
+                          .value_or(0);
+            const bool is_reserved_pool = first.ends_with("_Hugetlb:");
+            mappings.back().resident_bytes += first == "Rss:" || is_reserved_pool ? bytes : 0;
+            mappings.back().huge_bytes +=
+                first == "AnonHugePages:" || first.ends_with("PmdMapped:") || is_reserved_pool ? bytes : 0;
+        }
+    }
+    return mappings;
+}
+
 std::uint64_t read_private_resident_bytes(const SystemRoot& root, std::uint32_t pid) {
     std::uint64_t bytes = 0;
     for (const char* const name : {"RssAnon", "RssFile"}) {

@@ -10,6 +10,15 @@ namespace memsample {
 /// Its mappings, as the records that would have announced them; none if it has gone.
 std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid);
 
+struct MappedPages {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t resident_bytes = 0;
+    std::uint64_t huge_bytes = 0;
+};
+/// In address order. The kernel walks the page tables for this.
+std::vector<MappedPages> read_mapped_pages(const SystemRoot& root, std::uint32_t pid);
+
 /// Without shared memory, of which the agent has much; 0 if the process has gone.
 std::uint64_t read_private_resident_bytes(const SystemRoot& root, std::uint32_t pid);
 

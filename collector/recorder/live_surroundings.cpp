@@ -112,7 +112,7 @@ std::vector<MmapRecord> LiveSurroundings::current_mappings(std::uint32_t pid) {
     return read_mappings(SystemRoot(), pid);
 }
 
-Bytes LiveSurroundings::read_code(std::uint32_t pid, std::uint64_t address, std::size_t size) {
+Bytes LiveSurroundings::read_memory(std::uint32_t pid, std::uint64_t address, std::size_t size) {
     Bytes bytes(size);
     const iovec local{bytes.data(), size};
     const iovec remote{std::bit_cast<void*>(address), size};

@@ -14,7 +14,8 @@ public:
 
     std::shared_ptr<CodeFile> code_file(const MmapRecord& mapping) override;
     std::vector<MmapRecord> current_mappings(std::uint32_t pid) override;
-    Bytes read_code(std::uint32_t pid, std::uint64_t address, std::size_t size) override;
+    std::vector<MappedPages> mapped_pages(std::uint32_t pid) override { return read_mapped_pages(SystemRoot(), pid); }
+    Bytes read_memory(std::uint32_t pid, std::uint64_t address, std::size_t size) override;
     std::filesystem::path perf_map_path(std::uint32_t pid) override;
 
 private:

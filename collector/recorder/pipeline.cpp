@@ -113,6 +113,7 @@ void Pipeline::convert(std::uint64_t horizon) {
     if (accesses_) {
         accesses_->advance(UINT64_MAX);
     }
+    converter_.watcher().look(horizon);
 }
 
 void Pipeline::note_bad_record(const std::exception& error) {

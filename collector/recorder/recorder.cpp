@@ -20,7 +20,7 @@ namespace {
 
 /// Rings are drained this often even when they are not filling, to open binaries while their processes live.
 constexpr std::uint64_t drain_interval = 20 * millisecond;
-/// With agents, also so that a new thread soon gets its ticks.
+/// With bursts or a trace, also so that a new thread soon gets its ticks.
 constexpr std::uint64_t agent_drain_interval = 5 * millisecond;
 
 /// Waits until one of the descriptors is readable, or until `deadline`.
@@ -54,8 +54,12 @@ public:
     std::optional<ChildExit> run(const std::string& fallback) {
         listener_.started(choice_.explanation + (agent_ != nullptr ? agent_->explanation() : ""));
         if (!fallback.empty()) {
-            listener_.warned(fallback);
-            writer_.add(Note{fallback + "."});
+            // Sampling the heap is only a default, and its loss is no cause for alarm.
+            const bool was_asked_for =
+                options_.tracing.sees_accesses() || options_.tracing.heap.mode == agent::HeapMode::all;
+            was_asked_for ? listener_.warned(fallback) : listener_.started(fallback);
+            writer_.add(
+                Note{std::string(1, static_cast<char>(std::toupper(fallback.front()))) + fallback.substr(1) + "."});
         }
         if (agent_ != nullptr) {
             follow_agents();
@@ -71,8 +75,8 @@ public:
         }
         is_sampling_ = schedule.is_sampling();
         while (!schedule.has_ended()) {
-            wait_for(descriptors, std::min(now() + (agent_ != nullptr ? agent_drain_interval : drain_interval),
-                                           schedule.next_change()));
+            wait_for(descriptors,
+                     std::min(now() + (ticker_ ? agent_drain_interval : drain_interval), schedule.next_change()));
             signals_.relay_to(child_.pid());
             exit_ = child_.poll_exit();
             exit_ ? schedule.end(now()) : schedule.advance(now());
@@ -92,10 +96,13 @@ public:
 private:
     void follow_agents() {
         const Stream stream = agent_->stream(static_cast<Id>(choice_.plan.events.size() + 1));
-        writer_.add(stream);
-        outcome_.exact_source = stream.source;
-        outcome_.discards_trace = agent_->options().mode == agent::Mode::discard;
-        ticker_.emplace(host_, agent_->tick_period());
+        writer_.add(agent_->heap_setup());
+        if (agent_->options().sees_accesses()) {
+            writer_.add(stream);
+            outcome_.exact_source = stream.source;
+            outcome_.discards_trace = agent_->options().mode == agent::Mode::discard;
+            ticker_.emplace(host_, agent_->tick_period());
+        }
         accesses_ =
             &pipeline_.follow_agents(*agent_, stream.id, topology_.caches.empty() ? 0 : topology_.caches.back().size);
         agent_->set_paused(options_.delay != 0);
@@ -105,9 +112,11 @@ private:
         accesses_->finish(outcome_.ending);
         outcome_.bursts = accesses_->bursts();
         outcome_.untraced = accesses_->untraced();
-        if (ticker_->refused() > 0) {
+        outcome_.lost_heap_events = agent_->heap_setup().lost_events;
+        if (ticker_ && ticker_->refused() > 0) {
             outcome_.untraced.push_back(
-                {"the kernel gave a thread no timer, which starts its bursts", ticker_->refused()});
+                {"a thread got no timer to start its bursts, for lack of descriptors (ulimit -n) or memory",
+                 ticker_->refused()});
         }
         for (const Untraced& untraced : outcome_.untraced) {
             writer_.add(untraced);
@@ -206,6 +215,11 @@ private:
             return !signals_.relay_to(exit_ ? 0 : child_.pid());
         });
         ending.threads = converter.threads_started();
+        if (converter.paused_time() > 0) {
+            ending.watched_time = std::min(ending.watched_time, ending.user_time);
+            ending.watched_time -= std::min(ending.watched_time, converter.paused_time());
+        }
+        outcome_.was_paused = outcome_.was_paused || converter.paused_time() > 0;
         ending.sampling_time =
             (converter.samples_taken() + writer_.totals().lost) * choice_.plan.events.back().stream.sample_cost;
         ending.recorder_time = now(CLOCK_PROCESS_CPUTIME_ID);
@@ -238,12 +252,12 @@ private:
 } // namespace
 
 int record(const RecordOptions& options, const Host& host, RecordListener& listener) {
-    const std::string obstacle = options.tracing.mode ? why_no_agent(host.root, options.command.front()) : "";
-    if (!obstacle.empty() && options.tracing.mode != agent::Mode::bursts) {
+    const std::string obstacle = options.tracing.needs_agent() ? why_no_agent(host.root, options.command.front()) : "";
+    if (!obstacle.empty() && agent::is_trace(options.tracing.mode)) {
         throw Error("cannot trace: {}; record without --trace for samples", obstacle);
     }
     std::optional<AgentLaunch> agent;
-    if (options.tracing.mode && obstacle.empty()) {
+    if (options.tracing.needs_agent() && obstacle.empty()) {
         agent.emplace(options.tracing, options.command.front(), options.search_paths);
     }
     Child child(options.command, [&] {
@@ -255,8 +269,12 @@ int record(const RecordOptions& options, const Host& host, RecordListener& liste
     raise_descriptor_limit();
     std::optional<ChildExit> exit =
         Recording(options, host, child, agent ? &*agent : nullptr, signals, listener)
-            .run(obstacle.empty() ? ""
-                                  : "--reuse falls back to samples alone, so reuse is only estimated: " + obstacle);
+            .run(obstacle.empty()
+                     ? ""
+                     : (options.tracing.sees_accesses() ? "--reuse falls back to samples alone, so reuse is only "
+                                                          "estimated and heap blocks have no names: "
+                                                        : "heap blocks are not tracked: ") +
+                           obstacle);
     for (std::vector<pollfd> descriptors{{signals.descriptor(), POLLIN, 0}}; !exit && !(exit = child.poll_exit());) {
         wait_for(descriptors, now() + second);
         signals.relay_to(child.pid());

@@ -26,6 +26,7 @@ struct RecordOutcome {
     std::optional<Source> exact_source; ///< bursts or trace, if the agent was used
     bool discards_trace = false;
     std::uint64_t bursts = 0;
+    std::uint64_t lost_heap_events = 0;
     std::vector<Untraced> untraced;
 };
 

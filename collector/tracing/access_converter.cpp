@@ -1,5 +1,6 @@
 #include "tracing/access_converter.hpp"
 
+#include "os/clock.hpp"
 #include "tracing/burst_sampler.hpp"
 #include "tracing/obstacles.hpp"
 #include "tracing/trace_writer.hpp"
@@ -11,7 +12,7 @@ namespace memsample {
 AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
                                  std::uint64_t largest_cache)
     : launch_(launch), writer_(writer), converter_(converter),
-      reader_(*launch.channel(), launch.options().mode == agent::Mode::trace) {
+      reader_(*launch.channel(), launch.options().mode == agent::Mode::trace), notes_(writer, converter) {
     if (launch.options().mode == agent::Mode::bursts) {
         auto sampler = std::make_unique<BurstSampler>(writer, converter, stream, *launch.channel(), largest_cache);
         sampler_ = sampler.get();
@@ -37,6 +38,7 @@ void AccessConverter::back_more_segments() {
 
 void AccessConverter::scan(std::uint64_t horizon) {
     back_more_segments();
+    launch_.channel()->epoch = static_cast<std::uint32_t>(now() / (20 * millisecond));
     reader_.scan(horizon, [this](std::uint32_t cache, std::uint64_t first, ByteSpan recipes) {
         caches_[cache].book.add(first, recipes);
     });
@@ -48,6 +50,11 @@ void AccessConverter::advance(std::uint64_t time) {
 
 void AccessConverter::convert(const ReadPiece& piece) {
     const agent::Owner& owner = piece.owner;
+    if (piece.header.kind == agent::PieceKind::note) {
+        damaged_pieces_ += notes_.read(piece) ? 0 : 1;
+        sink_->note_mapping();
+        return;
+    }
     if (const auto known = cache_of_pid_.find(owner.pid);
         known == cache_of_pid_.end() || known->second != owner.cache) {
         leave_cache(owner.pid);
@@ -105,6 +112,9 @@ void AccessConverter::before(const PerfRecord& record) {
     } else if (const auto* const name = std::get_if<CommRecord>(&record.body); name != nullptr && name->is_exec) {
         end_thread(name->tid, record.time);
         leave_cache(name->pid);
+    } else if (const auto* const mapping = std::get_if<MmapRecord>(&record.body);
+               mapping != nullptr && (mapping->protection & PROT_EXEC) != 0 && !is_anonymous(mapping->path)) {
+        notes_.forget_chains();
     }
     if (!std::holds_alternative<SampleRecord>(record.body)) {
         sink_->note_mapping();
@@ -144,7 +154,8 @@ void AccessConverter::finish(Ending& ending) {
     advance(UINT64_MAX);
     end_thread(0, ending.time);
     flush();
-    ending.was_traced = sampler_ == nullptr;
+    ending.was_traced = agent::is_trace(launch_.options().mode);
+    writer_.add(launch_.heap_setup());
     ending.burst_time = sampler_ != nullptr ? sampler_->cost() : 0;
     untraced_ = launch_.channel().untraced();
     const bool never_started = launch_.channel()->agents_started == 0 && converter_.threads_started() > 0;

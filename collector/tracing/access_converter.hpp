@@ -2,6 +2,7 @@
 
 #include "tracing/access_sink.hpp"
 #include "tracing/launch.hpp"
+#include "tracing/note_reader.hpp"
 #include "tracing/pattern_finder.hpp"
 
 namespace memsample {
@@ -47,6 +48,7 @@ private:
     SessionWriter& writer_;
     Converter& converter_;
     SegmentReader reader_;
+    NoteReader notes_;
     std::unique_ptr<AccessSink> sink_;
     const BurstSampler* sampler_ = nullptr;
     std::map<std::uint32_t, LiveCache> caches_;

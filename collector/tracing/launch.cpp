@@ -7,15 +7,16 @@
 #include "support/units.hpp"
 #include "tracing/obstacles.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 namespace memsample {
 namespace {
 
-std::filesystem::path agent_path() {
+std::filesystem::path agent_path(std::string_view name = agent::file_name) {
     std::error_code ignored;
     return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-           MEMSAMPLE_AGENT_FOLDER / agent::file_name;
+           MEMSAMPLE_AGENT_FOLDER / name;
 }
 
 bool can_run_agent_code() {
@@ -31,6 +32,18 @@ template <std::size_t Size> void copy_text(std::array<char, Size>& to, const std
     text.copy(to.data(), Size - 1);
 }
 
+/// LD_PRELOAD has no way to quote.
+std::string preloadable_path(std::string_view name, const File& file) {
+    const std::string path = agent_path(name).string();
+    return path.find_first_of(" :$") == std::string::npos && path.size() < agent::Settings().agent_path.size()
+               ? path
+               : path_of_descriptor(file);
+}
+
+agent::Admission judge_command(const std::string& command) {
+    return agent::judge_program(find_program(command).c_str()) += agent::judge_environment(environ);
+}
+
 } // namespace
 
 std::string why_no_agent(const SystemRoot& root) {
@@ -43,6 +56,9 @@ std::string why_no_agent(const SystemRoot& root) {
     if (::access(agent_path().c_str(), R_OK) != 0) {
         return fmt::format("the agent, {}, can't be read: {}", agent_path().string(), errno_text());
     }
+    if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < agent::Channel::mapped_bytes()) {
+        return "the agent needs a file size limit (ulimit -f) above 1.1 GiB, for shared memory that is hardly used";
+    }
     return std::string(obstacle_text(agent::obstacle_in_process(UINT32_MAX, agent::own_pid_namespace())));
 }
 
@@ -50,20 +66,19 @@ std::string why_no_agent(const SystemRoot& root, const std::string& command) {
     if (std::string reason = why_no_agent(root); !reason.empty()) {
         return reason;
     }
-    const agent::Obstacle in_program = agent::obstacle_in_program(find_program(command).c_str());
-    std::string reason(
-        obstacle_text(in_program != agent::Obstacle::none ? in_program : agent::obstacle_in_environment(environ)));
+    std::string reason(obstacle_text(judge_command(command).obstacle));
     constexpr std::string_view subject = "a program";
     return reason.starts_with(subject) ? reason.replace(0, subject.size(), command) : reason;
 }
 
 AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& command, const SearchPaths& paths)
     : options_(options), filter_(resolve_choice(options.choice, find_program(command), paths)),
-      agent_(File::open(agent_path())) {
+      agent_(File::open(agent_path())), new_hooks_(File::open(agent_path(agent::new_file_name))) {
     constexpr std::uint64_t burst_backlog = 128 * mib;
     constexpr std::uint64_t trace_backlog = 32 * mib;
     agent::Settings& settings = channel_->settings;
-    settings.mode = options.mode.value_or(agent::Mode::bursts);
+    settings.mode = options.mode;
+    settings.heap = options.heap;
     settings.forces_bursts = options.forced_period != 0;
     settings.budget_millionths = static_cast<std::uint32_t>(options.budget * 1e6);
     settings.backlog_limit =
@@ -74,16 +89,14 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     channel_->longest_burst = burst_backlog / 8 * 7;
     choose_code();
 
-    // LD_PRELOAD has no way to quote.
-    const std::string path = agent_path().string();
-    const bool can_be_named =
-        path.find_first_of(" :$") == std::string::npos && path.size() < settings.agent_path.size();
-    copy_text(settings.agent_path, can_be_named ? path : path_of_descriptor(agent_));
+    copy_text(settings.agent_path, preloadable_path(agent::file_name, agent_));
+    copy_text(settings.new_path, preloadable_path(agent::new_file_name, new_hooks_));
     copy_text(settings.channel_path, channel_.path());
     const char* const others = agent::preloaded_libraries(environ);
-    entries_ = {
-        fmt::format("{}{}:{}", agent::preload_variable, settings.agent_path.data(), others != nullptr ? others : ""),
-        fmt::format("{}{}", agent::channel_variable, channel_.path())};
+    entries_ = {fmt::format("{}{}:{}:{}", agent::preload_variable, settings.agent_path.data(),
+                            judge_command(command).has_own_new ? settings.new_path.data() : "",
+                            others != nullptr ? others : ""),
+                fmt::format("{}{}", agent::channel_variable, channel_.path())};
     for (char** entry = environ; *entry != nullptr; ++entry) {
         environment_.push_back(*entry);
     }
@@ -95,12 +108,13 @@ void AgentLaunch::choose_code() {
     settings.is_selective = filter_.code.has_value();
     for (const auto& [path, ranges] : filter_.code.value_or(RangesByFile())) {
         if (settings.chosen_file_count == channel_->chosen_files.size() ||
-            settings.chosen_code_count + ranges.size() > channel_->chosen_code.size()) {
+            settings.chosen_code_count + ranges.size() > agent::Channel::most_chosen_code) {
             throw Error("the chosen code is in more than {} files or {} pieces; choose less, or trace all",
-                        channel_->chosen_files.size(), format_count(channel_->chosen_code.size()));
+                        channel_->chosen_files.size(), format_count(agent::Channel::most_chosen_code));
         }
         for (const Extent& range : ranges) {
-            channel_->chosen_code[settings.chosen_code_count++] = {settings.chosen_file_count, range.begin, range.end};
+            channel_->chosen_code()[settings.chosen_code_count++] = {settings.chosen_file_count, range.begin,
+                                                                     range.end};
         }
         channel_->chosen_files[settings.chosen_file_count++] = agent::hash_path(path);
     }
@@ -119,7 +133,14 @@ void AgentLaunch::set_paused(bool paused) {
     }
 }
 
+HeapSetup AgentLaunch::heap_setup() const {
+    return {static_cast<HeapMode>(options_.heap.mode), channel_->lost_notes, join(options_.wrappers, "\n")};
+}
+
 std::string AgentLaunch::explanation() const {
+    if (!options_.sees_accesses()) {
+        return "";
+    }
     if (options_.mode != agent::Mode::bursts) {
         return "; tracing " + (filter_.matches.empty() ? "every access" : join(filter_.matches, ", "));
     }

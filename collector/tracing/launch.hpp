@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/heap_records.hpp"
 #include "os/system_root.hpp"
 #include "tracing/shared_channel.hpp"
 #include "tracing/trace_filter.hpp"
@@ -29,6 +30,8 @@ public:
     std::uint64_t tick_period() const;
     /// The session's stream for what the agent records.
     Stream stream(Id id) const;
+    /// With what has been lost so far.
+    HeapSetup heap_setup() const;
     /// What it adds to the sampling, as the end of a sentence.
     std::string explanation() const;
 
@@ -38,6 +41,7 @@ private:
     const TracingOptions& options_;
     TraceFilter filter_;
     File agent_;
+    File new_hooks_;
     SharedChannel channel_;
     std::array<std::string, 2> entries_;
     std::vector<char*> environment_;

@@ -28,11 +28,13 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
     case Obstacle::seccomp:
         return "a process has a seccomp filter, which may forbid the agent's system calls";
     case Obstacle::address_limit:
-        return "a process limits its address space (ulimit -v or -d), of which the agent would take 2 GiB";
+        return "a process limits or locks its address space (ulimit -v or -d, mlockall), of which tracing takes 2 GiB";
     case Obstacle::shadow_stack:
         return "a process uses a shadow stack";
     case Obstacle::pid_namespace:
         return "a process is in another pid namespace";
+    case Obstacle::own_allocator:
+        return "a program has its allocator built in, so only its calls of mmap are seen";
     case Obstacle::instruction:
         return "an instruction can't be moved, so its thread ran natively for a while";
     case Obstacle::restartable_sequence:

@@ -24,10 +24,15 @@ struct TraceChoice {
 };
 
 struct TracingOptions {
-    std::optional<agent::Mode> mode;
-    double budget = 0;               ///< for bursts
-    std::uint64_t forced_period = 0; ///< of bursts, whatever the budget
+    agent::Mode mode = agent::Mode::heap_only;
+    agent::HeapSettings heap;
+    std::vector<std::string> wrappers; ///< globs of functions that only pass allocations on
+    double budget = 0;                 ///< for bursts
+    std::uint64_t forced_period = 0;   ///< of bursts, whatever the budget
     TraceChoice choice;
+
+    bool sees_accesses() const { return mode != agent::Mode::heap_only; }
+    bool needs_agent() const { return sees_accesses() || heap.mode != agent::HeapMode::off; }
 };
 
 ObjectChoice parse_object_choice(std::string_view text);

@@ -42,8 +42,7 @@ void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_
          stretch += data_stretch_bytes) {
         converter_.region_at(pid, touches.end_time, stretch);
     }
-    const bool covers_page = spot.start <= page_start && spot.end >= page_start + page_bytes;
-    known = {covers_page ? address / page_bytes : UINT64_MAX, 0, mappings_, pid, spot};
+    known = {address / page_bytes, 0, mappings_, pid, spot};
     if (chosen_data_ && spot.image != nullptr) {
         const auto ranges = chosen_data_->find(spot.image->path);
         known.chosen = ranges != chosen_data_->end() ? &ranges->second : nullptr;
@@ -52,11 +51,21 @@ void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_
 
 inline TraceWriter::KnownPage& TraceWriter::page_of(const Touches& touches, std::uint64_t address) {
     const std::uint64_t page = address / page_bytes;
+    const auto is_current = [&](const KnownPage& known) {
+        return known.page == page && known.mappings == mappings_ && known.pid == touches.owner.pid;
+    };
+    const auto holds = [&](const KnownPage& known) {
+        return address - known.spot.start < known.spot.end - known.spot.start;
+    };
     KnownPage& known = pages_[(page ^ page >> 11) % pages_.size()];
-    if (known.page != page || known.mappings != mappings_ || known.pid != touches.owner.pid) [[unlikely]] {
-        look_up(known, touches, address);
+    if (is_current(known) && holds(known)) [[likely]] {
+        return known;
     }
-    return known;
+    KnownPage& place = is_current(known) ? fragments_[(address >> 6 ^ page) % fragments_.size()] : known;
+    if (!is_current(place) || !holds(place)) {
+        look_up(place, touches, address);
+    }
+    return place;
 }
 
 bool TraceWriter::add(const Touches& touches) {

@@ -23,7 +23,7 @@ private:
         AccessChunkBuilder builder;
         std::uint64_t serial; ///< differs between any two chunks
     };
-    /// What was last found out about a page.
+    /// What was last found out about a page, or a part of one.
     struct KnownPage {
         std::uint64_t page = UINT64_MAX;
         std::uint64_t chunk = 0; ///< that has its window
@@ -48,6 +48,7 @@ private:
     Converter::DataSpot last_spot_;
     std::pair<std::uint32_t, std::uint64_t> last_spot_key_; ///< its pid, and the count of mappings then
     std::array<KnownPage, 2048> pages_;
+    std::array<KnownPage, 4096> fragments_; ///< for pages that blocks divide
 };
 
 } // namespace memsample

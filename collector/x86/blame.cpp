@@ -14,7 +14,6 @@ bool follows_links(const Instruction& load, std::span<const Instruction> loop) {
     const bool is_plain_load = (load.operation == Operation::move || load.operation == Operation::sign_extend) &&
                                load.access == AccessKind::load && load.destination.bits >= 32;
     return is_plain_load && !loop.empty() && std::ranges::all_of(loop, [&](const Instruction& other) {
-               constexpr RegisterSet kept_by_calls = set_of(rbx) | set_of(rbp) | 0xf000;
                if (other.flow == Flow::call) {
                    return (used & ~kept_by_calls) == 0;
                }

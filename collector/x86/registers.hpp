@@ -15,6 +15,8 @@ constexpr RegisterSet set_of(std::uint8_t number) {
     return number < register_count ? 1U << number : 0;
 }
 
+inline constexpr RegisterSet kept_by_calls = set_of(rbx) | set_of(rbp) | set_of(rsp) | 0xf000;
+
 /// A thread's user registers at a sample. They are used, and never stored.
 struct Registers {
     std::array<std::uint64_t, register_count> values{};

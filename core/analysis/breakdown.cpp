@@ -187,6 +187,10 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
                 if (with_shares) {
                     cell.tally.add(tables.sites[cell.site], (*batch)[Field::address][row], (*batch)[Field::anchor][row],
                                    weight);
+                    cell.tally.estimated += tables.regions[id(Field::region, row)].kind == RegionKind::neighbourhood &&
+                                                    profile.objects()[cell.object].process == 0
+                                                ? 1
+                                                : 0;
                 }
                 if (with_outcomes) {
                     cell.tally.add_outcome(Outcome::unpack((*batch)[Field::outcome][row]),

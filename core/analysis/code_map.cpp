@@ -42,6 +42,17 @@ bool is_library_header(std::string_view file) {
                [&](const char* part) { return file.find(part) != std::string_view::npos; });
 }
 
+bool is_system_library(std::string_view path) {
+    return path.starts_with("/usr/lib") || path.starts_with("/lib") || is_runtime_library(path);
+}
+
+bool is_runtime_library(std::string_view path) {
+    return std::ranges::any_of(std::array{"libc.so", "ld-linux", "libstdc++", "libc++", "libgcc_s", "libgfortran",
+                                          "libgomp", "libomp.", "libjemalloc", "libtcmalloc", "libmimalloc",
+                                          "libmemsample-"},
+                               [name = base_name(path)](const char* start) { return name.starts_with(start); });
+}
+
 CodePlace place_of(const Tables& tables, std::uint64_t site_id, std::size_t min_depth) {
     const Site& site = tables.sites[site_id];
     CodePlace place{.module = tables.modules[site.module].path};

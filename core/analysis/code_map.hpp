@@ -27,6 +27,9 @@ CodePlace place_of(const Tables& tables, std::uint64_t site, std::size_t min_dep
 CodePlace caller_of(const Tables& tables, std::uint64_t site, std::uint64_t call);
 
 bool is_library_header(std::string_view file);
+bool is_system_library(std::string_view path);
+/// A language's runtime, or an allocator.
+bool is_runtime_library(std::string_view path);
 
 /// A C++ name without its return type, template arguments and parameters.
 std::string plain_name(std::string_view name);

@@ -41,6 +41,8 @@ std::vector<char> sites_in_function(const Tables& tables, const std::string& glo
     });
 }
 
+} // namespace
+
 std::vector<char> objects_named(const ObjectMap& objects, const std::string& name) {
     const auto wanted_id = to_number(name);
     // Names in brackets would be character classes to a glob.
@@ -51,11 +53,15 @@ std::vector<char> objects_named(const ObjectMap& objects, const std::string& nam
         if (wanted_id || literal) {
             return wanted_id ? id == *wanted_id : candidate == name;
         }
+        // A heap object also goes by its function, or its place.
+        const DataObject& object = objects[id];
+        if (object.chain != 0 && (name_matches(name, candidate.substr(0, candidate.find(" ("))) ||
+                                  name == fmt::format("{}:{}", base_name(object.file), object.line))) {
+            return true;
+        }
         return candidate == bracketed || name_matches(name, candidate) || name_matches(name, base_name(candidate));
     });
 }
-
-} // namespace
 
 Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamChoice& streams, Wanted wanted,
                const Job& job)
@@ -115,7 +121,7 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
         wanted_.fields |= {Field::outcome};
     }
     if (wanted_.objects) {
-        wanted_.fields |= {Field::region, Field::address, Field::anchor};
+        wanted_.fields |= {Field::site, Field::region, Field::address, Field::anchor};
     }
     counts_distances_ = wanted_.fields.has(Field::distance) && streams.source == Source::trace;
     if (counts_distances_) {
@@ -177,8 +183,10 @@ void Cursor::find_objects() {
     batch_.objects.resize(batch_.size);
     for (std::size_t row = 0; row < batch_.size; ++row) {
         const std::uint64_t anchor = batch_[Field::anchor][row];
-        batch_.objects[row] = anchor != 0 ? objects.find_by_anchor(batch_[Field::region][row], anchor)
-                                          : objects.find(batch_[Field::region][row], batch_[Field::address][row]);
+        batch_.objects[row] =
+            anchor != 0
+                ? objects.find_by_anchor(batch_[Field::region][row], anchor, batch_[Field::site][row])
+                : objects.find(batch_[Field::region][row], batch_[Field::address][row], batch_[Field::site][row]);
     }
 }
 

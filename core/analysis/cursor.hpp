@@ -19,6 +19,9 @@ struct Wanted {
     bool objects = false;
 };
 
+/// For each object, whether it has this name, glob or id.
+std::vector<char> objects_named(const ObjectMap& objects, const std::string& name);
+
 /// The only way in which views read samples. It skips the chunks that the selection can't touch,
 /// and decodes only the columns that are needed. A trace stores no distances: asking for them reads it from its start.
 class Cursor {

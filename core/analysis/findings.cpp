@@ -1,27 +1,15 @@
 #include "analysis/findings.hpp"
 
-#include "analysis/code_map.hpp"
-#include "analysis/footprint.hpp"
-
 #include <algorithm>
 
 namespace memsample {
 namespace {
 
-constexpr std::uint64_t samples_for_a_finding = 30;
 /// CPU time is accounted by scheduler ticks, so shorter times are noise.
 constexpr std::uint64_t noticeable_time = 20 * millisecond;
 
 std::string nanoseconds_text(std::uint64_t time) {
     return format_seconds(to_seconds(time));
-}
-
-std::string share_text(double weight, const Tally& whole, Source source) {
-    if (source == Source::trace) {
-        return format_percent(ratio(weight, whole.weight));
-    }
-    const Share share = share_of(weight, whole);
-    return fmt::format("{:.0f}% ({:.0f}-{:.0f}%)", 100 * share.value, 100 * share.low, 100 * share.high);
 }
 
 std::string missed_time_text(const Coverage& coverage, const Ending& ending, bool has_losses) {
@@ -37,52 +25,17 @@ std::string missed_time_text(const Coverage& coverage, const Ending& ending, boo
         amount, format_count(ending.threads));
 }
 
-std::string footprint_text(const Profile& profile, const Breakdown& breakdown, const Group& group) {
-    const Id object = group.object;
-    const auto footprint = breakdown.extent(object).footprint;
-    const std::vector<Cache>& caches = profile.tables().caches;
-    if (!footprint || caches.empty() || breakdown.streams().source == Source::faults) {
-        const std::uint64_t size = profile.objects()[object].size;
-        return size != 0 ? fmt::format(" Its size is {}.", format_size(size)) : "";
-    }
-    const std::string fit = smallest_fit(caches, *footprint);
-    const std::string touched = fmt::format(" An estimated {} of it is in use", format_size(*footprint));
-    if (fit == "RAM") {
-        return fmt::format("{}, more than the largest cache ({}).", touched, format_size(caches.back().size));
-    }
-    return fmt::format(
-        "{}, which fits in {}{}.", touched, fit,
-        fit == "L1" && group.tally.inferred == 0 ? ": the time goes to the number of accesses, not to the cache" : "");
-}
-
-/// About the largest cache that the program misses often; empty if there is none.
-std::string misses_text(const Profile& profile, const Breakdown& breakdown, const std::vector<Group>& pairs) {
-    constexpr double often = 0.01;
-    const MissModel* const model = breakdown.miss_model();
-    for (std::size_t cache = model != nullptr ? model->caches().size() : 0; cache-- > 0;) {
-        const Group& top =
-            *std::ranges::max_element(pairs, {}, [&](const Group& group) { return group.misses.misses(cache); });
-        if (model->miss_ratio(breakdown.total_misses(), cache).low < often ||
-            top.misses.samples < samples_for_a_finding) {
-            continue;
-        }
-        const Cache& missed = model->caches()[cache];
-        const std::string pattern = pattern_text(profile.tables().patterns[top.missing_site]);
-        return fmt::format("{} causes {:.0f}% of the predicted misses of {}: {:.0f}% of its accesses to {} miss{}.",
-                           place_of(profile.tables(), top.site).describe(),
-                           100 * ratio(top.misses.misses(cache), breakdown.total_misses().misses(cache)),
-                           missed.level != 0 ? fmt::format("L{}", missed.level) : format_size(missed.size),
-                           100 * model->miss_ratio(top.misses, cache).value, profile.objects()[top.object].name,
-                           pattern.empty() ? "" : ", and their pattern is " + pattern);
-    }
-    return "";
-}
-
 } // namespace
 
-std::string untraced_text(const Untraced& untraced) {
-    return fmt::format("Not traced, {}: {}{}.", untraced.count == 1 ? "once" : format_count(untraced.count) + " times",
-                       untraced.reason,
+std::string lost_heap_text(std::uint64_t events) {
+    return fmt::format("{} allocations and frees were lost, because the recorder fell behind or too many threads ran "
+                       "at once; the heap's figures are off by those.",
+                       format_count(events));
+}
+
+std::string untraced_text(const Untraced& untraced, bool wanted_accesses) {
+    return fmt::format("{}, {}: {}{}.", wanted_accesses ? "Not traced" : "Heap not tracked",
+                       untraced.count == 1 ? "once" : format_count(untraced.count) + " times", untraced.reason,
                        untraced.first_name.empty()
                            ? ""
                            : fmt::format(" ({}{})", untraced.count > 1 ? "first in " : "", untraced.first_name));
@@ -110,6 +63,10 @@ std::string why_no_samples(const Ending& ending, bool paused) {
                        nanoseconds_text(ending.user_time));
 }
 
+bool has_exact_stream(const Tables& tables) {
+    return std::ranges::any_of(tables.streams, is_exact, &Stream::source);
+}
+
 std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary) {
     const Tables& tables = profile.tables();
     std::vector<Finding> findings;
@@ -128,8 +85,12 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
         findings.push_back({"throttled", fmt::format("The kernel throttled sampling for {}; use a lower rate.",
                                                      nanoseconds_text(throttled))});
     }
-    for (const Untraced& untraced : tables.untraced) {
-        findings.push_back({"not-traced", untraced_text(untraced)});
+    if (tables.heap.lost_events > 0) {
+        findings.push_back({"lost", lost_heap_text(tables.heap.lost_events)});
+    }
+    for (const Untraced& untraced :
+         has_exact_stream(tables) ? std::span(tables.untraced) : std::span<const Untraced>()) {
+        findings.push_back({"not-traced", untraced_text(untraced, true)});
     }
     if (!tables.ending) {
         return findings;
@@ -149,44 +110,6 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
              fmt::format("{} of the CPU time ({}) was in the kernel, which is not sampled.",
                          format_percent(ratio(ending.system_time, ending.system_time + ending.user_time)),
                          nanoseconds_text(ending.system_time))});
-    }
-    return findings;
-}
-
-std::vector<Finding> hot_spots(const Profile& profile, const Breakdown& breakdown) {
-    std::vector<Finding> findings;
-    const std::vector<Group> pairs = breakdown.groups({Key::line, Key::object}, true);
-    if (pairs.empty() || pairs.front().tally.samples < samples_for_a_finding) {
-        return findings;
-    }
-    const Group& top = pairs.front();
-    const AccessKind kind = profile.tables().sites[top.site].kind;
-    const Source source = breakdown.streams().source;
-    const char* const what = source == Source::timer    ? "sampled time"
-                             : source == Source::faults ? "page faults"
-                             : source == Source::other  ? "sampled events"
-                             : source == Source::trace  ? "traced accesses"
-                                                        : "sampled accesses";
-    findings.push_back(
-        {"hot-access",
-         fmt::format("{} {} {} in {} of the {}.{}", place_of(profile.tables(), top.site).describe(),
-                     kind == AccessKind::store  ? "writes"
-                     : kind == AccessKind::load ? "reads"
-                                                : "touches",
-                     profile.objects()[top.object].name, share_text(top.tally.weight, breakdown.total(), source), what,
-                     footprint_text(profile, breakdown, top))});
-    if (std::string text = misses_text(profile, breakdown, pairs); !text.empty()) {
-        findings.push_back({"misses", std::move(text)});
-    }
-    const Group& slowest = *std::ranges::max_element(pairs, {}, [](const Group& group) { return group.tally.cycles; });
-    if (slowest.tally.cycles > 0 && slowest.tally.samples >= samples_for_a_finding) {
-        findings.push_back({"slow-access", fmt::format("{} waits longest, for {}: {:.0f}% of all sampled latency, at a "
-                                                       "mean of {:.0f} cycles over {} samples.",
-                                                       place_of(profile.tables(), slowest.site).describe(),
-                                                       profile.objects()[slowest.object].name,
-                                                       100 * ratio(slowest.tally.cycles, breakdown.total().cycles),
-                                                       ratio(slowest.tally.cycles, slowest.tally.timed_weight),
-                                                       format_count(slowest.tally.samples))});
     }
     return findings;
 }

@@ -9,15 +9,18 @@ namespace memsample {
 struct Finding {
     std::string kind;
     std::string text;
+    std::string remedy; ///< the usual one; may be empty
+
+    std::string in_full() const { return remedy.empty() ? text : text + " " + remedy; }
 };
 
+bool has_exact_stream(const Tables& tables);
 /// What the samples missed, and why.
 std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary);
-/// Where the weight is. `breakdown` needs the object key. Says nothing on too few samples.
-std::vector<Finding> hot_spots(const Profile& profile, const Breakdown& breakdown);
 
 /// Why a finished recording may hold no samples at all.
 std::string why_no_samples(const Ending& ending, bool paused);
-std::string untraced_text(const Untraced& untraced);
+std::string untraced_text(const Untraced& untraced, bool wanted_accesses);
+std::string lost_heap_text(std::uint64_t events);
 
 } // namespace memsample

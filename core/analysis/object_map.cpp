@@ -1,5 +1,7 @@
 #include "analysis/object_map.hpp"
 
+#include "support/units.hpp"
+
 #include <algorithm>
 
 namespace memsample {
@@ -22,6 +24,10 @@ DataObject object_for(const Tables& tables, const Region& region) {
         return {ObjectKind::mapping,
                 region.name.empty() ? fmt::format("[anonymous at {:#x}]", region.start) : region.name, size,
                 region.process};
+    case RegionKind::neighbourhood:
+        return {ObjectKind::heap, "[heap]", 0, region.process};
+    case RegionKind::named_range:
+        return {ObjectKind::heap, region.name, size};
     default:
         return {ObjectKind::unknown, region.name.empty() ? "[unknown]" : region.name};
     }
@@ -29,12 +35,19 @@ DataObject object_for(const Tables& tables, const Region& region) {
 
 } // namespace
 
-ObjectMap::ObjectMap(const Tables& tables) : objects_(1), variables_(tables.modules.size()) {
+ObjectMap::ObjectMap(const Session& session, const HeapChains& chains, const Job& job)
+    : objects_(1), variables_(session.tables().modules.size()), neighbourhoods_(session, chains, job) {
+    const Tables& tables = session.tables();
     std::map<std::tuple<ObjectKind, Id, Id, std::string>, Id> known;
     // Regions that share a name are one object, as large as their largest set in one process.
     std::map<std::pair<Id, Id>, std::map<std::uint64_t, std::uint64_t>> pieces;
     for (std::size_t id = 0; id < tables.regions.size(); ++id) {
         const Region& region = tables.regions[id];
+        if (region.kind == RegionKind::block || region.kind == RegionKind::mapped_block ||
+            region.kind == RegionKind::small_blocks) {
+            regions_.push_back({0, 0, 0, region.start, region.end});
+            continue;
+        }
         DataObject object = object_for(tables, region);
         const std::uint64_t size = object.size;
         Id& object_id = known[{object.kind, object.process, object.module, object.name}];
@@ -43,8 +56,10 @@ ObjectMap::ObjectMap(const Tables& tables) : objects_(1), variables_(tables.modu
         }
         std::uint64_t& piece = pieces[{object_id, region.process}][region.start];
         piece = std::max(piece, size);
-        regions_.push_back({object_id, region.module < variables_.size() ? region.module : 0, region.base, region.start,
-                            region.kind == RegionKind::anonymous || region.kind == RegionKind::file ? region.end : 0});
+        regions_.push_back(
+            {object_id, region.module < variables_.size() ? region.module : 0, region.base, region.start,
+             region.kind == RegionKind::anonymous || region.kind == RegionKind::file ? region.end : 0,
+             region.kind == RegionKind::neighbourhood ? neighbourhoods_.leader_of(static_cast<Id>(id)) : 0});
     }
     for (const auto& [owner, sizes] : pieces) {
         std::uint64_t total = 0;
@@ -56,6 +71,35 @@ ObjectMap::ObjectMap(const Tables& tables) : objects_(1), variables_(tables.modu
         object.size = object.module != 0 ? 0 : std::max(object.size, total);
     }
     add_variables(tables);
+    name_owners(tables);
+    add_blocks(session, chains, job);
+    measure_huge_pages(tables);
+}
+
+void ObjectMap::measure_huge_pages(const Tables& tables) {
+    constexpr std::uint64_t huge_page_bytes = 2 << 20;
+    std::map<Id, std::pair<double, double>> sums;
+    for (const Residency& residency : tables.residencies) {
+        if (residency.id == 0 || residency.id >= regions_.size()) {
+            continue;
+        }
+        const RegionEntry& entry = regions_[residency.id];
+        const Region& region = tables.regions[residency.id];
+        const auto add_to = [&](Id object) {
+            sums[object].first += static_cast<double>(residency.huge_bytes);
+            sums[object].second += static_cast<double>(residency.resident_bytes);
+        };
+        add_to(entry.object);
+        for (const Extent& variable : variables_[entry.module]) {
+            const std::uint64_t middle = entry.base + static_cast<std::uint64_t>(variable.offset) + variable.size / 2;
+            if (variable.size >= huge_page_bytes && middle >= region.start && middle < region.end) {
+                add_to(variable.object);
+            }
+        }
+    }
+    for (const auto& [object, sum] : sums) {
+        objects_[object].huge_page_share = std::min(ratio(sum.first, sum.second), 1.0);
+    }
 }
 
 Id ObjectMap::add(DataObject object) {
@@ -72,17 +116,20 @@ void ObjectMap::add_variables(const Tables& tables) {
     }
     for (const auto& [place, variable] : latest) {
         const Id id = add({ObjectKind::global, tables.texts[variable->name], variable->size, 0, variable->module,
-                           variable->file, variable->line});
+                           tables.texts[variable->file], variable->line, variable->type});
         variables_[variable->module].push_back({variable->offset, variable->size, id});
     }
 }
 
-Id ObjectMap::find_by_anchor(std::uint64_t region, std::uint64_t anchor) const {
+Id ObjectMap::find_by_anchor(std::uint64_t region, std::uint64_t anchor, std::uint64_t site) const {
     // For `table[i - k]`, compilers keep a pointer to before the table, and so into whatever lies there.
     constexpr std::uint64_t likely_bias = 64 * kib;
     constexpr std::uint64_t first_elements = 64;
     const RegionEntry& entry = regions_[region];
-    const Id object = find(region, anchor);
+    const Id object = find(region, anchor, site);
+    if (entry.module == 0 && entry.end == 0) {
+        return object;
+    }
     const std::vector<Extent>& extents = variables_[entry.module];
     const std::uint64_t offset = anchor - entry.base;
     const auto next = std::ranges::upper_bound(extents, static_cast<std::int64_t>(offset), {}, &Extent::offset);
@@ -94,6 +141,15 @@ Id ObjectMap::find_by_anchor(std::uint64_t region, std::uint64_t anchor) const {
         next != extents.end() && static_cast<std::uint64_t>(next->offset) - offset <= likely_bias;
     const bool near_the_end = entry.end - anchor <= likely_bias && anchor - entry.start > first_elements;
     return before_a_variable || near_the_end ? 0 : object;
+}
+
+std::uint64_t ObjectMap::offset_in_variable(std::uint64_t region, std::uint64_t address) const {
+    const std::vector<Extent>& extents = variables_[regions_[region].module];
+    const std::uint64_t offset = address - regions_[region].base;
+    return offset -
+           static_cast<std::uint64_t>(
+               std::prev(std::ranges::upper_bound(extents, static_cast<std::int64_t>(offset), {}, &Extent::offset))
+                   ->offset);
 }
 
 Id ObjectMap::find_variable(const RegionEntry& region, std::uint64_t address) const {

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "store/session.hpp"
+#include "analysis/neighbourhoods.hpp"
+
+#include <set>
+#include <unordered_map>
 
 namespace memsample {
 
@@ -16,29 +19,41 @@ struct DataObject {
     std::uint64_t size = 0;
     Id process = 0; ///< 0 for variables and files, which are one object in all processes
     Id module = 0;
-    Id file = 0;
+    std::string_view file; ///< of its declaration or its allocation
     std::uint32_t line = 0;
+    Id type = 0;                        ///< of a variable, or of its elements
+    Id chain = 0;                       ///< that allocated it
+    bool is_mixed = false;              ///< its samples are in untracked blocks of one of several sites
+    std::optional<std::uint64_t> birth; ///< of a single block, on the session's clock
+    std::optional<std::uint64_t> death;
+    std::optional<double> huge_page_share; ///< of what is resident
 };
 
 /// Numbers a session's objects, and finds the one at an address. Object 0 stands for none.
 class ObjectMap {
 public:
-    explicit ObjectMap(const Tables& tables);
+    ObjectMap(const Session& session, const HeapChains& chains, const Job& job);
 
     const DataObject& operator[](std::uint64_t id) const { return objects_[id]; }
     std::size_t size() const { return objects_.size(); }
 
-    /// `region` must be within the session's table.
-    Id find(std::uint64_t region, std::uint64_t address) const {
+    /// `region` and `site` must be within the session's tables.
+    Id find(std::uint64_t region, std::uint64_t address, std::uint64_t site) const {
         const RegionEntry& entry = regions_[region];
         if (address == 0) {
             return 0;
         }
-        return entry.module == 0 ? entry.object : find_variable(entry, address);
+        return entry.module != 0   ? find_variable(entry, address)
+               : entry.leader != 0 ? find_guess(entry, site)
+                                   : entry.object;
     }
+    /// How far into its variable an address is. The variable must have been found there.
+    std::uint64_t offset_in_variable(std::uint64_t region, std::uint64_t address) const;
+    /// The variable that pointed at a large block, with the member; empty if none was seen.
+    std::string_view owner_of(std::uint64_t address, std::uint64_t birth_microseconds) const;
 
     /// The array that a sample's anchor points into; 0 where that is in doubt.
-    Id find_by_anchor(std::uint64_t region, std::uint64_t anchor) const;
+    Id find_by_anchor(std::uint64_t region, std::uint64_t anchor, std::uint64_t site) const;
 
 private:
     struct RegionEntry {
@@ -47,6 +62,7 @@ private:
         std::uint64_t base;
         std::uint64_t start;
         std::uint64_t end; ///< 0 for a heap, which holds many arrays
+        Id leader = 0;     ///< of a neighbourhood
     };
     struct Extent {
         std::int64_t offset;
@@ -57,10 +73,22 @@ private:
     Id add(DataObject object);
     void add_variables(const Tables& tables);
     Id find_variable(const RegionEntry& region, std::uint64_t address) const;
+    void measure_huge_pages(const Tables& tables);
+
+    // In heap_objects.cpp.
+    void name_owners(const Tables& tables);
+    void add_blocks(const Session& session, const HeapChains& chains, const Job& job);
+    void add_guesses(const HeapChains& chains, std::map<Id, Id>& chain_objects, std::set<Id>& has_own_name);
+    void tell_apart(const HeapChains& chains, std::size_t first, const std::set<Id>& has_own_name);
+    Id chain_object(const HeapChains& chains, std::map<Id, Id>& chain_objects, Id chain);
+    Id find_guess(const RegionEntry& region, std::uint64_t site) const;
 
     std::vector<DataObject> objects_;
     std::vector<RegionEntry> regions_;
     std::vector<std::vector<Extent>> variables_; ///< by module, in address order
+    Neighbourhoods neighbourhoods_;
+    std::unordered_map<std::uint64_t, Id> guessed_; ///< by instruction and leader
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> owners_;
 };
 
 } // namespace memsample

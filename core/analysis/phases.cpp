@@ -30,8 +30,9 @@ struct Features {
         std::map<std::string, std::uint32_t> object_numbers;
         for (std::size_t id = 0; id < profile.objects().size(); ++id) {
             const DataObject& object = profile.objects()[id];
-            const bool stands_alone = object.kind == ObjectKind::global ||
-                                      (object.kind == ObjectKind::mapping && object.size > large_mapping);
+            const bool stands_alone =
+                object.kind == ObjectKind::global ||
+                ((object.kind == ObjectKind::mapping || object.chain != 0) && object.size > large_mapping);
             const std::string name = stands_alone ? object.name : id == 0 ? "" : name_of(object.kind);
             data_of_object.push_back(
                 object_numbers.try_emplace(name, static_cast<std::uint32_t>(object_numbers.size())).first->second);
@@ -159,6 +160,29 @@ private:
     std::vector<std::uint64_t> tick_samples_;
 };
 
+/// The program's own phases replace those that were found.
+void follow_marks(const Profile& profile, Phases& phases) {
+    const std::uint64_t end = std::max(profile.duration(), profile.duration() + 1);
+    phases.stretches.clear();
+    phases.names.clear();
+    phases.are_named = true;
+    std::map<std::string, std::uint32_t> numbers;
+    const auto start = [&](std::uint64_t time, const std::string& name) {
+        const auto [known, added] = numbers.try_emplace(name, static_cast<std::uint32_t>(numbers.size() + 1));
+        if (added) {
+            phases.names.push_back(name.empty() ? "(unnamed)" : name);
+        }
+        if (!phases.stretches.empty()) {
+            phases.stretches.back().time.end = time;
+        }
+        phases.stretches.push_back({{time, end}, known->second});
+    };
+    start(0, "");
+    for (const PhaseMark& mark : profile.tables().phase_marks) {
+        start(profile.elapsed(mark.time), mark.name);
+    }
+}
+
 Phases find_phases(const Profile& profile, const Job& job) {
     const Features features(profile);
     const StreamChoice streams = fittest_streams(profile, {}, Purpose::time);
@@ -182,6 +206,9 @@ Phases find_phases(const Profile& profile, const Job& job) {
                                         ->first]);
     }
     cutter.find_iterations(phases);
+    if (!profile.tables().phase_marks.empty()) {
+        follow_marks(profile, phases);
+    }
     return phases;
 }
 

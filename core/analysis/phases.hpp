@@ -13,6 +13,7 @@ struct Phases {
 
     std::vector<Stretch> stretches; ///< in order, covering the whole run; none if it has no samples
     std::vector<std::string> names; ///< phase n's top function, at index n - 1
+    bool are_named = false;         ///< by the program, whose names those then are
     std::optional<double> period;
     std::vector<std::uint64_t> iteration_starts;
 

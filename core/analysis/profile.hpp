@@ -12,11 +12,14 @@ struct Phases;
 /// A session, ready for analysis. Any thread may read it.
 class Profile {
 public:
-    Profile(File file, const std::string& name, const Job& job = {})
-        : session_(std::move(file), name, job), objects_(session_.tables()) {}
+    /// See HeapChains for `wrappers`.
+    Profile(File file, const std::string& name, const Job& job = {}, std::vector<std::string> wrappers = {})
+        : session_(std::move(file), name, job), chains_(session_.tables(), std::move(wrappers)),
+          objects_(session_, chains_, job) {}
 
     const Session& session() const { return session_; }
     const Tables& tables() const { return session_.tables(); }
+    const HeapChains& chains() const { return chains_; }
     const ObjectMap& objects() const { return objects_; }
 
     /// Nanoseconds from the start to the end of the recording.
@@ -35,6 +38,7 @@ public:
 
 private:
     Session session_;
+    HeapChains chains_;
     ObjectMap objects_;
     mutable Cached<Phases> phases_;
     mutable Cached<Censoring> censoring_;

@@ -1,21 +1,13 @@
 #pragma once
 
 #include "analysis/profile.hpp"
+#include "analysis/range.hpp"
 
 #include "support/line_range.hpp"
 
 #include <bitset>
 
 namespace memsample {
-
-/// From `begin` up to, but without, `end`.
-struct Range {
-    std::uint64_t begin = 0;
-    std::uint64_t end = UINT64_MAX;
-
-    bool contains(std::uint64_t value) const { return value >= begin && value < end; }
-    bool operator==(const Range&) const = default;
-};
 
 /// Which samples a view looks at: those that meet every condition that is set.
 struct Selection {

@@ -43,8 +43,8 @@ void Tally::add_outcome(Outcome outcome, std::uint64_t latency, std::uint64_t sa
 }
 
 Tally& Tally::operator+=(const Tally& other) {
-    for (const auto count : {&Tally::samples, &Tally::with_address, &Tally::inferred, &Tally::loads, &Tally::stores,
-                             &Tally::hitm, &Tally::locked}) {
+    for (const auto count : {&Tally::samples, &Tally::with_address, &Tally::inferred, &Tally::estimated, &Tally::loads,
+                             &Tally::stores, &Tally::hitm, &Tally::locked}) {
         this->*count += other.*count;
     }
     for (const auto sum : {&Tally::weight, &Tally::squared_weight, &Tally::timed_weight, &Tally::cycles,

@@ -15,7 +15,8 @@ Tier tier_of(Outcome outcome);
 struct Tally {
     std::uint64_t samples = 0;
     std::uint64_t with_address = 0;
-    std::uint64_t inferred = 0; ///< placed by an inferred address, or by an anchor alone
+    std::uint64_t inferred = 0;  ///< placed by an inferred address, or by an anchor alone
+    std::uint64_t estimated = 0; ///< in an untracked heap block, whose object is a guess
     std::uint64_t loads = 0;
     std::uint64_t stores = 0;
     std::uint64_t hitm = 0;

@@ -35,7 +35,19 @@ template <> struct EnumNames<Unit> { static constexpr std::array names{"events",
 enum class AccessKind : std::uint8_t { unknown, load, store };
 template <> struct EnumNames<AccessKind> { static constexpr std::array names{"unknown", "load", "store"}; };
 
-enum class RegionKind : std::uint8_t { unknown, anonymous, heap, stack, file, image };
+enum class RegionKind : std::uint8_t {
+    unknown,
+    anonymous,
+    heap,
+    stack,
+    file,
+    image,
+    block,         ///< one block from the allocator
+    mapped_block,  ///< one from the program's own mmap
+    small_blocks,  ///< all the tracked ones of one call chain; it has no bounds
+    neighbourhood, ///< untracked blocks, for a while, among the tracked ones that its Neighbours describe
+    named_range,
+};
 
 enum class GapKind : std::uint8_t { lost, throttled, paused, cut };
 template <> struct EnumNames<GapKind> { static constexpr std::array names{"lost", "throttled", "paused", "cut"}; };
@@ -137,6 +149,12 @@ struct Untraced {
     std::string first_name; ///< of the program or the thread
 };
 
+/// The program's own name for what it does from `time` on. An empty one ends the last.
+struct PhaseMark {
+    std::uint64_t time = 0;
+    std::string name;
+};
+
 /// One run of an overhead comparison.
 struct Trial {
     std::string mode;
@@ -184,9 +202,12 @@ struct Region {
     std::uint64_t start = 0;
     std::uint64_t end = 0;
     std::string name;
-    std::uint32_t tid = 0;  ///< a stack's owner, if known
-    Id module = 0;          ///< whose variables may lie here
-    std::uint64_t base = 0; ///< what the module's Variable offsets count from
+    std::uint32_t tid = 0;   ///< a stack's owner, if known
+    Id module = 0;           ///< whose variables may lie here
+    std::uint64_t base = 0;  ///< what the module's Variable offsets count from
+    Id call = 0;             ///< that allocated it
+    std::uint64_t birth = 0; ///< of a block, in microseconds
+    std::uint64_t death = 0; ///< likewise; 0 while it lives
 };
 
 /// An instruction, and the way in which it touched memory.
@@ -229,6 +250,7 @@ struct Variable {
     Id name = 0;
     Id file = 0;
     std::uint32_t line = 0;
+    Id type = 0; ///< its own, or that of its elements
 };
 
 } // namespace memsample

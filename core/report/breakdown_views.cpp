@@ -83,14 +83,31 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
     table.put("id", "id", Style::number, std::uint64_t{group.object});
     table.put("name", "object", Style::text, object.name);
     table.put("kind", "kind", Style::text, name_of(object.kind));
-    table.put("function", "", Style::text, {});
-    table.put("file", "", Style::place, known(tables.texts[object.file]));
+    table.put("function", "", Style::text, known(profile.chains().place(object.chain).function));
+    table.put("file", "", Style::place, known(object.file));
     table.put("line", "", Style::number, known(object.line));
-    table.put("module", "", Style::path, known(tables.modules[object.module].path));
+    table.put(
+        "module", "", Style::path,
+        known(object.chain != 0 ? profile.chains().place(object.chain).module : tables.modules[object.module].path));
+    table.put("stack", "", Style::text, known(profile.chains().stack(object.chain)));
+    const bool has_own_name =
+        object.chain != 0 && !object.name.starts_with(profile.chains().place(object.chain).describe());
+    table.put("", "allocated by", Style::text,
+              known(has_own_name ? profile.chains().place(object.chain).describe() : ""));
+    table.put("estimated", "", Style::text, 2 * group.tally.estimated > group.tally.samples);
+    table.put("estimated_samples", "", Style::count, group.tally.estimated);
+    table.put("mixed", "", Style::text, object.is_mixed);
+    table.put("", "named", Style::text, known(2 * group.tally.estimated > group.tally.samples ? "by estimate" : ""));
+    table.put("born_s", "born", Style::seconds,
+              known_if(object.birth.has_value(), to_seconds(profile.elapsed(object.birth.value_or(0)))));
+    table.put("freed_s", "", Style::seconds,
+              known_if(object.death.has_value(), to_seconds(profile.elapsed(object.death.value_or(0)))));
     table.put("bytes", "size", Style::bytes, known(object.size));
     table.put("span_bytes", "", Style::bytes, known(extent.span));
     table.put("footprint_bytes", "in use (est.)", Style::bytes, known(extent.footprint.value_or(0)));
     table.put("fits_in", "fits in", Style::text, known(fit));
+    table.put("huge_page_share", "huge pages", Style::share,
+              known_if(object.huge_page_share.has_value(), object.huge_page_share.value_or(0)));
 }
 
 void note_missing_lines(Report& report, const Profile& profile, const Breakdown& breakdown) {
@@ -114,6 +131,24 @@ void note_missing_lines(Report& report, const Profile& profile, const Breakdown&
 void note_missing_chains(Report& report, const Profile& profile, const std::vector<Key>& keys) {
     if (has_any(keys, {Key::caller}) && profile.tables().calls.size() <= 1) {
         report.notes.emplace_back("Only callers that inlined a function are known. Record with -g for call chains.");
+    }
+}
+
+void describe_heap(Report& report, const Profile& profile, const std::vector<Group>& groups, const Tally& placed) {
+    double unnamed = 0;
+    for (const Group& group : groups) {
+        const DataObject& object = profile.objects()[group.object];
+        unnamed += object.kind == ObjectKind::heap && object.chain == 0 && object.name.starts_with('[')
+                       ? group.tally.weight
+                       : 0;
+    }
+    const double share = ratio(unnamed, placed.weight);
+    report.facts.put("unnamed_heap_share", "", Style::share, share);
+    if (profile.tables().heap.mode == HeapMode::sampled && (placed.estimated > 0 || share >= 0.01)) {
+        report.notes.push_back(
+            fmt::format("Small heap blocks are named by estimate, from the tracked blocks around them; {} of these "
+                        "samples have no single site. `record --heap all` is exact.",
+                        format_percent(share)));
     }
 }
 
@@ -189,6 +224,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
     describe_streams(report, profile, breakdown.streams());
     report.facts.put("unattributed_samples", "", Style::count, all.samples - placed.samples);
     report.facts.put("unattributed_share", "", Style::share, std::max(unattributed, 0.0));
+    describe_heap(report, profile, groups, placed);
     describe_misses(report, profile, breakdown);
     report.more.push_back(caches_table(tables.caches));
     if (placed.samples == 0) {

@@ -41,8 +41,13 @@ Report phases_view(const Profile& profile, const Query& query, const Job& job) {
     const Phases& phases = phases_of(profile, job);
     const PhaseBreakdown breakdown = measure_phases(profile, query.selection, job);
     Report report{.title = "Phases"};
+    const auto put_name = [&](Table& table, const PhaseMetrics& metrics) {
+        table.put("name", "name", Style::text,
+                  known(phases.are_named && metrics.phase != 0 ? phases.names[metrics.phase - 1] : ""));
+    };
     report.table = Table::of(breakdown.stretches, [&](Table& table, const PhaseMetrics& metrics) {
         table.put("phase", "phase", Style::number, std::uint64_t{metrics.phase});
+        put_name(table, metrics);
         table.put("start_s", "from", Style::seconds, to_seconds(metrics.time.begin));
         table.put("end_s", "to", Style::seconds, to_seconds(metrics.time.end));
         put_metrics(table, profile, breakdown, metrics);
@@ -50,6 +55,7 @@ Report phases_view(const Profile& profile, const Query& query, const Job& job) {
     report.more.push_back({"phases", breakdown.phases.size() < breakdown.stretches.size() ? "Each phase in all" : "",
                            Table::of(breakdown.phases, [&](Table& table, const PhaseMetrics& metrics) {
                                table.put("phase", "phase", Style::number, std::uint64_t{metrics.phase});
+                               put_name(table, metrics);
                                table.put("stretches", "stretches", Style::count, metrics.stretches);
                                put_metrics(table, profile, breakdown, metrics);
                            })});

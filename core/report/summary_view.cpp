@@ -1,5 +1,6 @@
 #include "report/summary_view.hpp"
 
+#include "analysis/diagnosis.hpp"
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
 
@@ -79,6 +80,10 @@ void put_run_facts(Table& facts, const Profile& profile, const Summary& summary)
 std::vector<std::string> recorder_notes(const Tables& tables) {
     std::vector<std::string> notes;
     std::ranges::transform(tables.notes, std::back_inserter(notes), &Note::text);
+    for (const Untraced& untraced :
+         has_exact_stream(tables) ? std::span<const Untraced>() : std::span(tables.untraced)) {
+        notes.push_back(untraced_text(untraced, false));
+    }
     return notes;
 }
 
@@ -96,13 +101,17 @@ std::string overview_heading(const Profile& profile, const Breakdown& breakdown)
 }
 
 Report summary_report(const Profile& profile, const Selection& selection, const Summary& summary,
-                      const std::vector<Finding>& findings) {
+                      const Diagnosis& diagnosis) {
     Report report{.table = streams_table(profile.tables(), summary), .notes = recorder_notes(profile.tables())};
+    report.facts.put("memory_bound", "", Style::text, name_of(diagnosis.is_memory_bound));
+    report.facts.put("memory_bound_evidence", "", Style::text, diagnosis.evidence);
     put_run_facts(report.facts, profile, summary);
-    report.more.push_back({"findings", "Findings", Table::of(findings, [](Table& table, const Finding& finding) {
-                               table.put("kind", "", Style::text, finding.kind);
-                               table.put("text", "finding", Style::text, finding.text);
-                           })});
+    report.more.push_back(
+        {"findings", "Findings", Table::of(diagnosis.findings, [](Table& table, const Finding& finding) {
+             table.put("kind", "", Style::text, finding.kind);
+             table.put("remedy", "", Style::text, known(finding.remedy));
+             table.put("text", "finding", Style::text, finding.in_full());
+         })});
     report.more.push_back(gaps_table(profile, selection));
     report.more.push_back(
         {"untraced", "", Table::of(profile.tables().untraced, [&](Table& table, const Untraced& untraced) {
@@ -122,12 +131,30 @@ Report summary_report(const Profile& profile, const Selection& selection, const 
     return report;
 }
 
+/// Puts what the samples missed first, and keeps five in all. Returns what was missed and found no room.
+std::vector<std::string> rank_findings(std::vector<Finding>& findings, std::vector<Finding> missed) {
+    constexpr std::size_t most = 5;
+    constexpr std::size_t kept_for_the_program = 2;
+    std::vector<std::string> left_out;
+    for (; missed.size() > most - std::min(findings.size(), kept_for_the_program); missed.pop_back()) {
+        left_out.push_back(missed.back().text);
+    }
+    findings.insert(findings.begin(), missed.begin(), missed.end());
+    findings.resize(std::min(findings.size(), most));
+    return left_out;
+}
+
 /// The report's top rows and main columns. Its notes join `notes`.
 Table top_of(Report report, std::size_t rows, std::vector<std::string>& notes) {
     report.table.rows.resize(std::min(report.table.rows.size(), rows));
+    while (!report.table.rows.empty() &&
+           report.table.at(report.table.rows.size() - 1, "samples") == Cell(std::uint64_t{0})) {
+        report.table.rows.pop_back();
+    }
     for (TableColumn& column : report.table.columns) {
-        const bool is_detail =
-            column.key == "samples" || column.key == "id" || column.key == "kind" || column.key == "top_code";
+        const bool is_detail = column.key == "samples" || column.key == "id" || column.key == "kind" ||
+                               column.key == "top_code" || column.key == "born_s" || column.key == "huge_page_share" ||
+                               column.key == "l1_miss_ratio";
         column.heading = is_detail ? "" : column.heading;
     }
     std::ranges::copy_if(report.notes, std::back_inserter(notes),
@@ -142,11 +169,22 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
     // The two passes share nothing but the file.
     auto counting = std::async(std::launch::async, [&] { return summarise(profile, query.selection, {job.stop}); });
     const Breakdown breakdown(profile, query.selection, {Key::object}, job, query.cache_bytes);
+    // A trace is too long to search for sharing unasked.
+    const bool may_share = profile.tables().threads.size() > 2 && breakdown.streams().source != Source::trace &&
+                           breakdown.streams().source != Source::faults;
+    Diagnosis diagnosis =
+        diagnose(profile, breakdown, may_share ? find_sharing(profile, query.selection, job) : Sharing{});
     const Summary summary = counting.get();
-    Overview overview{overview_heading(profile, breakdown), blind_spots(profile, summary)};
-    std::ranges::move(hot_spots(profile, breakdown), std::back_inserter(overview.findings));
-    overview.summary = summary_report(profile, query.selection, summary, overview.findings);
+    const std::vector<std::string> left_out = rank_findings(diagnosis.findings, blind_spots(profile, summary));
+    Overview overview{overview_heading(profile, breakdown),
+                      fmt::format("Memory-bound: {}. {}", name_of(diagnosis.is_memory_bound), diagnosis.evidence),
+                      diagnosis.findings};
+    overview.summary = summary_report(profile, query.selection, summary, diagnosis);
+    overview.summary.title = overview.verdict;
     overview.notes = recorder_notes(profile.tables());
+    for (std::vector<std::string>* const notes : {&overview.notes, &overview.summary.notes}) {
+        notes->insert(notes->end(), left_out.begin(), left_out.end());
+    }
     if (breakdown.total().samples > 0) {
         overview.code =
             top_of(code_report(profile, breakdown, {Key::line}), query.top.value_or(default_rows), overview.notes);
@@ -166,9 +204,11 @@ void draw_overview(std::ostream& out, const Profile& profile, const Query& query
                    const Job& job) {
     Overview overview = make_overview(profile, query, job);
     out << fitted(profile.tables().run.command, terminal.width) << '\n' << overview.heading << '\n';
+    out << '\n';
+    write_paragraph(out, "", overview.verdict, terminal);
     out << (overview.findings.empty() ? "" : "\nLook first\n");
     for (const Finding& finding : overview.findings) {
-        write_paragraph(out, "* ", finding.text, terminal);
+        write_paragraph(out, "* ", finding.in_full(), terminal);
     }
     for (const auto& [title, table] : {std::pair("Code", &overview.code), std::pair("Objects", &overview.objects)}) {
         if (!table->rows.empty()) {

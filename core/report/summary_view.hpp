@@ -8,6 +8,7 @@ namespace memsample {
 /// What answers "where should I look first?".
 struct Overview {
     std::string heading; ///< times and sample counts, in a line
+    std::string verdict; ///< whether it is memory-bound, and why
     std::vector<Finding> findings;
     Report summary;
     Table code; ///< the top rows, with only their main columns shown

@@ -71,6 +71,7 @@ struct NamedTable {
     std::string key;
     std::string heading;
     Table table;
+    std::size_t rows_in_text = SIZE_MAX;
 };
 
 /// What a view gives, for any format or window to draw.

@@ -142,7 +142,14 @@ void write_text(std::ostream& out, const Report& report, const Terminal& termina
                 write_paragraph(out, "* ", std::get<std::string>(row.back()), terminal);
             }
         } else {
-            write_text_table(out, section.table, terminal);
+            Table first{section.table.columns};
+            first.rows.assign(section.table.rows.begin(),
+                              section.table.rows.begin() + static_cast<std::ptrdiff_t>(std::min(
+                                                               section.table.rows.size(), section.rows_in_text)));
+            write_text_table(out, first, terminal);
+            if (first.rows.size() < section.table.rows.size()) {
+                out << fmt::format("and {} more, in JSON\n", section.table.rows.size() - first.rows.size());
+            }
         }
     }
     write_notes(out, report.notes, terminal);

@@ -8,8 +8,11 @@ std::span<const View> all_views() {
     static constexpr std::array views{
         View{"summary", "streams, times, losses and findings", summary_view},
         View{"code", "source lines, by their share of the samples", code_view, nullptr, true, true},
-        View{"objects", "variables, heaps, stacks and mappings, with their footprints", objects_view, nullptr, true,
-             true},
+        View{"objects", "variables, heap blocks, stacks and mappings, with their footprints", objects_view, nullptr,
+             true, true},
+        View{"fields", "the members of structs, and their layout", fields_view, nullptr, false, true},
+        View{"heap", "live and allocated bytes, by call chain", heap_view, nullptr, false, true},
+        View{"sharing", "cache lines that threads contend for", sharing_view, nullptr, false, true},
         View{"heatmap", "addresses over time", heatmap_view, draw_heatmap},
         View{"levels", "where accesses were served, and their latency", levels_view},
         View{"phases", "stretches of like behaviour, and iterations", phases_view},

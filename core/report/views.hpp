@@ -38,6 +38,9 @@ Report run_view(const View& view, const Profile& profile, const Query& query, co
 Report summary_view(const Profile& profile, const Query& query, const Job& job);
 Report code_view(const Profile& profile, const Query& query, const Job& job);
 Report objects_view(const Profile& profile, const Query& query, const Job& job);
+Report fields_view(const Profile& profile, const Query& query, const Job& job);
+Report heap_view(const Profile& profile, const Query& query, const Job& job);
+Report sharing_view(const Profile& profile, const Query& query, const Job& job);
 Report heatmap_view(const Profile& profile, const Query& query, const Job& job);
 Report levels_view(const Profile& profile, const Query& query, const Job& job);
 Report phases_view(const Profile& profile, const Query& query, const Job& job);

@@ -60,6 +60,16 @@ enum class ChunkKind : std::uint32_t {
     patterns,
     untraced,
     accesses,
+    heap_setup,
+    heap_events,
+    neighbours,
+    block_owners,
+    residencies,
+    types,
+    members,
+    site_types,
+    usages,
+    phase_marks,
 };
 
 constexpr bool holds_samples(ChunkKind kind) {

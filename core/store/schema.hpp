@@ -3,7 +3,8 @@
 // Which chunk kind and columns store each record. A column's number is its place in the list,
 // from 1: add new ones at the end, and never remove one.
 
-#include "model/records.hpp"
+#include "model/heap_records.hpp"
+#include "model/type_records.hpp"
 #include "store/columns.hpp"
 #include "store/format.hpp"
 
@@ -50,7 +51,7 @@ template <> struct Schema<Module> : Layout<ChunkKind::modules,
     &Module::code_shift> {};
 template <> struct Schema<Region> : Layout<ChunkKind::regions,
     &Region::id, &Region::process, &Region::kind, &Region::start, &Region::end, &Region::name, &Region::tid,
-    &Region::module, &Region::base> {};
+    &Region::module, &Region::base, &Region::call, &Region::birth, &Region::death> {};
 template <> struct Schema<Site> : Layout<ChunkKind::sites,
     &Site::id, &Site::module, &Site::offset, &Site::into_function, &Site::kind, &Site::size, &Site::inferred,
     &Site::in_tracer> {};
@@ -59,7 +60,8 @@ template <> struct Schema<Text> : Layout<ChunkKind::texts, &Text::id, &Text::tex
 template <> struct Schema<Frame> : Layout<ChunkKind::frames,
     &Frame::site, &Frame::depth, &Frame::function, &Frame::file, &Frame::line> {};
 template <> struct Schema<Variable> : Layout<ChunkKind::variables,
-    &Variable::module, &Variable::offset, &Variable::size, &Variable::name, &Variable::file, &Variable::line> {};
+    &Variable::module, &Variable::offset, &Variable::size, &Variable::name, &Variable::file, &Variable::line,
+    &Variable::type> {};
 template <> struct Schema<Counters> : Layout<ChunkKind::counters,
     &Counters::time, &Counters::faults, &Counters::cycles, &Counters::instructions> {};
 template <> struct Schema<Trial> : Layout<ChunkKind::trials,
@@ -72,14 +74,38 @@ template <> struct Schema<Pattern> : Layout<ChunkKind::patterns,
     &Pattern::id, &Pattern::steps, &Pattern::matches, &Pattern::stride> {};
 template <> struct Schema<Untraced> : Layout<ChunkKind::untraced,
     &Untraced::reason, &Untraced::count, &Untraced::first_time, &Untraced::first_name> {};
+template <> struct Schema<HeapSetup> : Layout<ChunkKind::heap_setup,
+    &HeapSetup::mode, &HeapSetup::lost_events, &HeapSetup::wrappers> {};
+template <> struct Schema<HeapEvent> : Layout<ChunkKind::heap_events,
+    &HeapEvent::change, &HeapEvent::call, &HeapEvent::thread, &HeapEvent::size, &HeapEvent::interval,
+    &HeapEvent::is_certain, &HeapEvent::is_mapping, &HeapEvent::is_odd, &HeapEvent::address, &HeapEvent::microseconds>
+    {};
+template <> struct Schema<Neighbour> : Layout<ChunkKind::neighbours,
+    &Neighbour::region, &Neighbour::call, &Neighbour::blocks, &Neighbour::seen_bytes, &Neighbour::bytes> {};
+template <> struct Schema<BlockOwner> : Layout<ChunkKind::block_owners,
+    &BlockOwner::address, &BlockOwner::birth, &BlockOwner::module, &BlockOwner::offset> {};
+template <> struct Schema<Residency> : Layout<ChunkKind::residencies,
+    &Residency::id, &Residency::resident_bytes, &Residency::huge_bytes> {};
+template <> struct Schema<Type> : Layout<ChunkKind::types,
+    &Type::id, &Type::name, &Type::size> {};
+template <> struct Schema<Member> : Layout<ChunkKind::members,
+    &Member::owner, &Member::offset, &Member::size, &Member::name, &Member::type, &Member::is_array> {};
+template <> struct Schema<SiteType> : Layout<ChunkKind::site_types,
+    &SiteType::id, &SiteType::type, &SiteType::offset> {};
+template <> struct Schema<Usage> : Layout<ChunkKind::usages,
+    &Usage::id, &Usage::stride, &Usage::used_bytes, &Usage::is_updated> {};
+template <> struct Schema<PhaseMark> : Layout<ChunkKind::phase_marks,
+    &PhaseMark::time, &PhaseMark::name> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
 template <template <class> class Holder>
-using ForAllRecords = std::tuple<Holder<Run>, Holder<Cache>, Holder<Note>, Holder<Stream>, Holder<Gap>, Holder<Process>,
-                                 Holder<Thread>, Holder<Module>, Holder<Region>, Holder<Site>, Holder<Call>,
-                                 Holder<Text>, Holder<Frame>, Holder<Variable>, Holder<Counters>, Holder<Trial>,
-                                 Holder<Burst>, Holder<Pattern>, Holder<Untraced>, Holder<Ending>>;
+using ForAllRecords =
+    std::tuple<Holder<Run>, Holder<Cache>, Holder<Note>, Holder<Stream>, Holder<Gap>, Holder<Process>, Holder<Thread>,
+               Holder<Module>, Holder<Region>, Holder<Site>, Holder<Call>, Holder<Text>, Holder<Frame>,
+               Holder<Variable>, Holder<Counters>, Holder<Trial>, Holder<Burst>, Holder<Pattern>, Holder<Untraced>,
+               Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
+               Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

@@ -66,6 +66,19 @@ private:
     void store(Burst&& row) { put(tables_.bursts, row); }
     void store(Pattern&& row) { put(tables_.patterns, row); }
     void store(Untraced&& row) { tables_.untraced.push_back(std::move(row)); }
+    void store(HeapSetup&& row) { tables_.heap = std::move(row); }
+    void store(HeapEvent&& /*row*/) {}
+    void store(Neighbour&& row) { tables_.neighbours.push_back(row); }
+    void store(BlockOwner&& row) { tables_.block_owners.push_back(row); }
+    void store(PhaseMark&& row) { tables_.phase_marks.push_back(std::move(row)); }
+    void store(Residency&& row) { put(tables_.residencies, row); }
+    void store(Type&& row) { put(tables_.types, row); }
+    void store(SiteType&& row) { put(tables_.site_types, row); }
+    void store(Usage&& row) { put(tables_.usages, row); }
+    void store(Member&& row) {
+        row.type = row.type < row.owner ? row.type : 0;
+        slot(tables_.members, row.owner).push_back(row);
+    }
     void store(Text&& row) { slot(tables_.texts, row.id) = std::move(row.text); }
     void store(Frame&& row) {
         std::vector<Frame>& chain = slot(tables_.frames, row.site);
@@ -119,6 +132,10 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
             sample_count_ += chunk.rows;
             continue;
         }
+        if (chunk.kind == ChunkKind::heap_events) {
+            heap_chunks_.push_back(chunk);
+            continue;
+        }
         try {
             loader.load(reader_, chunk);
         } catch (const FormatError&) {
@@ -127,6 +144,7 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
     }
     std::ranges::sort(tables_.caches, {}, &Cache::level);
     std::ranges::sort(tables_.counters, {}, &Counters::time);
+    std::ranges::stable_sort(tables_.phase_marks, {}, &PhaseMark::time);
 
     const bool start_is_known = !tables_.run.run_id.empty();
     start_time_ = start_is_known || sample_chunks_.empty() ? tables_.run.start_time : sample_chunks_.front().first_time;
@@ -155,6 +173,15 @@ bool Session::read_samples(const ChunkEntry& chunk, FieldSet fields, SampleColum
         }
     }
     return true;
+}
+
+std::vector<HeapEvent> Session::read_heap_events(const ChunkEntry& chunk) const {
+    try {
+        return decode_records<HeapEvent>(reader_.read_payload(chunk), chunk.rows);
+    } catch (const FormatError&) {
+        note_damage(chunk);
+        return {};
+    }
 }
 
 void Session::note_damage(const ChunkEntry& chunk) const {
@@ -186,7 +213,8 @@ std::vector<std::string> Session::warnings() const {
     }
     if (!damaged_.empty()) {
         warnings.push_back(fmt::format("The file is damaged: {} of its chunks were skipped, with {} samples{}.",
-                                       damaged_.size(), format_count(samples), names ? " and some names" : ""));
+                                       damaged_.size(), format_count(samples),
+                                       names ? " and some names or allocations" : ""));
     }
     return warnings;
 }

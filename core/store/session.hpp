@@ -1,7 +1,8 @@
 #pragma once
 
-#include "model/records.hpp"
+#include "model/heap_records.hpp"
 #include "model/sample.hpp"
+#include "model/type_records.hpp"
 #include "store/chunk_reader.hpp"
 
 #include <map>
@@ -27,7 +28,7 @@ private:
     std::vector<Record> rows_ = std::vector<Record>(1);
 };
 
-/// All of a session but its samples.
+/// All of a session but its samples and heap events.
 struct Tables {
     Run run;
     std::optional<Ending> ending;
@@ -49,6 +50,15 @@ struct Tables {
     IdTable<Pattern> patterns; ///< by site
     IdTable<std::string> texts;
     IdTable<std::vector<Frame>> frames; ///< by site, innermost first
+    HeapSetup heap;
+    std::vector<Neighbour> neighbours;
+    std::vector<BlockOwner> block_owners;
+    std::vector<PhaseMark> phase_marks; ///< in time order
+    IdTable<Residency> residencies;
+    IdTable<Type> types;
+    IdTable<std::vector<Member>> members; ///< by owner
+    IdTable<SiteType> site_types;
+    IdTable<Usage> usages;
 };
 
 /// An open session file. Tables are in memory; samples are read chunk by chunk, from any thread.
@@ -65,6 +75,10 @@ public:
     /// Decodes at least `fields`, with every id within its table. False if the chunk is damaged.
     bool read_samples(const ChunkEntry& chunk, FieldSet fields, SampleColumns& columns) const;
 
+    const std::vector<ChunkEntry>& heap_chunks() const { return heap_chunks_; }
+    /// In time order within each thread; none if the chunk is damaged.
+    std::vector<HeapEvent> read_heap_events(const ChunkEntry& chunk) const;
+
     std::uint64_t start_time() const { return start_time_; }
     std::uint64_t end_time() const { return end_time_; }
 
@@ -77,6 +91,7 @@ private:
     ChunkReader reader_;
     Tables tables_;
     std::vector<ChunkEntry> sample_chunks_;
+    std::vector<ChunkEntry> heap_chunks_;
     std::uint64_t sample_count_ = 0;
     std::uint64_t start_time_ = 0;
     std::uint64_t end_time_ = 0;

@@ -127,7 +127,9 @@ void MainWindow::open(const std::filesystem::path& path, const Opening& opening)
     }
     open_job_.on_progress(0);
     open_job_.start([this, whole, opening](const Job& job, const LatestJob::Post& post) {
-        post([this, whole, opening, profile = load_profile(whole, job)] { show_session(whole, profile, opening); });
+        post([this, whole, opening, profile = load_profile(whole, opening.wrappers, job)] {
+            show_session(whole, profile, opening);
+        });
     });
 }
 

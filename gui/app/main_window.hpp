@@ -13,8 +13,9 @@ namespace memsample {
 struct Opening {
     QString view; ///< empty for the one that was last in front
     Selection selection;
-    bool side_by_side = false; ///< the heatmap's phases
-    QString overlay = "none";  ///< on the reuse curve
+    bool side_by_side = false;         ///< the heatmap's phases
+    QString overlay = "none";          ///< on the reuse curve
+    std::vector<std::string> wrappers; ///< of the allocator
 };
 
 class MainWindow : public QMainWindow {

@@ -48,9 +48,10 @@ QString cli_program() {
     return beside.isEmpty() ? "memsample" : beside;
 }
 
-std::shared_ptr<const Profile> load_profile(const std::filesystem::path& path, const Job& job) {
+std::shared_ptr<const Profile> load_profile(const std::filesystem::path& path, const std::vector<std::string>& wrappers,
+                                            const Job& job) {
     if (File file = File::open(path); !looks_like_perf_data(file.read_at(0, 8))) {
-        return std::make_shared<const Profile>(std::move(file), path.string(), job);
+        return std::make_shared<const Profile>(std::move(file), path.string(), job, wrappers);
     }
     const QTemporaryDir folder;
     const QString imported = folder.filePath("imported.msample");

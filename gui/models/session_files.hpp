@@ -11,7 +11,8 @@ namespace memsample {
 QString cli_program();
 
 /// Opens a session, or a perf.data by way of `memsample import`. It blocks.
-std::shared_ptr<const Profile> load_profile(const std::filesystem::path& path, const Job& job);
+std::shared_ptr<const Profile> load_profile(const std::filesystem::path& path, const std::vector<std::string>& wrappers,
+                                            const Job& job);
 
 /// The sessions and perf.data files in a folder, newest first.
 std::vector<std::filesystem::path> list_sessions(const std::filesystem::path& folder);

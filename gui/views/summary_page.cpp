@@ -11,7 +11,8 @@ namespace memsample {
 SummaryPage::SummaryPage(Workspace& workspace, SourcePane& source) : Page(workspace, "summary") {
     QFont bold = font();
     bold.setBold(true);
-    findings_->setFont(bold);
+    verdict_->setFont(bold);
+    contents().addWidget(verdict_);
     contents().addWidget(findings_);
     contents().addWidget(code_, 1);
     contents().addWidget(objects_, 1);
@@ -25,9 +26,10 @@ void SummaryPage::refresh() {
     compute([](const Profile& profile, const Selection& selection,
                const Job& job) { return make_overview(profile, {.selection = selection, .top = 20}, job); },
             [this](Overview overview) {
+                verdict_->setText(shown(overview.verdict));
                 QStringList findings;
                 for (const Finding& finding : overview.findings) {
-                    findings.push_back("• " + shown(finding.text));
+                    findings.push_back("• " + shown(finding.in_full()));
                 }
                 findings_->setText(findings.join('\n'));
                 facts_->setText(facts_text(overview.summary.facts));

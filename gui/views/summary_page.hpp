@@ -14,6 +14,7 @@ public:
 private:
     void refresh() override;
 
+    QLabel* verdict_ = plain_label("verdict");
     QLabel* findings_ = plain_label("findings");
     QLabel* facts_ = plain_label("facts");
     TableView* code_ = new TableView("top code");

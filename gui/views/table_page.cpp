@@ -20,7 +20,9 @@ void connect_rows(TableView& view, Workspace& workspace, SourcePane& source) {
             workspace.select(&Selection::phase, static_cast<std::uint32_t>(*phase));
         } else if (const std::string level = view.text_at(row, "level"); !level.empty()) {
             workspace.select(&Selection::levels, parse_levels(level));
-        } else if (const std::string function = view.text_at(row, "label"); !function.empty()) {
+        } else if (const std::string function =
+                       view.text_at(row, view.text_at(row, "label").empty() ? "function" : "label");
+                   !function.empty()) {
             workspace.select(&Selection::function, function);
         }
     };

@@ -9,7 +9,7 @@ namespace memsample {
 /// Makes a table's rows point the source pane at their line, and narrow the selection when they are chosen.
 void connect_rows(TableView& view, Workspace& workspace, SourcePane& source);
 
-/// A view whose report is a table: code, objects, phases or levels.
+/// A view whose report is a table: code, objects, phases, levels or sharing.
 class TablePage : public Page {
 public:
     TablePage(Workspace& workspace, const char* view, SourcePane& source);

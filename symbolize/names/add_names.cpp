@@ -39,6 +39,9 @@ std::map<Id, Lookups> plan_lookups(const Session& session, const Job& job) {
             }
         }
     }
+    for (const BlockOwner& owner : tables.block_owners) {
+        lookups[owner.module].stretches.insert(data_stretch_of(owner.offset));
+    }
     lookups.erase(0);
     return lookups;
 }
@@ -75,7 +78,8 @@ AddedNames add_names(const std::filesystem::path& session_path, const SearchPath
     }
 
     SessionWriter writer(ChunkWriter(std::move(output), session.file().chunks()));
-    Namer namer(writer, paths, first_text, job.stop);
+    Namer namer(writer, paths, first_text, static_cast<Id>(std::max(tables.types.size(), tables.members.size())),
+                job.stop);
     AddedNames added;
     const std::map<Id, Lookups> lookups = plan_lookups(session, job);
     for (std::size_t done = 0; const auto& [id, wanted] : lookups) {

@@ -1,6 +1,6 @@
 #include "names/code_search.hpp"
 
-#include "names/dwarf_entries.hpp"
+#include "names/dwarf_types.hpp"
 
 #include <map>
 
@@ -11,14 +11,6 @@ std::vector<Extent> code_of(Dwarf_Die& die) {
     std::vector<Extent> code;
     for_each_range(die, [&](std::uint64_t start, std::uint64_t end) { code.push_back({start, end}); });
     return code;
-}
-
-std::optional<Dwarf_Die> plain_type_of(Dwarf_Die& die) {
-    Dwarf_Attribute attribute;
-    Dwarf_Die type;
-    const bool has_type = dwarf_formref_die(dwarf_attr_integrate(&die, DW_AT_type, &attribute), &type) != nullptr &&
-                          dwarf_peel_type(&type, &type) == 0;
-    return has_type ? std::optional(type) : std::nullopt;
 }
 
 /// The array that is all of a struct, as in std::array; else the type itself.

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <filesystem>
 
 namespace memsample {
@@ -98,9 +99,13 @@ std::optional<SourceVariable> describe_variable(Dwarf_Die& die, Dwarf_Die& paren
     if (const std::string_view block = text_attribute(parent, DW_AT_name); in_common_block && block != "__BLNK__") {
         name = fmt::format("{}::{}", block, name);
     }
-    return SourceVariable{
-        *address,       size, name, file_attribute(die, DW_AT_decl_file), number_attribute(die, DW_AT_decl_line),
-        in_common_block};
+    return SourceVariable{*address,
+                          size,
+                          name,
+                          file_attribute(die, DW_AT_decl_file),
+                          number_attribute(die, DW_AT_decl_line),
+                          in_common_block,
+                          std::bit_cast<decltype(SourceVariable::entry)>(die)};
 }
 
 bool is_fortran(Dwarf_Die& unit) {

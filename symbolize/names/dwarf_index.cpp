@@ -1,7 +1,7 @@
 #include "names/dwarf_index.hpp"
 
+#include "names/access_typer.hpp"
 #include "names/demangle.hpp"
-#include "names/dwarf_entries.hpp"
 #include "support/text.hpp"
 
 #include <elfutils/libdwelf.h>
@@ -57,6 +57,8 @@ struct DwarfIndex::State {
     std::optional<ExtentIndex<DieExtent>> unit_ranges;
     std::map<Dwarf_CU*, ExtentIndex<DieExtent>> functions;
     std::string missing_split_file;
+    TypeReader types;
+    AccessTyper typer{types};
 
     template <class Visit> void for_each_unit(Visit visit) const {
         Dwarf_CU* unit = nullptr;
@@ -161,6 +163,23 @@ std::vector<SourceFrame> DwarfIndex::frames_at(std::uint64_t address, std::strin
     frame.function = source_name(outermost, symbol);
     frames.push_back(frame);
     return frames;
+}
+
+TypedPlace DwarfIndex::type_access(std::uint64_t address, std::span<const TypeClue> clues,
+                                   const std::function<const SourceVariable*(std::uint64_t)>& find_global) {
+    auto unit = state_->dwarf ? state_->unit_at(address) : std::nullopt;
+    const DieExtent* const function = unit ? state_->function_at(*unit, address) : nullptr;
+    if (function == nullptr) {
+        return {};
+    }
+    Dwarf_Die die = function->die;
+    return state_->typer.type_access(die, clues, find_global);
+}
+
+std::shared_ptr<const SourceType> DwarfIndex::type_of(const SourceVariable& variable) {
+    auto die = std::bit_cast<Dwarf_Die>(variable.entry);
+    auto type = state_->types.elements_of(die);
+    return type && !type->members.empty() ? type : nullptr;
 }
 
 void DwarfIndex::for_each_unit(const std::function<void(DwarfUnit&)>& visit) {

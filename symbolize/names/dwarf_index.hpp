@@ -3,6 +3,7 @@
 #include "elf/elf_file.hpp"
 #include "elf/extent_index.hpp"
 #include "names/source_names.hpp"
+#include "names/type_clue.hpp"
 
 #include <functional>
 
@@ -24,6 +25,11 @@ public:
     std::vector<SourceFrame> frames_at(std::uint64_t address, std::string_view symbol);
     /// Every variable with a fixed address. This reads every unit, or every Fortran one.
     ExtentIndex<SourceVariable> variables(bool only_fortran);
+    /// See AccessTyper.
+    TypedPlace type_access(std::uint64_t address, std::span<const TypeClue> clues,
+                           const std::function<const SourceVariable*(std::uint64_t)>& find_global);
+    /// For one of `variables`. Null unless it, or each of its elements, has members.
+    std::shared_ptr<const SourceType> type_of(const SourceVariable& variable);
     void for_each_unit(const std::function<void(DwarfUnit&)>& visit);
     /// The first .dwo file that a lookup needed and didn't find; empty if there was none.
     const std::string& missing_split_file() const;

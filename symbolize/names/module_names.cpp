@@ -1,5 +1,6 @@
 #include "names/module_names.hpp"
 
+#include "analysis/code_map.hpp"
 #include "names/demangle.hpp"
 #include "support/units.hpp"
 
@@ -35,7 +36,8 @@ ModuleNames::ModuleNames(const ModuleFiles& files, FileFinder& finder, std::stop
       binary_(files.binary ? ElfFile::open(files.binary) : finder.find_binary(files.module)),
       debug_file_(has_dwarf(binary_) ? nullptr : finder.find_debug_file(files, binary_.get(), stop_)),
       dwarf_file_(has_dwarf(binary_) ? binary_.get() : debug_file_.get()), symbols_({debug_file_.get(), binary_.get()}),
-      code_shift_(find_code_shift(files.module, binary_.get(), debug_file_.get())) {}
+      code_shift_(find_code_shift(files.module, binary_.get(), debug_file_.get())),
+      is_system_library_(is_system_library(files.module.path)) {}
 
 DwarfIndex* ModuleNames::dwarf() {
     if (!dwarf_ && dwarf_file_ != nullptr) {
@@ -49,23 +51,43 @@ DwarfIndex* ModuleNames::dwarf() {
     return dwarf_ ? &*dwarf_ : nullptr;
 }
 
-std::vector<SourceFrame> ModuleNames::frames_at(std::uint64_t offset) {
+std::vector<SourceFrame> ModuleNames::frames_at(std::uint64_t offset, bool with_lines) {
     const std::uint64_t address =
         (binary_ ? binary_->code_address(offset) : std::nullopt).value_or(offset + code_shift_);
     const Symbol* const symbol = symbols_.functions.find(address);
     const std::string_view name = symbol != nullptr ? symbol->name : "";
     std::vector<SourceFrame> frames =
-        dwarf() != nullptr ? dwarf()->frames_at(address, name) : std::vector<SourceFrame>();
+        with_lines && dwarf() != nullptr ? dwarf()->frames_at(address, name) : std::vector<SourceFrame>();
     if (frames.empty() && !name.empty()) {
         frames.push_back({demangle(name)});
     }
     return frames;
 }
 
+TypedPlace ModuleNames::type_access(std::uint64_t offset, std::vector<TypeClue> clues) {
+    for (TypeClue& clue : clues) {
+        clue.first += code_shift_;
+        clue.last += code_shift_;
+        clue.offsets.front() =
+            static_cast<std::int64_t>(clue.offsets.front() + (clue.root == TypeClue::module_base ? code_shift_ : 0));
+    }
+    const auto find_global = [this](std::uint64_t address) -> const SourceVariable* {
+        const Symbol* const symbol = symbols_.variables.find(address);
+        const auto* const declarations = symbol != nullptr ? declarations_for(*symbol) : nullptr;
+        if (declarations == nullptr) {
+            return nullptr;
+        }
+        // A Fortran allocatable has no size of its own.
+        const auto declared = declarations->between(symbol->address, address + 1);
+        return !declared.empty() ? &declared.back() : nullptr;
+    };
+    return dwarf() != nullptr ? dwarf()->type_access(offset + code_shift_, clues, find_global) : TypedPlace{};
+}
+
 const ExtentIndex<SourceVariable>* ModuleNames::declarations_for(const Symbol& symbol) {
-    // Symbols give names and sizes. Where a variable is declared is worth reading all of the
+    // Symbols give names and sizes. A variable's type and line are worth reading all of the
     // DWARF only if that is quick; a common block's members are worth it at any size.
-    constexpr std::uint64_t quick_to_read = 4 * mib;
+    const std::uint64_t quick_to_read = is_system_library_ ? 4 * mib : 64 * mib;
     if (!declarations_ && dwarf_file_ != nullptr) {
         const bool quick = dwarf_file_->debug_info_size() <= quick_to_read;
         const bool may_be_common_block =
@@ -94,10 +116,12 @@ std::vector<SourceVariable> ModuleNames::variables_in(std::int64_t offset, std::
         if (!declared.empty() && declared.front().address == symbol.address) {
             variable.file = declared.front().file;
             variable.line = declared.front().line;
+            variable.entry = declared.front().entry;
         }
     }
     for (SourceVariable& variable : variables) {
         variable.address -= code_shift_;
+        variable.type = variable.entry.front() != nullptr ? dwarf()->type_of(variable) : nullptr;
     }
     return variables;
 }

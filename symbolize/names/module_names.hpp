@@ -12,7 +12,9 @@ class ModuleNames {
 public:
     ModuleNames(const ModuleFiles& files, FileFinder& finder, std::stop_token stop);
 
-    std::vector<SourceFrame> frames_at(std::uint64_t offset);
+    std::vector<SourceFrame> frames_at(std::uint64_t offset, bool with_lines = true);
+    /// What the instruction at `offset` accesses.
+    TypedPlace type_access(std::uint64_t offset, std::vector<TypeClue> clues);
     /// The variables that overlap the range, with offsets in place of their addresses.
     std::vector<SourceVariable> variables_in(std::int64_t offset, std::uint64_t size);
 
@@ -36,6 +38,7 @@ private:
     ElfFile* dwarf_file_;
     SymbolTable symbols_;
     std::uint64_t code_shift_;
+    bool is_system_library_;
     std::optional<DwarfIndex> dwarf_;
     std::optional<ExtentIndex<SourceVariable>> declarations_;
 };

@@ -14,8 +14,9 @@ struct Namer::OpenModule {
     bool split_file_noted = false;
 };
 
-Namer::Namer(SessionWriter& writer, SearchPaths paths, Id first_text, std::stop_token stop)
-    : writer_(writer), finder_(std::move(paths)), stop_(std::move(stop)), next_text_(first_text) {}
+Namer::Namer(SessionWriter& writer, SearchPaths paths, Id first_text, Id first_type, std::stop_token stop)
+    : writer_(writer), finder_(std::move(paths)), stop_(std::move(stop)), next_text_(first_text),
+      next_type_(first_type) {}
 
 Namer::~Namer() = default;
 
@@ -51,9 +52,9 @@ Id Namer::intern(const std::string& text) {
     return entry->second;
 }
 
-std::vector<SourceFrame> Namer::find_frames(const ModuleFiles& files, std::uint64_t offset) {
+std::vector<SourceFrame> Namer::find_frames(const ModuleFiles& files, std::uint64_t offset, bool with_lines) {
     OpenModule& module = open(files);
-    std::vector<SourceFrame> frames = module.names.frames_at(offset);
+    std::vector<SourceFrame> frames = module.names.frames_at(offset, with_lines);
     if (!module.split_file_noted && !module.names.missing_split_file().empty()) {
         module.split_file_noted = true;
         notes_.push_back(fmt::format("{} was not found, so inlined functions in {} are not told apart.",
@@ -68,6 +69,31 @@ void Namer::write_frames(Id site, const std::vector<SourceFrame>& frames) {
     }
 }
 
+Id Namer::write_type(const SourceType* type) {
+    if (type == nullptr || type->id != 0) {
+        return type != nullptr ? type->id : 0;
+    }
+    std::string identity = fmt::format("{} {}", type->name, type->size);
+    for (const SourceType::Member& member : type->members) {
+        identity += fmt::format(" {} {} {}", member.name, member.offset, write_type(member.type.get()));
+    }
+    const auto [known, added] = types_.try_emplace(std::hash<std::string>()(identity), next_type_);
+    if (added) {
+        writer_.add(Type{next_type_++, intern(type->name), type->size});
+        for (const SourceType::Member& member : type->members) {
+            writer_.add(Member{known->second, member.offset, member.size, intern(member.name),
+                               write_type(member.type.get()), member.is_array});
+        }
+    }
+    return type->id = known->second;
+}
+
+void Namer::write_site_type(const ModuleFiles& files, Id site, std::uint64_t offset, std::vector<TypeClue> clues) {
+    if (const TypedPlace place = open(files).names.type_access(offset, std::move(clues)); place.type) {
+        writer_.add(SiteType{site, write_type(place.type.get()), place.offset});
+    }
+}
+
 std::vector<SourceVariable> Namer::find_variables(const ModuleFiles& files, std::int64_t stretch) {
     OpenModule& module = open(files);
     std::vector<SourceVariable> variables = module.names.variables_in(stretch, data_stretch_bytes);
@@ -79,7 +105,7 @@ std::vector<SourceVariable> Namer::find_variables(const ModuleFiles& files, std:
 
 void Namer::write_variable(Id module, const SourceVariable& variable) {
     writer_.add(Variable{module, static_cast<std::int64_t>(variable.address), variable.size, intern(variable.name),
-                         intern(variable.file), variable.line});
+                         intern(variable.file), variable.line, write_type(variable.type.get())});
 }
 
 std::vector<std::string> Namer::take_notes() {

@@ -2,6 +2,7 @@
 
 #include "names/file_finder.hpp"
 #include "names/source_names.hpp"
+#include "names/type_clue.hpp"
 #include "store/session_writer.hpp"
 
 #include <list>
@@ -21,12 +22,13 @@ constexpr std::int64_t data_stretch_of(std::uint64_t offset) {
 /// Looks up names and writes them into a session. It can be slow, and is for one thread.
 class Namer {
 public:
-    /// `first_text` is the first Text id that the session doesn't use yet. A stop ends downloads.
-    Namer(SessionWriter& writer, SearchPaths paths, Id first_text, std::stop_token stop);
+    /// `first_text` and `first_type` are the first ids that the session doesn't use yet. A stop ends downloads.
+    Namer(SessionWriter& writer, SearchPaths paths, Id first_text, Id first_type, std::stop_token stop);
     ~Namer();
 
-    std::vector<SourceFrame> find_frames(const ModuleFiles& files, std::uint64_t offset);
+    std::vector<SourceFrame> find_frames(const ModuleFiles& files, std::uint64_t offset, bool with_lines = true);
     void write_frames(Id site, const std::vector<SourceFrame>& frames);
+    void write_site_type(const ModuleFiles& files, Id site, std::uint64_t offset, std::vector<TypeClue> clues);
 
     /// The variables in one stretch, but for those that it has already given.
     std::vector<SourceVariable> find_variables(const ModuleFiles& files, std::int64_t stretch);
@@ -40,6 +42,7 @@ private:
 
     OpenModule& open(const ModuleFiles& files);
     Id intern(const std::string& text);
+    Id write_type(const SourceType* type);
 
     SessionWriter& writer_;
     FileFinder finder_;
@@ -48,6 +51,9 @@ private:
     std::unordered_map<std::string, Id> texts_;
     std::size_t text_bytes_ = 0;
     Id next_text_;
+    Id next_type_;
+    /// Every unit has a copy of a type. They are told apart by name, size and members.
+    std::unordered_map<std::size_t, Id> types_;
     std::vector<std::string> notes_;
 };
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <vector>
 
 namespace memsample {
 
@@ -12,6 +15,21 @@ struct SourceFrame {
     std::uint32_t line = 0;
 };
 
+struct SourceType {
+    struct Member {
+        std::string name;
+        std::uint64_t offset = 0;
+        std::uint64_t size = 0;
+        std::shared_ptr<const SourceType> type;
+        bool is_array = false;
+    };
+
+    std::string name;
+    std::uint64_t size = 0;
+    std::vector<Member> members;
+    mutable std::uint32_t id = 0; ///< in the session, once it is written
+};
+
 struct SourceVariable {
     std::uint64_t address = 0;
     std::uint64_t size = 0;
@@ -19,6 +37,13 @@ struct SourceVariable {
     std::string file;
     std::uint32_t line = 0;
     bool in_common_block = false;
+    std::array<void*, 4> entry{};           ///< its Dwarf_Die, if it has one
+    std::shared_ptr<const SourceType> type; ///< its own or its elements', if that has members
+};
+
+struct TypedPlace {
+    std::shared_ptr<const SourceType> type; ///< null if it is not known
+    std::uint64_t offset = 0;
 };
 
 } // namespace memsample

@@ -9,10 +9,8 @@
 
 #include <random>
 
-namespace memsample::test {
+namespace memsample::agent {
 namespace {
-
-using namespace agent;
 
 /// One block, translated into a buffer.
 struct Translation {
@@ -144,4 +142,4 @@ RC_GTEST_PROP(RecordExpander, SurvivesDamagedRecipesAndRecords, (std::uint64_t s
 }
 
 } // namespace
-} // namespace memsample::test
+} // namespace memsample::agent

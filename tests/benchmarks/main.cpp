@@ -16,6 +16,7 @@ int main(int argc, char** argv) try {
         {"reuse-accuracy", bench_reuse_accuracy},
         {"selective-trace", bench_selective_trace},
         {"cachegrind", bench_cachegrind},
+        {"heap", bench_heap},
         {"import", bench_import},
         {"gui", [](const Bench& bench) { std::cout << bench.must_run({built("bin/memsample-gui-bench")}).out; }},
     };

@@ -59,7 +59,7 @@ void bench_file_size(const Bench& bench) {
         const Words repeated{"sh", "-c", "i=$0; while [ $((i -= 1)) -ge 0 ]; do \"$@\" >/dev/null; done"};
         double samples = 0;
         for (int repeats = 1; samples < 100'000; repeats = static_cast<int>(repeats * 110'000 / samples) + 1) {
-            bench.must_run(Words{bench.memsample, "record", "-q", "-o", "run.msample"} + repeated +
+            bench.must_run(Words{bench.memsample, "record", "-q", "-o", "run.msample", "--heap", "off"} + repeated +
                            Words{std::to_string(repeats)} + program.command);
             samples = bench.summary_field("run.msample", "samples");
         }

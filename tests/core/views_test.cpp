@@ -141,8 +141,8 @@ TEST(Views, AnAnchorJustBeforeAnArrayNamesNothing) {
     builder.variable("second", 2 * mib, mib);
     const auto profile = builder.finish();
     const ObjectMap& objects = profile->objects();
-    EXPECT_EQ(objects[objects.find_by_anchor(region, mib + 8)].name, "first");
-    EXPECT_EQ(objects.find_by_anchor(region, 2 * mib - 4000), 0U);
+    EXPECT_EQ(objects[objects.find_by_anchor(region, mib + 8, 0)].name, "first");
+    EXPECT_EQ(objects.find_by_anchor(region, 2 * mib - 4000, 0), 0U);
 }
 
 TEST(Views, UnitsAreNeverAddedTogether) {

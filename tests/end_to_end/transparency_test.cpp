@@ -11,14 +11,16 @@ class Transparency : public AgentTest, public testing::WithParamInterface<std::t
 protected:
     static const std::string& subject() { return std::get<0>(GetParam()); }
     static bool traces() { return std::get<1>(GetParam()) == "trace"; }
+    static bool only_tracks_heap() { return std::get<1>(GetParam()) == "heap"; }
     static Words mode() {
-        return std::get<1>(GetParam()) == "forced" ? Words{"--burst-every", "1ms"}
-                                                   : Words{"--" + std::get<1>(GetParam())};
+        return only_tracks_heap()                    ? Words{}
+               : std::get<1>(GetParam()) == "forced" ? Words{"--burst-every", "1ms"}
+                                                     : Words{"--" + std::get<1>(GetParam())};
     }
 };
 
 auto in_every_mode(const Words& subjects) {
-    return testing::Combine(testing::ValuesIn(subjects), testing::Values("reuse", "forced", "trace"));
+    return testing::Combine(testing::ValuesIn(subjects), testing::Values("heap", "reuse", "forced", "trace"));
 }
 
 std::string case_name(const testing::TestParamInfo<Transparency::ParamType>& info) {
@@ -32,10 +34,15 @@ TEST_P(Scenario, RunsAsItDoesAlone) {
         GTEST_SKIP() << "this CPU has no " << subject();
     }
     expect_transparent({scenarios, subject()}, mode());
+    if (only_tracks_heap()) {
+        EXPECT_GE(view("heap")["processes"].size(), subject() == "fork_storm" ? 501 : subject() == "execs" ? 7 : 1);
+        return;
+    }
     expect_busy_threads_traced();
     const std::map<std::string, std::string> obstacles{{"sandbox", "seccomp"},
                                                        {"checking_flags", "single steps"},
                                                        {"address_limit", "address space"},
+                                                       {"locked_memory", "address space"},
                                                        {"restartable", "restartable"},
                                                        {"unmovable", "can't be moved"}};
     if (!obstacles.contains(subject())) {
@@ -47,16 +54,19 @@ TEST_P(Scenario, RunsAsItDoesAlone) {
 
 INSTANTIATE_TEST_SUITE_P(
     Agent, Scenario,
-    in_every_mode({"exceptions",     "long_jumps", "coroutines",  "signal_storm", "faults",        "own_handlers",
-                   "checking_flags", "waits",      "crash",       "cancellation", "forks",         "fork_storm",
-                   "vforks",         "bare_clone", "execs",       "sandbox",      "address_limit", "plugins",
-                   "generated_code", "hot_patch",  "restartable", "unmovable",    "avx2",          "avx512"}),
+    in_every_mode({"exceptions",     "long_jumps", "coroutines",     "signal_storm", "faults",        "own_handlers",
+                   "checking_flags", "waits",      "crash",          "cancellation", "forks",         "fork_storm",
+                   "vforks",         "bare_clone", "execs",          "sandbox",      "address_limit", "locked_memory",
+                   "quiet_children", "plugins",    "generated_code", "hot_patch",    "restartable",   "unmovable",
+                   "avx2",           "avx512"}),
     case_name);
 
 class RealProgram : public Transparency {
 protected:
     /// Bursts need time to start, and a trace of that long would be huge.
-    std::string amount(int traced, int factor) const { return std::to_string(traces() ? traced : traced * factor); }
+    std::string amount(int traced, int factor) const {
+        return std::to_string(traces() || only_tracks_heap() ? traced : traced * factor);
+    }
 
     Words prepare() const {
         const auto text = [&](int lines, int factor) {
@@ -113,6 +123,10 @@ TEST_P(RealProgram, RunsAsItDoesAlone) {
         GTEST_SKIP() << tool << " is not installed";
     }
     expect_transparent(prepare(), mode());
+    EXPECT_GT(view("heap")["tracked_blocks"], 0);
+    if (only_tracks_heap()) {
+        return;
+    }
     const std::size_t busy = expect_busy_threads_traced();
     EXPECT_GE(busy, subject() == "openmp" || subject() == "jvm" ? 2U : 0U);
     // The JVM identifies the CPU by toggling alignment checks.
@@ -165,6 +179,12 @@ TEST_P(Children, RunAsTheyDoAlone) {
         return;
     }
     EXPECT_THAT(untraced(), HasSubstr(obstacle));
+    if (only_tracks_heap()) {
+        const Result direct = record({"./c"});
+        EXPECT_EQ(direct.status, 6);
+        EXPECT_THAT(direct.err, HasSubstr(obstacle));
+        return;
+    }
     EXPECT_GE(exact_stream()["not_traced"], 1);
 
     const Result direct = record({"./c"}, mode());
@@ -180,7 +200,7 @@ TEST_P(Children, RunAsTheyDoAlone) {
 
 INSTANTIATE_TEST_SUITE_P(Agent, Children,
                          testing::Combine(testing::Values("tools", "jemalloc", "static", "setuid", "asan", "32_bit"),
-                                          testing::Values("reuse", "trace")),
+                                          testing::Values("heap", "reuse", "trace")),
                          case_name);
 
 class OwnTests : public Transparency {};

@@ -204,7 +204,9 @@ TEST_F(Window, EveryViewShowsSomethingOrSaysWhatWouldAndNamesStayText) {
         const std::string notes = page.findChild<QLabel*>("notes")->text().toStdString();
         EXPECT_EQ(page.objectName(), shown(view.name));
         EXPECT_TRUE(!page.table().rows.empty() || notes.find("--source pebs") != std::string::npos ||
-                    notes.find("memsample overhead") != std::string::npos)
+                    notes.find("memsample overhead") != std::string::npos ||
+                    notes.find("no allocations") != std::string::npos ||
+                    notes.find("debug info") != std::string::npos || notes.find("between threads") != std::string::npos)
             << view.name;
     }
     for (const QLabel* label : window->findChildren<QLabel*>()) {
@@ -232,6 +234,31 @@ TEST_F(Window, MeasuredCurvesOverlayFunctionsAndTablesShowMisses) {
         EXPECT_NEAR(std::get<double>(rows.at(row, "miss_ratio")),
                     std::get<std::string>(rows.at(row, "name")) == "table" ? 0.75 : 0, 0.05);
     }
+}
+
+TEST_F(Window, TheHeapIsStackedOverFlamesAndFieldsAreLaidOut) {
+    window->show();
+    window->open(source("tests/fixtures/v1-heap.msample"), {"heap"});
+    wait_for_jobs();
+    const auto drawn = [&](QWidget& widget) {
+        export_view(widget, path_text(folder / "a.svg"));
+        return read_file(folder / "a.svg");
+    };
+    EXPECT_THAT(drawn(part<Plot>("heap", "heap plot")), HasSubstr("make_node"));
+    Plot& flames = part<Plot>("heap", "flame plot");
+    EXPECT_THAT(drawn(flames), testing::AllOf(HasSubstr("make_node"), HasSubstr("MiB")));
+    auto& below = part<QComboBox>("heap", "below");
+    below.setCurrentIndex(below.findData("samples"));
+    wait_for_jobs();
+    EXPECT_THAT(drawn(flames), HasSubstr("all: 100.0%"));
+    Plot& stack = part<Plot>("heap", "heap plot");
+    drag(stack, at(stack, 0.5, 0.5), at(stack, 0.9, 0.6));
+    EXPECT_TRUE(selection().time.has_value());
+
+    window->session()->show_view("fields");
+    wait_for_jobs();
+    EXPECT_THAT(drawn(part<Plot>("fields", "layout plot")),
+                testing::AllOf(HasSubstr("node: 48 bytes"), HasSubstr("rest[]")));
 }
 
 TEST_F(Window, NewerWorkCancelsOlder) {

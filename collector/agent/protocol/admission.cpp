@@ -4,6 +4,7 @@
 #include "protocol/system.hpp"
 
 #include <elf.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,27 +30,32 @@ Obstacle obstacle_in_names(std::string_view names) {
     return contains(names, "_cgo_topofstack") ? Obstacle::go_runtime : Obstacle::none;
 }
 
+Admission judge_names(std::string_view names) {
+    return {obstacle_in_names(names),
+            contains(names, "libjemalloc") || contains(names, "libtcmalloc") || contains(names, "libmimalloc")};
+}
+
 class ProgramImage {
 public:
     ProgramImage(const RawFile& file, const Elf64_Ehdr& header) : file_(file), header_(header) {}
 
-    Obstacle obstacle() const {
+    Admission admission() const {
         const Elf64_Phdr loader = find([](const Elf64_Phdr& part) { return part.p_type == PT_INTERP; });
         if (loader.p_type == PT_NULL) {
-            return Obstacle::static_program;
+            return {Obstacle::static_program};
         }
         std::array<char, 256> path{};
         const std::size_t size =
             file_.read_at(loader.p_offset, path.data(), std::min<std::uint64_t>(loader.p_filesz, path.size()));
         if (!contains({path.data(), size}, "/ld-linux-x86-64.so")) {
-            return Obstacle::other_c_library;
+            return {Obstacle::other_c_library};
         }
         const auto is_go_note = [this](const Elf64_Phdr& part) {
             std::array<char, 3> owner{};
             return part.p_type == PT_NOTE && file_.read_at(part.p_offset + sizeof(Elf64_Nhdr), &owner, 3) == 3 &&
                    std::string_view(owner.data(), 3) == "Go\0"sv;
         };
-        return find(is_go_note).p_type != PT_NULL ? Obstacle::go_runtime : obstacle_in_dynamic_names();
+        return find(is_go_note).p_type != PT_NULL ? Admission{Obstacle::go_runtime} : judge_dynamic_names();
     }
 
 private:
@@ -63,7 +69,7 @@ private:
         return {};
     }
 
-    Obstacle obstacle_in_dynamic_names() const {
+    Admission judge_dynamic_names() const {
         const Elf64_Phdr dynamic = find([](const Elf64_Phdr& part) { return part.p_type == PT_DYNAMIC; });
         std::uint64_t address = 0;
         std::uint64_t size = 0;
@@ -76,17 +82,18 @@ private:
         }
         const Elf64_Phdr holder = find(
             [&](const Elf64_Phdr& part) { return part.p_type == PT_LOAD && address - part.p_vaddr < part.p_filesz; });
+        Admission all;
         constexpr std::size_t overlap = 32;
         std::array<char, 2048> names{};
         for (std::uint64_t at = 0; holder.p_type != PT_NULL && at < size; at += names.size() - overlap) {
             const std::size_t count = file_.read_at(holder.p_offset + address - holder.p_vaddr + at, names.data(),
                                                     std::min<std::uint64_t>(names.size(), size - at));
-            if (const Obstacle found = obstacle_in_names({names.data(), count});
-                found != Obstacle::none || count == 0) {
-                return found;
+            all += judge_names({names.data(), count});
+            if (all.obstacle != Obstacle::none || count == 0) {
+                break;
             }
         }
-        return Obstacle::none;
+        return all;
     }
 
     const RawFile& file_;
@@ -101,39 +108,39 @@ bool changes_privileges(const RawFile& file, const struct stat& status) {
            (user != 0 && system_call(SYS_fgetxattr, file.descriptor(), "security.capability", nullptr, 0) > 0);
 }
 
-Obstacle obstacle_in_file(const char* path, int folder, int interpreters_left) {
+Admission judge_file(const char* path, int folder, int interpreters_left) {
     struct stat status {};
     if (system_call(SYS_newfstatat, folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
         system_call(SYS_faccessat, folder, path, X_OK) != 0) {
-        return Obstacle::none;
+        return {};
     }
     const RawFile file(path, O_RDONLY, folder);
     if (!file) {
-        return Obstacle::unreadable;
+        return {Obstacle::unreadable};
     }
     alignas(Elf64_Ehdr) std::array<char, 257> start{};
     const std::string_view text(start.data(), file.read_at(0, start.data(), start.size() - 1));
     if (text.starts_with("#!") && interpreters_left > 0) {
         const std::size_t begin = std::min(text.find_first_not_of(" \t", 2), text.size());
         start[std::min(text.find_first_of(" \t\n", begin), text.size())] = '\0';
-        return obstacle_in_file(&start[begin], AT_FDCWD, interpreters_left - 1);
+        return judge_file(&start[begin], AT_FDCWD, interpreters_left - 1);
     }
     if (!text.starts_with(ELFMAG)) {
-        return Obstacle::none;
+        return {};
     }
     Elf64_Ehdr header{};
     std::copy_n(start.data(), sizeof header, reinterpret_cast<char*>(&header));
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
-        return Obstacle::other_architecture;
+        return {Obstacle::other_architecture};
     }
-    return changes_privileges(file, status) ? Obstacle::privileged : ProgramImage(file, header).obstacle();
+    return changes_privileges(file, status) ? Admission{Obstacle::privileged} : ProgramImage(file, header).admission();
 }
 
 } // namespace
 
-Obstacle obstacle_in_program(const char* path, int folder) {
+Admission judge_program(const char* path, int folder) {
     constexpr int most_interpreters = 4;
-    return obstacle_in_file(path, folder, most_interpreters);
+    return judge_file(path, folder, most_interpreters);
 }
 
 const char* preloaded_libraries(const char* const* environment) {
@@ -146,16 +153,16 @@ const char* preloaded_libraries(const char* const* environment) {
     return libraries;
 }
 
-Obstacle obstacle_in_environment(const char* const* environment) {
+Admission judge_environment(const char* const* environment) {
     for (const char* const* entry = environment; *entry != nullptr; ++entry) {
         const std::string_view text(*entry);
         if (text.starts_with("LD_TRACE_LOADED_OBJECTS=") || text.starts_with("LD_DEBUG=") ||
             text.starts_with(channel_variable)) {
-            return Obstacle::loader_request;
+            return {Obstacle::loader_request};
         }
     }
     const char* const libraries = preloaded_libraries(environment);
-    return libraries != nullptr ? obstacle_in_names(libraries) : Obstacle::none;
+    return libraries != nullptr ? judge_names(libraries) : Admission{};
 }
 
 std::uint32_t count_seccomp_filters() {
@@ -177,15 +184,20 @@ std::uint64_t own_pid_namespace() {
     return status.st_ino;
 }
 
+bool limits_addresses() {
+    return std::ranges::any_of(std::array{RLIMIT_AS, RLIMIT_DATA}, [](int resource) {
+        rlimit limit{};
+        return system_call(SYS_prlimit64, 0, resource, nullptr, &limit) == 0 && limit.rlim_cur < ample_addresses;
+    });
+}
+
 Obstacle obstacle_in_process(std::uint32_t allowed_seccomp_filters, std::uint64_t pid_namespace) {
-    if (count_seccomp_filters() > allowed_seccomp_filters) {
+    // Asking for the count costs far more.
+    if (system_call(SYS_prctl, PR_GET_SECCOMP) != 0 && count_seccomp_filters() > allowed_seccomp_filters) {
         return Obstacle::seccomp;
     }
-    for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
-        if (rlimit limit{};
-            system_call(SYS_prlimit64, 0, resource, nullptr, &limit) == 0 && limit.rlim_cur < ample_addresses) {
-            return Obstacle::address_limit;
-        }
+    if (limits_addresses()) {
+        return Obstacle::address_limit;
     }
     return own_pid_namespace() == pid_namespace ? Obstacle::none : Obstacle::pid_namespace;
 }

@@ -12,9 +12,21 @@ namespace memsample::agent {
 /// The agent reserves 2 GiB of addresses, which must not be what a program runs out of.
 inline constexpr std::uint64_t ample_addresses = std::uint64_t{32} << 30;
 
-/// Follows `#!` lines. None if the kernel would not execute the file, since nothing then runs untraced.
-Obstacle obstacle_in_program(const char* path, int folder = AT_FDCWD);
-Obstacle obstacle_in_environment(const char* const* environment);
+struct Admission {
+    Obstacle obstacle = Obstacle::none;
+    bool has_own_new = false; ///< its allocator's `operator new` doesn't call malloc
+
+    Admission& operator+=(const Admission& other) {
+        obstacle = obstacle != Obstacle::none ? obstacle : other.obstacle;
+        has_own_new = has_own_new || other.has_own_new;
+        return *this;
+    }
+};
+
+/// Follows `#!` lines. No obstacle if the kernel would not execute the file, since nothing then runs untraced.
+Admission judge_program(const char* path, int folder = AT_FDCWD);
+Admission judge_environment(const char* const* environment);
+bool limits_addresses();
 /// In this process's limits and namespaces, which its next program inherits.
 Obstacle obstacle_in_process(std::uint32_t allowed_seccomp_filters, std::uint64_t pid_namespace);
 

@@ -1,12 +1,13 @@
 #pragma once
 
-// The memory that the recorder shares with every traced process: a Channel, and then segments.
+// The memory that the recorder shares with every traced process: a Channel, segments, and the chosen code.
 //
 // An agent claims a free segment, fills in its Owner, and sets its state. It appends to it, and
 // publishes by raising `used`. Once it sets `closed` it never touches the segment again. Only the
 // recorder frees segments. Nothing here takes a lock, so a process may die at any point, and the
 // recorder checks all that it reads.
 
+#include "protocol/note.hpp"
 #include "protocol/obstacle.hpp"
 #include "protocol/recipe.hpp"
 
@@ -18,6 +19,8 @@
 namespace memsample::agent {
 
 inline constexpr std::string_view file_name = "libmemsample-agent.so";
+/// Preloaded beside the agent where the allocator has its own `operator new`.
+inline constexpr std::string_view new_file_name = "libmemsample-new.so";
 
 /// The last entry of a traced program's environment, until its agent removes it. It holds a path to the channel.
 inline constexpr std::string_view channel_variable = "MEMSAMPLE_CHANNEL=";
@@ -36,8 +39,13 @@ inline constexpr std::size_t cache_code_bytes = 256 << 20;
 // Bits of Channel::paused.
 inline constexpr std::uint32_t paused_for_now = 1;
 inline constexpr std::uint32_t paused_for_good = 2;
+inline constexpr std::uint32_t paused_by_program = 4;
 
-enum class Mode : std::uint8_t { bursts, trace, discard };
+enum class Mode : std::uint8_t { heap_only, bursts, trace, discard };
+constexpr bool is_trace(Mode mode) {
+    return mode == Mode::trace || mode == Mode::discard;
+}
+
 enum class SegmentState : std::uint8_t { free, claimed, pieces, recipes };
 
 struct Owner {
@@ -55,7 +63,7 @@ struct alignas(64) SegmentHeader {
     std::atomic<std::uint32_t> closed;
 };
 
-enum class PieceKind : std::uint32_t { records, entered, burst_start, burst_end };
+enum class PieceKind : std::uint32_t { records, entered, burst_start, burst_end, note };
 
 /// A stretch of one thread's run, followed by its records and padded to a multiple of 8 bytes.
 /// A thread's pieces have rising end times.
@@ -109,7 +117,9 @@ struct Settings {
     std::uint32_t chosen_code_count = 0;
     std::uint64_t tick_period = 0;
     std::uint64_t pid_namespace = 0;
+    HeapSettings heap;
     std::array<char, 1024> agent_path{};
+    std::array<char, 1024> new_path{};
     std::array<char, 64> channel_path{};
 };
 
@@ -120,8 +130,9 @@ struct ObstacleLog {
 };
 
 struct Channel {
+    std::array<SegmentHeader, segment_count> headers;
     /// A robust mutex, held by the recorder for as long as it listens. Its first word has the holder's id.
-    alignas(64) std::array<std::atomic<std::uint32_t>, 16> listener;
+    std::array<std::atomic<std::uint32_t>, 16> listener;
     Settings settings;
     std::atomic<std::uint32_t> paused;
     std::atomic<std::uint64_t> resumed_at;
@@ -130,18 +141,24 @@ struct Channel {
     std::atomic<std::uint32_t> agents_started;
     std::atomic<std::int64_t> credit; ///< CPU time that all bursts together may still cost
     /// Closed segments of pieces that are not yet free. A futex.
-    alignas(64) std::atomic<std::uint32_t> backlog;
+    std::atomic<std::uint32_t> backlog;
+    std::atomic<std::uint32_t> epoch; ///< rises every 20 ms
+    std::atomic<std::uint64_t> lost_notes;
     std::array<ObstacleLog, obstacle_count> obstacles;
     std::array<std::atomic<SegmentState>, segment_count> states;
-    std::array<SegmentHeader, segment_count> headers;
     std::array<std::uint64_t, 1024> chosen_files; ///< hashes of their real paths
-    std::array<ChosenCode, 1 << 20> chosen_code;  ///< in order of file and offset, and apart
 
-    std::uint8_t* segment(std::size_t index) {
-        return reinterpret_cast<std::uint8_t*>(this) + (first_segment() + index) * segment_bytes;
+    static constexpr std::size_t most_chosen_code = 1 << 20;
+
+    std::uint8_t* segment(std::size_t index) { return reinterpret_cast<std::uint8_t*>(this) + bytes_before(index); }
+    /// In order of file and offset, and apart.
+    ChosenCode* chosen_code() { return reinterpret_cast<ChosenCode*>(segment(segment_count)); }
+    static constexpr std::size_t bytes_before(std::size_t segment) {
+        return (sizeof(Channel) / segment_bytes + 1 + segment) * segment_bytes;
     }
-    static constexpr std::size_t first_segment() { return sizeof(Channel) / segment_bytes + 1; }
-    static constexpr std::size_t mapped_bytes() { return (first_segment() + segment_count) * segment_bytes; }
+    static constexpr std::size_t mapped_bytes() {
+        return bytes_before(segment_count) + most_chosen_code * sizeof(ChosenCode);
+    }
 };
 
 } // namespace memsample::agent

@@ -21,6 +21,8 @@ enum class Obstacle : std::uint8_t {
     address_limit,
     shadow_stack,
     pid_namespace,
+    // Its small blocks.
+    own_allocator,
     // A stretch of one thread.
     instruction,
     restartable_sequence,

@@ -57,7 +57,14 @@ inline std::uint64_t read_clock(clockid_t clock) {
 class RawFile {
 public:
     explicit RawFile(const char* path, int flags = O_RDONLY, int folder = AT_FDCWD)
-        : descriptor_(system_call(SYS_openat, folder, path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {}
+        : descriptor_(system_call(SYS_openat, folder, path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
+        // Another thread may count on getting the lowest free descriptor. A higher one would grow the table.
+        constexpr int out_of_the_way = 60;
+        if (const long moved = system_call(SYS_fcntl, descriptor_, F_DUPFD_CLOEXEC, out_of_the_way); moved >= 0) {
+            system_call(SYS_close, descriptor_);
+            descriptor_ = moved;
+        }
+    }
     RawFile(const RawFile&) = delete;
     RawFile& operator=(const RawFile&) = delete;
     ~RawFile() {

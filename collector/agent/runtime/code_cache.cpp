@@ -118,7 +118,8 @@ Recipe* recipe_room(const Context& context) {
         cache->recipe_segment = next;
         cache->recipe_room = per_segment;
     }
-    return reinterpret_cast<Recipe*>(channel().segment(cache->recipe_segment)) + (per_segment - cache->recipe_room);
+    return reinterpret_cast<Recipe*>(whole_channel()->segment(cache->recipe_segment)) +
+           (per_segment - cache->recipe_room);
 }
 
 Block* translate(const Context& context, bool with_landing) {

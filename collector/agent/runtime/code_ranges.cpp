@@ -48,7 +48,7 @@ bool CodeRange::traces(std::uint64_t pc) const {
         return !is_agent && !shared.settings.is_selective;
     }
     const std::uint64_t place = pc - start + offset;
-    const auto chosen = std::span(shared.chosen_code).first(shared.settings.chosen_code_count);
+    const auto chosen = std::span(whole_channel()->chosen_code(), shared.settings.chosen_code_count);
     const auto found = std::ranges::partition_point(chosen, [&](const ChosenCode& code) {
         return code.file < chosen_file || (code.file == chosen_file && code.end <= place);
     });

@@ -80,10 +80,10 @@ bool reserve_contexts() {
     return rooms != nullptr && owners != nullptr;
 }
 
-void unmap_contexts(const Context& keeper) {
-    const std::size_t kept = index_of(keeper);
-    system_call(SYS_munmap, rooms, kept * sizeof(ThreadRoom));
-    system_call(SYS_munmap, &rooms[kept + 1], (max_contexts - kept - 1) * sizeof(ThreadRoom));
+void unmap_unused_contexts() {
+    // A thread that was just about to claim one still can.
+    const std::size_t kept = std::min(contexts_in_use() + 8, max_contexts);
+    system_call(SYS_munmap, &rooms[kept], (max_contexts - kept) * sizeof(ThreadRoom));
 }
 
 Context* context_of_this_thread() {
@@ -119,14 +119,15 @@ bool is_context(std::uint64_t address) {
     return address - word_of(rooms) < max_contexts * sizeof(ThreadRoom);
 }
 
-bool is_only_thread_inside(const Context& context) {
+bool others_are_at_work(const Context& context) {
     for (std::uint32_t index = 0; index < contexts_in_use(); ++index) {
         const Context& other = rooms[index].context;
-        if (&other != &context && owners->tids[index] != 0 && other.is_inside) {
-            return false;
+        if (&other != &context && owners->tids[index] != 0 && other.is_inside && !other.is_in_call &&
+            system_call(SYS_tkill, owners->tids[index].load(), 0) == 0) {
+            return true;
         }
     }
-    return true;
+    return false;
 }
 
 ExecRoom& exec_room_of(Context& context) {

@@ -4,6 +4,7 @@
 // which a vfork child shares with its parent and a bare clone may not have.
 
 #include "protocol/channel.hpp"
+#include "runtime/environment.hpp"
 #include "translate/block.hpp"
 #include "translate/context_layout.h"
 
@@ -69,7 +70,8 @@ struct Context {
     long call_result = 0;
 
     bool call_is_programs = false;
-    bool is_inside = false; ///< it runs translated code
+    std::atomic<bool> is_inside = false;  ///< it runs translated code
+    std::atomic<bool> is_in_call = false; ///< it needs only its context until it next chooses its code
     bool has_traced = false;
     bool is_forked = false; ///< as it starts: it has memory of its own, and so a wiped cache
     Activity activity = Activity::watching;
@@ -102,17 +104,9 @@ static_assert(offsetof(Context, registers) == CONTEXT_REGISTERS && offsetof(Cont
               offsetof(Context, resume_r11) == CONTEXT_RESUME_R11 && offsetof(Context, call) == CONTEXT_CALL &&
               offsetof(Context, call_result) == CONTEXT_CALL_RESULT);
 
-/// Room for the environment of an exec.
-struct ExecRoom {
-    std::array<const char*, 4096> entries;
-    std::array<char, 8192> preload;
-    std::array<char, 128> channel;
-    std::array<char, 40> path;
-};
-
 bool reserve_contexts();
-/// Gives back all but `keeper`.
-void unmap_contexts(const Context& keeper);
+/// Once the process has stopped.
+void unmap_unused_contexts();
 
 /// Only where gs is known to be set: in translated code, or in a gate.
 inline Context& current_context() {
@@ -129,7 +123,8 @@ void adopt_context(Context& context);
 void free_context(Context& context);
 
 bool is_context(std::uint64_t address);
-bool is_only_thread_inside(const Context& context);
+/// Whether any other thread may be in the code cache, or writing to a segment.
+bool others_are_at_work(const Context& context);
 ExecRoom& exec_room_of(Context& context);
 
 } // namespace memsample::agent

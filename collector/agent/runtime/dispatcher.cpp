@@ -18,13 +18,6 @@
 namespace memsample::agent {
 namespace {
 
-/// A vfork child, or a bare clone. The recorder would take the cache to end with it.
-bool is_guest_in_this_memory() {
-    void* robust_list = nullptr;
-    std::size_t size = 0;
-    return system_call(SYS_get_robust_list, 0, &robust_list, &size) == 0 && robust_list == nullptr;
-}
-
 bool may_record() {
     return channel().paused == 0 && !memsample_stopped;
 }
@@ -73,6 +66,7 @@ void set_up_cursor(Context& context) {
 
 /// Sets where the thread goes on, and its r11 there.
 void choose_next_code(Context& context, std::uint32_t way_in) {
+    context.is_in_call = false;
     run_lap_clock(context, false);
     if (!recorder_listens()) {
         stop_process(Obstacle::none);
@@ -99,6 +93,7 @@ void choose_next_code(Context& context, std::uint32_t way_in) {
     static constexpr timespec until_next_check{0, 100'000'000};
     context.call = {SYS_futex, word_of(&channel().backlog), FUTEX_WAIT, backlog, word_of(&until_next_check)};
     context.call_is_programs = false;
+    context.is_in_call = true;
     memsample_call_gate();
 }
 
@@ -126,7 +121,7 @@ bool joins_late(const Context& context) {
 }
 
 [[noreturn]] void enter_by_hook(Context& context) {
-    if (channel().settings.mode != Mode::bursts && may_record() && !is_guest_in_this_memory()) {
+    if (is_trace(channel().settings.mode) && may_record() && !is_guest_in_this_memory()) {
         start_tracing(context);
     }
     resume(context);
@@ -145,7 +140,8 @@ bool joins_late(const Context& context) {
 }
 
 template <void (*Continue)(Context&)> [[noreturn]] void open_cache_and(Context& context) {
-    if (const Obstacle obstacle = open_code_cache(); obstacle != Obstacle::none) {
+    if (const Obstacle obstacle = memsample_stopped ? Obstacle::none : open_code_cache();
+        memsample_stopped || obstacle != Obstacle::none) {
         stop_process(obstacle);
         leave(context);
     }
@@ -275,9 +271,7 @@ void memsample_on_native_hold(const std::uint64_t* saved) {
     if (memsample_stopped) {
         return;
     }
-    const std::uint64_t all_signals = UINT64_MAX;
-    std::uint64_t mask = 0;
-    system_call(SYS_rt_sigprocmask, SIG_SETMASK, &all_signals, &mask, sizeof mask);
+    const std::uint64_t mask = block_signals();
     if (Context* const context = prepare_entry(Entrance::hook)) {
         context->registers[rbx] = saved[0];
         context->registers[rbp] = saved[1];

@@ -1,10 +1,11 @@
 #include "runtime/environment.hpp"
 
 #include "protocol/admission.hpp"
-#include "runtime/code_cache.hpp"
+
 #include "runtime/process.hpp"
 
 #include <elf.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,21 +40,18 @@ const char* path_of_descriptor(ExecRoom& room, int descriptor) {
     return room.path.data();
 }
 
-Obstacle obstacle_to_exec(const char* path, int folder, const char* const* environment) {
+Admission judge_exec(const char* path, int folder, const char* const* environment) {
     const Settings& settings = channel().settings;
-    for (const Obstacle obstacle : {obstacle_in_environment(environment), obstacle_in_program(path, folder),
-                                    obstacle_in_process(settings.seccomp_filters, settings.pid_namespace)}) {
-        if (obstacle != Obstacle::none) {
-            return obstacle;
-        }
-    }
+    Admission admission = judge_environment(environment);
+    admission += judge_program(path, folder);
+    admission += {obstacle_in_process(settings.seccomp_filters, settings.pid_namespace)};
     // The loader would complain of a library that it can't open.
     const bool can_connect = system_call(SYS_faccessat, AT_FDCWD, settings.agent_path.data(), R_OK) == 0 &&
                              system_call(SYS_faccessat, AT_FDCWD, settings.channel_path.data(), R_OK | W_OK) == 0;
-    return can_connect ? Obstacle::none : Obstacle::out_of_reach;
+    return admission += {can_connect ? Obstacle::none : Obstacle::out_of_reach};
 }
 
-bool add_agent_entries(ExecRoom& room, const char* const* environment) {
+bool add_agent_entries(ExecRoom& room, const char* const* environment, bool has_own_new) {
     const Settings& settings = channel().settings;
     std::size_t count = 0;
     for (; environment[count] != nullptr; ++count) {
@@ -68,7 +66,8 @@ bool add_agent_entries(ExecRoom& room, const char* const* environment) {
     // The loader obeys the last LD_PRELOAD, so the program's own stays where it is.
     const char* const others = preloaded_libraries(environment);
     return join_into(room.preload,
-                     {preload_variable, settings.agent_path.data(), ":", others != nullptr ? others : ""}) &&
+                     {preload_variable, settings.agent_path.data(), ":", has_own_new ? settings.new_path.data() : "",
+                      ":", others != nullptr ? others : ""}) &&
            join_into(room.channel, {channel_variable, settings.channel_path.data()});
 }
 
@@ -94,7 +93,26 @@ void remove_agent_entries(char** last) {
     last[0] = std::bit_cast<char*>(std::uint64_t{AT_IGNORE});
 }
 
-std::uint64_t environment_for_exec(Context& context, int folder, std::uint64_t path, std::uint64_t environment) {
+const char* find_on_path(ExecRoom& room, const char* name) {
+    std::string_view folders = "/bin:/usr/bin";
+    for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+        folders = std::string_view(*entry).starts_with("PATH=") ? *entry + 5 : folders;
+    }
+    for (bool has_more = std::string_view(name).find('/') == std::string_view::npos; has_more;) {
+        const std::string_view folder(folders.data(), std::min(folders.find(':'), folders.size()));
+        has_more = folder.size() < folders.size();
+        folders.remove_prefix(folder.size() + (has_more ? 1 : 0));
+        if (struct stat status{}; join_into(room.path, {folder, folder.empty() ? "" : "/", name}) &&
+                                  system_call(SYS_newfstatat, AT_FDCWD, room.path.data(), &status, 0) == 0 &&
+                                  S_ISREG(status.st_mode) &&
+                                  system_call(SYS_faccessat, AT_FDCWD, room.path.data(), X_OK) == 0) {
+            return room.path.data();
+        }
+    }
+    return name;
+}
+
+std::uint64_t environment_for_exec(ExecRoom& room, int folder, std::uint64_t path, std::uint64_t environment) {
     static constexpr const char* empty_environment = nullptr;
     // The kernel reads the path first, and so finds a bad pointer without a crash.
     const long access = system_call(SYS_faccessat, folder, path, X_OK);
@@ -102,13 +120,12 @@ std::uint64_t environment_for_exec(Context& context, int folder, std::uint64_t p
     if ((access != 0 && !names_no_file) || (environment != 0 && !is_readable(environment)) || !recorder_listens()) {
         return environment;
     }
-    ExecRoom& room = exec_room_of(context);
-    const LibraryScope scope;
+
     const char* const program = names_no_file ? path_of_descriptor(room, folder) : std::bit_cast<const char*>(path);
     const char* const* const entries =
         environment != 0 ? std::bit_cast<const char* const*>(environment) : &empty_environment;
-    Obstacle obstacle = obstacle_to_exec(program, folder, entries);
-    if (obstacle == Obstacle::none && !add_agent_entries(room, entries)) {
+    auto [obstacle, has_own_new] = judge_exec(program, folder, entries);
+    if (obstacle == Obstacle::none && !add_agent_entries(room, entries, has_own_new)) {
         obstacle = Obstacle::out_of_room;
     }
     if (obstacle != Obstacle::none) {

@@ -12,6 +12,7 @@
 
 #define HOME(number) %gs:CONTEXT_REGISTERS + 8 * number
 #define CALL(index) %gs:CONTEXT_CALL + 8 * index
+#define SIG_BLOCK 0
 #define SIG_SETMASK 2
 #define ARCH_SET_GS 0x1001
 #define TICK_SIGNAL 32
@@ -39,8 +40,8 @@
 .endm
 
 /* The new mask is at rsi, and the old one goes to rdx. */
-.macro set_signal_mask
-    mov $SIG_SETMASK, %edi
+.macro set_signal_mask how=SIG_SETMASK
+    mov $\how, %edi
     mov $8, %r10d
     mov $__NR_rt_sigprocmask, %eax
     syscall
@@ -74,10 +75,10 @@ label memsample_enter_gate               /* as at the entry of a block */
     save rsp, 4
     mov %r11, %gs:CONTEXT_CURSOR
 label memsample_all_at_home
-    lea all_signals(%rip), %rsi
+    lea memsample_blocked_signals(%rip), %rsi
     mov %gs:CONTEXT_SELF, %rdx
     lea CONTEXT_SIGNAL_MASK(%rdx), %rdx
-    set_signal_mask
+    set_signal_mask SIG_BLOCK
     mov %gs:CONTEXT_STACK, %rsp
     pushfq
     popq %gs:CONTEXT_FLAGS
@@ -143,9 +144,9 @@ label memsample_signal_entry             /* r8 is the slot; rdi, rsi and rdx are
 .Lto_agent:
     mov %edi, %r9d
 label memsample_signal_accepted          /* r8 is the slot, r9 the signal, and the kernel's frame is at rsp */
-    lea all_signals(%rip), %rsi
+    lea memsample_blocked_signals(%rip), %rsi
     lea -8(%rsp), %rdx
-    set_signal_mask
+    set_signal_mask SIG_BLOCK
     mov -8(%rsp), %rcx
     mov %rsp, %rdi
     mov %r8d, %esi
@@ -220,8 +221,8 @@ label memsample_do_nothing
     .type syscall, @function
 syscall:
     .cfi_startproc
-    .irp number, __NR_rt_sigaction, __NR_execve, __NR_execveat, __NR_seccomp, __NR_prctl, __NR_prlimit64
-    cmp $\number, %edi
+    .irp name, __NR_rt_sigaction, __NR_execve, __NR_execveat, __NR_seccomp, __NR_prctl, __NR_prlimit64, __NR_mlockall, __NR_mprotect, __NR_pkey_mprotect
+    cmp $\name, %edi
     je memsample_watched_syscall
     .endr
     mov memsample_next_syscall(%rip), %rax
@@ -255,10 +256,5 @@ label memset
     rep stosb
     mov %r8, %rax
     ret
-
-    .section .rodata
-    .balign 8
-all_signals:
-    .quad -1
 
     .section .note.GNU-stack, "", @progbits

@@ -46,9 +46,12 @@ unsigned memsample_on_signal(std::uint64_t frame, unsigned slot, int signal, std
 long memsample_watched_syscall(long number, long first, long second, long third, long fourth, long fifth, long sixth);
 
 extern std::array<std::atomic<std::uint64_t>, HANDLER_SLOTS> memsample_handlers;
+/// What "all signals" means here. The kernel would queue an ignored one that is blocked, and wake another thread for
+/// it.
+extern std::atomic<std::uint64_t> memsample_blocked_signals;
 extern std::uint64_t memsample_cache_start;
 extern std::uint64_t memsample_cache_bytes;
-/// Set until the agent has started, and again for good once the process must run natively.
+/// Set until the tracer has started, and again for good once the process must run natively.
 extern std::atomic<bool> memsample_stopped;
 extern void* memsample_next_syscall;
 }

@@ -17,6 +17,9 @@ std::atomic<std::uint32_t> mapped_segments = 0;
 
 Piece* start_piece(Context& context, PieceKind kind) {
     Output& output = context.output;
+    if (whole_channel() == nullptr) {
+        return nullptr;
+    }
     if (output.segment != Output::no_segment && kind != PieceKind::burst_end &&
         output.used + 4 * sizeof(Piece) >= last_limit) {
         close_segment(context);
@@ -33,10 +36,10 @@ Piece* start_piece(Context& context, PieceKind kind) {
         if (output.recorded_bytes > segment_bytes && output.segment >= mapped_segments) {
             // One call costs far less than a fault for each page.
             mapped_segments = output.segment + 1;
-            system_call(SYS_madvise, channel().segment(output.segment), segment_bytes, MADV_POPULATE_READ);
+            system_call(SYS_madvise, whole_channel()->segment(output.segment), segment_bytes, MADV_POPULATE_READ);
         }
     }
-    auto* const piece = reinterpret_cast<Piece*>(channel().segment(output.segment) + output.used);
+    auto* const piece = reinterpret_cast<Piece*>(whole_channel()->segment(output.segment) + output.used);
     *piece = {.kind = kind, .start_time = read_clock(CLOCK_MONOTONIC), .thread_pointer = context.thread_pointer};
     return piece;
 }

@@ -7,12 +7,32 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
-#include <csignal>
+#include <cerrno>
+#include <utility>
 
 namespace memsample::agent {
 namespace {
 
+/// The channel is mapped as far as it is needed. Each view is larger than the one before, and all stay valid.
+struct View {
+    std::atomic<Channel*> start;
+    std::size_t segments;
+};
+std::array<View, 6> views{
+    {{nullptr, 4}, {nullptr, 16}, {nullptr, 64}, {nullptr, 256}, {nullptr, 1024}, {nullptr, segment_count}}};
 Channel* shared_channel = nullptr;
+Channel* tracers_view = nullptr;
+
+Channel* as_view(long address, std::size_t bytes) {
+    return address >= 0 && system_call(SYS_madvise, address, bytes, MADV_DONTDUMP) == 0
+               ? std::bit_cast<Channel*>(address)
+               : nullptr;
+}
+
+/// It needs no descriptor, which the process may no longer be able to open.
+Channel* map_again(std::size_t bytes) {
+    return as_view(system_call(SYS_mremap, shared_channel, 0, bytes, MREMAP_MAYMOVE), bytes);
+}
 
 } // namespace
 
@@ -20,20 +40,35 @@ std::atomic<bool> memsample_stopped = true;
 
 bool connect(const char* path) {
     const RawFile file(path, O_RDWR);
-    const long address = system_call(SYS_mmap, nullptr, Channel::mapped_bytes(), PROT_READ | PROT_WRITE,
-                                     MAP_SHARED | MAP_NORESERVE, file.descriptor(), 0);
+    const std::size_t bytes = Channel::bytes_before(views.front().segments);
     std::uint32_t version = 0;
     file.read_at(offsetof(Channel, settings), &version, sizeof version);
-    if (address < 0 || version != protocol_version) {
-        return false;
+    if (version == protocol_version) {
+        views.front().start = shared_channel = as_view(system_call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
+                                                                   MAP_SHARED | MAP_NORESERVE, file.descriptor(), 0),
+                                                       bytes);
     }
-    system_call(SYS_madvise, address, Channel::mapped_bytes(), MADV_DONTDUMP);
-    shared_channel = std::bit_cast<Channel*>(address);
-    return true;
+    return shared_channel != nullptr;
 }
 
-void unmap_segments() {
-    system_call(SYS_munmap, shared_channel->segment(0), segment_count * segment_bytes);
+std::uint8_t* reach_segment(std::size_t index) {
+    View& view = *std::ranges::find_if(views, [&](const View& own) { return index < own.segments; });
+    if (view.start == nullptr) {
+        view.start = map_again(Channel::bytes_before(view.segments));
+    }
+    return view.start != nullptr ? view.start.load()->segment(index) : nullptr;
+}
+
+bool map_whole_channel() {
+    return (tracers_view = map_again(Channel::mapped_bytes())) != nullptr;
+}
+
+void unmap_whole_channel() {
+    system_call(SYS_munmap, std::exchange(tracers_view, nullptr), Channel::mapped_bytes());
+}
+
+Channel* whole_channel() {
+    return tracers_view;
 }
 
 Channel& channel() {
@@ -42,7 +77,7 @@ Channel& channel() {
 
 bool recorder_listens() {
     // The kernel clears the holder's id when it dies.
-    return (shared_channel->listener[0] & FUTEX_TID_MASK) != 0;
+    return shared_channel != nullptr && (shared_channel->listener[0] & FUTEX_TID_MASK) != 0;
 }
 
 void note_obstacle(Obstacle obstacle, const char* name) {
@@ -66,6 +101,12 @@ void stop_process(Obstacle obstacle) {
     }
 }
 
+bool is_guest_in_this_memory() {
+    void* robust_list = nullptr;
+    std::size_t size = 0;
+    return system_call(SYS_get_robust_list, 0, &robust_list, &size) == 0 && robust_list == nullptr;
+}
+
 void* reserve_memory(std::size_t bytes, MemoryKind kind) {
     const long address =
         system_call(SYS_mmap, kind.near, bytes, PROT_READ | PROT_WRITE | (kind.is_executable ? PROT_EXEC : 0),
@@ -83,7 +124,8 @@ void* reserve_memory(std::size_t bytes, MemoryKind kind) {
 }
 
 bool is_readable(std::uint64_t address) {
-    return address != 0 && system_call(SYS_rt_sigprocmask, SIG_BLOCK, address, nullptr, 8) == 0;
+    // The kernel reads the mask before it finds the request invalid.
+    return address != 0 && system_call(SYS_rt_sigprocmask, -1, address, nullptr, 8) == -EINVAL;
 }
 
 } // namespace memsample::agent

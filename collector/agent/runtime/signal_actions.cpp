@@ -20,6 +20,10 @@ struct KernelAction {
     std::uint64_t mask = 0;
 };
 
+constexpr std::uint64_t bit_for(int signal) {
+    return std::uint64_t{1} << static_cast<unsigned>(signal - 1) % 64;
+}
+
 std::uint64_t thunk_of(unsigned slot) {
     return word_of(memsample_thunks) + std::uint64_t{slot} * HANDLER_THUNK_BYTES;
 }
@@ -39,17 +43,37 @@ KernelAction wrapped(int signal, KernelAction action) {
                   word_of(memsample_restorer)};
     }
     action.flags |= signal == tick_signal ? SA_SIGINFO | SA_RESTART : 0;
-    action.handler = wrap_handler(action.handler);
+    action.handler = wrap_handler(signal, action.handler);
+    action.mask &= ~bit_for(tick_signal);
     return action;
 }
 
 } // namespace
 
 std::array<std::atomic<std::uint64_t>, HANDLER_SLOTS> memsample_handlers;
+std::atomic<std::uint64_t> memsample_blocked_signals = ~(bit_for(SIGCHLD) | bit_for(SIGURG) | bit_for(SIGWINCH));
 
-std::uint64_t wrap_handler(std::uint64_t handler) {
+std::uint64_t block_signals() {
+    std::uint64_t before = 0;
+    system_call(SYS_rt_sigprocmask, SIG_BLOCK, &memsample_blocked_signals, &before, sizeof before);
+    return before;
+}
+
+void ignore_ticks() {
+    if (KernelAction action; system_call(SYS_rt_sigaction, tick_signal, nullptr, &action, sizeof action.mask) == 0 &&
+                             unwrap_handler(action.handler) <= ignoring_handler) {
+        action = {ignoring_handler};
+        system_call(SYS_rt_sigaction, tick_signal, &action, nullptr, sizeof action.mask);
+    }
+}
+
+std::uint64_t wrap_handler(int signal, std::uint64_t handler) {
     // Small numbers and -1 are SIG_IGN and its like.
-    if (handler + 1 < 4096 || unwrap_handler(handler) != handler) {
+    if (handler + 1 < 4096 || memsample_stopped) {
+        return handler;
+    }
+    memsample_blocked_signals |= bit_for(signal);
+    if (unwrap_handler(handler) != handler) {
         return handler;
     }
     for (unsigned slot = default_slot + 1; slot < HANDLER_SLOTS; ++slot) {

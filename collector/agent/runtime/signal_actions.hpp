@@ -12,11 +12,16 @@ namespace memsample::agent {
 inline constexpr unsigned ignoring_slot = 0;
 
 /// Its thunk. What is no handler, or is a thunk already, stays as it is.
-std::uint64_t wrap_handler(std::uint64_t handler);
+std::uint64_t wrap_handler(int signal, std::uint64_t handler);
 std::uint64_t unwrap_handler(std::uint64_t handler);
 
 /// Catches ticks, and wraps the handlers that were installed where no hook saw it.
 void wrap_all_handlers();
+
+/// From here on a tick runs no code at all.
+void ignore_ticks();
+/// Returns the mask from before.
+std::uint64_t block_signals();
 
 /// The program's rt_sigaction. Only while all signals are blocked.
 long change_signal_action(int signal, std::uint64_t action, std::uint64_t old_action, std::uint64_t mask_bytes);

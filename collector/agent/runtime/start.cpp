@@ -1,16 +1,25 @@
 // Runs before every other initialiser in the process, the C library's included.
 
+#include "runtime/start.hpp"
+
+#include "heap/notes.hpp"
+#include "heap/sampler.hpp"
+#include "protocol/admission.hpp"
 #include "runtime/code_cache.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/gates.hpp"
-#include "runtime/hooks.hpp"
+#include "runtime/hook_table.hpp"
 #include "runtime/process.hpp"
 #include "runtime/signal_actions.hpp"
 
+#include <linux/seccomp.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 
 namespace memsample::agent {
 namespace {
+
+std::atomic<bool> is_asleep = false;
 
 bool has_shadow_stack() {
     std::uint64_t pointer = 0;
@@ -33,7 +42,12 @@ Obstacle set_up() {
     if (!decoder_is_usable()) {
         return Obstacle::instruction;
     }
-    return reserve_contexts() && reserve_code_cache(place_near_program()) ? Obstacle::none : Obstacle::out_of_room;
+    if (limits_addresses()) {
+        return Obstacle::address_limit;
+    }
+    return map_whole_channel() && reserve_contexts() && reserve_code_cache(place_near_program())
+               ? Obstacle::none
+               : Obstacle::out_of_room;
 }
 
 [[gnu::constructor]] void start_agent(int /*count*/, char** /*arguments*/, char** environment) {
@@ -48,17 +62,56 @@ Obstacle set_up() {
         return;
     }
     ++channel().agents_started;
-    if (const Obstacle obstacle = set_up(); obstacle != Obstacle::none) {
-        note_obstacle(obstacle);
-        return;
+    start_notes();
+    start_heap_sampling();
+    is_asleep = true;
+    if (channel().settings.mode != Mode::heap_only) {
+        wake_tracer();
     }
-    memsample_stopped = false;
-    wrap_all_handlers();
-    if (channel().settings.mode != Mode::bursts) {
+    if (is_trace(channel().settings.mode)) {
         memsample_hold();
         memsample_release();
     }
 }
 
 } // namespace
+
+bool tracer_sleeps() {
+    return is_asleep;
+}
+
+void wake_tracer() {
+    if (!is_asleep.exchange(false)) {
+        return;
+    }
+    if (const Obstacle obstacle = set_up(); obstacle != Obstacle::none) {
+        note_obstacle(obstacle);
+        return;
+    }
+    memsample_stopped = false;
+    wrap_all_handlers();
+}
+
+bool restricts_system_calls(std::uint64_t number, std::uint64_t first, std::uint64_t second, std::uint64_t third) {
+    const auto request = static_cast<int>(first);
+    if (static_cast<int>(number) == SYS_prctl) {
+        return request == PR_SET_SECCOMP || request == PR_SET_SYSCALL_USER_DISPATCH;
+    }
+    // Libraries probe for features with calls that must fail.
+    return static_cast<int>(number) == SYS_seccomp &&
+           (request == SECCOMP_SET_MODE_STRICT ? static_cast<int>(second) == 0
+                                               : request == SECCOMP_SET_MODE_FILTER && third != 0);
+}
+
+void stop_for_seccomp() {
+    is_asleep = false;
+    memsample_stopped = true;
+    if (stop_notes()) {
+        note_obstacle(Obstacle::seccomp);
+        if (channel().settings.mode != Mode::heap_only) {
+            ignore_ticks();
+        }
+    }
+}
+
 } // namespace memsample::agent

@@ -8,14 +8,14 @@
 #include "runtime/output.hpp"
 #include "runtime/process.hpp"
 #include "runtime/signal_actions.hpp"
+#include "runtime/start.hpp"
 
 #include <asm/prctl.h>
-#include <linux/seccomp.h>
+
 #include <sched.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
+
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 namespace memsample::agent {
 namespace {
@@ -52,23 +52,34 @@ namespace {
     resume(context);
 }
 
-/// The agent's reservations would count against the program's new limit.
-void obey_limit(Context& context, std::uint64_t resource, std::uint64_t limit) {
-    if ((resource != RLIMIT_AS && resource != RLIMIT_DATA) || !is_readable(limit) ||
-        std::bit_cast<const rlimit*>(limit)->rlim_cur >= ample_addresses) {
-        return;
-    }
+/// The tracer's reservations would count against the program's limits.
+[[noreturn]] void give_back_addresses(Context& context) {
+    static std::atomic<bool> is_done = false;
+    static constexpr timespec moment{0, 1'000'000};
     stop_process(Obstacle::address_limit);
     close_segment(context);
     context.activity = Activity::watching;
-    constexpr nlink_t links_with_one_thread = 3;
-    if (struct stat tasks{}; system_call(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 &&
-                             tasks.st_nlink == links_with_one_thread && is_only_thread_inside(context)) {
-        unmap_segments();
+    for (int waits = 0; waits < 200 && others_are_at_work(context); ++waits) {
+        system_call(SYS_nanosleep, &moment, nullptr);
+    }
+    if (!others_are_at_work(context) && !is_guest_in_this_memory() && !is_done.exchange(true)) {
+        unmap_whole_channel();
         unmap_code_cache();
-        unmap_contexts(context);
+        unmap_unused_contexts();
     }
     leave(context);
+}
+
+void obey_limit(Context& context, std::uint64_t resource, std::uint64_t limit) {
+    if ((resource == RLIMIT_AS || resource == RLIMIT_DATA) && is_readable(limit) &&
+        std::bit_cast<const rlimit*>(limit)->rlim_cur < ample_addresses) {
+        give_back_addresses(context);
+    }
+}
+
+std::uint64_t environment_in_cache(Context& context, int folder, std::uint64_t path, std::uint64_t environment) {
+    const LibraryScope scope;
+    return environment_for_exec(exec_room_of(context), folder, path, environment);
 }
 
 void watch_arch_prctl(Context& context, std::uint64_t request, std::uint64_t value) {
@@ -108,11 +119,11 @@ void make_system_call(Context& context) {
         leave(context);
     case SYS_execve:
         close_segment(context);
-        call[3] = environment_for_exec(context, AT_FDCWD, call[1], call[3]);
+        call[3] = environment_in_cache(context, AT_FDCWD, call[1], call[3]);
         break;
     case SYS_execveat:
         close_segment(context);
-        call[4] = environment_for_exec(context, static_cast<int>(call[1]), call[2], call[4]);
+        call[4] = environment_in_cache(context, static_cast<int>(call[1]), call[2], call[4]);
         break;
     case SYS_mremap:
         if ((call[4] & MREMAP_FIXED) != 0) {
@@ -132,17 +143,15 @@ void make_system_call(Context& context) {
     case SYS_arch_prctl:
         watch_arch_prctl(context, call[1], call[2]);
         break;
-    // A filter may kill the program for the agent's system calls.
     case SYS_seccomp:
-        if (call[1] == SECCOMP_SET_MODE_STRICT ? call[2] == 0 : call[1] == SECCOMP_SET_MODE_FILTER && call[3] != 0) {
-            stop_before_call(context, Obstacle::seccomp);
-        }
-        break;
     case SYS_prctl:
-        if (static_cast<int>(call[1]) == PR_SET_SECCOMP || static_cast<int>(call[1]) == PR_SET_SYSCALL_USER_DISPATCH) {
-            stop_before_call(context, Obstacle::seccomp);
+        if (restricts_system_calls(call[0], call[1], call[2], call[3])) {
+            stop_for_seccomp();
+            leave(context);
         }
         break;
+    case SYS_mlockall:
+        give_back_addresses(context);
     case SYS_setrlimit:
         obey_limit(context, static_cast<std::uint32_t>(call[1]), call[2]);
         break;
@@ -154,6 +163,7 @@ void make_system_call(Context& context) {
     default:
         break;
     }
+    context.is_in_call = true;
     memsample_call_gate();
 }
 

@@ -7,6 +7,8 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/auxv.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -17,6 +19,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 #include <vector>
 
@@ -61,7 +64,7 @@ void fork_storm() {
     for (int round = 0; round < 500; ++round) {
         const pid_t child = fork();
         if (child == 0) {
-            void* volatile block = std::malloc(100);
+            void* volatile block = std::malloc(100'000);
             _exit(block != nullptr ? round % 7 : 100);
         }
         sum += status_of(child);
@@ -74,7 +77,7 @@ void fork_storm() {
 }
 
 [[gnu::noinline]] int run_by_vfork(const char* program) {
-    const pid_t child = vfork();
+    const pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork): it is under test
     if (child == 0) {
         execl(program, "scenarios", "child", nullptr);
         _exit(8);
@@ -100,6 +103,8 @@ void bare_clone() {
 }
 
 void child() {
+    void* volatile block = std::malloc(100'000);
+    std::free(block);
     keep_busy();
     std::size_t variables = 0;
     char** entry = environ;
@@ -143,7 +148,7 @@ void sandbox() {
             {{BPF_JMP | BPF_JEQ | BPF_K, 0, 1, call}, {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
     };
     std::vector<sock_filter> filter{{BPF_LD | BPF_W | BPF_ABS, 0, 0, 0}};
-    for (const unsigned call : {SYS_write, SYS_exit_group, SYS_rt_sigreturn, SYS_clock_gettime}) {
+    for (const unsigned call : {SYS_write, SYS_exit_group, SYS_clock_gettime}) {
         filter.insert(filter.end(), {allow(call)[0], allow(call)[1]});
     }
     filter.push_back({BPF_RET | BPF_K, 0, 0, SECCOMP_RET_KILL_PROCESS});
@@ -155,12 +160,45 @@ void sandbox() {
 }
 
 void address_limit() {
+    std::thread(pause).detach();
     keep_busy();
     const rlimit limit{400 << 20, 400 << 20};
     setrlimit(RLIMIT_AS, &limit);
     void* volatile block = std::malloc(200 << 20);
     std::printf("%d\n", block != nullptr ? 1 : 0);
+    std::free(block);
     keep_busy([] { std::signal(SIGUSR1, [](int) {}), raise(SIGUSR1); });
+}
+
+void locked_memory() {
+    keep_busy();
+    mlockall(MCL_CURRENT | MCL_ONFAULT);
+    std::size_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    std::printf("%d\n", pages < 10'000 ? 1 : 0);
+}
+
+/// SIGCHLD is ignored, and so must wake nobody.
+void quiet_children() {
+    static std::atomic<int> interruptions;
+    std::thread([] {
+        for (epoll_event event{}; epoll_wait(epoll_create1(0), &event, 1, -1) < 0;) {
+            ++interruptions;
+        }
+    }).detach();
+    keep_busy([] {
+        const pid_t child = fork();
+        if (child == 0) {
+            _exit(0);
+        }
+        for (int round = 0; round < 500; ++round) {
+            churn(1);
+        }
+        while (waitpid(child, nullptr, WNOHANG) == 0) {
+            churn(1);
+        }
+    });
+    std::printf("%d\n", interruptions.load());
 }
 
 /// Its last accesses have no system call after them.
@@ -201,6 +239,8 @@ Scenarios process_scenarios() {
             {"child", child},
             {"execs", execs},
             {"sandbox", sandbox},
+            {"locked_memory", locked_memory},
+            {"quiet_children", quiet_children},
             {"patient", patient},
             {"address_limit", address_limit},
             {"sudden_death", sudden_death}};

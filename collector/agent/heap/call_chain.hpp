@@ -1,0 +1,16 @@
+#pragma once
+
+// The calling thread's call chain, with no frame pointers, no lock and no allocation. It reads the stack only where
+// that is known to be mapped, so wrong unwind tables give a wrong chain and never a crash.
+
+#include <cstdint>
+#include <span>
+
+namespace memsample::agent {
+
+/// Fills in return addresses, innermost first and without the agent's own. Returns their number.
+std::size_t find_call_chain(std::span<std::uint64_t> chain);
+/// After a library is unloaded.
+void forget_unwind_rules();
+
+} // namespace memsample::agent

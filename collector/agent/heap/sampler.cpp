@@ -1,0 +1,186 @@
+#include "heap/sampler.hpp"
+
+#include "heap/call_chain.hpp"
+#include "runtime/hook_table.hpp"
+#include "runtime/process.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+namespace memsample::agent {
+namespace {
+
+/// A tracked block costs about 2 us, and an epoch is 20 ms.
+constexpr std::int32_t tokens_an_epoch = 200;
+constexpr std::int32_t most_tokens = 8192;
+constexpr std::int32_t tokens_a_doubling = 16;
+
+HeapSettings settings;
+bool has_started = false;
+std::atomic<std::uint64_t> threads_seeded = 0;
+dl_find_object allocator{};
+
+class Busy {
+public:
+    Busy() {
+        heap_thread.is_busy = true;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+    Busy(const Busy&) = delete;
+    Busy& operator=(const Busy&) = delete;
+    ~Busy() {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        heap_thread.is_busy = false;
+    }
+};
+
+std::uint64_t next_random(HeapThread& thread) {
+    std::uint64_t mixed = thread.random += 0x9e3779b97f4a7c15;
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+    return mixed ^ mixed >> 32;
+}
+
+/// The negated logarithm of a uniform number, in 65,536ths. The floating-point registers are the program's.
+std::uint64_t draw_exponential(HeapThread& thread) {
+    constexpr std::uint64_t log_of_two = 45'426;
+    const std::uint64_t uniform = next_random(thread) | 1;
+    const int zeros = std::countl_zero(uniform);
+    std::uint64_t mantissa = uniform << zeros >> 32;
+    std::uint64_t fraction = 0;
+    for (int bit = 0; bit < 16; ++bit) {
+        mantissa = mantissa * mantissa >> 31;
+        fraction = fraction << 1 | mantissa >> 32;
+        mantissa >>= mantissa >> 32;
+    }
+    return (((std::uint64_t{1} + zeros) << 16) - fraction) * log_of_two >> 16;
+}
+
+void draw_countdown(HeapThread& thread) {
+    constexpr std::uint64_t longest_interval = std::uint64_t{1} << 40;
+    const std::uint64_t wanted =
+        settings.wanted_samples != 0 ? tracked_blocks.total_weight() / settings.wanted_samples : 0;
+    thread.interval = std::min(std::min(std::max(wanted, settings.interval), longest_interval) << thread.throttling,
+                               longest_interval);
+    thread.countdown = (thread.interval * draw_exponential(thread) >> 16) + 1;
+}
+
+void earn_tokens(HeapThread& thread) {
+    const std::uint32_t epoch = channel().epoch.load(std::memory_order_relaxed);
+    if (epoch != thread.epoch) {
+        thread.tokens =
+            std::min(thread.tokens + tokens_an_epoch * static_cast<std::int32_t>(std::min(epoch - thread.epoch, 64U)),
+                     most_tokens);
+        thread.epoch = epoch;
+        thread.throttling = 0;
+    }
+}
+
+/// A loop that allocates gigabytes a second is sampled ever more thinly, until the next epoch.
+void spend_token(HeapThread& thread) {
+    constexpr std::uint32_t most_doublings = 22;
+    if (settings.may_throttle && --thread.tokens <= 0) {
+        thread.tokens = tokens_a_doubling;
+        thread.throttling = std::min(thread.throttling + 1, most_doublings);
+    }
+}
+
+bool write_with_chain(const Note& note) {
+    std::array<std::uint64_t, max_chain_depth> chain;
+    return write_note(note, chain.data(), find_call_chain(chain) * sizeof chain[0]);
+}
+
+/// None if its size is 0.
+Note choose(HeapThread& thread, std::size_t size, std::atomic<std::uint8_t>& firsts) {
+    if (thread.interval == 0) {
+        thread.random = settings.seed + ++threads_seeded;
+        thread.random = next_random(thread);
+        thread.tokens = most_tokens;
+        draw_countdown(thread);
+    }
+    earn_tokens(thread);
+    Note note{.size = size, .interval = thread.interval};
+    const bool is_large = size >= large_block_bytes && (thread.throttling == 0 || size > 2 * thread.last_sampled_size);
+    if (const std::uint8_t taken = firsts.load(std::memory_order_relaxed); taken < certain_firsts || is_large) {
+        firsts.store(std::min<std::uint8_t>(taken + 1, certain_firsts), std::memory_order_relaxed);
+        note.interval = is_large ? 0 : note.interval;
+    } else if (size < thread.countdown) {
+        thread.countdown -= size;
+        return {};
+    } else {
+        note.is_certain = 0;
+    }
+    thread.last_sampled_size = thread.throttling == 0 ? size : std::max(size, thread.last_sampled_size);
+    spend_token(thread);
+    draw_countdown(thread);
+    return note;
+}
+
+} // namespace
+
+constinit thread_local HeapThread heap_thread{};
+constinit BlockSet tracked_blocks;
+std::array<std::atomic<std::uint8_t>, 4096> firsts_taken;
+bool tracks_all_blocks = false;
+
+void start_heap_sampling() {
+    settings = channel().settings.heap;
+    settings.seed += channel().agents_started * 0x1'0000'0000;
+    tracks_all_blocks = settings.mode == HeapMode::all;
+    has_started = true;
+    if (settings.mode == HeapMode::off) {
+        return;
+    }
+    ::_dl_find_object(next_function(Hook::of_malloc), &allocator);
+    dl_find_object own{};
+    ::_dl_find_object(&allocator, &own);
+    // Not malloc, of which a program that takes its address may have a stub.
+    const std::uint64_t first = word_of(::dlsym(RTLD_DEFAULT, "calloc"));
+    if (first < word_of(own.dlfo_map_start) || first >= word_of(own.dlfo_map_end)) {
+        note_obstacle(Obstacle::own_allocator);
+    }
+}
+
+bool is_in_allocator(const void* address) {
+    return word_of(address) >= word_of(allocator.dlfo_map_start) && word_of(address) < word_of(allocator.dlfo_map_end);
+}
+
+[[gnu::noinline]] void consider_block(void* block, std::size_t size, std::atomic<std::uint8_t>& firsts) {
+    HeapThread& thread = heap_thread;
+    if (block == nullptr || size == 0 || thread.is_busy) {
+        return;
+    }
+    if (settings.mode == HeapMode::off || !takes_notes()) {
+        if (has_started) {
+            thread.countdown = UINT64_MAX;
+            firsts.store(certain_firsts, std::memory_order_relaxed);
+        }
+        return;
+    }
+    const Busy busy;
+    Note note = tracks_all_blocks ? Note{.size = size} : choose(thread, size, firsts);
+    note.address = word_of(block);
+    // Close to the size over its chance of being drawn.
+    const std::uint64_t weight = note.is_certain != 0 ? size : std::max(note.interval + size / 2, size);
+    if (note.size != 0 && (tracks_all_blocks || tracked_blocks.add(note.address, weight))) {
+        write_with_chain(note);
+    }
+}
+
+void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, std::uint64_t time) {
+    const Note note{.address = address, .size = size, .kind = kind};
+    if (settings.mode != HeapMode::off && !heap_thread.is_busy && takes_notes()) {
+        const Busy busy;
+        kind != NoteKind::unmapped ? write_with_chain(note) : write_note(note, nullptr, 0, time);
+    }
+}
+
+void write_guarded(const Note& note, const void* tail, std::size_t tail_bytes, std::uint64_t time) {
+    if (!heap_thread.is_busy) {
+        const Busy busy;
+        write_note(note, tail, tail_bytes, time);
+    }
+}
+
+} // namespace memsample::agent

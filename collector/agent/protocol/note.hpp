@@ -1,0 +1,46 @@
+#pragma once
+
+// What the agent tells of a program's heap, and what the program tells through memsample.h.
+
+#include <cstdint>
+
+namespace memsample::agent {
+
+enum class HeapMode : std::uint8_t { off, sampled, all };
+
+/// A block of this size or more is always tracked.
+inline constexpr std::uint64_t large_block_bytes = 64 << 10;
+inline constexpr std::size_t max_chain_depth = 96;
+inline constexpr std::size_t max_name_bytes = 200;
+
+struct HeapSettings {
+    HeapMode mode = HeapMode::off;
+    bool may_throttle = true;
+    std::uint64_t interval = large_block_bytes; ///< the mean bytes between two samples
+    /// If not 0, the interval is the estimated live heap over this, but at least `interval`.
+    std::uint64_t wanted_samples = 0;
+    std::uint64_t seed = 0;
+};
+
+enum class NoteKind : std::uint8_t {
+    allocated, ///< return addresses follow, innermost first
+    mapped,    ///< likewise
+    remapped,  ///< likewise; it counts if the thread has just unmapped tracked memory
+    freed,
+    unmapped,
+    named_range, ///< the name follows; with none, the range is forgotten
+    phase,       ///< the name follows
+    paused,
+    resumed,
+};
+
+/// The start of a note piece's body.
+struct Note {
+    std::uint64_t address = 0;
+    std::uint64_t size = 0;
+    std::uint64_t interval = 0; ///< of its thread's sampling; 0 if all blocks like it are tracked
+    NoteKind kind = NoteKind::allocated;
+    std::uint8_t is_certain = 1; ///< it was tracked by rule, and not by chance
+};
+
+} // namespace memsample::agent

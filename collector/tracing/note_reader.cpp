@@ -1,0 +1,92 @@
+#include "tracing/note_reader.hpp"
+
+namespace memsample {
+
+static_assert(agent::large_block_bytes == large_block_bytes);
+
+void NoteReader::allocate(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain) {
+    std::array<std::uint64_t, agent::max_chain_depth> addresses;
+    const std::size_t depth = std::min(chain.size() / 8, addresses.size());
+    std::memcpy(addresses.data(), chain.data(), 8 * depth);
+    const Id call =
+        chains_.get({std::hash<std::string_view>()(as_text(chain)), code_mappings_ << 32 | process.record.id},
+                    [&] { return converter_.allocation_chain(process, std::span(addresses).first(depth)); });
+    converter_.heaps().allocate(process, note.address,
+                                {.call = call,
+                                 .thread = converter_.processes().thread_id(process, piece.owner.tid),
+                                 .size = note.size,
+                                 .interval = note.interval,
+                                 .is_certain = note.is_certain != 0,
+                                 .is_mapping = note.kind != agent::NoteKind::allocated},
+                                piece.header.end_time);
+    if (note.size >= large_block_bytes) {
+        converter_.watcher().note_large_block(piece.owner.pid, piece.header.end_time);
+    }
+}
+
+void NoteReader::mark_phase(std::uint64_t time, std::string name) {
+    constexpr std::uint64_t most_marks = 200'000;
+    if (name == phase_ || ++phase_marks_ > most_marks) {
+        return;
+    }
+    if (phase_marks_ == most_marks) {
+        writer_.add(
+            Note{fmt::format("The program changed its phase more than {} times; the rest of the run has no name.",
+                             format_count(most_marks))});
+        name.clear();
+    }
+    phase_ = name;
+    writer_.add(PhaseMark{time, std::move(name)});
+}
+
+bool NoteReader::read(const ReadPiece& piece) {
+    using agent::NoteKind;
+    constexpr std::uint64_t address_limit = std::uint64_t{1} << 57;
+    if (piece.body.size() < sizeof(agent::Note)) {
+        return false;
+    }
+    ByteReader reader(piece.body);
+    const auto note = reader.read<agent::Note>("note");
+    const std::string name(note.kind == NoteKind::phase || note.kind == NoteKind::named_range
+                               ? as_text(reader.rest()).substr(0, agent::max_name_bytes)
+                               : "");
+    if (note.address >= address_limit || note.size >= address_limit || note.interval >= address_limit) {
+        return false;
+    }
+    const std::uint64_t time = piece.header.end_time;
+    const Extent range{note.address, note.address + note.size};
+    LiveProcess& process = converter_.processes().process(piece.owner.pid, time);
+    switch (note.kind) {
+    case NoteKind::remapped:
+        if (std::exchange(HeapTracker::heap_of(process).remapping_tid, 0) != piece.owner.tid) {
+            return true;
+        }
+        [[fallthrough]];
+    case NoteKind::allocated:
+    case NoteKind::mapped:
+        if (note.size > 0) {
+            allocate(process, piece, note, reader.rest());
+        }
+        return true;
+    case NoteKind::freed:
+        converter_.heaps().free(process, note.address, time);
+        return true;
+    case NoteKind::unmapped:
+        HeapTracker::heap_of(process).remapping_tid =
+            converter_.heaps().unmap(process, range, time) ? piece.owner.tid : 0;
+        return true;
+    case NoteKind::named_range:
+        HeapTracker::name_range(process, range, name);
+        return true;
+    case NoteKind::phase:
+        mark_phase(time, name);
+        return true;
+    case NoteKind::paused:
+    case NoteKind::resumed:
+        converter_.set_paused(note.kind == NoteKind::paused, time);
+        return true;
+    }
+    return false;
+}
+
+} // namespace memsample

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "convert/converter.hpp"
+#include "tracing/segment_reader.hpp"
+
+namespace memsample {
+
+/// Checks the agents' notes of the heap and of memsample.h, and hands them to the converter.
+class NoteReader {
+public:
+    NoteReader(SessionWriter& writer, Converter& converter) : writer_(writer), converter_(converter) {}
+
+    /// False if it makes no sense.
+    bool read(const ReadPiece& piece);
+    /// Some process has mapped code, so an address may mean something new.
+    void forget_chains() { ++code_mappings_; }
+
+private:
+    void allocate(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain);
+    void mark_phase(std::uint64_t time, std::string name);
+
+    SessionWriter& writer_;
+    Converter& converter_;
+    BoundedMap<2, Id> chains_{100'000};
+    std::uint64_t code_mappings_ = 0;
+    std::uint64_t phase_marks_ = 0;
+    std::string phase_;
+};
+
+} // namespace memsample

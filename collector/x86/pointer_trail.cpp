@@ -1,0 +1,144 @@
+#include "x86/pointer_trail.hpp"
+
+#include <deque>
+#include <set>
+
+namespace memsample::x86 {
+namespace {
+
+class Trail {
+public:
+    Trail(const FunctionCode& code, std::uint64_t code_base) : code_(code), code_base_(code_base) {}
+
+    std::vector<TypeClue> follow_from(std::size_t index) {
+        constexpr std::size_t most_clues = 48;
+        add_operand(code_.instructions()[index].memory, {.offsets = {0}}, index);
+        for (; !leads_.empty() && clues_.size() < most_clues; leads_.pop_front()) {
+            follow(leads_.front().first, leads_.front().second);
+        }
+        return std::move(clues_);
+    }
+
+private:
+    void add_lead(TypeClue clue, std::uint8_t root, std::size_t index) {
+        constexpr std::size_t most_loads = 3;
+        clue.root = root;
+        if (root != no_register && clue.offsets.size() <= most_loads + 1 && seen_.emplace(index, root).second) {
+            leads_.emplace_back(std::move(clue), index);
+        }
+    }
+
+    /// `clue` leads on from the operand's address.
+    void add_operand(const MemoryOperand& memory, TypeClue clue, std::size_t index) {
+        if (memory.segment_relative) {
+            return;
+        }
+        add(clue, memory.displacement);
+        clue.is_indexed = clue.is_indexed || (memory.index != no_register && clue.offsets.size() == 1);
+        if (memory.base == no_register) {
+            TypeClue& fixed = clues_.emplace_back(clue);
+            fixed.root = TypeClue::module_base;
+            add(fixed, memory.ip_relative ? 0 : static_cast<std::int64_t>(0 - code_base_));
+        }
+        add_lead(clue, memory.base, index);
+        add_lead(clue, memory.scale == 1 ? memory.index : std::uint8_t{no_register}, index);
+    }
+
+    static void add(TypeClue& clue, std::int64_t amount) {
+        clue.offsets.front() = static_cast<std::int64_t>(static_cast<std::uint64_t>(clue.offsets.front()) + amount);
+    }
+
+    /// Goes back from just before `index` to where the root was last written.
+    void follow(TypeClue clue, std::size_t index) {
+
+        constexpr std::size_t farthest = 400;
+        const std::span<const Instruction> all = code_.instructions();
+        const std::size_t start = index;
+        const auto writes_root = [&](const Instruction& instruction) {
+            return instruction.flow == Flow::call ? (kept_by_calls & set_of(clue.root)) == 0
+                                                  : (instruction.writes & set_of(clue.root)) != 0;
+        };
+        const auto is_reached_in_order = [&] {
+            return index > 0 && (code_.is_fallen_into(index) || all[index - 1].flow == Flow::call);
+        };
+        while (is_reached_in_order() && !writes_root(all[index - 1]) && start - index < farthest) {
+            --index;
+        }
+        clue.first = all[index].offset;
+        clue.last = all[start].offset;
+        clues_.push_back(clue);
+        if (!is_reached_in_order()) {
+            for (const std::size_t jump : code_.jumps_to(index)) {
+                add_lead(clue, clue.root, jump);
+            }
+        } else if (writes_root(all[index - 1]) && clue.root != rsp) {
+            undo(all[index - 1], clue, index - 1);
+        }
+    }
+
+    void undo(const Instruction& writer, TypeClue clue, std::size_t index) {
+        using Kind = Operand::Kind;
+        const Operand& source = writer.right;
+        const bool is_whole = writer.destination.number == clue.root && writer.destination.bits == 64;
+        const bool is_sum = writer.operation == Operation::add || writer.operation == Operation::subtract;
+        if (writer.operation == Operation::move && source.kind == Kind::constant) {
+            add_operand({.displacement = source.value}, clue, index);
+        } else if (!is_whole) {
+            return;
+        } else if (writer.operation == Operation::load_address) {
+            add_operand(writer.memory, clue, index);
+        } else if (is_sum && source.kind == Kind::constant) {
+            add(clue, writer.operation == Operation::add ? source.value : -source.value);
+            clue.is_indexed = clue.is_indexed || clue.offsets.size() == 1;
+            add_lead(clue, clue.root, index);
+        } else if (writer.operation == Operation::move || writer.operation == Operation::add) {
+            clue.is_indexed = clue.is_indexed || (is_sum && clue.offsets.size() == 1);
+            add_lead(clue, is_sum ? clue.root : std::uint8_t{no_register}, index);
+            if (source.kind == Kind::memory) {
+                clue.offsets.insert(clue.offsets.begin(), 0);
+                add_operand(writer.memory, clue, index);
+            } else {
+                add_lead(clue, source.number, index);
+            }
+        }
+    }
+
+    const FunctionCode& code_;
+    std::uint64_t code_base_;
+    std::deque<std::pair<TypeClue, std::size_t>> leads_;
+    std::set<std::pair<std::size_t, std::uint8_t>> seen_;
+    std::vector<TypeClue> clues_;
+};
+
+} // namespace
+
+std::vector<TypeClue> trace_pointer(const FunctionCode& code, std::size_t index, std::uint64_t code_base) {
+    return Trail(code, code_base).follow_from(index);
+}
+
+std::vector<TypeClue> trace_result(const FunctionCode& code, std::size_t index, std::uint64_t code_base) {
+    constexpr std::size_t reach = 16;
+    std::vector<TypeClue> clues;
+    RegisterSet holders = set_of(rax);
+    for (const std::size_t end = std::min(index + reach, code.instructions().size()); index < end && holders != 0;
+         ++index) {
+        const Instruction& next = code.instructions()[index];
+        for (RegisterSet rest = holders; rest != 0; rest &= rest - 1) {
+            clues.push_back({static_cast<std::uint8_t>(std::countr_zero(rest)), next.offset, next.offset, {0}});
+        }
+        const bool copies =
+            next.operation == Operation::move && next.right.bits == 64 && (holders & set_of(next.right.number)) != 0;
+        for (TypeClue& clue : copies&& next.access == AccessKind::store ? trace_pointer(code, index, code_base)
+                                                                        : std::vector<TypeClue>()) {
+            clue.offsets.push_back(0);
+            clues.push_back(std::move(clue));
+        }
+        holders &= next.flow == Flow::call                              ? kept_by_calls
+                   : next.flow == Flow::jump || next.flow == Flow::stop ? 0
+                                                                        : ~next.writes;
+        holders |= copies ? set_of(next.destination.number) : 0;
+    }
+    return clues;
+}
+
+} // namespace memsample::x86

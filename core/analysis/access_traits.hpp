@@ -1,0 +1,22 @@
+#pragma once
+
+#include "analysis/breakdown.hpp"
+
+namespace memsample {
+
+/// What is known of how a group of accesses to one object meets the caches.
+struct AccessTraits {
+    AccessTraits(const Profile& profile, const Breakdown& breakdown, const Group& group);
+
+    std::optional<std::uint64_t> footprint; ///< of the object
+    std::optional<bool> is_beyond_l2;
+    std::string evidence;         ///< for that, as a sentence with a space before it
+    std::uint64_t stride = 0;     ///< its length; 0 if none is known
+    std::uint64_t used_bytes = 0; ///< of each stride; 0 if that is not known
+
+    /// In order and using most of each line, which prefetchers serve well.
+    bool is_stream() const { return stride != 0 && !is_sparse(); }
+    bool is_sparse() const;
+};
+
+} // namespace memsample

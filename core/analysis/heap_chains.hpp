@@ -1,0 +1,41 @@
+#pragma once
+
+#include "analysis/code_map.hpp"
+
+namespace memsample {
+
+/// Call chains as a user would tell allocations apart: without the frames of libraries and wrappers, and with
+/// recursion folded. They form a tree, in which 0 is the root and a caller has a lower id than its callees.
+class HeapChains {
+public:
+    /// A function that matches one of `wrappers`, or of the session's own, is left out with all that it calls.
+    HeapChains(const Tables& tables, std::vector<std::string> wrappers);
+
+    std::size_t size() const { return nodes_.size(); }
+    Id of_call(std::uint64_t call) const { return call < of_call_.size() ? of_call_[call] : 0; }
+    /// Its innermost frame.
+    const CodePlace& place(Id chain) const { return nodes_[chain].place; }
+    Id caller(Id chain) const { return nodes_[chain].caller; }
+    /// Equal for chains that end at one line.
+    Id site(Id chain) const { return nodes_[chain].site; }
+    /// Innermost first, with `;` between.
+    std::string stack(Id chain) const;
+    /// For each of `chains`, its site, and the first caller that tells it from the others there.
+    std::map<Id, std::string> names_among(const std::vector<Id>& chains) const;
+
+private:
+    struct Node {
+        CodePlace place;
+        Id caller = 0;
+        Id site = 0;
+        Id function = 0;
+    };
+
+    void name_apart(const std::vector<std::pair<Id, Id>>& alike, const std::string& name,
+                    std::map<Id, std::string>& names) const;
+
+    std::vector<Node> nodes_{1};
+    std::vector<Id> of_call_;
+};
+
+} // namespace memsample

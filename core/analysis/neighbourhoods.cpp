@@ -1,0 +1,173 @@
+#include "analysis/neighbourhoods.hpp"
+
+#include "support/units.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_set>
+
+namespace memsample {
+namespace {
+
+struct Candidate {
+    double share = 0; ///< of the bytes around the samples
+    std::uint64_t blocks = 0;
+    double seen_bytes = 0;
+    double bytes = 0;
+
+    std::map<std::uint64_t, const Neighbour*> cells; ///< the fullest snapshot of each
+};
+
+} // namespace
+
+/// Of one instruction, in the neighbourhoods of one leader; or in all, under leader 0.
+struct Neighbourhoods::Evidence {
+    std::map<Id, std::uint64_t> samples_by_region;
+    std::map<Id, std::uint64_t> hits_by_chain; ///< in tracked blocks, under leader 0
+    std::unordered_set<std::uint64_t> lines;
+    std::uint64_t line_samples = 0; ///< that `lines` was drawn from
+
+    void add(Id region, std::uint64_t address) {
+        constexpr std::size_t most_lines = 8192;
+        ++samples_by_region[region];
+        if (lines.size() < most_lines) {
+            lines.insert(address / line_bytes);
+            ++line_samples;
+        }
+    }
+};
+
+Id Neighbourhoods::leader_of(Id region) const {
+    const auto found = members_.find(region);
+    return found != members_.end() ? found->second.front().call : 0;
+}
+
+void Neighbourhoods::gather(const Session& session, const HeapChains& chains, const Job& job,
+                            std::map<std::pair<Id, Id>, Evidence>& all) const {
+    constexpr std::uint64_t most_samples = 1'000'000;
+    const Tables& tables = session.tables();
+    const std::uint64_t every = session.sample_count() / most_samples + 1;
+    SampleColumns columns;
+    for (std::uint64_t index = 0; index < session.sample_chunks().size(); index += every) {
+        job.step(index, session.sample_chunks().size());
+        const ChunkEntry& chunk = session.sample_chunks()[index];
+        const bool is_read =
+            session.read_samples(chunk, {Field::site, Field::region, Field::address, Field::anchor}, columns);
+        for (std::size_t row = 0; is_read && row < chunk.rows; ++row) {
+            const auto id = static_cast<Id>(columns[Field::region][row]);
+            const Region& region = tables.regions[id];
+            const Id instruction = instruction_of(columns[Field::site][row]);
+            if (region.kind == RegionKind::small_blocks) {
+                ++all[{instruction, 0}].hits_by_chain[chains.of_call(region.call)];
+            } else if (const Id leader = region.kind == RegionKind::neighbourhood ? leader_of(id) : 0; leader != 0) {
+                for (const Id group : {Id{0}, leader}) {
+                    all[{instruction, group}].add(id,
+                                                  std::max(columns[Field::address][row], columns[Field::anchor][row]));
+                }
+            }
+        }
+    }
+}
+
+Neighbourhoods::Guess Neighbourhoods::judge(const Evidence& evidence, const std::map<Id, std::uint64_t>& hits,
+                                            std::uint64_t least_size) const {
+    constexpr std::size_t fewest_lines = 8;
+    constexpr std::uint64_t fewest_blocks = 3;
+    constexpr double negligible_share = 0.1;
+    std::map<Id, Candidate> candidates;
+    double samples = 0;
+    for (const auto& [region, count] : evidence.samples_by_region) {
+        const std::vector<Neighbour>& members = members_.at(region);
+        const double bytes =
+            std::accumulate(members.begin(), members.end(), 0.0, [](double sum, const Neighbour& member) {
+                return sum + static_cast<double>(member.bytes);
+            });
+        samples += static_cast<double>(count);
+        for (const Neighbour& member : members) {
+            Candidate& candidate = candidates[member.call];
+            candidate.share += static_cast<double>(count) * ratio(member.bytes, bytes);
+            const Neighbour*& fullest = candidate.cells[cell_starts_.at(region)];
+            fullest = fullest == nullptr || member.blocks > fullest->blocks ? &member : fullest;
+        }
+    }
+    const auto lines = static_cast<double>(evidence.lines.size());
+    std::vector<std::pair<double, Id>> left;
+    std::uint64_t blocks_left = 0;
+    for (auto& [chain, candidate] : candidates) {
+        for (const auto& [start, member] : candidate.cells) {
+            candidate.blocks += member->blocks;
+            candidate.seen_bytes += static_cast<double>(member->seen_bytes);
+            candidate.bytes += static_cast<double>(member->bytes);
+        }
+        const double size = ratio(candidate.seen_bytes, candidate.blocks);
+        // Were they its blocks, some samples would have hit the tracked ones.
+        const double expected_hits =
+            lines * std::min(ratio(line_bytes, size), 1.0) * ratio(candidate.seen_bytes, candidate.bytes);
+        const bool is_missed =
+            expected_hits >= 8 && (!hits.contains(chain) || static_cast<double>(hits.at(chain)) < expected_hits / 10);
+        // Did half of the samples go to so few lines, they would repeat.
+        const double own_lines = candidate.bytes / line_bytes * (1 + ratio(2, candidate.blocks));
+        const double half = static_cast<double>(evidence.line_samples) / 2;
+        const double repeats = half + own_lines * std::expm1(-ratio(half, own_lines));
+        const bool is_too_few = 2 * half - lines < repeats - 3 * std::sqrt(repeats) - 2;
+        const bool is_stray = candidate.cells.size() < 3 && candidate.share < negligible_share * samples;
+        if (size >= static_cast<double>(least_size) && !is_missed && !is_too_few && !is_stray) {
+            left.emplace_back(candidate.share, chain);
+            blocks_left += candidate.blocks;
+        }
+    }
+    std::ranges::sort(left, std::greater());
+    Guess guess;
+    // A few hot blocks may be of a chain that left no trace.
+    if (evidence.lines.size() >= fewest_lines && blocks_left >= fewest_blocks) {
+        std::ranges::transform(left, std::back_inserter(guess), &std::pair<double, Id>::second);
+    }
+    return guess;
+}
+
+Neighbourhoods::Neighbourhoods(const Session& session, const HeapChains& chains, const Job& job) {
+    const Tables& tables = session.tables();
+    for (Neighbour neighbour : tables.neighbours) {
+        neighbour.call = chains.of_call(neighbour.call);
+        std::vector<Neighbour>& members = members_[neighbour.region];
+        auto same = std::ranges::find(members, neighbour.call, &Neighbour::call);
+        same = same != members.end() ? same : members.insert(same, {.call = neighbour.call});
+        *same = {0, same->call, same->blocks + neighbour.blocks, same->seen_bytes + neighbour.seen_bytes,
+                 same->bytes + neighbour.bytes};
+        cell_starts_[neighbour.region] = tables.regions[neighbour.region].start;
+    }
+    if (members_.empty()) {
+        return;
+    }
+    for (auto& [region, members] : members_) {
+        std::ranges::stable_sort(members, std::greater(), &Neighbour::bytes);
+    }
+    std::map<std::pair<Id, std::uint64_t>, Id> first_sites;
+    for (Id site = 0; site < tables.sites.size(); ++site) {
+        instructions_.push_back(
+            first_sites.try_emplace({tables.sites[site].module, tables.sites[site].offset}, site).first->second);
+    }
+    std::map<std::pair<Id, Id>, Evidence> all;
+    gather(session, chains, job, all);
+    Guess overall;
+    for (const auto& [key, evidence] : all) {
+        const auto [instruction, leader] = key;
+        const SiteType& typed = tables.site_types[instruction];
+        const std::uint64_t least_size = !tables.members[typed.type].empty() ? tables.types[typed.type].size : 0;
+        Guess guess = judge(evidence, all.at({instruction, 0}).hits_by_chain, least_size);
+        if (leader == 0) {
+            overall = std::move(guess);
+            continue;
+        }
+        const auto holds_overall = [&](const auto& entry) {
+            return std::ranges::count(members_.at(entry.first), overall.front(), &Neighbour::call) > 0;
+        };
+        // What the instruction touches elsewhere settles the edge of a structure.
+        guess = overall.size() == 1 && std::ranges::any_of(evidence.samples_by_region, holds_overall) ? overall : guess;
+        if (!guess.empty()) {
+            guesses_[key] = std::move(guess);
+        }
+    }
+}
+
+} // namespace memsample

@@ -1,0 +1,40 @@
+#pragma once
+
+// What a session holds of types, and of how instructions use them. docs/file-format.md describes every field.
+
+#include "model/records.hpp"
+
+namespace memsample {
+
+/// A struct, class or union, or a scalar with no members.
+struct Type {
+    Id id = 0;
+    Id name = 0;
+    std::uint64_t size = 0;
+};
+
+struct Member {
+    Id owner = 0;
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+    Id name = 0; ///< none for a base class or an anonymous member
+    Id type = 0; ///< if it, or each of its elements, has members. It has a lower id than the owner.
+    bool is_array = false;
+};
+
+/// What a site accesses, by the type of the pointer that it uses.
+struct SiteType {
+    Id id = 0; ///< the site's
+    Id type = 0;
+    std::uint64_t offset = 0;
+};
+
+/// What the code around a site shows of its accesses.
+struct Usage {
+    Id id = 0;                    ///< the site's
+    std::int64_t stride = 0;      ///< in its innermost loop; 0 if it has none that is known
+    std::uint64_t used_bytes = 0; ///< of each stride, by all of that loop
+    bool is_updated = false;      ///< it loads what is then stored back
+};
+
+} // namespace memsample

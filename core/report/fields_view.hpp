@@ -1,0 +1,10 @@
+#pragma once
+
+#include "analysis/fields.hpp"
+#include "report/table.hpp"
+
+namespace memsample {
+
+Report fields_report(const Profile& profile, const Selection& selection, const FieldBreakdown& breakdown);
+
+} // namespace memsample

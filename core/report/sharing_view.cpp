@@ -1,0 +1,146 @@
+#include "analysis/sharing.hpp"
+#include "report/common_columns.hpp"
+#include "report/views.hpp"
+#include "support/text.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+/// Each once, in the order of their weight.
+template <class Name> std::vector<std::string> names_of(const SharedLine& line, Name name) {
+    std::vector<std::string> names;
+    for (const LineUse& use : line.uses) {
+        if (std::string own = name(use); !own.empty() && std::ranges::count(names, own) == 0) {
+            names.push_back(std::move(own));
+        }
+    }
+    return names;
+}
+
+void put_line(Table& table, const Profile& profile, const Sharing& sharing, const SharedLine& line) {
+    const Tables& tables = profile.tables();
+    const Id object = line.uses.empty() ? 0 : line.uses.front().object;
+    const auto tid_of = [&](const LineUse& use) { return std::to_string(tables.threads[use.thread].tid); };
+    const auto place_text = [&](const LineUse& use) {
+        const CodePlace place = place_of(tables, use.site);
+        return place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : plain_name(place.label());
+    };
+    put_share(table, line.tally, sharing.total, sharing.streams);
+    table.put("address", "cache line", Style::address, line.address);
+    table.put("kind", "kind", Style::text, line.is_true ? "true" : "false");
+    table.put("threads", "threads", Style::count, names_of(line, tid_of).size());
+    table.put("writers", "writers", Style::count,
+              names_of(line, [&](const LineUse& use) { return use.writes ? tid_of(use) : ""; }).size());
+    table.put("tids", "", Style::text, join(names_of(line, tid_of), " "));
+    table.put("pid", "", Style::number, std::uint64_t{tables.processes[line.process].pid});
+    table.put("handovers", "", Style::count, line.handovers);
+    table.put("hitm", "HITM", Style::count,
+              known_if(sharing.total.has_levels() || line.tally.has_levels(), line.tally.hitm));
+    table.put("object", "object", Style::text, known(profile.objects()[object].name));
+    table.put("id", "", Style::number, known(object));
+    table.put("fields", "fields", Style::text,
+              known(join(names_of(line, [&](const LineUse& use) { return field_name(profile, use); }), ", ")));
+    table.put("sources", "source", Style::text, known(join(names_of(line, place_text), ", ")));
+}
+
+NamedTable uses_table(const Profile& profile, const Sharing& sharing) {
+    using Use = std::pair<std::uint64_t, LineUse>;
+    const Tables& tables = profile.tables();
+    std::vector<Use> uses;
+    for (const SharedLine& line : sharing.lines) {
+        for (const LineUse& use : line.uses) {
+            uses.emplace_back(line.address, use);
+        }
+    }
+    return {"accesses", "Who uses which bytes",
+            Table::of(uses,
+                      [&](Table& table, const Use& entry) {
+                          const LineUse& use = entry.second;
+                          const CodePlace place = place_of(tables, use.site);
+                          table.put("address", "cache line", Style::address, entry.first);
+                          table.put("offset", "offset", Style::number, use.offset);
+                          table.put("bytes", "size", Style::number, known(tables.sites[use.site].size));
+                          table.put("tid", "tid", Style::number, std::uint64_t{tables.threads[use.thread].tid});
+                          table.put("access", "access", Style::text, use.writes ? "write" : "read");
+                          table.put("samples", "samples", Style::count, use.tally.samples);
+                          table.put("object", "", Style::text, known(profile.objects()[use.object].name));
+                          table.put("field", "field", Style::text, known(field_name(profile, use)));
+                          table.put("label", "function", Style::symbol, place.label());
+                          table.put("file", "source", Style::place, known(place.file));
+                          table.put("line", "", Style::number, known(place.line));
+                      }),
+            20};
+}
+
+/// Of the samples that went to memory.
+NamedTable remote_table(const Profile& profile, const Selection& selection, const StreamChoice& streams,
+                        const Job& job) {
+    struct Sides {
+        Id object = 0;
+        Tally local;
+        Tally remote;
+    };
+    std::map<Id, Sides> by_object;
+    if (is_hardware(streams.source) || streams.source == Source::other) {
+        for (Cursor cursor(profile, selection, streams, {{Field::weight, Field::outcome}, true}, job);
+             const Batch* batch = cursor.next();) {
+            for (std::size_t row = 0; row < batch->size; ++row) {
+                const Outcome outcome = Outcome::unpack((*batch)[Field::outcome][row]);
+                const bool is_remote = outcome.level == Level::remote_ram || outcome.level == Level::remote_cache;
+                if (const auto object = static_cast<Id>(batch->objects[row]);
+                    !outcome.missed && (is_remote || outcome.level == Level::local_ram)) {
+                    Sides& sides = by_object.try_emplace(object, Sides{object}).first->second;
+                    (is_remote ? sides.remote : sides.local).add({}, 0, 0, (*batch)[Field::weight][row]);
+                }
+            }
+        }
+    }
+    std::vector<Sides> objects;
+    std::ranges::transform(by_object, std::back_inserter(objects), [](const auto& entry) { return entry.second; });
+    std::ranges::stable_sort(objects, std::greater(),
+                             [](const Sides& sides) { return std::pair(sides.remote.weight, sides.local.weight); });
+    return {"numa", "Local and remote memory",
+            Table::of(objects,
+                      [&](Table& table, const Sides& sides) {
+                          Tally both = sides.local;
+                          const Share share = share_of(sides.remote.weight, both += sides.remote);
+                          table.put("object", "object", Style::text, known(profile.objects()[sides.object].name));
+                          table.put("local_samples", "local", Style::count, sides.local.samples);
+                          table.put("remote_samples", "remote", Style::count, sides.remote.samples);
+                          table.put("remote_share", "remote share", Style::share, share.value);
+                          table.put("remote_share_low", "95% range", Style::bounds, share.low);
+                          table.put("remote_share_high", "", Style::share, share.high);
+                      }),
+            10};
+}
+
+} // namespace
+
+Report sharing_view(const Profile& profile, const Query& query, const Job& job) {
+    const Sharing sharing = find_sharing(profile, query.selection, job);
+    Report report{.title = "Shared cache lines"};
+    report.table = Table::of(sharing.lines,
+                             [&](Table& table, const SharedLine& line) { put_line(table, profile, sharing, line); });
+    report.more = {uses_table(profile, sharing), remote_table(profile, query.selection, sharing.streams, job)};
+    describe_streams(report, profile, sharing.streams);
+    if (sharing.total.samples == 0) {
+        report.notes = {no_samples_note(profile, query.selection)};
+    } else if (sharing.lines.empty()) {
+        report.notes = {fmt::format(
+            "In {} samples with an address, no line was seen to pass between threads while one of them wrote it.",
+            format_count(sharing.total.with_address))};
+    } else {
+        report.notes.emplace_back(
+            "A line is listed if samples show it passing between threads at least three times, while one writes it. In "
+            "false sharing they use different bytes of it, and in true sharing the same.");
+    }
+    if (sharing.more_lines > 0) {
+        report.notes.push_back(fmt::format("{} more lines changed hands less often; select an object to see them.",
+                                           format_count(sharing.more_lines)));
+    }
+    return report;
+}
+
+} // namespace memsample

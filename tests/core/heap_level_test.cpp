@@ -1,0 +1,83 @@
+#include "analysis/heap_level.hpp"
+#include "analysis/heap_survey.hpp"
+#include "analysis/sharing.hpp"
+#include "report/views.hpp"
+#include "support/session_builder.hpp"
+
+#include <gtest/gtest.h>
+
+#include <rapidcheck/gtest.h>
+
+namespace memsample::test {
+namespace {
+
+/// Each byte either allocates that many bytes, or frees an earlier block.
+RC_GTEST_PROP(HeapHistory, OfExactBlocksEqualsARunningSum, (const std::vector<std::uint8_t>& steps)) {
+    SessionBuilder builder;
+    builder.writer().add(HeapSetup{HeapMode::all});
+    builder.writer().add(Call{1, 0, builder.site({{"make", "/src/a.c", 1}})});
+    std::vector<std::uint64_t> live;
+    std::uint64_t sum = 0;
+    std::uint64_t peak = 0;
+    for (std::uint64_t time = SessionBuilder::start / microsecond; const std::uint8_t step : steps) {
+        const bool frees = step % 3 == 0 && !live.empty();
+        const std::uint64_t size = frees ? live[step % live.size()] : live.emplace_back(step + 1);
+        if (frees) {
+            live.erase(live.begin() + static_cast<std::ptrdiff_t>(step % live.size()));
+        }
+        peak = std::max(peak, sum += frees ? 0 - size : size);
+        builder.writer().add(HeapEvent{.change = frees ? HeapChange::freed : HeapChange::allocated,
+                                       .call = 1,
+                                       .thread = 1,
+                                       .size = size,
+                                       .is_certain = true,
+                                       .microseconds = ++time});
+    }
+    const auto profile = builder.finish({.time = 2 * second});
+    const HeapSurvey survey(*profile, {}, {});
+    RC_ASSERT(survey.history.all.peak().high == static_cast<double>(peak));
+    RC_ASSERT(survey.history.all.at_exit.total() == static_cast<double>(sum));
+    RC_ASSERT(stack_flames(profile->chains(), survey.curve.at_peak).front().weight == static_cast<double>(peak));
+}
+
+TEST(HeapChains, FoldRecursionAndSkipLibrariesAndWrappers) {
+    SessionBuilder builder;
+    builder.writer().add(HeapSetup{HeapMode::sampled, 0, "wrap*"});
+    const std::array sites{builder.site({{"main", "/src/a.c", 1}}),
+                           builder.site({{"build", "/src/a.c", 2}}),
+                           builder.site({{"build", "/src/a.c", 3}}),
+                           builder.site({{"std::allocate", "/usr/include/c++/12/new", 9}, {"build", "/src/a.c", 4}}),
+                           builder.site({{"wrapper", "/src/a.c", 5}}),
+                           builder.site({{"inner", "/src/a.c", 6}})};
+    for (Id id = 1; id <= sites.size(); ++id) {
+        builder.writer().add(Call{id, id - 1, sites.at(id - 1)});
+    }
+    const auto profile = builder.finish();
+    EXPECT_EQ(profile->chains().stack(profile->chains().of_call(6)), "build (a.c:4);main (a.c:1)");
+}
+
+TEST(Sharing, NeedsThreadsAtOneTimeAndUsesHitmAndRemoteLevels) {
+    SessionBuilder builder;
+    builder.writer().add(Stream{.id = 1, .source = Source::pebs, .unit = Unit::accesses});
+    const Id region = builder.variable("shared", 0x10000, 256);
+    const Id load = builder.site({}, AccessKind::load);
+    const Id store = builder.site({}, AccessKind::store);
+    for (std::uint64_t step = 0; step < 40; ++step) {
+        const auto turn = static_cast<Id>(1 + step % 2);
+        const std::uint64_t time = step * 10 * millisecond;
+        builder.sample({time, load, region, 0x10000, 1, turn, 1, 0, 0,
+                        Outcome{.level = step < 30 ? Level::remote_ram : Level::local_ram}.pack()});
+        builder.sample({time, store, region, 0x10040, 1, static_cast<Id>(1 + step / 20)});
+        builder.sample({time, load, region, 0x10080 + 8 * step % 16, 1, turn, 1, 0, 0,
+                        Outcome{.level = Level::other_cache, .hitm = true}.pack()});
+    }
+    const auto profile = builder.finish();
+    const Sharing sharing = find_sharing(*profile, {}, {});
+    ASSERT_EQ(sharing.lines.size(), 1);
+    EXPECT_EQ(sharing.lines[0].address, 0x10080);
+    EXPECT_FALSE(sharing.lines[0].is_true);
+    EXPECT_EQ(sharing_view(*profile, {}, {}).more[1].table.at(0, "remote_share"), Cell(0.75));
+}
+
+} // namespace
+} // namespace memsample::test
