@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <unordered_map>
 
 namespace memsample {
@@ -67,7 +68,7 @@ struct LiveHeap {
     std::unordered_map<std::uint64_t, Neighbourhood> neighbourhoods;
     std::unordered_map<Id, Id> small_regions; ///< by call
     Id any_thread = 0;                        ///< that has allocated
-    std::uint32_t remapping_tid = 0;          ///< that has just unmapped tracked memory
+    std::set<std::uint32_t> unmapping_tids;   ///< whose last unmapping was of tracked memory
 
     /// Most forks lead straight to an exec, so a child copies its parent's blocks only once it needs them.
     std::shared_ptr<LiveHeap> parent;

@@ -58,7 +58,7 @@ bool NoteReader::read(const ReadPiece& piece) {
     LiveProcess& process = converter_.processes().process(piece.owner.pid, time);
     switch (note.kind) {
     case NoteKind::remapped:
-        if (std::exchange(HeapTracker::heap_of(process).remapping_tid, 0) != piece.owner.tid) {
+        if (HeapTracker::heap_of(process).unmapping_tids.erase(piece.owner.tid) == 0) {
             return true;
         }
         [[fallthrough]];
@@ -72,8 +72,10 @@ bool NoteReader::read(const ReadPiece& piece) {
         converter_.heaps().free(process, note.address, time);
         return true;
     case NoteKind::unmapped:
-        HeapTracker::heap_of(process).remapping_tid =
-            converter_.heaps().unmap(process, range, time) ? piece.owner.tid : 0;
+        HeapTracker::heap_of(process).unmapping_tids.erase(piece.owner.tid);
+        if (converter_.heaps().unmap(process, range, time)) {
+            process.heap->unmapping_tids.insert(piece.owner.tid);
+        }
         return true;
     case NoteKind::named_range:
         HeapTracker::name_range(process, range, name);

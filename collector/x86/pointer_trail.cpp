@@ -130,6 +130,8 @@ std::vector<TypeClue> trace_result(const FunctionCode& code, std::size_t index, 
             next.operation == Operation::move && next.right.bits == 64 && (holders & set_of(next.right.number)) != 0;
         for (TypeClue& clue : copies&& next.access == AccessKind::store ? trace_pointer(code, index, code_base)
                                                                         : std::vector<TypeClue>()) {
+            // A variable may be said to be there only once the store is done.
+            clue.last = clue.last == next.offset ? next.end() : clue.last;
             clue.offsets.push_back(0);
             clues.push_back(std::move(clue));
         }

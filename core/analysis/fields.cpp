@@ -71,12 +71,12 @@ TypedAccess SampleTyper::type_of(const Batch& batch, std::size_t row) const {
         return {type, profile_.objects().offset_in_variable(region, address) % tables.types[type].size};
     }
     const SiteType& typed = tables.site_types[batch[Field::site][row]];
-    if (const auto block = block_types_.find(region); address != 0 && block != block_types_.end()) {
-        return {block->second, (address - tables.regions[region].start) % tables.types[block->second].size};
-    }
     const bool is_own_struct =
         is_struct(tables, typed.type) && !tables.texts[tables.types[typed.type].name].starts_with("std::");
-    if (const Id type = allocated_types_[region]; type != 0 && address != 0 && !is_own_struct) {
+    const auto voted = block_types_.find(region);
+    const Id allocated = is_own_struct ? 0 : allocated_types_[region];
+    if (const Id type = allocated != 0 || voted == block_types_.end() ? allocated : voted->second;
+        type != 0 && address != 0) {
         return {type, (address - tables.regions[region].start) % tables.types[type].size};
     }
     return {tables.types[typed.type].id, typed.offset};

@@ -78,6 +78,11 @@ HeapSurvey::HeapSurvey(const Profile& profile, const Selection& selection, const
     names = profile.chains().names_among(chains);
     std::ranges::stable_sort(chains, std::greater(),
                              [this](Id chain) { return history.chains.at(chain).level.peak().value; });
+    std::map<std::string, int> times_used;
+    for (const Id chain : chains) {
+        const int times = ++times_used[names[chain]];
+        names[chain] += times > 1 ? fmt::format(" #{}", times) : "";
+    }
     curve = trace_heap(
         profile.session(), profile.chains(), filter, history,
         {chains.begin(), chains.begin() + static_cast<std::ptrdiff_t>(std::min(chains.size(), most_series))}, job);

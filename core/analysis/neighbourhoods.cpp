@@ -4,10 +4,14 @@
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_set>
+#include <unordered_map>
 
 namespace memsample {
 namespace {
+
+/// Stands for all instructions together.
+constexpr Id any_instruction = UINT32_MAX;
+constexpr std::size_t fewest_lines = 8;
 
 struct Candidate {
     double share = 0; ///< of the bytes around the samples
@@ -23,15 +27,15 @@ struct Candidate {
 /// Of one instruction, in the neighbourhoods of one leader; or in all, under leader 0.
 struct Neighbourhoods::Evidence {
     std::map<Id, std::uint64_t> samples_by_region;
-    std::map<Id, std::uint64_t> hits_by_chain; ///< in tracked blocks, under leader 0
-    std::unordered_set<std::uint64_t> lines;
-    std::uint64_t line_samples = 0; ///< that `lines` was drawn from
+    std::map<Id, std::uint64_t> hits_by_chain;              ///< in tracked blocks, under leader 0
+    std::unordered_map<std::uint64_t, std::uint32_t> lines; ///< with their samples
+    std::uint64_t line_samples = 0;                         ///< that `lines` was drawn from
 
     void add(Id region, std::uint64_t address) {
         constexpr std::size_t most_lines = 8192;
         ++samples_by_region[region];
         if (lines.size() < most_lines) {
-            lines.insert(address / line_bytes);
+            ++lines[address / line_bytes];
             ++line_samples;
         }
     }
@@ -59,10 +63,11 @@ void Neighbourhoods::gather(const Session& session, const HeapChains& chains, co
             const Id instruction = instruction_of(columns[Field::site][row]);
             if (region.kind == RegionKind::small_blocks) {
                 ++all[{instruction, 0}].hits_by_chain[chains.of_call(region.call)];
+                ++all[{any_instruction, 0}].hits_by_chain[chains.of_call(region.call)];
             } else if (const Id leader = region.kind == RegionKind::neighbourhood ? leader_of(id) : 0; leader != 0) {
-                for (const Id group : {Id{0}, leader}) {
-                    all[{instruction, group}].add(id,
-                                                  std::max(columns[Field::address][row], columns[Field::anchor][row]));
+                for (const auto& key : {std::pair(instruction, Id{0}), std::pair(instruction, leader),
+                                        std::pair(any_instruction, leader)}) {
+                    all[key].add(id, std::max(columns[Field::address][row], columns[Field::anchor][row]));
                 }
             }
         }
@@ -71,7 +76,6 @@ void Neighbourhoods::gather(const Session& session, const HeapChains& chains, co
 
 Neighbourhoods::Guess Neighbourhoods::judge(const Evidence& evidence, const std::map<Id, std::uint64_t>& hits,
                                             std::uint64_t least_size) const {
-    constexpr std::size_t fewest_lines = 8;
     constexpr std::uint64_t fewest_blocks = 3;
     constexpr double negligible_share = 0.1;
     std::map<Id, Candidate> candidates;
@@ -149,9 +153,17 @@ Neighbourhoods::Neighbourhoods(const Session& session, const HeapChains& chains,
     }
     std::map<std::pair<Id, Id>, Evidence> all;
     gather(session, chains, job, all);
+    std::map<Id, Guess> by_anyone;
+    const std::map<Id, std::uint64_t>& all_hits = all[{any_instruction, 0}].hits_by_chain;
+    for (auto pooled = all.upper_bound({any_instruction, 0}); pooled != all.end(); ++pooled) {
+        by_anyone[pooled->first.second] = judge(pooled->second, all_hits, 0);
+    }
     Guess overall;
     for (const auto& [key, evidence] : all) {
         const auto [instruction, leader] = key;
+        if (instruction == any_instruction) {
+            break;
+        }
         const SiteType& typed = tables.site_types[instruction];
         const std::uint64_t least_size = !tables.members[typed.type].empty() ? tables.types[typed.type].size : 0;
         Guess guess = judge(evidence, all.at({instruction, 0}).hits_by_chain, least_size);
@@ -164,6 +176,14 @@ Neighbourhoods::Neighbourhoods(const Session& session, const HeapChains& chains,
         };
         // What the instruction touches elsewhere settles the edge of a structure.
         guess = overall.size() == 1 && std::ranges::any_of(evidence.samples_by_region, holds_overall) ? overall : guess;
+        // An instruction with too few samples goes by all the others, unless it touches one of the few hot lines.
+        const auto& all_lines = all.at({any_instruction, leader}).lines;
+        const auto is_hot = [&](const auto& line) {
+            return all_lines.contains(line.first) && all_lines.at(line.first) > 2;
+        };
+        if (guess.empty() && evidence.lines.size() < fewest_lines && std::ranges::none_of(evidence.lines, is_hot)) {
+            guess = by_anyone[leader];
+        }
         if (!guess.empty()) {
             guesses_[key] = std::move(guess);
         }

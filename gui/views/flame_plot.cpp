@@ -35,7 +35,14 @@ void FlamePlot::zoom_to(const Flame& flame) {
         rows = is_within && other.weight > flame.weight / 100 ? std::max(rows, other.depth + 1) : rows;
     }
     setAxisScale(QwtAxis::XBottom, flame.start, flame.start + std::max(flame.weight, 1.0));
-    setAxisScale(QwtAxis::YLeft, static_cast<double>(rows), 0);
+    // Of the frames that nearly all pass through, as in an interpreter, only the last are worth their room.
+    std::size_t stem = 0;
+    for (const Flame& other : flames_) {
+        stem = other.weight >= 0.97 * flames_.front().weight ? std::max(stem, other.depth) : stem;
+    }
+    const std::size_t first =
+        std::min({rows - fewest_rows, stem - std::min<std::size_t>(stem, 1), flame.depth > 0 ? flame.depth - 1 : stem});
+    setAxisScale(QwtAxis::YLeft, static_cast<double>(rows), static_cast<double>(first));
     replot();
 }
 
@@ -54,6 +61,11 @@ std::string FlamePlot::text_of(const Flame& flame) const {
 
 void FlamePlot::draw_flames(const Canvas& surface) const {
     QPainter& painter = surface.painter;
+    QFont fitting = font();
+    fitting.setPixelSize(
+        std::clamp(static_cast<int>(surface.box(0, 0, 1, 1).height()) - 2, 8, std::max(fontInfo().pixelSize(), 8)));
+    painter.setFont(fitting);
+    const QFontMetrics metrics(fitting);
     for (const Flame& flame : flames_) {
         const auto row = static_cast<double>(flame.depth);
         const QRectF box = surface.box(flame.start, row + 1, flame.start + flame.weight, row)
@@ -66,11 +78,11 @@ void FlamePlot::draw_flames(const Canvas& surface) const {
         painter.fillRect(box, flame.depth == 0 ? QColor(Qt::lightGray)
                                                : QColor::fromHsv(static_cast<int>(18 + hash % 30),
                                                                  static_cast<int>(90 + hash / 30 % 70), 245));
-        if (box.height() >= fontMetrics().ascent() && box.width() > 4 * fontMetrics().averageCharWidth()) {
+        if (box.height() >= metrics.ascent() && box.width() > 4 * metrics.averageCharWidth()) {
             painter.setPen(Qt::black);
             painter.drawText(
                 box.adjusted(3, 0, -3, 0), Qt::AlignVCenter | Qt::TextDontClip,
-                fontMetrics().elidedText(shown(text_of(flame)), Qt::ElideRight, static_cast<int>(box.width()) - 6));
+                metrics.elidedText(shown(text_of(flame)), Qt::ElideRight, static_cast<int>(box.width()) - 6));
         }
     }
 }

@@ -195,10 +195,12 @@ TEST(Views, AnEmptySessionStillHasItsColumnsAndSaysWhy) {
         write_csv(out, report.table);
         EXPECT_THAT(out.str(), HasSubstr(view.name == "reuse"      ? "miss_ratio"
                                          : view.name == "overhead" ? "slowdown"
+                                         : view.name == "heap"     ? "peak_bytes"
                                                                    : "samples"))
             << view.name;
-        EXPECT_THAT(report.notes,
-                    testing::Contains(HasSubstr(view.name == "overhead" ? "memsample overhead" : "slept")))
+        EXPECT_THAT(report.notes, testing::Contains(HasSubstr(view.name == "overhead" ? "memsample overhead"
+                                                              : view.name == "heap"   ? "no allocations"
+                                                                                      : "slept")))
             << view.name;
     }
 }

@@ -119,6 +119,18 @@ TEST_F(Heap, ContainersShowAsTheUsersLineOverGlibcAndJemalloc) {
     EXPECT_EQ(top_object()["line"], marked_line("heap/structs.cpp", "particles"));
 }
 
+TEST_F(Heap, OddWaysToLoadAndStartProgramsStillWork) {
+    write_file(folder / "plugin.cpp",
+               "#include <thread>\nstatic int once = (std::thread([] { delete[] new char[9]; }).join(), 1);\n");
+    write_file(folder / "host.c",
+               "#include <dlfcn.h>\n#include <unistd.h>\nint main(int count, char** words) {\nreturn count > 1 ? "
+               "execvp(\"true\", words) : dlopen(\"./plugin.so\", RTLD_NOW) ? 7 : 1; }\n");
+    write_file(folder / "exec.c", "int execvp(const char* file, char* const* words) { return 9; }\n");
+    shell("c++ -shared -fPIC -DNDEBUG plugin.cpp -o plugin.so; cc host.c -o host; cc -shared -fPIC exec.c -o exec.so");
+    expect_transparent({"env", "LD_PRELOAD=libjemalloc.so.2", "./host"}, {});
+    expect_transparent({"env", "LD_PRELOAD=./exec.so", "./host", "exec"}, {});
+}
+
 TEST_F(Heap, ABuiltInAllocatorIsAnnounced) {
     write_file(folder / "own.c",
                "static char room[1 << 20];\nstatic unsigned long used;\n"

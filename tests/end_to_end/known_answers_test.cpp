@@ -91,7 +91,7 @@ TEST_F(KnownAnswers, AHotSmallTableFitsInL1) {
     }
     EXPECT_EQ(objects["rows"][0]["name"], "small_table");
     EXPECT_EQ(objects["rows"][0]["fits_in"], "L1");
-    EXPECT_THAT(memsample({"report"}).out, HasSubstr("fits in L1"));
+    EXPECT_THAT(memsample({"report"}).out, HasSubstr("Memory-bound: no"));
 }
 
 TEST_F(KnownAnswers, AnInlinedAlgorithmIsChargedToItsCallersLine) {
@@ -114,7 +114,7 @@ TEST_F(KnownAnswers, FaultsGiveEachFirstTouch) {
 }
 
 TEST_F(KnownAnswers, EveryKindOfRegionIsNamed) {
-    const Words lines = split(record({behaviours, "regions", folder / "mapped"}).out, '\n');
+    const Words lines = split(record({behaviours, "regions", folder / "mapped"}, {"--heap", "off"}).out, '\n');
     const Json objects = view("objects");
     const Words blocks = split(lines.at(1), ' ');
     const std::vector<std::pair<std::string, std::string>> expected{

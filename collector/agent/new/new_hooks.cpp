@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <initializer_list>
 
 extern "C" {
 bool memsample_is_in_allocator(const void* code);
@@ -17,37 +18,57 @@ namespace {
 /// Every form takes at most three words, and ignores more.
 using Function = void* (*)(std::size_t, std::size_t, std::size_t);
 
-struct Next {
-    std::atomic<Function> function;
-    /// Otherwise it is the C++ runtime's, which calls another form or malloc.
-    std::atomic<bool> is_allocators;
+class Next {
+public:
+    constexpr explicit Next(const char* name) : name_(name) {}
 
-    Function find(const char* name) {
-        if (function.load(std::memory_order_acquire) == nullptr) {
-            void* const found = ::dlsym(RTLD_NEXT, name);
-            is_allocators = memsample_is_in_allocator(found);
-            function = reinterpret_cast<Function>(found);
+    Function find() {
+        if (function_.load(std::memory_order_acquire) == nullptr) {
+            void* found = ::dlsym(RTLD_NEXT, name_);
+            // The allocator has none after all, and a plugin has brought the C++ runtime.
+            for (const char* const runtime : {"libstdc++.so.6", "libc++.so.1"}) {
+                void* const library = found == nullptr ? ::dlopen(runtime, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+                found = library != nullptr ? ::dlsym(library, name_) : found;
+            }
+            ::dlerror();
+            is_allocators_ = memsample_is_in_allocator(found);
+            function_ = reinterpret_cast<Function>(found);
         }
-        return function.load(std::memory_order_relaxed);
+        return function_.load(std::memory_order_relaxed);
     }
+    /// Otherwise it is the C++ runtime's, which calls another form or malloc.
+    bool is_allocators() const { return is_allocators_; }
+
+private:
+    const char* name_;
+    std::atomic<Function> function_ = nullptr;
+    std::atomic<bool> is_allocators_ = false;
 };
 
 } // namespace
 
+// Each is looked up at the start, since later the loader's lock could be held by a thread that waits for the caller.
+#define DEFINE_NEXT(variable, name)                                                                                    \
+    static constinit Next variable(name);                                                                              \
+    [[gnu::constructor]] static void find_##variable() {                                                               \
+        (variable).find();                                                                                             \
+    }
+
 #define DEFINE_NEW(number, name)                                                                                       \
+    DEFINE_NEXT(next_new_##number, name)                                                                               \
     void* new_##number(std::size_t size, std::size_t second, std::size_t third) asm(name);                             \
     void* new_##number(std::size_t size, std::size_t second, std::size_t third) {                                      \
-        static Next next;                                                                                              \
-        void* const block = next.find(name)(size, second, third);                                                      \
-        return next.is_allocators ? memsample_note_allocation(block, size, __builtin_return_address(0)) : block;       \
+        void* const block = next_new_##number.find()(size, second, third);                                             \
+        return next_new_##number.is_allocators() ? memsample_note_allocation(block, size, __builtin_return_address(0)) \
+                                                 : block;                                                              \
     }
 
 #define DEFINE_DELETE(number, name)                                                                                    \
+    DEFINE_NEXT(next_delete_##number, name)                                                                            \
     void delete_##number(void* block, std::size_t second, std::size_t third) asm(name);                                \
     void delete_##number(void* block, std::size_t second, std::size_t third) {                                         \
-        static Next next;                                                                                              \
-        const Function function = next.find(name);                                                                     \
-        if (next.is_allocators) {                                                                                      \
+        const Function function = next_delete_##number.find();                                                         \
+        if (next_delete_##number.is_allocators()) {                                                                    \
             memsample_note_free(block);                                                                                \
         }                                                                                                              \
         function(reinterpret_cast<std::size_t>(block), second, third);                                                 \

@@ -10,7 +10,8 @@
 #define ALWAYS_WATCHED(apply) apply(dlclose) apply(pthread_cancel) apply(mlockall) apply(system) apply(popen)
 #define SETS_HANDLER(apply) apply(signal) apply(bsd_signal) apply(sysv_signal) apply(__sysv_signal) apply(sigset)
 #define STARTS_PROGRAM(apply)                                                                                          \
-    apply(execve) apply(execveat) apply(fexecve) apply(execvpe) apply(posix_spawn) apply(posix_spawnp)
+    apply(execve) apply(execv) apply(execvp) apply(execveat) apply(fexecve) apply(execvpe) apply(posix_spawn)          \
+        apply(posix_spawnp)
 #define ALLOCATES(apply)                                                                                               \
     apply(malloc) apply(calloc) apply(realloc) apply(free) apply(posix_memalign) apply(aligned_alloc) apply(memalign)  \
         apply(valloc) apply(pvalloc) apply(mmap) apply(munmap) apply(mremap)

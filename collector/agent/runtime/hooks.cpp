@@ -36,7 +36,7 @@ long control_process(const Words& words) {
 DEFINE_HOOK(dlclose, close_library(words))
 DEFINE_HOOK(prctl, control_process(words))
 DEFINE_HOOK(pthread_cancel, watch(Hook::of_pthread_cancel, words))
-DEFINE_HOOK(mlockall, watch(Hook::of_mlockall, words))
+DEFINE_HOOK(mlockall, (keep_tracer_asleep(), watch(Hook::of_mlockall, words)))
 DEFINE_HOOK(mprotect, watch(Hook::of_mprotect, words, may_have_translated(a, a + b)))
 DEFINE_HOOK(pkey_mprotect, watch(Hook::of_pkey_mprotect, words, may_have_translated(a, a + b)))
 DEFINE_HOOK(setrlimit, watch(Hook::of_setrlimit, words, is_address_limit(a)))
@@ -71,6 +71,8 @@ long memsample_watched_syscall(long number, long first, long second, long third,
         stop_for_seccomp();
     } else if (static_cast<int>(number) == SYS_execve || static_cast<int>(number) == SYS_execveat) {
         wake_tracer();
+    } else if (static_cast<int>(number) == SYS_mlockall) {
+        keep_tracer_asleep();
     }
     return watch(Hook::of_syscall, {number, first, second, third, fourth, fifth, sixth});
 }

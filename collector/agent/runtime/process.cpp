@@ -13,13 +13,8 @@
 namespace memsample::agent {
 namespace {
 
-/// The channel is mapped as far as it is needed. Each view is larger than the one before, and all stay valid.
-struct View {
-    std::atomic<Channel*> start;
-    std::size_t segments;
-};
-std::array<View, 6> views{
-    {{nullptr, 4}, {nullptr, 16}, {nullptr, 64}, {nullptr, 256}, {nullptr, 1024}, {nullptr, segment_count}}};
+/// Each is mapped when it is first needed, and stays so. The first comes with the channel.
+std::array<std::atomic<std::uint8_t*>, segment_count> segments;
 Channel* shared_channel = nullptr;
 Channel* tracers_view = nullptr;
 
@@ -30,8 +25,8 @@ Channel* as_view(long address, std::size_t bytes) {
 }
 
 /// It needs no descriptor, which the process may no longer be able to open.
-Channel* map_again(std::size_t bytes) {
-    return as_view(system_call(SYS_mremap, shared_channel, 0, bytes, MREMAP_MAYMOVE), bytes);
+Channel* map_again(const void* start, std::size_t bytes) {
+    return as_view(system_call(SYS_mremap, start, 0, bytes, MREMAP_MAYMOVE), bytes);
 }
 
 } // namespace
@@ -40,27 +35,34 @@ std::atomic<bool> memsample_stopped = true;
 
 bool connect(const char* path) {
     const RawFile file(path, O_RDWR);
-    const std::size_t bytes = Channel::bytes_before(views.front().segments);
+    const std::size_t bytes = Channel::bytes_before(1);
     std::uint32_t version = 0;
     file.read_at(offsetof(Channel, settings), &version, sizeof version);
     if (version == protocol_version) {
-        views.front().start = shared_channel = as_view(system_call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
-                                                                   MAP_SHARED | MAP_NORESERVE, file.descriptor(), 0),
-                                                       bytes);
+        shared_channel = as_view(system_call(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
+                                             MAP_SHARED | MAP_NORESERVE, file.descriptor(), 0),
+                                 bytes);
     }
+    segments.front() = shared_channel != nullptr ? shared_channel->segment(0) : nullptr;
     return shared_channel != nullptr;
 }
 
 std::uint8_t* reach_segment(std::size_t index) {
-    View& view = *std::ranges::find_if(views, [&](const View& own) { return index < own.segments; });
-    if (view.start == nullptr) {
-        view.start = map_again(Channel::bytes_before(view.segments));
+    std::size_t below = index;
+    while (segments[below] == nullptr) {
+        --below;
     }
-    return view.start != nullptr ? view.start.load()->segment(index) : nullptr;
+    const std::size_t gap = (index - below) * segment_bytes;
+    if (auto* const start =
+            reinterpret_cast<std::uint8_t*>(gap > 0 ? map_again(segments[below], gap + segment_bytes) : nullptr)) {
+        system_call(SYS_munmap, start, gap);
+        segments[index] = start + gap;
+    }
+    return segments[index];
 }
 
 bool map_whole_channel() {
-    return (tracers_view = map_again(Channel::mapped_bytes())) != nullptr;
+    return (tracers_view = map_again(shared_channel, Channel::mapped_bytes())) != nullptr;
 }
 
 void unmap_whole_channel() {

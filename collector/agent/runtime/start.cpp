@@ -20,6 +20,7 @@ namespace memsample::agent {
 namespace {
 
 std::atomic<bool> is_asleep = false;
+std::atomic<bool> may_wake = true;
 
 bool has_shadow_stack() {
     std::uint64_t pointer = 0;
@@ -42,9 +43,7 @@ Obstacle set_up() {
     if (!decoder_is_usable()) {
         return Obstacle::instruction;
     }
-    if (limits_addresses()) {
-        return Obstacle::address_limit;
-    }
+
     return map_whole_channel() && reserve_contexts() && reserve_code_cache(place_near_program())
                ? Obstacle::none
                : Obstacle::out_of_room;
@@ -80,7 +79,15 @@ bool tracer_sleeps() {
     return is_asleep;
 }
 
+void keep_tracer_asleep() {
+    may_wake = false;
+}
+
 void wake_tracer() {
+    if (is_asleep && (!may_wake || limits_addresses())) {
+        note_obstacle(Obstacle::address_limit);
+        return;
+    }
     if (!is_asleep.exchange(false)) {
         return;
     }

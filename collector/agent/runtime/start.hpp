@@ -9,6 +9,8 @@ namespace memsample::agent {
 
 bool tracer_sleeps();
 void wake_tracer();
+/// For a process that locks its memory, and would lock all that the tracer reserves.
+void keep_tracer_asleep();
 
 /// Whether this system call may forbid the agent's own.
 bool restricts_system_calls(std::uint64_t number, std::uint64_t first, std::uint64_t second, std::uint64_t third);
