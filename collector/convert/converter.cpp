@@ -78,7 +78,6 @@ void Converter::set_paused(bool is_paused, std::uint64_t time) {
 
 Id Converter::data_region(LiveProcess& process, Mapping* mapping, std::uint64_t address, std::uint64_t time,
                           Extent& valid) {
-    using Kind = Mapping::Kind;
     const std::size_t large_regions = process.large_regions.size();
     Id region = process.heap ? heaps_.region_id(process, address, valid) : 0;
     if (region == 0) {
@@ -86,7 +85,8 @@ Id Converter::data_region(LiveProcess& process, Mapping* mapping, std::uint64_t 
         // Describing a mapping may have split it.
         mapping = process.space.find(address);
         if (process.heap && mapping != nullptr && !mapping->image &&
-            (mapping->kind == Kind::heap || mapping->kind == Kind::arena || mapping->kind == Kind::anonymous)) {
+            (mapping->kind == Mapping::Kind::heap || mapping->kind == Mapping::Kind::arena ||
+             mapping->kind == Mapping::Kind::anonymous)) {
             const Id neighbourhood = heaps_.neighbourhood_id(process, address, time, valid);
             region = neighbourhood != 0 ? neighbourhood : region;
         }

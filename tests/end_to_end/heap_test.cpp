@@ -210,7 +210,7 @@ TEST_F(Heap, PeaksAgreeWithHeaptrack) {
             run({"sh", "-c", "heaptrack_print theirs.* | sed -n 's/^peak heap memory consumption: //p'"},
                 {folder.path()})
                 .out;
-        const double theirs = static_cast<double>(parse_count(trim(printed)));
+        const auto theirs = static_cast<double>(parse_count(trim(printed)));
         record(command, {"--heap-seed", "1"});
         const Json ours = view("heap")["totals"][1];
         // heaptrack brings libstdc++, whose emergency pool it counts.

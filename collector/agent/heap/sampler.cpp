@@ -16,7 +16,7 @@ constexpr std::int32_t tokens_an_epoch = 200;
 constexpr std::int32_t most_tokens = 8192;
 constexpr std::int32_t tokens_a_doubling = 16;
 
-HeapSettings settings;
+HeapSettings sampling;
 bool has_started = false;
 std::atomic<std::uint64_t> threads_seeded = 0;
 dl_find_object allocator{};
@@ -60,8 +60,8 @@ std::uint64_t draw_exponential(HeapThread& thread) {
 void draw_countdown(HeapThread& thread) {
     constexpr std::uint64_t longest_interval = std::uint64_t{1} << 40;
     const std::uint64_t wanted =
-        settings.wanted_samples != 0 ? tracked_blocks.total_weight() / settings.wanted_samples : 0;
-    thread.interval = std::min(std::min(std::max(wanted, settings.interval), longest_interval) << thread.throttling,
+        sampling.wanted_samples != 0 ? tracked_blocks.total_weight() / sampling.wanted_samples : 0;
+    thread.interval = std::min(std::min(std::max(wanted, sampling.interval), longest_interval) << thread.throttling,
                                longest_interval);
     thread.countdown = (thread.interval * draw_exponential(thread) >> 16) + 1;
 }
@@ -80,7 +80,7 @@ void earn_tokens(HeapThread& thread) {
 /// A loop that allocates gigabytes a second is sampled ever more thinly, until the next epoch.
 void spend_token(HeapThread& thread) {
     constexpr std::uint32_t most_doublings = 22;
-    if (settings.may_throttle && --thread.tokens <= 0) {
+    if (sampling.may_throttle && --thread.tokens <= 0) {
         thread.tokens = tokens_a_doubling;
         thread.throttling = std::min(thread.throttling + 1, most_doublings);
     }
@@ -94,7 +94,7 @@ bool write_with_chain(const Note& note) {
 /// None if its size is 0.
 Note choose(HeapThread& thread, std::size_t size, std::atomic<std::uint8_t>& firsts) {
     if (thread.interval == 0) {
-        thread.random = settings.seed + ++threads_seeded;
+        thread.random = sampling.seed + ++threads_seeded;
         thread.random = next_random(thread);
         thread.tokens = most_tokens;
         draw_countdown(thread);
@@ -125,11 +125,11 @@ std::array<std::atomic<std::uint8_t>, 4096> firsts_taken;
 bool tracks_all_blocks = false;
 
 void start_heap_sampling() {
-    settings = channel().settings.heap;
-    settings.seed += channel().agents_started * 0x1'0000'0000;
-    tracks_all_blocks = settings.mode == HeapMode::all;
+    sampling = channel().settings.heap;
+    sampling.seed += channel().agents_started * 0x1'0000'0000;
+    tracks_all_blocks = sampling.mode == HeapMode::all;
     has_started = true;
-    if (settings.mode == HeapMode::off) {
+    if (sampling.mode == HeapMode::off) {
         return;
     }
     ::_dl_find_object(next_function(Hook::of_malloc), &allocator);
@@ -151,7 +151,7 @@ bool is_in_allocator(const void* address) {
     if (block == nullptr || size == 0 || thread.is_busy) {
         return;
     }
-    if (settings.mode == HeapMode::off || !takes_notes()) {
+    if (sampling.mode == HeapMode::off || !takes_notes()) {
         if (has_started) {
             thread.countdown = UINT64_MAX;
             firsts.store(certain_firsts, std::memory_order_relaxed);
@@ -170,7 +170,7 @@ bool is_in_allocator(const void* address) {
 
 void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, std::uint64_t time) {
     const Note note{.address = address, .size = size, .kind = kind};
-    if (settings.mode != HeapMode::off && !heap_thread.is_busy && takes_notes()) {
+    if (sampling.mode != HeapMode::off && !heap_thread.is_busy && takes_notes()) {
         const Busy busy;
         kind != NoteKind::unmapped ? write_with_chain(note) : write_note(note, nullptr, 0, time);
     }

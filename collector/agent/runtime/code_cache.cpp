@@ -16,13 +16,13 @@ namespace {
 
 /// All zeros until it is opened.
 struct CacheState {
+    /// x87, SSE, AVX and AVX-512 state, as xsave writes it.
+    alignas(64) std::array<std::uint8_t, 3072> vectors;
     std::atomic<std::uint32_t> lock; ///< 1 if it is held, 2 if it is also waited for
     std::uint32_t id;
     std::uint32_t recipe_count;
     std::uint32_t recipe_segment;
     std::uint32_t recipe_room; ///< how many more that segment can take
-    /// x87, SSE, AVX and AVX-512 state, as xsave writes it.
-    alignas(64) std::array<std::uint8_t, 3072> vectors;
     BlockPlan plan;
     std::uint32_t plan_version;
     CodeRanges ranges;

@@ -1,5 +1,7 @@
 /* Heap programs with known answers. The first argument names one. */
-#define _GNU_SOURCE
+// Blocks that stay live, and empty ones, are under test; glibc has no memset_s.
+// NOLINTBEGIN(clang-analyzer-unix.Malloc,clang-analyzer-optin.portability.*,clang-analyzer-security.insecureAPI.*)
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): glibc's own switch
 #include <malloc.h>
 #include <pthread.h>
 #include <stdint.h>
@@ -233,3 +235,4 @@ int main(int count, char** words) {
     }
     puts("done");
 }
+// NOLINTEND(clang-analyzer-unix.Malloc,clang-analyzer-optin.portability.*,clang-analyzer-security.insecureAPI.*)
