@@ -141,7 +141,11 @@ void bench_cachegrind(const Bench& bench) {
     // Cachegrind searches a fully associative cache line by line, so the input is small.
     write_file(bench.folder / "tiny.txt", read_file(bench.folder / "small.txt").substr(0, 512 * kib));
     const Words command{"xz", "-3", "-T1", "-kf", "tiny.txt"};
-    bench.must_run(record_with(bench, {"--trace"}) + command);
+    // Under Valgrind, glibc fills memory with vectors. Its `rep stosb` would count as an access for each byte.
+    const Words no_strings{
+        "env",
+        "GLIBC_TUNABLES=glibc.cpu.x86_rep_stosb_threshold=0xfffffff:glibc.cpu.x86_rep_movsb_threshold=0xfffffff"};
+    bench.must_run(no_strings + record_with(bench, {"--trace"}) + command);
     const std::vector<Share> ours = miss_ratios(bench);
     for (const unsigned doublings : {0, 3, 6}) {
         const std::uint64_t size = 4 * kib << doublings;
