@@ -22,6 +22,8 @@ int dump_command(Arguments arguments) {
                 [&](const std::string& text) { sessions.push_back(text); });
     options.add(0, "format", "FORMAT", "csv, or din for Dinero's `0 ADDRESS` (load) and `1 ADDRESS` (store).",
                 [&](const std::string& text) { format = parse_enum<DumpFormat>(text); });
+    options.add(0, "seed", "N", "For the addresses that an approximate trace makes up (1).",
+                [&](const std::string& text) { selection.seed = parse_whole(text, 0, UINT64_MAX); });
     add_selection_options(options, selection);
     SearchPaths paths;
     options.heading("For a perf.data in place of a session");
@@ -34,6 +36,13 @@ int dump_command(Arguments arguments) {
     const auto profile = open_profile(path, paths, job);
     const std::uint64_t left_out = dump_samples(std::cout, *profile, selection, format, job);
     progress.clear();
+    if (const StreamChoice streams = fittest_streams(*profile, selection, Purpose::addresses); streams.is_windowed()) {
+        say("this trace is representative: it has only some windows of the run, which CSV gives weights");
+    } else if (streams.reduction == Reduction::approximate) {
+        say(fmt::format(
+            "this trace is synthetic: its irregular addresses are made up from seed {}, to behave alike in a cache",
+            selection.seed));
+    }
     if (left_out > 0) {
         say(fmt::format("{} samples were left out, for lack of an address or a kind", format_count(left_out)));
     }

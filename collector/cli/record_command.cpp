@@ -50,8 +50,9 @@ public:
         const auto cost = estimated_cost(outcome.ending);
         const std::string recorder_time = format_seconds(to_seconds(outcome.ending.recorder_time));
         if (outcome.exact_source == Source::trace) {
-            say(fmt::format("{} accesses traced, {}; {} of recorder CPU", format_count(totals.accesses),
-                            format_size(totals.file_size), recorder_time));
+            say(fmt::format("{} accesses {}, {}; {} of recorder CPU", format_count(totals.accesses),
+                            outcome.representation.windows > 0 ? "kept" : "traced", format_size(totals.file_size),
+                            recorder_time));
         } else {
             const std::string bursts =
                 outcome.exact_source ? fmt::format("{} accesses from {} bursts, ", format_count(totals.burst_samples),
@@ -59,6 +60,12 @@ public:
                                      : "";
             say(fmt::format("{}{}; estimated cost {}, and {} of recorder CPU", bursts, totals_text(totals),
                             cost ? format_percent(*cost) : "unknown", recorder_time));
+        }
+        if (const Representation& kept = outcome.representation; kept.windows > 0) {
+            say(fmt::format("{} windows of {} phases are kept in full{}", kept.windows, kept.behaviours,
+                            kept.accesses > 0
+                                ? fmt::format(", and stand for about {} accesses", format_count(kept.accesses))
+                                : ""));
         }
         for (const Untraced& untraced : outcome.untraced) {
             say(untraced_text(untraced, outcome.exact_source.has_value()));
@@ -187,6 +194,7 @@ int record_command(Arguments arguments) {
                     "  memsample record xz -k big.tar\n"
                     "  memsample record --reuse ./solver\n"
                     "  memsample record --trace-function 'smooth*' --trace-object 'grid[0:64]' ./solver\n"
+                    "  memsample record --trace --representative ./solver\n"
                     "  memsample record -g -o solver.msample -- ./solver --steps 100\n"
                     "  memsample record -D 30s --duration 10s ./server\n"
                     "  memsample record --source faults -c 1 ./app\n");

@@ -29,6 +29,7 @@ ReportRequest parse_report_request(Arguments arguments) {
         "  memsample report app.msample --view code --object table --time 2,5\n"
         "  memsample report --view code --by function,caller --format json\n");
     ReportRequest request;
+    bool has_tolerance = false;
     std::vector<std::string> views;
     for (const View& view : all_views()) {
         views.push_back(fmt::format("{} ({})", view.name, view.purpose));
@@ -56,6 +57,17 @@ ReportRequest parse_report_request(Arguments arguments) {
                         throw Error("it must hold at least a line of {} bytes; try 32K", line_bytes);
                     }
                 });
+    options.add(
+        0, "tolerance", "PERCENT",
+        "For the calls view: also merge subtrees that are nearly equal, which saves memory. No count of accesses "
+        "is then off by more than this.",
+        [&](const std::string& text) {
+            request.query.tolerance = parse_percent(text);
+            has_tolerance = true;
+            if (request.query.tolerance > 0.5) {
+                throw Error("it must be from 0 to 50");
+            }
+        });
     options.add(0, "source-map", "OLD=NEW",
                 "For the source view: sources that were in the folder OLD are now in NEW. May be repeated.",
                 [&](const std::string& text) { request.query.source_map.push_back(parse_source_mapping(text)); });
@@ -65,6 +77,11 @@ ReportRequest parse_report_request(Arguments arguments) {
     add_search_options(options, request.paths);
     std::ranges::move(options.parse(arguments), std::back_inserter(request.sessions));
 
+    if (has_tolerance && request.view == nullptr) {
+        request.view = &find_view("calls");
+    } else if (has_tolerance && request.view->name != "calls") {
+        throw UsageError("--tolerance applies to the calls view, not to {}", request.view->name);
+    }
     if (request.view == nullptr && (request.format != Format::text || !request.query.by.empty())) {
         request.view = &find_view(request.query.by.empty() ? "summary" : "code");
     }

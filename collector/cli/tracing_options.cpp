@@ -17,6 +17,14 @@ void set_mode(TracingOptions& tracing, agent::Mode mode) {
     tracing.mode = std::max(tracing.mode, mode);
 }
 
+void set_reduction(TracingOptions& tracing, Reduction reduction) {
+    if (tracing.reduction != Reduction::none && tracing.reduction != reduction) {
+        throw Error("--approximate and --representative don't go together; one keeps all of the run roughly, and the "
+                    "other a part of it exactly");
+    }
+    tracing.reduction = reduction;
+}
+
 } // namespace
 
 void add_tracing_options(Options& options, TracingOptions& tracing) {
@@ -43,7 +51,7 @@ void add_tracing_options(Options& options, TracingOptions& tracing) {
                     }
                 });
     options.add(0, "trace", "",
-                "Store every load and store. The program runs many times slower, and the file is large.",
+                "Store every load and store. The program runs many times slower, and the file can be large.",
                 [&](const std::string&) { set_mode(tracing, agent::Mode::trace); });
     add_choice("trace-function", "GLOB",
                "Trace only the code of these functions, inlined or not, but not what they call.",
@@ -65,6 +73,18 @@ void add_tracing_options(Options& options, TracingOptions& tracing) {
                 [&](const std::string& text) { tracing.choice.more_files.emplace_back(text); });
     options.add(0, "trace-discard", "", "Trace, but store no access. It shows what capture alone costs.",
                 [&](const std::string&) { set_mode(tracing, agent::Mode::discard); });
+    options.heading("Long runs in small files");
+    options.add(0, "approximate", "",
+                "As --trace, but of irregular accesses keep only their range and reuse distances. Reading the file "
+                "makes up addresses that behave alike in a cache.",
+                [&](const std::string&) {
+                    set_mode(tracing, agent::Mode::trace);
+                    set_reduction(tracing, Reduction::approximate);
+                });
+    options.add(0, "representative", "",
+                "Keep a few iterations of each phase in full, and thin out the samples of the rest. With --trace, only "
+                "short stretches are traced, and most of the run is native.",
+                [&](const std::string&) { set_reduction(tracing, Reduction::representative); });
 }
 
 void add_heap_options(Options& options, TracingOptions& tracing) {
@@ -103,6 +123,9 @@ void add_heap_options(Options& options, TracingOptions& tracing) {
 void check_tracing_options(const TracingOptions& tracing) {
     if (tracing.heap.mode != agent::HeapMode::sampled && !tracing.heap.may_throttle) {
         throw UsageError("--heap-error and --heap-interval apply only to --heap sampled");
+    }
+    if (tracing.mode == agent::Mode::discard && tracing.reduction != Reduction::none) {
+        throw UsageError("--trace-discard stores no access, so --{} has nothing to reduce", name_of(tracing.reduction));
     }
     if (!tracing.choice.more_files.empty() && tracing.choice.text.empty()) {
         throw UsageError("--trace-in needs --trace-function, --trace-lines or --trace-object");

@@ -43,7 +43,8 @@ Id Catalogue::site_id(CodeFile* code, Site site, bool with_lines) {
     site.module = code != nullptr ? module_id(*code) : 0;
     const std::uint64_t access = static_cast<std::uint64_t>(site.kind) << 32 | std::uint64_t{site.size} << 2 |
                                  (site.in_tracer ? 2 : 0) | (site.inferred ? 1 : 0) |
-                                 std::uint64_t{with_lines ? 1U : 0U} << 40;
+                                 std::uint64_t{with_lines ? 1U : 0U} << 40 |
+                                 static_cast<std::uint64_t>(site.role) << 48;
     return sites_.get({site.module, site.offset, access}, [&] {
         site.id = ++last_site_;
         CodeLayout* const layout = code != nullptr ? code->layout() : nullptr;

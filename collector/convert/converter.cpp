@@ -251,6 +251,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     }
 
     Sample sample;
+    std::uint64_t data_bytes = 0;
     if (const std::uint64_t place = std::max(access.address, access.anchor); place != 0) {
         Mapping* mapping = process.space.find_data(place);
         if (mapping == nullptr && is_plausible_user_address(place)) {
@@ -262,6 +263,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
             (access.anchor == 0 && !access.inferred && is_plausible_user_address(place))) {
             Extent valid{0, UINT64_MAX};
             sample[Field::region] = data_region(process, mapping, place, time, valid);
+            data_bytes = mapping != nullptr ? mapping->end - mapping->start : 0;
         } else {
             access = {access.offset, access.kind, access.size};
         }
@@ -286,7 +288,13 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
         original || (record.call_chain.empty() && record.stack.empty()) ? 0 : call_chain(process, record, registers);
     sample[Field::latency] = record.latency;
     sample[Field::outcome] = outcome_of(record.data_source).pack();
-    writer_.add(sample);
+    if (!sample_taker_) {
+        writer_.add(sample);
+        return;
+    }
+    const std::uint64_t module = point.code ? agent::hash_path(point.code->files()->module.path) : 0;
+    sample_taker_(sample, {record.tid, role.source == Source::timer, in_agent, original.has_value(),
+                           module + access.offset, data_bytes});
 }
 
 } // namespace memsample

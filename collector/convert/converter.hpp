@@ -21,6 +21,16 @@ struct EventRole {
     std::uint32_t min_latency = 0; ///< if set, drop all but the loads that took so long
 };
 
+/// What is known of a sample beside its fields.
+struct SampleOrigin {
+    std::uint32_t tid = 0;
+    bool is_time = false; ///< its weight is CPU time
+    bool in_agent = false;
+    bool is_traced = false;
+    std::uint64_t code = 0;       ///< the same for an instruction in every process
+    std::uint64_t data_bytes = 0; ///< of the mapping that it touched; 0 if none
+};
+
 /// Turns perf records, in time order, into a session. Live recording and import share it.
 class Converter {
 public:
@@ -64,6 +74,10 @@ public:
     using PlaceFinder = std::function<std::optional<OriginalPlace>(std::uint32_t pid, std::uint64_t ip)>;
     void set_original_place(PlaceFinder original_place) { original_place_ = std::move(original_place); }
 
+    using SampleTaker = std::function<void(const Sample&, const SampleOrigin&)>;
+    /// In place of the writer.
+    void divert_samples(SampleTaker taker) { sample_taker_ = std::move(taker); }
+
     std::uint64_t threads_started() const { return processes_.threads_started(); }
     /// Samples that the program paid for, whether or not they were kept.
     std::uint64_t samples_taken() const { return samples_taken_; }
@@ -94,6 +108,7 @@ private:
     ProcessWatcher watcher_;
     std::shared_ptr<CodeFile> kernel_code_;
     PlaceFinder original_place_;
+    SampleTaker sample_taker_;
     std::uint64_t samples_taken_ = 0;
     std::optional<std::uint64_t> paused_since_;
     std::uint64_t paused_time_ = 0;

@@ -14,8 +14,36 @@ Pipeline::~Pipeline() {
     finish();
 }
 
-AccessConverter& Pipeline::follow_agents(AgentLaunch& launch, Id stream, std::uint64_t largest_cache) {
-    return accesses_.emplace(launch, writer_, converter_, stream, largest_cache);
+void Pipeline::thin_samples(bool has_trace) {
+    thinner_.emplace(writer_, !has_trace, [this](const Slice& slice) {
+        if (director_ != nullptr) {
+            director_->add(slice);
+        }
+    });
+    converter_.divert_samples(
+        [this](const Sample& sample, const SampleOrigin& origin) { thinner_->add(sample, origin); });
+}
+
+AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
+                                         std::uint64_t largest_cache) {
+    if (stream.reduction == Reduction::representative) {
+        auto director = std::make_unique<TraceDirector>(
+            writer_, host.kernel, stream, thinner_->behaviours(),
+            TraceDirector::Controls{[&launch](bool is_on) { launch.set_paused(!is_on, agent::paused_between_probes); },
+                                    [this] { accesses_->flush_trace(); }});
+        director_ = director.get();
+        outlet_ = std::move(director);
+    } else if (stream.reduction == Reduction::approximate) {
+        outlet_ = std::make_unique<ApproximateOutlet>(writer_);
+    } else {
+        outlet_ = std::make_unique<ExactOutlet>(writer_);
+    }
+    return accesses_.emplace(launch, writer_, converter_, stream.id, largest_cache, *outlet_);
+}
+
+Representation Pipeline::finish_representation() {
+    const Representation of_samples = thinner_ ? thinner_->finish() : Representation{};
+    return director_ != nullptr ? director_->finish() : of_samples;
 }
 
 bool Pipeline::is_full() const {
@@ -112,6 +140,9 @@ void Pipeline::convert(std::uint64_t horizon) {
     });
     if (accesses_) {
         accesses_->advance(UINT64_MAX);
+    }
+    if (thinner_ && horizon != UINT64_MAX) {
+        thinner_->advance(horizon);
     }
     converter_.watcher().look(horizon);
 }

@@ -4,6 +4,8 @@
 #include "perf/record_decoder.hpp"
 #include "perf/record_sorter.hpp"
 #include "recorder/live_surroundings.hpp"
+#include "represent/sample_thinner.hpp"
+#include "represent/trace_director.hpp"
 #include "tracing/access_converter.hpp"
 
 namespace memsample {
@@ -23,8 +25,12 @@ public:
     Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths);
     ~Pipeline();
 
-    /// Also converts what the agents publish. Call it before the first round.
-    AccessConverter& follow_agents(AgentLaunch& launch, Id stream, std::uint64_t largest_cache);
+    // Call these before the first round, in this order.
+    /// For --representative. With a trace, that has the detail, and else the samples do.
+    void thin_samples(bool has_trace);
+    /// Also converts what the agents publish.
+    AccessConverter& follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
+                                   std::uint64_t largest_cache);
 
     /// While it is full, leave the rings alone: the kernel then counts what is lost.
     bool is_full() const;
@@ -32,6 +38,8 @@ public:
 
     /// Converts all that is left, and returns the converter for it to be finished.
     Converter& finish();
+    /// After the agents' accesses are finished too: writes what --representative has held back.
+    Representation finish_representation();
 
 private:
     void run();
@@ -44,6 +52,9 @@ private:
     std::vector<EventRole> roles_;
     LiveSurroundings surroundings_;
     Converter converter_;
+    std::optional<SampleThinner> thinner_;
+    std::unique_ptr<TraceOutlet> outlet_;
+    TraceDirector* director_ = nullptr; ///< the outlet, if it is one
     std::optional<AccessConverter> accesses_;
     RecordSorter sorter_;
     bool noted_bad_record_ = false;

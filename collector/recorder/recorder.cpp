@@ -61,6 +61,9 @@ public:
             writer_.add(
                 Note{std::string(1, static_cast<char>(std::toupper(fallback.front()))) + fallback.substr(1) + "."});
         }
+        if (options_.tracing.reduction == Reduction::representative) {
+            pipeline_.thin_samples(agent::is_trace(options_.tracing.mode));
+        }
         if (agent_ != nullptr) {
             follow_agents();
         }
@@ -103,8 +106,8 @@ private:
             outcome_.discards_trace = agent_->options().mode == agent::Mode::discard;
             ticker_.emplace(host_, agent_->tick_period());
         }
-        accesses_ =
-            &pipeline_.follow_agents(*agent_, stream.id, topology_.caches.empty() ? 0 : topology_.caches.back().size);
+        accesses_ = &pipeline_.follow_agents(host_, *agent_, stream,
+                                             topology_.caches.empty() ? 0 : topology_.caches.back().size);
         agent_->set_paused(options_.delay != 0);
     }
 
@@ -143,8 +146,10 @@ private:
             writer_.add(cache);
         }
         for (const PlannedEvent& event : choice_.plan.events) {
-            if (event.stream.id != 0) {
-                writer_.add(event.stream);
+            if (Stream stream = event.stream; stream.id != 0) {
+                stream.reduction = options_.tracing.reduction == Reduction::representative ? Reduction::representative
+                                                                                           : Reduction::none;
+                writer_.add(stream);
             }
         }
         writer_.flush();
@@ -210,6 +215,7 @@ private:
         if (agent_ != nullptr) {
             finish_agents();
         }
+        outcome_.representation = pipeline_.finish_representation();
         converter.finish(events_.lost_records(), ending.time, [this](double fraction) {
             listener_.naming(fraction);
             return !signals_.relay_to(exit_ ? 0 : child_.pid());

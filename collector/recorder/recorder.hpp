@@ -1,6 +1,7 @@
 #pragma once
 
 #include "recorder/schedule.hpp"
+#include "represent/representation.hpp"
 #include "sources/plan.hpp"
 #include "tracing/options.hpp"
 
@@ -26,6 +27,7 @@ struct RecordOutcome {
     std::optional<Source> exact_source; ///< bursts or trace, if the agent was used
     bool discards_trace = false;
     std::uint64_t bursts = 0;
+    Representation representation;
     std::uint64_t lost_heap_events = 0;
     std::vector<Untraced> untraced;
 };

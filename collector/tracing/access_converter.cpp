@@ -10,15 +10,18 @@
 namespace memsample {
 
 AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
-                                 std::uint64_t largest_cache)
+                                 std::uint64_t largest_cache, TraceOutlet& outlet)
     : launch_(launch), writer_(writer), converter_(converter),
       reader_(*launch.channel(), launch.options().mode == agent::Mode::trace), notes_(writer, converter) {
     if (launch.options().mode == agent::Mode::bursts) {
         auto sampler = std::make_unique<BurstSampler>(writer, converter, stream, *launch.channel(), largest_cache);
+        if (launch.options().reduction == Reduction::representative) {
+            sampler->thin_out();
+        }
         sampler_ = sampler.get();
         sink_ = std::move(sampler);
     } else {
-        sink_ = std::make_unique<TraceWriter>(writer, converter, stream, launch.filter().data);
+        sink_ = std::make_unique<TraceWriter>(outlet, converter, stream, launch.filter().data);
     }
     converter.set_original_place([this](std::uint32_t pid, std::uint64_t ip) { return original_place(pid, ip); });
 }
@@ -79,7 +82,8 @@ void AccessConverter::convert(const ReadPiece& piece) {
             }
             const std::uint64_t end =
                 start + static_cast<std::uint64_t>(std::min(duration * ratio(bytes_done, piece.body.size()), 0x1p62));
-            return sink_->add({owner, touches, cache.book.operands(), std::exchange(time, end), end});
+            return sink_->add(
+                {owner, touches, cache.book.operands(), std::exchange(time, end), end, piece.header.follows_wait != 0});
         });
     sink_->end_piece(owner, expansion);
     unknown_accesses_ += expansion.unknown;

@@ -8,13 +8,15 @@
 namespace memsample {
 
 class BurstSampler;
+class TraceOutlet;
 
 /// Turns what agents publish into a session. It runs in step with the perf records, on their thread, so
 /// that each access meets the mappings of its time.
 class AccessConverter {
 public:
+    /// A trace goes to `outlet`.
     AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
-                    std::uint64_t largest_cache);
+                    std::uint64_t largest_cache, TraceOutlet& outlet);
 
     /// Finds what was published up to `horizon`.
     void scan(std::uint64_t horizon);
@@ -24,6 +26,8 @@ public:
     void before(const PerfRecord& record);
     void after(const PerfRecord& record);
     void flush();
+    /// Only the accesses.
+    void flush_trace() { sink_->flush(); }
     /// Converts all that is left, and adds what the agents know to the ending.
     void finish(Ending& ending);
 

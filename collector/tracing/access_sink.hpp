@@ -13,6 +13,7 @@ struct Touches {
     std::vector<Operand>& operands;
     std::uint64_t start_time;
     std::uint64_t end_time;
+    bool follows_wait = false; ///< its piece does
 };
 
 /// What becomes of the accesses that agents record. Calls come in time order.
@@ -41,7 +42,8 @@ inline Converter::CodeSpot site_of(Converter& converter, const Touches& touches,
     }
     const Converter::CodeSpot spot = converter.site_at(touches.owner.pid, touches.end_time, operand.pc,
                                                        {.kind = operand.is_store ? AccessKind::store : AccessKind::load,
-                                                        .size = static_cast<std::uint16_t>(touch.size)});
+                                                        .size = static_cast<std::uint16_t>(touch.size),
+                                                        .role = operand.role});
     if (operand.size == touch.size) {
         operand.site = spot.site;
         operand.code_base = spot.base;

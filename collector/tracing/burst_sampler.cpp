@@ -17,11 +17,10 @@ template <class Body> Body body_of(const ReadPiece& piece) {
 
 /// Bounds the file's growth by the clock, however many threads burst.
 std::uint64_t BurstSampler::allow_samples(std::uint64_t wanted, std::uint64_t time) {
-    constexpr double samples_a_second = 80'000;
     constexpr double fewest = 8;
     const std::uint64_t elapsed = credited_until_ == 0 ? 20 * millisecond : time - std::min(time, credited_until_);
     credited_until_ = time;
-    sample_credit_ = std::min(sample_credit_ + samples_a_second * to_seconds(elapsed), samples_a_second);
+    sample_credit_ = std::min(sample_credit_ + samples_a_second_ * to_seconds(elapsed), samples_a_second_);
     const double allowed = std::min(static_cast<double>(wanted), std::max(sample_credit_ * 3 / 4, fewest));
     sample_credit_ -= allowed;
     return static_cast<std::uint64_t>(allowed);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/distance_counter.hpp"
+#include "trace/distance_counter.hpp"
 #include "tracing/access_sink.hpp"
 
 #include <random>
@@ -24,13 +24,15 @@ public:
     std::uint64_t bursts() const { return last_burst_; }
     /// As the agents estimate it.
     std::uint64_t cost() const { return cost_; }
+    /// Keeps a tenth as many of each burst's accesses.
+    void thin_out() { samples_a_second_ /= 10; }
 
 private:
     struct OpenBurst {
         agent::BurstStart start;
         std::uint32_t pid = 0;
         Burst row;
-        DistanceCounter counter{true};
+        DistanceCounter counter{Keeps::ages};
         std::uint64_t recipes = 0;
         std::uint64_t wanted_samples = 0;
         double chance = 1;            ///< of each access to be kept
@@ -58,6 +60,7 @@ private:
     std::mt19937_64 random_{1};
     Id last_burst_ = 0;
     std::uint64_t cost_ = 0;
+    double samples_a_second_ = 80'000;
     double sample_credit_ = 0;
     std::uint64_t credited_until_ = 0;
 };

@@ -124,12 +124,12 @@ void AgentLaunch::set_environment() {
     environ = environment_.data();
 }
 
-void AgentLaunch::set_paused(bool paused) {
+void AgentLaunch::set_paused(bool paused, std::uint32_t reason) {
     if (paused) {
-        channel_->paused |= agent::paused_for_now;
-    } else if ((channel_->paused & agent::paused_for_now) != 0) {
+        channel_->paused |= reason;
+    } else if ((channel_->paused & reason) != 0) {
         channel_->resumed_at = now();
-        channel_->paused &= ~agent::paused_for_now;
+        channel_->paused &= ~reason;
     }
 }
 
@@ -142,7 +142,8 @@ std::string AgentLaunch::explanation() const {
         return "";
     }
     if (options_.mode != agent::Mode::bursts) {
-        return "; tracing " + (filter_.matches.empty() ? "every access" : join(filter_.matches, ", "));
+        return "; tracing " + (filter_.matches.empty() ? "every access" : join(filter_.matches, ", ")) +
+               (options_.reduction == Reduction::representative ? " in a few windows" : "");
     }
     return options_.forced_period != 0 ? "; a burst every " + format_seconds(to_seconds(options_.forced_period))
                                        : "; bursts for up to " + format_percent(options_.budget);
@@ -170,7 +171,8 @@ Stream AgentLaunch::stream(Id id) const {
             .unit = Unit::accesses,
             .event = "accesses",
             .period = is_trace ? 1U : 0U,
-            .filter = options_.choice.text};
+            .filter = options_.choice.text,
+            .reduction = is_trace ? options_.reduction : Reduction::none};
 }
 
 } // namespace memsample

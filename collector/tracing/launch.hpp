@@ -21,7 +21,7 @@ public:
     /// For the forked child, before its exec.
     void set_environment();
     /// Threads run natively while it is paused, and come back at their next tick.
-    void set_paused(bool paused);
+    void set_paused(bool paused, std::uint32_t reason = agent::paused_for_now);
 
     const TracingOptions& options() const { return options_; }
     const TraceFilter& filter() const { return filter_; }

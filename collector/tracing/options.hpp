@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/records.hpp"
 #include "names/code_search.hpp"
 #include "protocol/channel.hpp"
 
@@ -30,6 +31,7 @@ struct TracingOptions {
     double budget = 0;                 ///< for bursts
     std::uint64_t forced_period = 0;   ///< of bursts, whatever the budget
     TraceChoice choice;
+    Reduction reduction = Reduction::none;
 
     bool sees_accesses() const { return mode != agent::Mode::heap_only; }
     bool needs_agent() const { return sees_accesses() || heap.mode != agent::HeapMode::off; }

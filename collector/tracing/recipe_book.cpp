@@ -7,6 +7,9 @@ namespace {
 
 using agent::Shape;
 
+static_assert(static_cast<SiteRole>(agent::Role::call) == SiteRole::call &&
+              static_cast<SiteRole>(agent::Role::stub_jump) == SiteRole::stub_jump);
+
 bool is_sound(const agent::Recipe& recipe, const std::vector<Entry>& before) {
     const auto fits = [&](std::uint16_t place, unsigned bytes) {
         return place == 0 || place + bytes <= recipe.record_bytes;
@@ -55,7 +58,7 @@ void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
         const bool is_second = recipe.position > 0 && entries_.back().recipe.pc == recipe.pc;
         const bool is_masked = recipe.shape == Shape::masked || recipe.shape == Shape::packed;
         const Operand operand{recipe.pc, static_cast<std::uint16_t>(recipe.size * (is_masked ? recipe.lanes : 1)),
-                              recipe.is_store};
+                              recipe.is_store, static_cast<SiteRole>(recipe.role)};
         const std::uint64_t identity = std::uint64_t{recipe.code_version} << 32 | operand.size << 2 |
                                        (is_second ? 2 : 0) | (recipe.is_store ? 1 : 0);
         const auto [known, added] = operand_numbers_.try_emplace({recipe.pc, identity}, operands_.size());

@@ -15,6 +15,7 @@ struct Operand {
     std::uint64_t pc = 0;
     std::uint16_t size = 0;
     bool is_store = false;
+    SiteRole role = SiteRole::none;
 
     Id site = 0; ///< 0 until it is needed
     std::uint64_t code_base = 0;

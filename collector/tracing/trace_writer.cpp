@@ -10,21 +10,32 @@ bool overlaps(const std::vector<Extent>& ranges, std::uint64_t offset, std::uint
 
 } // namespace
 
-TraceWriter::OpenChunk& TraceWriter::chunk_of(const Touches& touches) {
+TraceWriter::TracedThread& TraceWriter::thread_of(const Touches& touches) {
     const agent::Owner& owner = touches.owner;
-    auto found = open_.find(owner.tid);
-    if (found == open_.end()) {
-        const Id thread = converter_.thread_at(owner.pid, owner.tid, touches.end_time);
-        found = open_.emplace(owner.tid, OpenChunk{{stream_, thread}, ++last_serial_}).first;
+    TracedThread& thread = threads_[owner.tid];
+    if (!thread.encoder) {
+        thread.tid = owner.tid;
+        thread.id = converter_.thread_at(owner.pid, owner.tid, touches.end_time);
+        thread.encoder = std::make_unique<TraceEncoder>(stream_, thread.id);
+        thread.serial = ++last_serial_;
     }
-    return found->second;
+    return thread;
 }
 
-void TraceWriter::write(OpenChunk& chunk) {
-    if (chunk.builder.rows() > 0) {
-        writer_.add(chunk.builder);
-        chunk.serial = ++last_serial_;
+void TraceWriter::write(TracedThread& thread) {
+    if (const auto encoder = std::move(thread.encoder); encoder && encoder->rows() > 0) {
+        outlet_.take(encoder->finish(), thread.id, thread.tid, sites_);
     }
+    bytes_held_ -= std::exchange(thread.bytes_held, 0);
+}
+
+std::uint32_t TraceWriter::number_of(TracedThread& thread, const Touches& touches, const Touch& touch) {
+    Operand& operand = touches.operands[touch.operand];
+    const Converter::CodeSpot code = site_of(converter_, touches, touch);
+    sites_.resize(std::max<std::size_t>(sites_.size(), code.site + 1));
+    sites_[code.site] = {static_cast<std::uint16_t>(touch.size), operand.role};
+    operand.chunk = operand.size == touch.size ? thread.serial : 0;
+    return operand.number_in_chunk = thread.encoder->number_of(code.site, code.base);
 }
 
 void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_t address) {
@@ -68,50 +79,73 @@ inline TraceWriter::KnownPage& TraceWriter::page_of(const Touches& touches, std:
     return place;
 }
 
-bool TraceWriter::add(const Touches& touches) {
-    OpenChunk& chunk = chunk_of(touches);
-    AccessChunkBuilder& builder = chunk.builder;
-    if (builder.rows() + touches.all.size() > max_chunk_rows) {
-        write(chunk);
+void TraceWriter::mark(const ReadPiece& piece) {
+    if (piece.header.kind == agent::PieceKind::entered) {
+        threads_[piece.owner.tid].lapse = Lapse::untraced;
     }
-    builder.reserve(touches.all.size());
-    bool has_start = false;
+}
+
+bool TraceWriter::add(const Touches& touches) {
+    constexpr std::size_t most_held_by_one = 24 * mib;
+    constexpr std::size_t most_held = 64 * mib;
+    if (!outlet_.is_open()) {
+        return false;
+    }
+    TracedThread& thread = thread_of(touches);
+    TraceEncoder& encoder = *thread.encoder;
+    const std::size_t rows_before = encoder.rows();
+    const bool has_mark = thread.is_in_piece && rows_before > 0;
+    if (touches.follows_wait && !thread.is_in_piece) {
+        thread.lapse = std::max(thread.lapse, Lapse::waited);
+    }
+    bool needs_mark = !has_mark;
     for (const Touch& touch : touches.all) {
         KnownPage& known = page_of(touches, touch.address);
         if (chosen_data_ &&
             (known.chosen == nullptr || !overlaps(*known.chosen, touch.address - known.spot.base, touch.size))) {
             continue;
         }
-        if (known.chunk != chunk.serial || !has_start) [[unlikely]] {
-            if (!builder.add_window(known.spot.start, known.spot.end, known.spot.region)) {
-                write(chunk);
-                builder.add_window(known.spot.start, known.spot.end, known.spot.region);
-                has_start = false;
+        if (known.chunk != thread.serial || needs_mark) [[unlikely]] {
+            if (std::exchange(needs_mark, false)) {
+                encoder.mark_time(touches.start_time, std::exchange(thread.lapse, Lapse::ran));
             }
-            if (!std::exchange(has_start, true)) {
-                builder.mark_time(touches.start_time);
-            }
-            known.chunk = chunk.serial;
+            encoder.place(known.spot.start, known.spot.end, known.spot.region);
+            known.chunk = thread.serial;
         }
-        Operand& operand = touches.operands[touch.operand];
-        std::uint32_t number = operand.number_in_chunk;
-        if (operand.chunk != chunk.serial || operand.size != touch.size) [[unlikely]] {
-            const Converter::CodeSpot code = site_of(converter_, touches, touch);
-            number = operand.number_in_chunk = builder.number_of(code.site, code.base);
-            operand.chunk = operand.size == touch.size ? chunk.serial : 0;
-        }
-        builder.add(number, touch.address);
+        const Operand& operand = touches.operands[touch.operand];
+        const bool is_numbered = operand.chunk == thread.serial && operand.size == touch.size;
+        encoder.add(is_numbered ? operand.number_in_chunk : number_of(thread, touches, touch), touch.address);
     }
-    if (has_start) {
-        builder.mark_time(touches.end_time);
+    if (encoder.rows() > rows_before) {
+        has_mark ? encoder.move_mark(touches.end_time) : encoder.mark_time(touches.end_time);
+        thread.is_in_piece = true;
+    }
+    bytes_held_ += encoder.bytes_held() - std::exchange(thread.bytes_held, encoder.bytes_held());
+    if (encoder.is_full() || thread.bytes_held > most_held_by_one) {
+        write(thread);
+    } else if (bytes_held_ > most_held) {
+        flush();
     }
     return true;
 }
 
+void TraceWriter::end_piece(const agent::Owner& owner, const Expansion& /*expansion*/) {
+    if (const auto thread = threads_.find(owner.tid); thread != threads_.end()) {
+        thread->second.is_in_piece = false;
+    }
+}
+
+void TraceWriter::flush() {
+    for (auto& [tid, thread] : threads_) {
+        write(thread);
+    }
+}
+
 void TraceWriter::end_thread(std::uint32_t tid) {
-    const auto end = tid != 0 ? open_.upper_bound(tid) : open_.end();
-    for (auto chunk = open_.lower_bound(tid); chunk != end; chunk = open_.erase(chunk)) {
-        write(chunk->second);
+    const auto end = tid != 0 ? threads_.upper_bound(tid) : threads_.end();
+    for (auto thread = threads_.lower_bound(tid); thread != end; thread = threads_.erase(thread)) {
+        write(thread->second);
+        outlet_.end_thread(thread->second.id);
     }
 }
 

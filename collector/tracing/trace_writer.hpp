@@ -2,47 +2,58 @@
 
 #include "tracing/access_sink.hpp"
 #include "tracing/trace_filter.hpp"
+#include "tracing/trace_outlet.hpp"
 
 namespace memsample {
 
 /// Stores every access, or every one to the chosen data, in chunks of one thread each.
 class TraceWriter final : public AccessSink {
 public:
-    TraceWriter(SessionWriter& writer, Converter& converter, Id stream, const std::optional<RangesByFile>& chosen_data)
-        : writer_(writer), converter_(converter), stream_(stream), chosen_data_(chosen_data) {}
+    TraceWriter(TraceOutlet& outlet, Converter& converter, Id stream, const std::optional<RangesByFile>& chosen_data)
+        : outlet_(outlet), converter_(converter), stream_(stream), chosen_data_(chosen_data) {}
 
+    void mark(const ReadPiece& piece) override;
     bool add(const Touches& touches) override;
+    void end_piece(const agent::Owner& owner, const Expansion& expansion) override;
     void note_mapping() override { ++mappings_; }
     void end_thread(std::uint32_t tid) override;
-    void flush() override { end_thread(0); }
+    void flush() override;
 
 private:
     static constexpr std::uint64_t page_bytes = 4 * kib;
 
-    struct OpenChunk {
-        AccessChunkBuilder builder;
-        std::uint64_t serial; ///< differs between any two chunks
+    struct TracedThread {
+        std::uint32_t tid = 0;
+        Id id = 0;
+        std::unique_ptr<TraceEncoder> encoder; ///< null between chunks
+        std::uint64_t serial = 0;              ///< differs between any two chunks
+        std::size_t bytes_held = 0;
+        Lapse lapse = Lapse::ran; ///< since its last stored access
+        bool is_in_piece = false; ///< so its last mark is only where the piece has got to
     };
     /// What was last found out about a page, or a part of one.
     struct KnownPage {
         std::uint64_t page = UINT64_MAX;
-        std::uint64_t chunk = 0; ///< that has its window
+        std::uint64_t chunk = 0; ///< that has its placement
         std::uint64_t mappings = 0;
         std::uint32_t pid = 0;
         Converter::DataSpot spot;
         const std::vector<Extent>* chosen = nullptr;
     };
 
-    OpenChunk& chunk_of(const Touches& touches);
-    void write(OpenChunk& chunk);
+    TracedThread& thread_of(const Touches& touches);
+    std::uint32_t number_of(TracedThread& thread, const Touches& touches, const Touch& touch);
+    void write(TracedThread& thread);
     KnownPage& page_of(const Touches& touches, std::uint64_t address);
     void look_up(KnownPage& known, const Touches& touches, std::uint64_t address);
 
-    SessionWriter& writer_;
+    TraceOutlet& outlet_;
     Converter& converter_;
     Id stream_;
     const std::optional<RangesByFile>& chosen_data_;
-    std::map<std::uint32_t, OpenChunk> open_; ///< by tid
+    std::map<std::uint32_t, TracedThread> threads_; ///< by tid
+    SiteAccesses sites_;
+    std::size_t bytes_held_ = 0;
     std::uint64_t last_serial_ = 0;
     std::uint64_t mappings_ = 0;
     Converter::DataSpot last_spot_;

@@ -165,7 +165,7 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
     const StreamChoice densest = fittest_streams(profile, selection, Purpose::addresses);
     // A preview of a trace is from scattered chunks, which have no distances.
     if (is_exact(densest.source) && (selection.preview_samples == 0 || densest.source == Source::bursts)) {
-        miss_model_.emplace(profile, densest.source, cache_bytes, job);
+        miss_model_.emplace(profile, densest, cache_bytes, job);
     }
 
     CellIndex index(cells_);

@@ -65,7 +65,8 @@ std::vector<char> objects_named(const ObjectMap& objects, const std::string& nam
 
 Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamChoice& streams, Wanted wanted,
                const Job& job)
-    : profile_(profile), job_(job), wanted_(wanted), levels_(selection.levels) {
+    : profile_(profile), job_(job), wanted_(wanted), levels_(selection.levels),
+      drops_made_up_(streams.drops_made_up && streams.reduction == Reduction::approximate) {
     const Tables& tables = profile.tables();
     std::uint32_t stream_bits = 0;
     std::vector<char> stream_passes(tables.streams.size());
@@ -123,20 +124,19 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
     if (wanted_.objects) {
         wanted_.fields |= {Field::site, Field::region, Field::address, Field::anchor};
     }
-    counts_distances_ = wanted_.fields.has(Field::distance) && streams.source == Source::trace;
-    if (counts_distances_) {
-        wanted_.fields |= {Field::thread, Field::site, Field::address};
-    }
+    const bool makes_up_addresses = streams.reduction == Reduction::approximate && wanted_.fields.has(Field::address);
+    needs_past_ = streams.source == Source::trace &&
+                  (wanted_.fields.has(Field::distance) || (makes_up_addresses && selection.preview_samples == 0));
     std::ranges::copy_if(profile.session().sample_chunks(), std::back_inserter(chunks_), [&](const ChunkEntry& chunk) {
-        return (chunk.streams & stream_bits) != 0 && (chunk.last_time >= time.begin || counts_distances_) &&
+        return (chunk.streams & stream_bits) != 0 && (chunk.last_time >= time.begin || needs_past_) &&
                chunk.first_time < time.end;
     });
     if (selection.phase) {
         select_phase(*selection.phase);
     }
-    if (selection.preview_samples != 0) {
-        thin_chunks(selection.preview_samples);
-    }
+    reader_.emplace(profile.session(), wanted_.fields, std::move(chunks_),
+                    selection.preview_samples != 0 ? selection.preview_samples : SpreadReader::all_rows, job,
+                    selection.seed);
 }
 
 void Cursor::select_phase(std::uint32_t phase) {
@@ -152,23 +152,8 @@ void Cursor::select_phase(std::uint32_t phase) {
     wanted_.fields |= {Field::time};
     std::erase_if(chunks_, [this](const ChunkEntry& chunk) {
         return !touches(phase_times_, profile_.elapsed(chunk.first_time),
-                        counts_distances_ ? UINT64_MAX : profile_.elapsed(chunk.last_time));
+                        needs_past_ ? UINT64_MAX : profile_.elapsed(chunk.last_time));
     });
-}
-
-void Cursor::thin_chunks(std::uint64_t samples) {
-    const std::uint64_t all =
-        std::accumulate(chunks_.begin(), chunks_.end(), std::uint64_t{0},
-                        [](std::uint64_t sum, const ChunkEntry& chunk) { return sum + chunk.rows; });
-    is_preview_ = all > samples;
-    if (is_preview_) {
-        std::vector<ChunkEntry> kept(std::max<std::size_t>(chunks_.size() * samples / all, 1));
-        for (std::size_t index = 0; index < kept.size(); ++index) {
-            // Distances need an unbroken run.
-            kept[index] = chunks_[counts_distances_ ? index : (2 * index + 1) * chunks_.size() / (2 * kept.size())];
-        }
-        chunks_ = std::move(kept);
-    }
 }
 
 void Cursor::add_filter(Field field, std::vector<char> passes) {
@@ -190,23 +175,23 @@ void Cursor::find_objects() {
     }
 }
 
-void Cursor::find_distances() {
-    const IdTable<Site>& sites = profile_.tables().sites;
-    DistanceCounter& counter = distances_[batch_[Field::thread].front()];
-    Column& distances = batch_.columns[Field::distance];
-    for (std::size_t row = 0; row < batch_.size; ++row) {
-        distances[row] =
-            Distance{counter.measure(batch_[Field::address][row], sites[batch_[Field::site][row]].size)}.pack();
+void Cursor::compare_distances(const TraceDecoder& trace) {
+    if (trace.first_row() == 0) {
+        true_distances_ += trace.head().true_distances;
+    }
+    for (const std::uint64_t distance : batch_[Field::distance]) {
+        synthetic_distances_.add(Distance::unpack(distance).lines);
     }
 }
 
 void Cursor::drop_unselected() {
-    if (id_filters_.empty() && range_filters_.empty() && object_passes_.empty() && !levels_ && phase_times_.empty()) {
+    if (id_filters_.empty() && range_filters_.empty() && object_passes_.empty() && !levels_ && phase_times_.empty() &&
+        !drops_made_up_) {
         return;
     }
     kept_.resize(batch_.size);
     std::iota(kept_.begin(), kept_.end(), 0);
-    const auto keep_if = [this](const Column& column, auto passes) {
+    const auto keep_if = [this](const auto& column, auto passes) {
         std::size_t count = 0;
         for (const std::uint32_t row : kept_) {
             kept_[count] = row;
@@ -228,13 +213,16 @@ void Cursor::drop_unselected() {
     if (!object_passes_.empty()) {
         keep_if(batch_.objects, [this](std::uint64_t id) { return object_passes_[id] != 0; });
     }
+    if (drops_made_up_ && !batch_.synthetic.empty()) {
+        keep_if(batch_.synthetic, [](char is_made_up) { return is_made_up == 0; });
+    }
     if (levels_) {
         keep_if(batch_[Field::outcome], [this](std::uint64_t outcome) { return (*levels_)[level_code(outcome)]; });
     }
     if (kept_.size() == batch_.size) {
         return;
     }
-    const auto compact = [this](Column& column) {
+    const auto compact = [this](auto& column) {
         for (std::size_t index = 0; index < kept_.size(); ++index) {
             column[index] = column[kept_[index]];
         }
@@ -248,19 +236,19 @@ void Cursor::drop_unselected() {
     if (wanted_.objects) {
         compact(batch_.objects);
     }
+    if (!batch_.synthetic.empty()) {
+        compact(batch_.synthetic);
+    }
     batch_.size = kept_.size();
 }
 
 const Batch* Cursor::next() {
-    while (next_chunk_ < chunks_.size()) {
-        job_.step(next_chunk_, chunks_.size());
-        const ChunkEntry& chunk = chunks_[next_chunk_++];
-        if (!profile_.session().read_samples(chunk, wanted_.fields, batch_.columns)) {
-            continue;
-        }
-        batch_.size = chunk.rows;
-        if (counts_distances_ && chunk.kind == ChunkKind::accesses && chunk.rows > 0) {
-            find_distances();
+    while ((batch_.size = reader_->next(batch_.columns)) > 0) {
+        const TraceDecoder* const trace = reader_->chunk().trace();
+        batch_.synthetic = reader_->chunk().synthetic();
+        batch_.window = trace != nullptr ? trace->head().window : 0;
+        if (trace != nullptr && !batch_.synthetic.empty() && wanted_.fields.has(Field::distance)) {
+            compare_distances(*trace);
         }
         if (wanted_.objects) {
             find_objects();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/distance_counter.hpp"
 #include "analysis/selection.hpp"
+#include "store/spread_reader.hpp"
 
 namespace memsample {
 
@@ -9,7 +9,9 @@ namespace memsample {
 struct Batch {
     std::size_t size = 0;
     SampleColumns columns;
-    Column objects; ///< ids in the profile's ObjectMap
+    Column objects;              ///< ids in the profile's ObjectMap
+    std::vector<char> synthetic; ///< whether each address is made up; empty if none is
+    Id window = 0;               ///< of a representative trace
 
     const Column& operator[](Field field) const { return columns[field]; }
 };
@@ -23,7 +25,8 @@ struct Wanted {
 std::vector<char> objects_named(const ObjectMap& objects, const std::string& name);
 
 /// The only way in which views read samples. It skips the chunks that the selection can't touch,
-/// and decodes only the columns that are needed. A trace stores no distances: asking for them reads it from its start.
+/// and decodes only the columns that are needed. A trace is read from its start for distances, and for made-up
+/// addresses.
 class Cursor {
 public:
     Cursor(const Profile& profile, const Selection& selection, const StreamChoice& streams, Wanted wanted,
@@ -33,9 +36,12 @@ public:
     /// but bursts and traces are so only within each thread.
     const Batch* next();
 
-    std::size_t chunk_count() const { return chunks_.size(); }
+    std::size_t chunk_count() const { return reader_->chunk_count(); }
     /// Whether it leaves out chunks that the selection touches.
-    bool is_preview() const { return is_preview_; }
+    bool is_preview() const { return reader_->leaves_rows_out(); }
+    /// Of every access of an approximate trace that was read, selected or not, if distances are wanted.
+    const DistanceHistogram& true_distances() const { return true_distances_; }
+    const DistanceHistogram& synthetic_distances() const { return synthetic_distances_; }
 
 private:
     /// Which ids of one column pass.
@@ -46,9 +52,8 @@ private:
 
     void add_filter(Field field, std::vector<char> passes);
     void find_objects();
-    void find_distances();
+    void compare_distances(const TraceDecoder& trace);
     void select_phase(std::uint32_t phase);
-    void thin_chunks(std::uint64_t samples);
     void drop_unselected();
 
     const Profile& profile_;
@@ -60,10 +65,11 @@ private:
     std::optional<std::bitset<32>> levels_;
     std::vector<ChunkEntry> chunks_;
     std::vector<Range> phase_times_; ///< in order; empty unless a phase is selected
-    bool is_preview_ = false;
-    bool counts_distances_ = false;
-    std::map<std::uint64_t, DistanceCounter> distances_; ///< by thread
-    std::size_t next_chunk_ = 0;
+    bool drops_made_up_;
+    bool needs_past_ = false;
+    std::optional<SpreadReader> reader_;
+    DistanceHistogram true_distances_;
+    DistanceHistogram synthetic_distances_;
     Batch batch_;
     std::vector<std::uint32_t> kept_;
 };

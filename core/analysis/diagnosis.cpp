@@ -36,19 +36,19 @@ public:
 private:
     bool is_notable(const Tally& tally) const {
         return tally.samples >= samples_for_a_finding &&
-               share_of(tally.weight, breakdown_.total()).low >= share_for_a_finding;
+               breakdown_.streams().share_of(tally.weight, breakdown_.total()).low >= share_for_a_finding;
     }
 
     std::string share_text(double weight) const {
-        const Share share = share_of(weight, breakdown_.total());
+        const Share share = breakdown_.streams().share_of(weight, breakdown_.total());
         const char* const what = source_ == Source::timer    ? "sampled time"
                                  : source_ == Source::faults ? "page faults"
                                  : source_ == Source::other  ? "sampled events"
                                  : source_ == Source::trace  ? "traced accesses"
                                                              : "sampled accesses";
-        return source_ == Source::trace ? fmt::format("{} of the {}", format_percent(share.value), what)
-                                        : fmt::format("{:.0f}% ({:.0f}-{:.0f}%) of the {}", 100 * share.value,
-                                                      100 * share.low, 100 * share.high, what);
+        return breakdown_.streams().is_complete() ? fmt::format("{} of the {}", format_percent(share.value), what)
+                                                  : fmt::format("{:.0f}% ({:.0f}-{:.0f}%) of the {}", 100 * share.value,
+                                                                100 * share.low, 100 * share.high, what);
     }
 
     /// An object that is named by its site would read as code.

@@ -90,6 +90,7 @@ FieldBreakdown tally_fields(const Profile& profile, const Selection& selection, 
     };
     const Tables& tables = profile.tables();
     FieldBreakdown breakdown{fittest_streams(profile, selection)};
+    breakdown.streams.drops_made_up = true;
     const SampleTyper typer(profile, breakdown.streams, selection, job);
     std::map<std::pair<Id, std::uint64_t>, Gathered> all;
     for (Cursor cursor(profile, selection, breakdown.streams,

@@ -111,7 +111,7 @@ std::pair<double, double> Heatmap::weight_range() const {
 
 Heatmap make_heatmap(const Profile& profile, const Selection& selection, HeatmapShape shape, const Job& job) {
     const Tables& tables = profile.tables();
-    Heatmap map{.streams = fittest_streams(profile, selection, Purpose::addresses),
+    Heatmap map{.streams = fittest_streams(profile, selection, Purpose::picture),
                 .time = TimeAxis(profile, selection, shape.phases_side_by_side, job)};
 
     AddressSurvey survey(tables);

@@ -20,12 +20,12 @@ MissTally& MissTally::operator+=(const MissTally& other) {
     return *this;
 }
 
-MissModel::MissModel(const Profile& profile, Source source, std::uint64_t cache_bytes, const Job& job)
-    : caches_(cache_bytes != 0 ? std::vector{Cache{.size = cache_bytes}} : profile.tables().caches) {
+MissModel::MissModel(const Profile& profile, const StreamChoice& streams, std::uint64_t cache_bytes, const Job& job)
+    : streams_(streams), caches_(cache_bytes != 0 ? std::vector{Cache{.size = cache_bytes}} : profile.tables().caches) {
     caches_.resize(std::min(caches_.size(), max_modelled_caches));
     std::ranges::stable_sort(caches_, {}, &Cache::size);
     std::ranges::transform(caches_, lines_.begin(), [](const Cache& cache) { return cache.size / line_bytes; });
-    if (source != Source::bursts) {
+    if (streams.source != Source::bursts) {
         return;
     }
     if (cache_bytes != 0) {
@@ -42,6 +42,7 @@ void MissModel::add_misses(MissTally& tally, Id site, Distance distance, std::ui
     const auto* const chances =
         distance.is_censored && censoring_ != nullptr ? &censoring_->chances(site, log_bin(age)) : nullptr;
     tally.oldest += chances != nullptr ? weight * chances->back() : 0;
+    tally.oldest += distance.lines == Distance::infinite ? weight : 0;
     for (std::size_t cache = 0; cache < caches_.size(); ++cache) {
         if (distance.lines >= std::min(lines_[cache], Distance::infinite)) {
             tally.certain[cache] += weight;
@@ -53,6 +54,10 @@ void MissModel::add_misses(MissTally& tally, Id site, Distance distance, std::ui
 
 Share MissModel::miss_ratio(const MissTally& tally, std::size_t cache) const {
     const double value = std::min(ratio(tally.misses(cache), tally.accesses), 1.0);
+    if (streams_.is_windowed()) {
+        const double surely = std::max(value - ratio(tally.oldest, tally.accesses), 0.0);
+        return {value, streams_.window_error.range_of(surely).low, streams_.window_error.range_of(value).high};
+    }
     if (censoring_ == nullptr) {
         return {value, value, value};
     }

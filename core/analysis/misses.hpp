@@ -3,6 +3,7 @@
 // What caches of given sizes would make of the accesses that bursts or a trace saw.
 
 #include "analysis/censoring.hpp"
+#include "analysis/selection.hpp"
 #include "analysis/tally.hpp"
 
 namespace memsample {
@@ -16,7 +17,7 @@ struct MissTally {
     double squared_weight = 0;
     PerCache certain{};
     PerCache expected{}; ///< of the accesses that were censored short of the cache's size
-    double oldest = 0;   ///< older than any burst could see
+    double oldest = 0;   ///< older than any burst or probe could see
 
     double misses(std::size_t cache) const { return certain.at(cache) + expected.at(cache); }
     MissTally& operator+=(const MissTally& other);
@@ -26,11 +27,12 @@ struct MissTally {
 class MissModel {
 public:
     /// The recorded machine's caches, or else one of `cache_bytes`, if that isn't 0.
-    MissModel(const Profile& profile, Source source, std::uint64_t cache_bytes, const Job& job);
+    MissModel(const Profile& profile, const StreamChoice& streams, std::uint64_t cache_bytes, const Job& job);
 
     /// Smallest first. One that the user chose has level 0.
     const std::vector<Cache>& caches() const { return caches_; }
-    Source source() const { return censoring_ != nullptr ? Source::bursts : Source::trace; }
+    Source source() const { return streams_.source; }
+    const StreamChoice& streams() const { return streams_; }
 
     void add(MissTally& tally, Id site, Distance distance, std::uint64_t age, double weight) const {
         ++tally.samples;
@@ -46,6 +48,7 @@ public:
 private:
     void add_misses(MissTally& tally, Id site, Distance distance, std::uint64_t age, double weight) const;
 
+    StreamChoice streams_;
     std::vector<Cache> caches_;
     std::array<std::uint64_t, max_modelled_caches> lines_{UINT64_MAX};
     std::unique_ptr<Censoring> own_censoring_; ///< for a size that the profile's lacks

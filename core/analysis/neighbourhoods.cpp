@@ -1,5 +1,6 @@
 #include "analysis/neighbourhoods.hpp"
 
+#include "store/spread_reader.hpp"
 #include "support/units.hpp"
 
 #include <algorithm>
@@ -50,14 +51,11 @@ void Neighbourhoods::gather(const Session& session, const HeapChains& chains, co
                             std::map<std::pair<Id, Id>, Evidence>& all) const {
     constexpr std::uint64_t most_samples = 1'000'000;
     const Tables& tables = session.tables();
-    const std::uint64_t every = session.sample_count() / most_samples + 1;
+    SpreadReader reader(session, {Field::site, Field::region, Field::address, Field::anchor}, session.sample_chunks(),
+                        most_samples, job);
     SampleColumns columns;
-    for (std::uint64_t index = 0; index < session.sample_chunks().size(); index += every) {
-        job.step(index, session.sample_chunks().size());
-        const ChunkEntry& chunk = session.sample_chunks()[index];
-        const bool is_read =
-            session.read_samples(chunk, {Field::site, Field::region, Field::address, Field::anchor}, columns);
-        for (std::size_t row = 0; is_read && row < chunk.rows; ++row) {
+    for (std::size_t rows = reader.next(columns); rows > 0; rows = reader.next(columns)) {
+        for (std::size_t row = 0; row < rows; ++row) {
             const auto id = static_cast<Id>(columns[Field::region][row]);
             const Region& region = tables.regions[id];
             const Id instruction = instruction_of(columns[Field::site][row]);

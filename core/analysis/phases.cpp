@@ -183,6 +183,28 @@ void follow_marks(const Profile& profile, Phases& phases) {
     }
 }
 
+/// The recorder saw all the samples, or counted the iterations, so its period is the better one.
+void take_recorded_period(const Tables& tables, Phases& phases) {
+    std::map<std::uint32_t, std::array<double, 2>> behaviours;
+    for (const DetailWindow& window : tables.windows) {
+        if (window.period != 0) {
+            const auto weight = static_cast<double>(std::max(window.stands_for, window.rows));
+            std::array<double, 2>& sums = behaviours[window.behaviour];
+            sums[0] += weight;
+            sums[1] += weight * static_cast<double>(window.period);
+        }
+    }
+    if (behaviours.empty()) {
+        return;
+    }
+    const auto main = std::ranges::max_element(behaviours, {}, [](const auto& entry) { return entry.second; })->second;
+    const double period = ratio(main[1], main[0]);
+    if (phases.period && std::abs(*phases.period - period) > period / 4) {
+        phases.iteration_starts.clear();
+    }
+    phases.period = period;
+}
+
 Phases find_phases(const Profile& profile, const Job& job) {
     const Features features(profile);
     const StreamChoice streams = fittest_streams(profile, {}, Purpose::time);
@@ -206,6 +228,7 @@ Phases find_phases(const Profile& profile, const Job& job) {
                                         ->first]);
     }
     cutter.find_iterations(phases);
+    take_recorded_period(profile.tables(), phases);
     if (!profile.tables().phase_marks.empty()) {
         follow_marks(profile, phases);
     }

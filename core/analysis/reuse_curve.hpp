@@ -19,8 +19,10 @@ struct ReuseCurve {
     std::uint64_t resolution = 0; ///< estimated: the typical size of the pieces within which samples show no structure
     std::uint64_t bursts = 0;     ///< that had a selected access
     std::uint64_t reach = 0;      ///< of bursts: the largest cache that they saw past
+    bool is_synthetic = false;    ///< from the made-up addresses of an approximate trace
 
-    bool is_measured() const { return is_exact(streams.source); }
+    bool is_measured() const { return memsample::is_exact(streams.source) && !is_synthetic; }
+    bool is_exact() const { return streams.is_complete() && !is_synthetic; }
 };
 
 /// Measured if the session has bursts or a trace, and else estimated.

@@ -2,35 +2,14 @@
 
 #include "analysis/censoring.hpp"
 #include "analysis/cursor.hpp"
+#include "analysis/reuse_trace.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <random>
 
 namespace memsample {
 namespace {
-
-void measure_trace(ReuseCurve& curve, const Profile& profile, const Selection& selection, const Job& job) {
-    std::array<std::uint64_t, log_bin_count> counts{};
-    for (Cursor cursor(profile, selection, curve.streams, {{Field::distance}}, job);
-         const Batch* batch = cursor.next();) {
-        for (const std::uint64_t distance : (*batch)[Field::distance]) {
-            ++counts[log_bin(Distance::unpack(distance).lines)];
-        }
-        curve.samples += batch->size;
-    }
-    std::uint64_t longest = 0;
-    for (std::size_t bin = 0; bin + 1 < log_bin_count; ++bin) {
-        longest = counts[bin] > 0 ? first_in_log_bin(bin) : longest;
-    }
-    for (const std::uint64_t size :
-         curve.samples > 0 ? curve_sizes(profile.tables(), longest * line_bytes) : std::vector<std::uint64_t>()) {
-        const double missed =
-            ratio(std::accumulate(&counts[log_bin(size / line_bytes)], counts.end(), std::uint64_t{0}), curve.samples);
-        curve.points.push_back({size, {missed, missed, missed}});
-    }
-}
 
 /// The selected accesses of bursts, sorted in the ways that the curve and its band need.
 class BurstSurvey {

@@ -2,6 +2,7 @@
 
 #include "analysis/profile.hpp"
 #include "analysis/range.hpp"
+#include "analysis/window_error.hpp"
 
 #include "support/line_range.hpp"
 
@@ -25,6 +26,7 @@ struct Selection {
     std::optional<std::uint32_t> phase;
     /// If not 0, only evenly spaced chunks with about this many samples are read, for a quick first picture.
     std::uint64_t preview_samples = 0;
+    std::uint64_t seed = 1; ///< for the addresses that an approximate trace makes up
 
     bool operator==(const Selection&) const = default;
 };
@@ -51,12 +53,23 @@ struct StreamChoice {
     Source source = Source::other;
     Unit unit = Unit::events;
     std::vector<Id> passed_over; ///< streams with samples that can't be added to the chosen ones
+    Reduction reduction = Reduction::none;
+    WindowError window_error;
+    bool drops_made_up = false; ///< for a view that made-up addresses would mislead
+
+    /// Whether it is a trace of a few windows, whose weights are estimates.
+    bool is_windowed() const { return source == Source::trace && reduction == Reduction::representative; }
+    /// Whether every access is there, so that counts have no error.
+    bool is_complete() const { return source == Source::trace && reduction != Reduction::representative; }
+    /// With its 95% range.
+    Share share_of(double weight, const Tally& whole) const;
 };
 
 enum class Purpose : std::uint8_t {
     shares,    ///< where the program's cost lies
     addresses, ///< as many accesses as possible
     time,      ///< even cover of the whole run
+    picture,   ///< as many accesses as possible, but with no long gaps in time
 };
 
 /// Every stream that the selection allows, whatever its unit.

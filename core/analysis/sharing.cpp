@@ -135,6 +135,10 @@ Sharing find_sharing(const Profile& profile, const Selection& selection, const J
     };
     const Tables& tables = profile.tables();
     Sharing sharing{fittest_streams(profile, selection)};
+    // Each thread's windows have times of their own.
+    sharing.streams =
+        sharing.streams.is_windowed() ? fittest_streams(profile, selection, Purpose::time) : sharing.streams;
+    sharing.streams.drops_made_up = true;
     std::unordered_map<LineKey, Gathered, WordsHash> lines;
     for (const auto& [key, contest] : find_contests(profile, selection, sharing, job)) {
         lines[key].contest = contest;

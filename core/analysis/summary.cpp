@@ -32,6 +32,9 @@ std::vector<StreamTotals> count_streams(const Profile& profile, const Selection&
             return false;
         }
         totals[id].samples = totals[id].with_address = totals[id].weight = stored_samples(profile, {{id}});
+        for (const DetailWindow& window : trace_windows(tables)) {
+            totals[id].weight += window.stands_for - std::min(window.rows, window.stands_for);
+        }
         return true;
     });
     if (to_read.streams.size() < choice.streams.size()) {

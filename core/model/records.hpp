@@ -49,6 +49,18 @@ enum class RegionKind : std::uint8_t {
     named_range,
 };
 
+/// The part that an access plays in the flow of calls. Only a trace tells.
+enum class SiteRole : std::uint8_t {
+    none,
+    call,            ///< stores the return address
+    function_return, ///< loads it
+    stub_jump,       ///< loads the target of a jump through a fixed place, as a PLT entry does
+};
+
+/// What a recording gave up to stay small.
+enum class Reduction : std::uint8_t { none, approximate, representative };
+template <> struct EnumNames<Reduction> { static constexpr std::array names{"none", "approximate", "representative"}; };
+
 enum class GapKind : std::uint8_t { lost, throttled, paused, cut };
 template <> struct EnumNames<GapKind> { static constexpr std::array names{"lost", "throttled", "paused", "cut"}; };
 
@@ -101,6 +113,7 @@ struct Stream {
     std::uint64_t sample_cost = 0; ///< estimated nanoseconds that one sample takes from the program
     std::uint32_t min_latency = 0; ///< loads faster than this many cycles are not sampled
     std::string filter;            ///< the options that limit a trace
+    Reduction reduction = Reduction::none;
 };
 
 /// A stretch in which samples are missing.
@@ -131,6 +144,25 @@ struct Burst {
     std::uint64_t pace = 0;           ///< the thread's accesses in a millisecond, just before
     std::uint64_t resident_bytes = 0; ///< of its process; 0 if unknown
     std::uint64_t samples = 0;        ///< the accesses that were kept
+};
+
+/// A stretch of one thread that `--representative` kept in full.
+struct DetailWindow {
+    Id id = 0;
+    Id stream = 0;
+    Id thread = 0;               ///< 0: all threads
+    std::uint32_t behaviour = 0; ///< the recorder's number for what the program was doing, from 1
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t rows = 0;
+    std::uint64_t iterations = 0; ///< whole ones in it; 0 if no period was found
+    std::uint64_t period = 0;     ///< of one, when not traced; 0 if unknown
+    std::uint64_t stands_for = 0; ///< rows of the whole run, its own included; estimated
+    std::uint64_t fewest = 0;     ///< with `most`, the range of that estimate
+    std::uint64_t most = 0;
+    std::uint64_t unlike = 0;     ///< of `stands_for`: where the program did something else, which has no window
+    std::uint64_t unseen = 0;     ///< its rows whose line's last use, if any, was not traced
+    std::uint64_t seen_lines = 0; ///< the different ones that were traced up to its start
 };
 
 /// How one site's address moved from each of its accesses to the next. A later row replaces an earlier one.
@@ -220,6 +252,7 @@ struct Site {
     std::uint16_t size = 0;
     bool inferred = false;  ///< its samples' addresses were deduced, not observed
     bool in_tracer = false; ///< its samples were taken in the tracer's copy of this code
+    SiteRole role = SiteRole::none;
 };
 
 /// A node of the tree of call chains.

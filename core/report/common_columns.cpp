@@ -32,6 +32,19 @@ std::string meaning_of(const Profile& profile, const StreamChoice& choice) {
         return "Source bursts: shares are of accesses, whose number is estimated from the pace of each burst. Ranges "
                "cover only the drawing of accesses from the bursts.";
     case Source::trace:
+        if (choice.is_windowed()) {
+            return fmt::format(
+                "Source trace, representative: {} windows are exact, and each is weighted by the part of the run "
+                "that it stands for. Amounts and shares are estimates.",
+                trace_windows(profile.tables()).size());
+        }
+        if (choice.reduction == Reduction::approximate) {
+            return fmt::format("Source trace, approximate: counts by instruction and by mapping or block are exact, "
+                               "and so are regular "
+                               "addresses. Irregular ones {}. Times are those of the slowed run.",
+                               choice.drops_made_up ? "were not kept, and their accesses are left out here"
+                                                    : "are synthetic");
+        }
         return "Source trace: shares are of all traced accesses. Times are those of the slowed run.";
     default:
         return fmt::format("Shares are of the event {}, which is not a memory event.",
@@ -50,11 +63,11 @@ void put_amount(Table& table, double weight, Unit unit) {
 }
 
 void put_share(Table& table, const Tally& part, const Tally& whole, const StreamChoice& streams) {
-    const bool is_count = streams.source == Source::trace;
-    const Share share = share_of(part.weight, whole);
+    const bool is_count = streams.is_complete();
+    const Share share = streams.share_of(part.weight, whole);
     table.put("share", "share", Style::share, share.value);
-    table.put("share_low", is_count ? "" : "95% range", Style::bounds, is_count ? share.value : share.low);
-    table.put("share_high", "", Style::share, is_count ? share.value : share.high);
+    table.put("share_low", is_count ? "" : "95% range", Style::bounds, share.low);
+    table.put("share_high", "", Style::share, share.high);
     put_amount(table, part.weight, streams.unit);
     table.put("samples", is_count ? "" : "samples", Style::count, part.samples);
 }
@@ -97,7 +110,11 @@ void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
 void describe_streams(Report& report, const Profile& profile, const StreamChoice& choice) {
     report.facts.put("source", "", Style::text, name_of(choice.source));
     report.facts.put("unit", "", Style::text, choice.unit == Unit::time ? "seconds" : name_of(choice.unit));
+    report.facts.put("reduction", "", Style::text, name_of(choice.reduction));
     report.notes.push_back(meaning_of(profile, choice));
+    if (choice.reduction == Reduction::representative && !choice.is_windowed()) {
+        report.notes.emplace_back("Outside the detailed windows, one sample stands for several, and has their weight.");
+    }
     std::vector<std::string> others;
     for (const Id id : choice.passed_over) {
         others.push_back(profile.tables().streams[id].event);
@@ -139,6 +156,32 @@ NamedTable gaps_table(const Profile& profile, const Selection& selection) {
                 table.put("end_s", "to", Style::seconds, to_seconds(profile.elapsed(gap.end)));
                 table.put("records", "records", Style::count, known(gap.records));
             })};
+}
+
+NamedTable windows_table(const Profile& profile) {
+    const Tables& tables = profile.tables();
+    std::vector<DetailWindow> windows;
+    std::ranges::copy_if(tables.windows, std::back_inserter(windows),
+                         [](const DetailWindow& window) { return window.id != 0; });
+    std::ranges::stable_sort(windows, {}, &DetailWindow::start);
+    return {"windows", "Kept in full",
+            Table::of(windows,
+                      [&](Table& table, const DetailWindow& window) {
+                          table.put("behaviour", "behaviour", Style::number, std::uint64_t{window.behaviour});
+                          table.put("tid", "", Style::number, known(tables.threads[window.thread].tid));
+                          table.put("start_s", "from", Style::seconds, to_seconds(profile.elapsed(window.start)));
+                          table.put("end_s", "", Style::seconds, to_seconds(profile.elapsed(window.end)));
+                          table.put("", "for", Style::seconds,
+                                    to_seconds(window.end - std::min(window.start, window.end)));
+                          table.put("iterations", "iterations", Style::count, known(window.iterations));
+                          table.put("period_s", "period", Style::seconds,
+                                    known_if(window.period != 0, to_seconds(window.period)));
+                          table.put("samples", window.thread != 0 ? "accesses" : "samples", Style::count, window.rows);
+                          table.put("stands_for", "stand for (est.)", Style::count, known(window.stands_for));
+                          table.put("stands_for_low", "at least", Style::count, known(window.fewest));
+                          table.put("stands_for_high", "at most", Style::count, known(window.most));
+                      }),
+            12};
 }
 
 NamedTable caches_table(const std::vector<Cache>& caches) {

@@ -41,6 +41,8 @@ std::string no_addresses_note(bool imported);
 NamedTable gaps_table(const Profile& profile, const Selection& selection);
 /// `L1 32 KiB, L2 1 MiB, ...`
 std::string caches_text(const std::vector<Cache>& caches);
+/// What --representative kept in full.
+NamedTable windows_table(const Profile& profile);
 NamedTable caches_table(const std::vector<Cache>& caches);
 
 } // namespace memsample

@@ -17,7 +17,7 @@ class CsvDump {
 public:
     static constexpr std::string_view header =
         "time_ns,pid,tid,ip,address,size,kind,level,latency,cpu,weight,source,event,"
-        "inferred,hit,tlb,hitm,locked,function,file,line,module,object,callers,distance,censored,in_tracer\n";
+        "inferred,hit,tlb,hitm,locked,function,file,line,module,object,callers,distance,censored,in_tracer,synthetic\n";
 
     explicit CsvDump(const Profile& profile)
         : profile_(profile), tables_(profile.tables()), streams_(tables_.streams.size()), sites_(tables_.sites.size()),
@@ -32,7 +32,7 @@ public:
         const bool has_level = outcome.level != Level::unknown;
         const auto flag = [](bool is_known, bool set) { return !is_known ? "" : set ? "1" : "0"; };
         fmt::format_to(
-            std::back_inserter(text), "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
+            std::back_inserter(text), "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
             value(Field::time), static_cast<std::int32_t>(profile_.pid_of(value(Field::thread))),
             static_cast<std::int32_t>(tables_.threads[value(Field::thread)].tid),
             site.id != 0 ? fmt::format("{:#x}", value(Field::code_base) + site.offset) : "",
@@ -44,7 +44,8 @@ public:
             outcome.tlb != TlbResult::unknown ? name_of(outcome.tlb) : "",
             flag(has_level || outcome.hitm, outcome.hitm), flag(has_level || outcome.locked, outcome.locked),
             site_cells(value(Field::site)), object_cell(batch.objects[row]), callers_cell(value(Field::call)),
-            distance_cells(value(Field::distance)), flag(true, site.in_tracer));
+            distance_cells(value(Field::distance)), flag(true, site.in_tracer),
+            flag(true, !batch.synthetic.empty() && batch.synthetic[row] != 0));
     }
 
 private:

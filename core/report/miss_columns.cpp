@@ -15,15 +15,17 @@ void put_misses(Table& table, const Breakdown& breakdown, const Group& group) {
     const bool is_chosen = !caches.empty() && caches.back().level == 0;
     const std::size_t last = caches.size() - 1;
     const Share share = is_known ? model->miss_ratio(tally, last) : Share{};
+    // Nothing tells how far off one row of made-up addresses is.
+    const bool has_range = model != nullptr && model->streams().reduction != Reduction::approximate;
     table.put("accesses", "", Style::count, known_if(tally.samples > 0, tally.accesses));
     table.put("miss_samples", "", Style::count, known_if(model != nullptr, tally.samples));
     table.put("misses", is_chosen ? "misses" : "", Style::count, is_known ? Cell(tally.misses(last)) : Cell());
     table.put("share_of_misses", "", Style::share,
               is_known ? Cell(ratio(tally.misses(last), breakdown.total_misses().misses(last))) : Cell());
     table.put("miss_ratio", is_chosen ? "miss ratio" : "", Style::share, known_if(is_known, share.value));
-    table.put("miss_ratio_low", is_chosen && model->source() == Source::bursts ? "95% range" : "", Style::bounds,
-              known_if(is_known, share.low));
-    table.put("miss_ratio_high", "", Style::share, known_if(is_known, share.high));
+    table.put("miss_ratio_low", is_chosen && !model->streams().is_complete() ? "95% range" : "", Style::bounds,
+              known_if(is_known && has_range, share.low));
+    table.put("miss_ratio_high", "", Style::share, known_if(is_known && has_range, share.high));
     for (std::uint32_t level = 1; level <= levels_with_columns; ++level) {
         const auto cache = static_cast<std::size_t>(std::ranges::find(caches, level, &Cache::level) - caches.begin());
         const bool has_level = is_known && cache < caches.size();
@@ -31,8 +33,10 @@ void put_misses(Table& table, const Breakdown& breakdown, const Group& group) {
         table.put(fmt::format("l{}_misses", level), "", Style::count, has_level ? Cell(tally.misses(cache)) : Cell());
         table.put(fmt::format("l{}_miss_ratio", level), fmt::format("L{} miss", level), Style::share,
                   known_if(has_level, own.value));
-        table.put(fmt::format("l{}_miss_ratio_low", level), "", Style::share, known_if(has_level, own.low));
-        table.put(fmt::format("l{}_miss_ratio_high", level), "", Style::share, known_if(has_level, own.high));
+        table.put(fmt::format("l{}_miss_ratio_low", level), "", Style::share,
+                  known_if(has_level && has_range, own.low));
+        table.put(fmt::format("l{}_miss_ratio_high", level), "", Style::share,
+                  known_if(has_level && has_range, own.high));
     }
 }
 
@@ -70,7 +74,11 @@ void describe_misses(Report& report, const Profile& profile, const Breakdown& br
         "Misses are predicted, as a share of each row's accesses. Each thread is given {} to itself, fully "
         "associative and with no prefetching.{}",
         last.level == 0 ? "a cache of " + format_size(last.size) : "the caches (" + caches_text(model->caches()) + ")",
-        model->source() == Source::bursts ? " They are estimated from bursts; JSON and CSV give their ranges." : ""));
+        model->source() == Source::bursts ? " They are estimated from bursts; JSON and CSV give their ranges."
+        : model->streams().is_windowed()  ? " They are estimated from windows; JSON and CSV give their ranges."
+        : model->streams().reduction == Reduction::approximate
+            ? " They are estimated, from addresses that are partly made up."
+            : ""));
     if (std::string note = selective_trace_note(profile); !note.empty()) {
         report.notes.push_back(std::move(note));
     }

@@ -62,6 +62,7 @@ Report phases_view(const Profile& profile, const Query& query, const Job& job) {
     report.more.push_back({"iterations", "", Table::of(phases.iteration_starts, [](Table& table, std::uint64_t start) {
                                table.put("start_s", "from", Style::seconds, to_seconds(start));
                            })});
+    report.more.push_back(windows_table(profile));
     report.facts.put("period_s", "period", Style::seconds,
                      known_if(phases.period.has_value(), phases.period.value_or(0) * to_seconds(1)));
     report.facts.put("", "iterations", Style::count, known(phases.iteration_starts.size()));

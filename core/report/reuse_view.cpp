@@ -10,7 +10,7 @@ namespace memsample {
 namespace {
 
 std::string why_no_curve(const Profile& profile, const Selection& selection, const ReuseCurve& curve) {
-    if (curve.is_measured()) {
+    if (is_exact(curve.streams.source)) {
         return fmt::format("{} of the accesses that were kept are selected, which is too few for a curve.",
                            curve.samples);
     }
@@ -32,8 +32,21 @@ std::vector<std::string> measured_notes(const Profile& profile, const ReuseCurve
     constexpr std::string_view model =
         "Each thread has a fully associative LRU cache of its own, with lines of 64 bytes and no prefetching.";
     if (curve.streams.source == Source::trace) {
-        std::vector notes{fmt::format("Exact, for {} traced accesses. {} A line's first touch misses at every size.",
-                                      format_count(curve.samples), model)};
+        const std::string count = format_count(curve.samples);
+        const std::string origin =
+            curve.is_exact() ? fmt::format("Exact, for {} traced accesses.", count)
+            : curve.is_synthetic
+                ? fmt::format(
+                      "An estimate, from {} accesses whose irregular addresses are synthetic. The range is the error "
+                      "that those make in the curve of all accesses; that of a selection can be larger.",
+                      count)
+                : fmt::format(
+                      "From the exact distances of {} accesses in representative windows, weighted by what each "
+                      "stands for. The range covers how the windows differ, the doubt in their weights, the part of "
+                      "the run that is "
+                      "like none, and reuse from before the tracing began.",
+                      count);
+        std::vector notes{fmt::format("{} {} A line's first touch misses at every size.", origin, model)};
         if (std::string note = selective_trace_note(profile); !note.empty()) {
             notes.push_back(std::move(note));
         }
@@ -72,8 +85,11 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
         });
         table.put("cache_bytes", "cache", Style::bytes, point.cache_bytes);
         table.put("miss_ratio", "misses", Style::share, point.miss_ratio.value);
-        table.put("miss_ratio_low", curve.streams.source != Source::trace ? "95% range" : "", Style::bounds,
-                  point.miss_ratio.low);
+        table.put("miss_ratio_low",
+                  curve.is_exact()                        ? ""
+                  : curve.streams.source == Source::trace ? "range"
+                                                          : "95% range",
+                  Style::bounds, point.miss_ratio.low);
         table.put("miss_ratio_high", "", Style::share, point.miss_ratio.high);
         table.put("extrapolated", "", Style::text, is_extrapolated(curve, point));
         table.put("", " ", Style::bar, point.miss_ratio.value);
@@ -97,7 +113,7 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
         report.notes = {why_no_curve(profile, selection, curve)};
         return report;
     }
-    if (curve.is_measured()) {
+    if (is_exact(curve.streams.source)) {
         report.notes = measured_notes(profile, curve);
         return report;
     }

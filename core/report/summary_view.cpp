@@ -35,15 +35,17 @@ Table streams_table(const Tables& tables, const Summary& summary) {
         table.put("accesses", "accesses", Style::count, known_if(is_exact(stream.source), totals.accesses));
         table.put("not_traced", "not traced", Style::count, known_if(is_exact(stream.source), totals.not_traced));
         table.put("filter", "filter", Style::text, known(stream.filter));
+        table.put("reduction", "", Style::text, name_of(stream.reduction));
+        table.put("", "kept", Style::text, known(stream.reduction != Reduction::none ? name_of(stream.reduction) : ""));
         table.put("throttled_s", "", Style::seconds, to_seconds(totals.throttled_time));
-        const double period =
-            stream.period != 0 ? static_cast<double>(stream.period) : ratio(totals.weight, totals.samples);
+        const bool has_period = stream.period != 0 && stream.reduction != Reduction::representative;
+        const double period = has_period ? static_cast<double>(stream.period) : ratio(totals.weight, totals.samples);
         table.put("unit", "", Style::text, is_time ? "seconds" : name_of(stream.unit));
         table.put("period", "", Style::number, known_if(period > 0, period * scale));
         table.put("amount", "", Style::number, static_cast<double>(totals.weight) * scale);
         table.put("", "one sample is", Style::text,
                   known_if(period > 0, is_time ? format_seconds(period * scale)
-                                               : fmt::format("{}{:.0f} {}", stream.period != 0 ? "" : "about ", period,
+                                               : fmt::format("{}{:.0f} {}", has_period ? "" : "about ", period,
                                                              name_of(stream.unit))));
     });
 }
@@ -93,6 +95,11 @@ std::string overview_heading(const Profile& profile, const Breakdown& breakdown)
         heading += fmt::format(", {} user, {} system", format_seconds(to_seconds(ending->user_time)),
                                format_seconds(to_seconds(ending->system_time)));
     }
+    if (breakdown.streams().is_windowed()) {
+        return fmt::format("{}; {} accesses kept, which stand for about {}", heading,
+                           format_count(breakdown.total().samples),
+                           format_count(static_cast<std::uint64_t>(breakdown.total().weight)));
+    }
     if (breakdown.streams().source == Source::trace) {
         return fmt::format("{}; {} accesses traced", heading, format_count(breakdown.total().samples));
     }
@@ -112,6 +119,7 @@ Report summary_report(const Profile& profile, const Selection& selection, const 
              table.put("remedy", "", Style::text, known(finding.remedy));
              table.put("text", "finding", Style::text, finding.in_full());
          })});
+    report.more.push_back(windows_table(profile));
     report.more.push_back(gaps_table(profile, selection));
     report.more.push_back(
         {"untraced", "", Table::of(profile.tables().untraced, [&](Table& table, const Untraced& untraced) {

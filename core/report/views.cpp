@@ -17,6 +17,7 @@ std::span<const View> all_views() {
         View{"levels", "where accesses were served, and their latency", levels_view},
         View{"phases", "stretches of like behaviour, and iterations", phases_view},
         View{"reuse", "the miss ratio by cache size", reuse_view},
+        View{"calls", "a trace's tree of calls, with their accesses", calls_view, nullptr, false, true},
         View{"source", "the text of the heaviest lines", source_view},
         View{"overhead", "what recording cost", overhead_view},
     };

@@ -16,6 +16,7 @@ struct Query {
     std::optional<std::size_t> top;
     SourceMap source_map;
     std::uint64_t cache_bytes = 0; ///< to predict misses for; 0 for the machine's caches
+    double tolerance = 0;          ///< within which the call tree merges subtrees
 };
 
 struct View {
@@ -45,6 +46,7 @@ Report heatmap_view(const Profile& profile, const Query& query, const Job& job);
 Report levels_view(const Profile& profile, const Query& query, const Job& job);
 Report phases_view(const Profile& profile, const Query& query, const Job& job);
 Report reuse_view(const Profile& profile, const Query& query, const Job& job);
+Report calls_view(const Profile& profile, const Query& query, const Job& job);
 Report source_view(const Profile& profile, const Query& query, const Job& job);
 Report overhead_view(const Profile& profile, const Query& query, const Job& job);
 

@@ -77,7 +77,7 @@ void ChunkReader::read_index() {
                 continue;
             }
             const std::uint64_t limit = chunks_.empty() ? size_ : chunks_.back().offset;
-            if (entry->offset >= limit || end_of(*entry) > limit || entry->rows > max_chunk_rows ||
+            if (entry->offset >= limit || end_of(*entry) > limit || entry->rows > max_rows_of(entry->kind) ||
                 entry->payload_size > max_payload_bytes) {
                 throw FormatError("the index contradicts itself");
             }

@@ -42,8 +42,8 @@ std::optional<ChunkEntry> parse_chunk_header(ByteSpan bytes, std::uint64_t offse
                            reader.u64("first time"),
                            reader.u64("last time")};
     reader.u32("payload checksum");
-    if (reader.u32("header checksum") != checksum(bytes.first(header_checksum_at)) || entry.rows > max_chunk_rows ||
-        entry.payload_size > max_payload_bytes) {
+    if (reader.u32("header checksum") != checksum(bytes.first(header_checksum_at)) ||
+        entry.rows > max_rows_of(entry.kind) || entry.payload_size > max_payload_bytes) {
         return std::nullopt;
     }
     return entry;

@@ -12,10 +12,13 @@ namespace memsample {
 
 inline constexpr std::string_view session_extension = ".msample";
 inline constexpr std::array<char, 8> file_magic{'\x89', 'M', 'S', 'A', 'M', 'P', 'L', '\n'};
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
+/// A file keeps this version until it holds a trace, so that older readers open all that they can.
+inline constexpr std::uint32_t version_without_traces = 1;
 inline constexpr std::array<char, 4> chunk_magic{'\xc7', 'M', 'S', 'C'};
 
 inline constexpr std::size_t max_chunk_rows = 65536;
+inline constexpr std::size_t max_trace_rows = 1 << 20;
 inline constexpr std::size_t max_payload_bytes = 32 * mib;
 inline constexpr std::size_t max_text_column_bytes = 8 * mib;
 
@@ -30,7 +33,7 @@ enum class CutReason : std::uint32_t { none, size_limit, write_error };
 
 struct FileHeader {
     std::array<char, 8> magic = file_magic;
-    std::uint32_t version = format_version;
+    std::uint32_t version = version_without_traces;
     CutReason cut = CutReason::none;
 };
 static_assert(sizeof(FileHeader) == 16);
@@ -70,10 +73,15 @@ enum class ChunkKind : std::uint32_t {
     site_types,
     usages,
     phase_marks,
+    detail_windows,
 };
 
 constexpr bool holds_samples(ChunkKind kind) {
     return kind == ChunkKind::samples || kind == ChunkKind::accesses;
+}
+
+constexpr std::size_t max_rows_of(ChunkKind kind) {
+    return kind == ChunkKind::accesses ? max_trace_rows : max_chunk_rows;
 }
 
 /// Where a chunk is, and what a query needs to know to skip it.
@@ -85,6 +93,12 @@ struct ChunkEntry {
     std::uint32_t streams = 0; ///< bit `id % 32` for each stream with samples here
     std::uint64_t first_time = 0;
     std::uint64_t last_time = 0;
+};
+
+/// One that is not in a file yet.
+struct Chunk {
+    ChunkEntry entry;
+    Bytes payload;
 };
 
 constexpr std::uint32_t stream_bit(std::uint64_t stream) {

@@ -39,7 +39,7 @@ template <> struct Schema<Cache> : Layout<ChunkKind::caches, &Cache::level, &Cac
 template <> struct Schema<Note> : Layout<ChunkKind::notes, &Note::text> {};
 template <> struct Schema<Stream> : Layout<ChunkKind::streams,
     &Stream::id, &Stream::source, &Stream::unit, &Stream::event, &Stream::period, &Stream::frequency,
-    &Stream::sample_cost, &Stream::min_latency, &Stream::filter> {};
+    &Stream::sample_cost, &Stream::min_latency, &Stream::filter, &Stream::reduction> {};
 template <> struct Schema<Gap> : Layout<ChunkKind::gaps,
     &Gap::stream, &Gap::kind, &Gap::start, &Gap::end, &Gap::records> {};
 template <> struct Schema<Process> : Layout<ChunkKind::processes,
@@ -54,7 +54,7 @@ template <> struct Schema<Region> : Layout<ChunkKind::regions,
     &Region::module, &Region::base, &Region::call, &Region::birth, &Region::death> {};
 template <> struct Schema<Site> : Layout<ChunkKind::sites,
     &Site::id, &Site::module, &Site::offset, &Site::into_function, &Site::kind, &Site::size, &Site::inferred,
-    &Site::in_tracer> {};
+    &Site::in_tracer, &Site::role> {};
 template <> struct Schema<Call> : Layout<ChunkKind::calls, &Call::id, &Call::caller, &Call::site> {};
 template <> struct Schema<Text> : Layout<ChunkKind::texts, &Text::id, &Text::text> {};
 template <> struct Schema<Frame> : Layout<ChunkKind::frames,
@@ -96,6 +96,11 @@ template <> struct Schema<Usage> : Layout<ChunkKind::usages,
     &Usage::id, &Usage::stride, &Usage::used_bytes, &Usage::is_updated> {};
 template <> struct Schema<PhaseMark> : Layout<ChunkKind::phase_marks,
     &PhaseMark::time, &PhaseMark::name> {};
+template <> struct Schema<DetailWindow> : Layout<ChunkKind::detail_windows,
+    &DetailWindow::id, &DetailWindow::stream, &DetailWindow::thread, &DetailWindow::behaviour, &DetailWindow::start,
+    &DetailWindow::end, &DetailWindow::rows, &DetailWindow::iterations, &DetailWindow::period,
+    &DetailWindow::stands_for, &DetailWindow::fewest, &DetailWindow::most, &DetailWindow::unlike,
+    &DetailWindow::unseen, &DetailWindow::seen_lines> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
@@ -105,7 +110,8 @@ using ForAllRecords =
                Holder<Module>, Holder<Region>, Holder<Site>, Holder<Call>, Holder<Text>, Holder<Frame>,
                Holder<Variable>, Holder<Counters>, Holder<Trial>, Holder<Burst>, Holder<Pattern>, Holder<Untraced>,
                Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
-               Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<Ending>>;
+               Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
+               Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

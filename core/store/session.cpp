@@ -1,6 +1,5 @@
 #include "store/session.hpp"
 
-#include "store/access_chunk.hpp"
 #include "store/schema.hpp"
 
 #include <algorithm>
@@ -75,6 +74,7 @@ private:
     void store(Type&& row) { put(tables_.types, row); }
     void store(SiteType&& row) { put(tables_.site_types, row); }
     void store(Usage&& row) { put(tables_.usages, row); }
+    void store(DetailWindow&& row) { put(tables_.windows, row); }
     void store(Member&& row) {
         row.type = row.type < row.owner ? row.type : 0;
         slot(tables_.members, row.owner).push_back(row);
@@ -91,35 +91,6 @@ private:
     Tables& tables_;
     std::uint64_t budget_;
 };
-
-void decode_samples(ByteSpan payload, std::size_t rows, FieldSet fields, SampleColumns& columns) {
-    ColumnReader reader(payload, rows, columns.values);
-    for (std::uint32_t index = 0; index < field_count; ++index) {
-        if (fields.has(static_cast<Field>(index))) {
-            reader.integers(index + 1);
-        }
-    }
-}
-
-/// How many rows the table has that `field` refers to; 0 if it is not an id.
-std::size_t id_limit(const Tables& tables, Field field) {
-    switch (field) {
-    case Field::stream:
-        return tables.streams.size();
-    case Field::thread:
-        return tables.threads.size();
-    case Field::site:
-        return tables.sites.size();
-    case Field::region:
-        return tables.regions.size();
-    case Field::call:
-        return tables.calls.size();
-    case Field::burst:
-        return tables.bursts.size();
-    default:
-        return 0;
-    }
-}
 
 } // namespace
 
@@ -154,25 +125,6 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
         end_time_ = std::max(end_time_, chunk.last_time);
     }
     end_time_ = std::max(end_time_, start_time_);
-}
-
-bool Session::read_samples(const ChunkEntry& chunk, FieldSet fields, SampleColumns& columns) const {
-    try {
-        (chunk.kind == ChunkKind::accesses ? decode_accesses : decode_samples)(reader_.read_payload(chunk), chunk.rows,
-                                                                               fields, columns);
-    } catch (const FormatError&) {
-        note_damage(chunk);
-        return false;
-    }
-    for (std::size_t index = 0; index < field_count; ++index) {
-        const auto field = static_cast<Field>(index);
-        if (const std::size_t limit = id_limit(tables_, field); limit != 0 && fields.has(field)) {
-            for (std::uint64_t& id : columns[field]) {
-                id = id < limit ? id : 0;
-            }
-        }
-    }
-    return true;
 }
 
 std::vector<HeapEvent> Session::read_heap_events(const ChunkEntry& chunk) const {

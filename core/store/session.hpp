@@ -59,9 +59,10 @@ struct Tables {
     IdTable<std::vector<Member>> members; ///< by owner
     IdTable<SiteType> site_types;
     IdTable<Usage> usages;
+    IdTable<DetailWindow> windows;
 };
 
-/// An open session file. Tables are in memory; samples are read chunk by chunk, from any thread.
+/// An open session file. Tables are in memory; a SampleReader reads the samples, from any thread.
 class Session {
 public:
     Session(File file, const std::string& name, const Job& job = {});
@@ -72,9 +73,6 @@ public:
     /// As the chunks claim, damaged ones included.
     std::uint64_t sample_count() const { return sample_count_; }
 
-    /// Decodes at least `fields`, with every id within its table. False if the chunk is damaged.
-    bool read_samples(const ChunkEntry& chunk, FieldSet fields, SampleColumns& columns) const;
-
     const std::vector<ChunkEntry>& heap_chunks() const { return heap_chunks_; }
     /// In time order within each thread; none if the chunk is damaged.
     std::vector<HeapEvent> read_heap_events(const ChunkEntry& chunk) const;
@@ -84,10 +82,9 @@ public:
 
     /// What is known to be missing from the file; empty if it is whole. Reading samples can add to it.
     std::vector<std::string> warnings() const;
-
-private:
     void note_damage(const ChunkEntry& chunk) const;
 
+private:
     ChunkReader reader_;
     Tables tables_;
     std::vector<ChunkEntry> sample_chunks_;

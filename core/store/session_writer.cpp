@@ -86,9 +86,8 @@ void SessionWriter::add(const Sample& sample) {
     }
 }
 
-void SessionWriter::add(AccessChunkBuilder& accesses) {
-    ChunkEntry entry;
-    const Bytes payload = accesses.take(entry);
+void SessionWriter::add(const Chunk& accesses) {
+    const auto& [entry, payload] = accesses;
     const std::lock_guard lock(mutex_);
     write_records();
     cut_gap_.end = std::max(cut_gap_.end, entry.last_time);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "store/access_chunk.hpp"
 #include "store/chunk_writer.hpp"
 #include "store/schema.hpp"
 
@@ -38,8 +37,7 @@ public:
         }
     }
     void add(const Sample& sample);
-    /// Empties the builder.
-    void add(AccessChunkBuilder& accesses);
+    void add(const Chunk& accesses);
 
     void flush();
     /// Flushes, and writes the index. Nothing may be added afterwards.

@@ -1,5 +1,6 @@
 #include "app/session_view.hpp"
 
+#include "views/calls_page.hpp"
 #include "views/fields_page.hpp"
 #include "views/heap_page.hpp"
 #include "views/heatmap_page.hpp"
@@ -24,7 +25,7 @@ SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selec
              new SummaryPage(workspace_, *source_), new HeatmapPage(workspace_), table_page("code"),
              table_page("objects"), table_page("phases"), new ReusePage(workspace_), table_page("levels"),
              new OverheadPage(workspace_, measure_overhead), new HeapPage(workspace_, *source_),
-             new FieldsPage(workspace_, *source_), table_page("sharing")}) {
+             new FieldsPage(workspace_, *source_), table_page("sharing"), new CallsPage(workspace_, *source_)}) {
         const QString name = page->objectName();
         const int index = tabs_->addTab(page, name.left(1).toUpper() + name.mid(1));
         const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1) : QString("Ctrl+Shift+") + name.front());

@@ -24,16 +24,16 @@ protected:
     virtual void refresh() = 0;
 
     /// Runs `work(profile, selection, job)` in the background, and gives its result to `show`. On a large
-    /// session it first does so with a part of the samples. `work` must not touch the page.
-    template <class Work, class Show> void compute(Work work, Show show) {
+    /// session it first does so with a part of the samples, if it `has_preview`. `work` must not touch the page.
+    template <class Work, class Show> void compute(Work work, Show show, bool has_preview = true) {
         constexpr std::uint64_t preview_samples = 1'000'000;
         notes_->setEnabled(false);
-        job_.start([this, work, show, profile = workspace_.profile(),
+        job_.start([this, work, show, has_preview, profile = workspace_.profile(),
                     selection = workspace_.selection()](const Job& job, const LatestJob::Post& post) {
             for (const bool is_preview : {true, false}) {
                 Selection wanted = selection;
                 wanted.preview_samples = is_preview ? preview_samples : 0;
-                if (!is_preview || samples_within(*profile, selection) > 2 * preview_samples) {
+                if (!is_preview || (has_preview && samples_within(*profile, selection) > 2 * preview_samples)) {
                     post([this, show, is_preview,
                           result =
                               std::make_shared<decltype(work(*profile, wanted, job))>(work(*profile, wanted, job))] {

@@ -107,10 +107,12 @@ void ReusePage::show_curves(std::vector<NamedCurve> curves) {
     Report report = reuse_report(*workspace().profile(), workspace().selection(), whole);
     set_notes(report.notes);
     table_ = std::move(report.table);
-    curve_plot_->set_heading(whole.streams.source == Source::trace ? "Miss ratio by cache size (exact)"
-                             : whole.is_measured()
-                                 ? "Miss ratio by cache size (measured, with its 95% band)"
-                                 : "Miss ratio by cache size (estimated from samples, with its 95% band)");
+    curve_plot_->set_heading(
+        whole.is_exact()              ? "Miss ratio by cache size (exact)"
+        : whole.is_synthetic          ? "Miss ratio by cache size (estimated from synthetic addresses)"
+        : whole.streams.is_windowed() ? "Miss ratio by cache size (measured in windows, with its range)"
+        : whole.is_measured()         ? "Miss ratio by cache size (measured, with its 95% band)"
+                                      : "Miss ratio by cache size (estimated from samples, with its 95% band)");
     histogram_plot_->set_heading(whole.is_measured() ? "Reuse distance (measured)" : "Reuse distance (estimated)");
 
     const double largest = largest_place(whole);

@@ -31,10 +31,12 @@ Timeline::Timeline(Workspace& workspace)
     };
     on_hover = [this](QPointF point) {
         const Phases::Stretch* const stretch = stretch_at(point.x());
-        setToolTip(
-            plain_tip((stretch != nullptr ? "Phase " + shown(workspace_.phases()->label(stretch->phase)) + "\n" : "") +
-                      "Click to select a phase, or drag to select a time. Grey shows the samples, and orange-red what "
-                      "was lost."));
+        setToolTip(plain_tip(
+            (stretch != nullptr ? "Phase " + shown(workspace_.phases()->label(stretch->phase)) + "\n" : "") +
+            "Click to select a phase, or drag to select a time. Grey shows the samples, and orange-red what "
+            "was lost." +
+            (workspace_.profile()->tables().windows.size() > 1 ? " Marks point at the windows that are kept in full."
+                                                               : "")));
     };
     workspace.on_selection.emplace_back([this] { replot(); });
     workspace.on_phases.emplace_back([this] { replot(); });
@@ -81,6 +83,23 @@ void Timeline::draw_phases(const Canvas& surface, const Phases& phases) const {
     }
 }
 
+void Timeline::draw_windows(const Canvas& surface) const {
+    constexpr double mark_size = 5;
+    const Profile& profile = *workspace_.profile();
+    const QColor colour = palette().color(QPalette::Highlight);
+    surface.painter.setPen(Qt::NoPen);
+    surface.painter.setBrush(colour);
+    for (const DetailWindow& window : profile.tables().windows) {
+        // Most are far narrower than a pixel.
+        const QRectF area = surface.box(to_seconds(profile.elapsed(window.start)), 0,
+                                        to_seconds(profile.elapsed(window.end)), phase_strip_bottom);
+        const QPointF top(area.center().x(), area.top());
+        surface.painter.fillRect(area.adjusted(-0.5, 0, 0.5, 0), colour);
+        surface.painter.drawPolygon(
+            QPolygonF{top + QPointF(-mark_size, 0), top + QPointF(mark_size, 0), top + QPointF(0, 1.6 * mark_size)});
+    }
+}
+
 void Timeline::draw_run(const Canvas& surface) const {
     const Profile& profile = *workspace_.profile();
     QPainter& painter = surface.painter;
@@ -100,6 +119,7 @@ void Timeline::draw_run(const Canvas& surface) const {
         painter.fillRect(area.adjusted(-1, 0, 1, 0),
                          gap.kind == GapKind::paused ? QBrush(Qt::gray, Qt::BDiagPattern) : QBrush(loss_colour));
     }
+    draw_windows(surface);
     if (workspace_.phases() != nullptr) {
         draw_phases(surface, *workspace_.phases());
     } else {

@@ -5,13 +5,15 @@
 
 namespace memsample {
 
-/// The whole run: phases, sample density, iterations and losses. A click selects a phase, and a drag a time.
+/// The whole run: phases, sample density, iterations, detailed windows and losses.
+/// A click selects a phase, and a drag a time.
 class Timeline : public Plot {
 public:
     explicit Timeline(Workspace& workspace);
 
 private:
     void draw_run(const Canvas& surface) const;
+    void draw_windows(const Canvas& surface) const;
     void draw_phases(const Canvas& surface, const Phases& phases) const;
     const Phases::Stretch* stretch_at(double seconds) const;
 

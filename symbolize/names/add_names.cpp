@@ -2,6 +2,7 @@
 
 #include "names/namer.hpp"
 #include "store/session.hpp"
+#include "store/spread_reader.hpp"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -27,12 +28,10 @@ std::map<Id, Lookups> plan_lookups(const Session& session, const Job& job) {
         lookups[site.module].sites.push_back(site.id);
     }
     SampleColumns columns;
-    for (const ChunkEntry& chunk : session.sample_chunks()) {
-        job.step(chunk.offset, session.file().file_size());
-        if (!session.read_samples(chunk, {Field::region, Field::address, Field::anchor}, columns)) {
-            continue;
-        }
-        for (std::size_t row = 0; row < chunk.rows; ++row) {
+    SpreadReader reader(session, {Field::region, Field::address, Field::anchor}, session.sample_chunks(),
+                        SpreadReader::all_rows, job);
+    for (std::size_t rows = reader.next(columns); rows > 0; rows = reader.next(columns)) {
+        for (std::size_t row = 0; row < rows; ++row) {
             if (const Region& region = tables.regions[columns[Field::region][row]]; region.module != 0) {
                 const std::uint64_t address = std::max(columns[Field::address][row], columns[Field::anchor][row]);
                 lookups[region.module].stretches.insert(data_stretch_of(address - region.base));

@@ -1,6 +1,6 @@
-#include "analysis/distance_counter.hpp"
 #include "analysis/reuse_curve.hpp"
 #include "support/session_builder.hpp"
+#include "trace/distance_counter.hpp"
 
 #include <gtest/gtest.h>
 
@@ -36,7 +36,7 @@ std::unique_ptr<Profile> record_bursts(SessionBuilder& builder, MadeUpProgram& p
     const std::array sites{builder.site({}), builder.site({}), builder.site({})};
     for (Id id = 1; id <= 40; ++id) {
         const std::uint64_t accesses = id % 8 == 0 ? 30'000 : 600;
-        DistanceCounter counter(true);
+        DistanceCounter counter(Keeps::ages);
         for (std::uint64_t index = 0; index < accesses; ++index) {
             const auto [site, address] = program.next();
             const std::uint64_t footprint = counter.lines();

@@ -1,5 +1,4 @@
-#include "analysis/distance_counter.hpp"
-#include "store/access_chunk.hpp"
+#include "trace/distance_counter.hpp"
 
 #include <gtest/gtest.h>
 
@@ -38,7 +37,7 @@ private:
 void compare_with_naive(std::uint64_t seed, std::size_t accesses, std::uint64_t lines, std::uint64_t spread,
                         unsigned far_one_in) {
     std::mt19937_64 random(seed);
-    DistanceCounter counter(seed % 2 == 0);
+    DistanceCounter counter(seed % 2 == 0 ? Keeps::ages : Keeps::distances);
     NaiveStack naive;
     for (std::size_t index = 0; index < accesses; ++index) {
         const std::uint64_t address =
@@ -70,40 +69,6 @@ RC_GTEST_PROP(DistanceBins, HoldTheirDistances, (std::uint64_t any)) {
     RC_ASSERT(lines < first_in_log_bin(bin + 1));
     RC_ASSERT(Distance::unpack(Distance{lines, any % 2 == 0}.pack()).lines == lines);
     RC_ASSERT(Distance::unpack(Distance{lines, any % 2 == 0}.pack()).is_censored == (any % 2 == 0));
-}
-
-RC_GTEST_PROP(AccessChunk, RoundTrips, (const std::vector<std::pair<std::uint8_t, std::uint64_t>>& accesses)) {
-    RC_PRE(!accesses.empty());
-    constexpr std::uint64_t middle = std::uint64_t{1} << 63;
-    AccessChunkBuilder builder(2, 7);
-    RC_ASSERT(builder.add_window(0, 1000, 1));
-    RC_ASSERT(builder.add_window(500, middle, 1));
-    RC_ASSERT(!builder.add_window(middle - 1, middle + 1, 2));
-    RC_ASSERT(builder.add_window(middle + 8, UINT64_MAX, 2));
-    builder.mark_time(1000);
-    SampleColumns expected;
-    for (const auto& [site, address] : accesses) {
-        builder.reserve(1);
-        builder.add(builder.number_of(site / 2U, site % 2 * middle), address);
-        expected[Field::time].push_back(1000 + 10 * expected[Field::site].size());
-        expected[Field::site].push_back(site / 2);
-        expected[Field::code_base].push_back(site % 2 * middle);
-        expected[Field::address].push_back(address);
-        expected[Field::region].push_back(address < middle                                 ? 1
-                                          : address >= middle + 8 && address != UINT64_MAX ? 2
-                                                                                           : 0);
-        expected[Field::thread].push_back(7);
-    }
-    builder.mark_time(1000 + 10 * accesses.size());
-    ChunkEntry entry;
-    const Bytes payload = builder.take(entry);
-    SampleColumns decoded;
-    decode_accesses(payload, entry.rows, FieldSet::all(), decoded);
-    for (const Field field :
-         {Field::time, Field::site, Field::code_base, Field::address, Field::region, Field::thread}) {
-        RC_ASSERT(decoded[field] == expected[field]);
-    }
-    RC_ASSERT_THROWS_AS(decode_accesses(payload, entry.rows + 1, FieldSet::all(), decoded), FormatError);
 }
 
 } // namespace

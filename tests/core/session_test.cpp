@@ -1,3 +1,4 @@
+#include "store/sample_reader.hpp"
 #include "support/session_builder.hpp"
 
 #include <gmock/gmock.h>
@@ -12,8 +13,9 @@ using testing::HasSubstr;
 Column addresses_in(const Session& session) {
     Column addresses;
     SampleColumns columns;
+    SampleReader reader(session, FieldSet::all());
     for (const ChunkEntry& chunk : session.sample_chunks()) {
-        if (session.read_samples(chunk, FieldSet::all(), columns)) {
+        for (reader.open(chunk); reader.next(columns) > 0;) {
             addresses.insert(addresses.end(), columns[Field::address].begin(), columns[Field::address].end());
         }
     }

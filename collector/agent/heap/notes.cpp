@@ -90,7 +90,7 @@ bool write_note(const Note& note, const void* tail, std::size_t tail_bytes, std:
     }
     book.last_time = std::max(time != 0 ? time : read_clock(CLOCK_MONOTONIC), book.last_time + 1);
     auto* const piece = reinterpret_cast<Piece*>(book.bytes + book.used);
-    *piece = {PieceKind::note, body_bytes, book.last_time, book.last_time};
+    *piece = {PieceKind::note, 0, body_bytes, book.last_time, book.last_time};
     auto* const body = reinterpret_cast<Note*>(piece + 1);
     *body = note;
     std::copy_n(static_cast<const std::uint8_t*>(tail), tail_bytes, reinterpret_cast<std::uint8_t*>(body + 1));

@@ -31,7 +31,7 @@ inline constexpr std::string_view preload_variable = "LD_PRELOAD=";
 inline constexpr int tick_signal = 32;
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 1;
+inline constexpr std::uint32_t protocol_version = 2;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 inline constexpr std::size_t cache_code_bytes = 256 << 20;
@@ -40,6 +40,7 @@ inline constexpr std::size_t cache_code_bytes = 256 << 20;
 inline constexpr std::uint32_t paused_for_now = 1;
 inline constexpr std::uint32_t paused_for_good = 2;
 inline constexpr std::uint32_t paused_by_program = 4;
+inline constexpr std::uint32_t paused_between_probes = 8;
 
 enum class Mode : std::uint8_t { heap_only, bursts, trace, discard };
 constexpr bool is_trace(Mode mode) {
@@ -63,12 +64,13 @@ struct alignas(64) SegmentHeader {
     std::atomic<std::uint32_t> closed;
 };
 
-enum class PieceKind : std::uint32_t { records, entered, burst_start, burst_end, note };
+enum class PieceKind : std::uint16_t { records, entered, burst_start, burst_end, note };
 
 /// A stretch of one thread's run, followed by its records and padded to a multiple of 8 bytes.
 /// A thread's pieces have rising end times.
 struct Piece {
     PieceKind kind = PieceKind::records;
+    std::uint16_t follows_wait = 0; ///< for the recorder
     std::uint32_t bytes = 0;
     std::uint64_t start_time = 0;
     std::uint64_t end_time = 0;

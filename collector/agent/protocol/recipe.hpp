@@ -19,6 +19,8 @@ enum class Shape : std::uint8_t {
     unknown,  ///< its address can't be told, and it is only counted
 };
 
+enum class Role : std::uint8_t { none, call, function_return, stub_jump };
+
 /// Places in a record count bytes from its start. 0 is the tag's, and so stands for none.
 struct Recipe {
     std::uint64_t pc = 0;
@@ -42,6 +44,7 @@ struct Recipe {
     bool in_thread_storage = false; ///< relative to fs
     bool wraps_at_32_bits = false;
     bool mask_is_vector = false; ///< each lane's sign bit, and not a bit for each lane
+    Role role = Role::none;
 };
 
 inline constexpr std::uint32_t tag_bytes = 4;

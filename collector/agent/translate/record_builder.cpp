@@ -1,6 +1,19 @@
 #include "translate/record_builder.hpp"
 
 namespace memsample::agent {
+namespace {
+
+Role role_of(const Step& step, bool is_store) {
+    if (step.flow == Flow::call || step.flow == Flow::indirect_call) {
+        return is_store ? Role::call : Role::none;
+    }
+    if (step.flow == Flow::indirect_jump && step.modrm_at != 0) {
+        return Role::stub_jump;
+    }
+    return step.flow == Flow::function_return ? Role::function_return : Role::none;
+}
+
+} // namespace
 
 std::uint16_t RecordBuilder::reserve(unsigned bytes) {
     code_.need_cursor();
@@ -92,6 +105,7 @@ void RecordBuilder::prepare(const Step& step, std::uint32_t cache_offset) {
     Recipe* const first = &recipes_[accesses_];
     for (const Access& access : std::span(step.accesses).first(step.access_count)) {
         Recipe& recipe = recipes_[accesses_] = recipe_for(access);
+        recipe.role = role_of(step, recipe.is_store);
         recipe.pc = step.pc;
         recipe.cache_offset = cache_offset;
         recipe.record_bytes = bytes_;

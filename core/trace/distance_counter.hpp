@@ -1,20 +1,27 @@
 #pragma once
 
 #include "model/distance.hpp"
-#include "support/units.hpp"
+#include "support/memory_budget.hpp"
 
 #include <array>
+#include <optional>
 #include <vector>
 
 namespace memsample {
+
+enum class Keeps : std::uint8_t {
+    distances,
+    ages,  ///< too: stamps are never renumbered, and each access takes another bit of memory
+    order, ///< too: the lines can be found by their depth, at about 40 bytes each
+};
 
 /// Exact LRU stack distances for one thread's accesses. Every touch takes the next stamp, and kills the
 /// line's old one; a distance is the number of live stamps after the old one. It takes about 5 bytes for
 /// each line of the pages that were touched, however many accesses there are.
 class DistanceCounter {
 public:
-    /// With ages, stamps are never renumbered, and each access takes another bit of memory.
-    explicit DistanceCounter(bool keeps_ages = false);
+    /// The budget, if any, must outlive it.
+    explicit DistanceCounter(Keeps keeps = Keeps::distances, MemoryBudget* budget = nullptr);
 
     /// An access that spans lines has the greatest of their distances. A first touch has Distance::infinite.
     std::uint64_t measure(std::uint64_t address, std::uint64_t size);
@@ -22,9 +29,10 @@ public:
     /// The same, for an access whose distance is not wanted.
     void touch(std::uint64_t address, std::uint64_t size) {
         const std::uint64_t first = address / line_bytes;
-        restamp(stamp_of(first));
+        restamp(stamp_of(first), first);
         for (std::uint64_t extra = extra_lines(address, size), line = first; extra > 0; --extra) {
-            restamp(stamp_of(++line));
+            ++line;
+            restamp(stamp_of(line), line);
         }
     }
 
@@ -36,6 +44,12 @@ public:
     std::uint64_t clock() const { return next_stamp_; }
     /// How many different lines have been touched.
     std::uint64_t lines() const { return lines_; }
+
+    bool has_line(std::uint64_t line) const;
+    /// Of the lines from `first` to `last`, the one whose distance would be nearest to `depth`, if it is within
+    /// about `reach` of that. Only if it keeps the order.
+    std::optional<std::uint64_t> line_near(std::uint64_t depth, std::uint64_t first, std::uint64_t last,
+                                           std::uint64_t reach) const;
 
 private:
     static constexpr std::uint64_t page_lines = 64;
@@ -55,7 +69,7 @@ private:
 
     std::uint32_t& stamp_of(std::uint64_t line) {
         if (next_stamp_ == capacity_) {
-            keeps_ages_ ? grow(2 * std::uint64_t{capacity_}) : renumber();
+            keeps_ == Keeps::ages ? grow(2 * std::uint64_t{capacity_}) : renumber();
         }
 
         const Slot& slot = slots_[home_of(line / page_lines)];
@@ -63,7 +77,10 @@ private:
     }
 
     /// Stamp 0 is dead from the start, and lies before all others, so killing it again changes no distance.
-    void restamp(std::uint32_t& stamp) {
+    void restamp(std::uint32_t& stamp, std::uint64_t line) {
+        if (keeps_ == Keeps::order) {
+            line_of_stamp_[next_stamp_] = line;
+        }
         const std::uint32_t old = stamp;
         stamp = next_stamp_++;
         lines_ += old == 0 ? 1 : 0;
@@ -72,6 +89,11 @@ private:
         ++dead_in_region_[old / region_stamps];
     }
 
+    std::size_t slot_for(std::uint64_t page) const;
+    std::uint32_t stamp_at(std::uint64_t depth) const;
+    /// The nearest live stamp on either side; 0 if there is none.
+    std::uint32_t live_before(std::uint32_t stamp) const;
+    std::uint32_t live_behind(std::uint32_t stamp) const;
     std::size_t find_page(std::uint64_t page);
     std::uint64_t live_after(std::uint32_t stamp) const;
     void renumber();
@@ -85,7 +107,9 @@ private:
     std::vector<std::uint16_t> dead_in_region_;
     std::uint32_t next_stamp_ = 1;
     std::uint32_t capacity_ = 1;
-    bool keeps_ages_;
+    Keeps keeps_;
+    MemoryBudget::Account account_;
+    std::vector<std::uint64_t> line_of_stamp_;
     std::uint64_t lines_ = 0;
 };
 

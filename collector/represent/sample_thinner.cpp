@@ -1,0 +1,142 @@
+#include "represent/sample_thinner.hpp"
+
+#include "support/hash.hpp"
+
+namespace memsample {
+namespace {
+
+constexpr std::size_t smallest_group = 4;
+constexpr std::size_t largest_group = 64;
+
+} // namespace
+
+Signature SampleThinner::Features::take() {
+    Signature signature{samples, {code.begin(), code.end()}, {data.begin(), data.end()}};
+    *this = {};
+    return signature;
+}
+
+void SampleThinner::add(const Sample& sample, const SampleOrigin& origin) {
+    constexpr unsigned code_bits = 8;
+    constexpr std::uint64_t longest_busy_gap = 2 * millisecond;
+    const std::uint64_t time = sample[Field::time];
+    advance(time);
+    slice_.start = held_.empty() ? time : slice_.start;
+    const auto code = static_cast<std::uint32_t>(scramble(origin.code >> code_bits));
+    held_.push_back({sample, code});
+    if (origin.in_agent) {
+        return;
+    }
+    Features& features = origin.is_traced ? traced_ : native_;
+    ++features.samples;
+    ++features.code[code];
+    if (!origin.is_traced) {
+        ++features.data[static_cast<std::uint32_t>(std::bit_width(origin.data_bytes))];
+        // Where weights count events, a thread is taken to have run between two samples that are close.
+        const std::uint64_t last = std::exchange(last_times_.try_emplace(origin.tid, time).first->second, time);
+        slice_.native_times[origin.tid] +=
+            origin.is_time ? sample[Field::weight] : std::min(time - last, longest_busy_gap);
+    }
+}
+
+void SampleThinner::advance(std::uint64_t time) {
+    constexpr std::size_t enough_samples = 200;
+    constexpr std::uint64_t shortest = 40 * millisecond;
+    constexpr std::uint64_t longest = 200 * millisecond;
+    const std::uint64_t length = time - std::min(time, slice_.start);
+    if (length >= (held_.size() >= enough_samples ? shortest : longest)) {
+        end_slice(time);
+    }
+}
+
+void SampleThinner::end_slice(std::uint64_t time) {
+    constexpr std::size_t most_studied = 40'000;
+    constexpr std::uint64_t longest_study = 2 * second;
+    constexpr std::uint64_t samples_a_step = 512;
+    slice_.start = slice_.start != 0 ? slice_.start : time;
+    slice_.end = time;
+    slice_.native = native_.take();
+    slice_.traced = traced_.take();
+    behaviours_.classify(slice_);
+    take_slice_(slice_);
+
+    if (!study_.empty() && ((studied_ != 0 && slice_.behaviour != studied_) || study_.size() >= most_studied ||
+                            time - study_.front().sample[Field::time] >= longest_study)) {
+        end_study();
+    }
+    Seen& seen = seen_[slice_.behaviour];
+    seen.samples += held_.size();
+    if (picks_windows_ && (!seen.has_windows || !study_.empty())) {
+        studied_ = slice_.behaviour;
+        study_.insert(study_.end(), held_.begin(), held_.end());
+    } else {
+        write(held_, {}, std::clamp(seen.samples / samples_a_step, smallest_group, largest_group));
+    }
+    held_.clear();
+    last_times_.clear();
+    slice_ = {.start = time};
+}
+
+void SampleThinner::end_study() {
+    std::vector<DetailWindow> windows = pick_sample_windows(study_);
+    for (DetailWindow& window : windows) {
+        window.id = static_cast<Id>(++kept_.windows);
+        window.behaviour = std::max(studied_, 1U);
+        writer_.add(window);
+    }
+    seen_[studied_].has_windows = true;
+    ++kept_.behaviours;
+    write(study_, windows, smallest_group);
+    study_.clear();
+}
+
+void SampleThinner::write(std::vector<HeldSample>& samples, std::span<const DetailWindow> windows, std::size_t group) {
+    struct Group {
+        std::size_t count = 0;
+        std::uint64_t weight = 0;
+        HeldSample* chosen = nullptr;
+    };
+    const auto end_group = [](Group& ended) {
+        if (ended.chosen != nullptr) {
+            ended.chosen->sample[Field::weight] = ended.weight;
+            ended.chosen->is_kept = true;
+        }
+        ended = {};
+    };
+    std::map<std::pair<std::uint64_t, std::uint64_t>, Group> groups;
+    for (HeldSample& held : samples) {
+        const Sample& sample = held.sample;
+        Group& open = groups[{sample[Field::stream], sample[Field::thread]}];
+        held.is_kept = std::ranges::any_of(windows, [&](const DetailWindow& window) {
+            return sample[Field::time] >= window.start && sample[Field::time] <= window.end;
+        });
+        if (!held.is_kept) {
+            // Each is chosen as often as its weight says, so that no sum is biased.
+            open.weight += sample[Field::weight];
+            open.chosen = open.weight == 0 || random_() % open.weight < sample[Field::weight] ? &held : open.chosen;
+        }
+        if (held.is_kept || ++open.count == group) {
+            end_group(open);
+        }
+    }
+    for (auto& [key, open] : groups) {
+        end_group(open);
+    }
+    for (const HeldSample& held : samples) {
+        if (held.is_kept) {
+            writer_.add(held.sample);
+        }
+    }
+}
+
+Representation SampleThinner::finish() {
+    if (!held_.empty()) {
+        end_slice(held_.back().sample[Field::time]);
+    }
+    if (!study_.empty()) {
+        end_study();
+    }
+    return kept_;
+}
+
+} // namespace memsample

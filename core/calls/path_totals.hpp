@@ -1,0 +1,28 @@
+#pragma once
+
+#include "analysis/selection.hpp"
+#include "calls/call_tree.hpp"
+
+namespace memsample {
+
+/// All the calls that one chain of functions led to. Sums are whole numbers unless windows have weights.
+struct CallPath {
+    std::uint32_t parent = 0; ///< a lower index
+    std::uint32_t function = 0;
+    std::uint32_t depth = 0;
+    double calls = 0; ///< that began within the selection
+    double own_accesses = 0;
+    double accesses = 0; ///< with those of its callees
+    double own_time = 0; ///< in nanoseconds
+    double time = 0;
+};
+
+/// By path, over the selected threads, time and phase; the first is the root, which has no function. The work grows
+/// with the different pairs of a node and a path, and not with the calls.
+std::vector<CallPath> total_paths(const CallTree& tree, const Profile& profile, const Selection& selection,
+                                  const Job& job);
+
+/// Whether the selection has the thread.
+bool selects_thread(const Profile& profile, const Selection& selection, Id thread);
+
+} // namespace memsample

@@ -1,0 +1,61 @@
+#include "trace/trace_encoder.hpp"
+
+#include "store/packing.hpp"
+
+namespace memsample {
+
+std::uint32_t TraceEncoder::number_of(Id site, std::uint64_t code_base) {
+    for (auto [known, end] = numbers_.equal_range(site); known != end; ++known) {
+        if (head_.sites[known->second].code_base == code_base) {
+            return known->second;
+        }
+    }
+    head_.sites.push_back({site, code_base});
+    addresses_.add_site();
+    return numbers_.emplace(site, head_.sites.size() - 1)->second;
+}
+
+void TraceEncoder::place(std::uint64_t start, std::uint64_t end, Id region) {
+    if (const Placement placement{rows_, start, end, region}; regions_.place(placement)) {
+        head_.placements.push_back(placement);
+    }
+}
+
+void TraceEncoder::mark_time(std::uint64_t time, Lapse lapse) {
+    std::vector<TimeMark>& marks = head_.marks;
+    time = marks.empty() ? time : std::max(time, marks.back().time);
+    // A row has two marks at most: where the last stretch ended, and where the next begins.
+    if (marks.size() >= 2 && marks[marks.size() - 2].row == rows_) {
+        marks.back() = {rows_, time, std::max(lapse, marks.back().lapse)};
+    } else {
+        marks.push_back({rows_, time, lapse});
+    }
+}
+
+void TraceEncoder::move_mark(std::uint64_t time) {
+    TimeMark& last = head_.marks.back();
+    last = {rows_, std::max(time, last.time)};
+}
+
+Chunk TraceEncoder::finish() {
+    Chunk chunk{{.kind = ChunkKind::accesses,
+                 .rows = rows_,
+                 .streams = stream_bit(head_.stream),
+                 .first_time = head_.marks.front().time,
+                 .last_time = head_.marks.back().time}};
+    const std::array<Bytes, 4> paths = paths_.finish();
+    const std::vector<Bytes> addresses = addresses_.finish();
+    Bytes head;
+    head_.write(head);
+    std::vector<ByteSpan> parts(1);
+    for (const Bytes& part : paths) {
+        append_varint(head, part.size());
+        parts.emplace_back(part);
+    }
+    parts.front() = head;
+    parts.insert(parts.end(), addresses.begin(), addresses.end());
+    compress_parts(parts, Effort::usual, chunk.payload);
+    return chunk;
+}
+
+} // namespace memsample

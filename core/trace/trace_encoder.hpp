@@ -1,0 +1,58 @@
+#pragma once
+
+#include "store/format.hpp"
+#include "trace/address_encoder.hpp"
+#include "trace/path_grammar.hpp"
+#include "trace/trace_head.hpp"
+
+#include <unordered_map>
+
+namespace memsample {
+
+/// Makes one chunk of a trace: one thread's accesses, in order.
+class TraceEncoder {
+public:
+    /// So many rows, sites and placements still fit in a chunk that isn't full.
+    static constexpr std::size_t room = 2048;
+
+    TraceEncoder(Id stream, Id thread) : head_{stream, thread} {}
+
+    std::size_t rows() const { return rows_; }
+    std::size_t bytes_held() const {
+        return paths_.bytes_held() + addresses_.bytes_held() + sizeof(TimeMark) * head_.marks.size();
+    }
+    bool is_full() const {
+        return rows_ + room > max_trace_rows || head_.sites.size() + room > max_trace_sites ||
+               head_.placements.size() + room > max_placements;
+    }
+    /// For what only reduced traces have.
+    TraceHead& head() { return head_; }
+
+    /// The site's number within this chunk.
+    std::uint32_t number_of(Id site, std::uint64_t code_base);
+    /// Says which region the addresses from `start` to `end` lie in, from the next row on.
+    void place(std::uint64_t start, std::uint64_t end, Id region);
+    /// The next row's time.
+    void mark_time(std::uint64_t time, Lapse lapse = Lapse::ran);
+    /// The same, but it takes the last mark's place.
+    void move_mark(std::uint64_t time);
+
+    void add(std::uint32_t number, std::uint64_t address) {
+        paths_.add(number);
+        addresses_.add(number, address);
+        ++rows_;
+    }
+
+    /// Needs a row and a mark, and ends the encoder's use.
+    Chunk finish();
+
+private:
+    TraceHead head_;
+    std::uint32_t rows_ = 0;
+    std::unordered_multimap<Id, std::uint32_t> numbers_;
+    RegionLookup regions_;
+    PathEncoder paths_;
+    AddressEncoder addresses_;
+};
+
+} // namespace memsample
