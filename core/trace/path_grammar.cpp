@@ -208,10 +208,41 @@ private:
 std::uint32_t& PathEncoder::slot_for(std::uint64_t hash, std::span<const std::uint32_t> numbers) {
     for (std::size_t index = hash >> 32;; ++index) {
         std::uint32_t& slot = slots_[index & (slots_.size() - 1)];
-        if (slot == 0 || (hashes_[slot - 1] == hash && std::ranges::equal(path(slot - 1), numbers))) {
+        if (slot == 0 || (hashes_[slot - 1] == hash && std::ranges::equal(path(slot - 1), numbers, std::equal_to()))) {
             return slot;
         }
     }
+}
+
+inline void PathEncoder::append(std::uint32_t number) {
+    numbers_.push_back(number);
+    hash_ = (hash_ + number + 1) * 0x9e3779b97f4a7c15;
+    next_lowest_ = number + 1;
+}
+
+void PathEncoder::leave_loop() {
+    for (std::size_t at = loop_start_; at < next_in_loop_; ++at) {
+        append(numbers_[at]);
+    }
+    loop_end_ = 0;
+    next_in_loop_ = 1;
+}
+
+void PathEncoder::add_outside_loop(std::uint32_t number) {
+    if (loop_end_ != 0) {
+        leave_loop();
+    }
+    if (number < next_lowest_ || numbers_.size() - starts_.back() == max_path_length) {
+        end_path();
+        if (const Run& last = runs_.back(); last.count > 1 && numbers_[starts_[last.symbol]] == number) {
+            loop_start_ = starts_[last.symbol];
+            loop_end_ = starts_[last.symbol + 1];
+            loop_first_ = number;
+            next_in_loop_ = loop_start_ + 1;
+            return;
+        }
+    }
+    append(number);
 }
 
 void PathEncoder::end_path() {
@@ -239,6 +270,9 @@ void PathEncoder::end_path() {
 }
 
 std::array<Bytes, 4> PathEncoder::finish() {
+    if (loop_end_ != 0) {
+        leave_loop();
+    }
     if (numbers_.size() > starts_.back()) {
         end_path();
     }

@@ -15,12 +15,15 @@ inline constexpr std::size_t max_path_length = 1024;
 class PathEncoder {
 public:
     void add(std::uint32_t number) {
-        if (number < next_lowest_ || numbers_.size() - starts_.back() == max_path_length) {
-            end_path();
+        // While a loop keeps to its path, its passes are only counted.
+        if (next_in_loop_ == loop_end_ && number == loop_first_) {
+            ++runs_.back().count;
+            next_in_loop_ = loop_start_ + 1;
+        } else if (next_in_loop_ < loop_end_ && number == numbers_[next_in_loop_]) {
+            ++next_in_loop_;
+        } else {
+            add_outside_loop(number);
         }
-        numbers_.push_back(number);
-        hash_ = (hash_ + number + 1) * 0x9e3779b97f4a7c15;
-        next_lowest_ = number + 1;
     }
 
     std::size_t bytes_held() const { return sizeof(std::uint32_t) * numbers_.size() + sizeof(Run) * runs_.size(); }
@@ -33,6 +36,9 @@ public:
     };
 
 private:
+    void add_outside_loop(std::uint32_t number);
+    void leave_loop();
+    void append(std::uint32_t number);
     void end_path();
     std::uint32_t& slot_for(std::uint64_t hash, std::span<const std::uint32_t> path);
     std::span<const std::uint32_t> path(std::size_t index) const {
@@ -46,6 +52,11 @@ private:
     std::vector<Run> runs_;
     std::uint64_t hash_ = 0;
     std::uint32_t next_lowest_ = 0;
+    // In a loop there is no open path. The pass that is under way is not counted yet.
+    std::size_t loop_start_ = 0;
+    std::size_t loop_end_ = 0; ///< 0 outside a loop
+    std::size_t next_in_loop_ = 1;
+    std::uint32_t loop_first_ = 0;
 };
 
 /// Gives the paths back, a loop at a time. It never expands the grammar.

@@ -12,6 +12,9 @@ void bench_reuse_cost(const Bench& bench);
 void bench_reuse_accuracy(const Bench& bench);
 void bench_selective_trace(const Bench& bench);
 void bench_cachegrind(const Bench& bench);
+void bench_trace_size(const Bench& bench);
+void bench_representative(const Bench& bench);
+void bench_call_tree(const Bench& bench);
 void bench_heap(const Bench& bench);
 void bench_import(const Bench& bench);
 
