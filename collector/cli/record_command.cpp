@@ -128,7 +128,7 @@ void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<
                 });
     options.add(0, "budget", "PERCENT",
                 "Choose the rate so that sampling slows the program by about this much (default 3; with --reuse 6, for "
-                "samples and bursts together).",
+                "samples and bursts together; with --trace --representative 6).",
                 [&](const std::string& text) {
                     sampling.budget = parse_percent(text);
                     rates.insert("--budget");
@@ -232,6 +232,11 @@ int record_command(Arguments arguments) {
     if (request.tracing.mode == agent::Mode::bursts) {
         const bool has_budget = rates.erase("--budget") > 0;
         share_budget(request, has_budget, !rates.empty());
+    }
+    if (rates.empty() && request.tracing.reduction == Reduction::representative &&
+        agent::is_trace(request.tracing.mode)) {
+        // The samples must show a new phase soon, and are thinned anyway.
+        request.sampling.budget = 0.06;
     }
     if (rates.size() > 1) {
         throw UsageError("{} each set the rate; give only one", join({rates.begin(), rates.end()}, " and "));

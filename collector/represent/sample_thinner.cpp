@@ -40,7 +40,7 @@ void SampleThinner::add(const Sample& sample, const SampleOrigin& origin) {
 }
 
 void SampleThinner::advance(std::uint64_t time) {
-    constexpr std::size_t enough_samples = 200;
+    constexpr std::size_t enough_samples = 64;
     constexpr std::uint64_t shortest = 40 * millisecond;
     constexpr std::uint64_t longest = 200 * millisecond;
     const std::uint64_t length = time - std::min(time, slice_.start);

@@ -60,7 +60,7 @@ bool TraceDirector::has_enough() const {
     if (probe.is_opening) {
         return probe.rows >= opening_rows;
     }
-    if (probe.rows >= most_rows || probe.bytes >= 32 * mib || length >= 1200 * millisecond) {
+    if (probe.rows >= most_rows || probe.bytes >= 32 * mib || length >= second) {
         return probe.rows > 0;
     }
     if (probe.rows < fewest_rows) {
@@ -162,7 +162,7 @@ void TraceDirector::consider_probe(const Slice& slice) {
     if (progress.record == nullptr) {
         // A program that never settles still needs its windows.
         const bool matters = slice.is_stable || progress.unclaimed_time > std::max(native_time_ / 8, 200 * millisecond);
-        if (matters && spent < share_for_new * native + 500.0 * millisecond) {
+        if (matters && spent < share_for_new * native + 1500.0 * millisecond) {
             start_probe(slice.behaviour, false);
         }
         return;

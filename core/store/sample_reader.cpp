@@ -75,7 +75,7 @@ void SampleReader::start_trace(ByteSpan payload) {
     }
     if (tables.streams[head.stream].reduction == Reduction::approximate) {
         if (!history_->synthesiser) {
-            history_->synthesiser.emplace(seed_ + head.thread, budget_);
+            history_->synthesiser.emplace(seed_ + head.thread, &budget_);
         }
         history_->synthesiser->start(head, sizes_);
     }

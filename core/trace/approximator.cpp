@@ -1,5 +1,6 @@
 #include "trace/approximator.hpp"
 
+#include <cmath>
 #include <unordered_map>
 #include <utility>
 
@@ -92,6 +93,28 @@ private:
     std::vector<std::size_t> latest_; ///< by number
 };
 
+DistanceHistogram try_out(Synthesiser& synthesiser, const TraceHead& model, const TraceRows& rows,
+                          const std::vector<SiteAccess>& sites, bool wants_distances) {
+    std::vector<std::uint16_t> sizes(sites.size());
+    std::ranges::transform(sites, sizes.begin(), &SiteAccess::size);
+    Column addresses = rows.addresses;
+    std::vector<char> made_up;
+    synthesiser.start(model, sizes, wants_distances);
+    synthesiser.fill(rows.numbers, addresses, nullptr, made_up);
+    return synthesiser.distances();
+}
+
+/// In the miss ratio, over all caches from 4 KiB up.
+double error_between(const DistanceHistogram& one, const DistanceHistogram& other) {
+    double error = 0;
+    for (std::size_t bin = DistanceHistogram::bin_of(4 * kib / line_bytes); bin <= DistanceHistogram::last_bin; ++bin) {
+        const std::uint64_t lines = DistanceHistogram::first_in(bin);
+        error = std::max(
+            error, std::abs(ratio(one.at_least(lines), one.total()) - ratio(other.at_least(lines), other.total())));
+    }
+    return error;
+}
+
 } // namespace
 
 Chunk Approximator::reduce(const Chunk& exact, const SiteAccesses& all_sites) {
@@ -101,23 +124,43 @@ Chunk Approximator::reduce(const Chunk& exact, const SiteAccesses& all_sites) {
         sites.push_back(all_sites.at(site.id));
     }
     std::vector<char> irregular = irregular_sites(rows, sites);
-    DistanceCounter& counter = counters_[rows.head.thread];
+    Stacks& stacks = threads_[rows.head.thread];
     LocalitySurvey survey(sites.size());
     DistanceHistogram all;
     for (std::size_t row = 0; row < rows.size(); ++row) {
         const std::uint32_t number = rows.numbers[row];
-        const std::uint64_t distance = counter.measure(rows.addresses[row], sites[number].size);
+        const std::uint64_t distance = stacks.exact.measure(rows.addresses[row], sites[number].size);
         all.add(distance);
         if (irregular[number] != 0) {
             survey.add(number, rows.regions[row], rows.addresses[row], distance);
         }
     }
-    std::vector<Locality> localities = survey.take(irregular);
-    // A whole chunk's sites keep their numbers.
-    TraceEncoder encoder = rows.excerpt(0, rows.size(), irregular);
-    encoder.head().localities = std::move(localities);
-    encoder.head().true_distances = std::move(all);
-    return encoder.finish();
+    stacks.true_distances += all;
+    const auto encode = [&](const TraceHead& head, const std::vector<char>& hidden) {
+        // A whole chunk's sites keep their numbers.
+        TraceEncoder encoder = rows.excerpt(0, rows.size(), hidden);
+        encoder.head().localities = head.localities;
+        encoder.head().true_distances = all;
+        return encoder.finish();
+    };
+    const TraceHead model{.sites = rows.head.sites, .localities = survey.take(irregular)};
+    if (!model.localities.empty()) {
+        constexpr double worth_it = 0.8;
+        Chunk reduced = encode(model, irregular);
+        if (ratio(reduced.payload.size(), exact.payload.size()) < worth_it) {
+            constexpr double most_error_of_a_chunk = 0.05;
+            constexpr double most_error_so_far = 0.0125;
+            DistanceHistogram tried = try_out(stacks.trial, model, rows, sites, true);
+            if (error_between(all, tried) <= most_error_of_a_chunk &&
+                error_between(stacks.true_distances, tried += stacks.trial_distances) <= most_error_so_far) {
+                stacks.trial_distances = std::move(tried);
+                return reduced;
+            }
+        }
+    }
+    try_out(stacks.trial, {.sites = rows.head.sites}, rows, sites, false);
+    stacks.trial_distances += all;
+    return encode({}, {});
 }
 
 } // namespace memsample

@@ -6,15 +6,17 @@
 
 namespace memsample {
 
-Synthesiser::Synthesiser(std::uint64_t seed, MemoryBudget& budget)
-    : stack_(Keeps::order, &budget), state_(scramble(seed)) {}
+Synthesiser::Synthesiser(std::uint64_t seed, MemoryBudget* budget)
+    : stack_(Keeps::order, budget), state_(scramble(seed)) {}
 
 std::uint64_t Synthesiser::random() {
     return scramble(++state_);
 }
 
-void Synthesiser::start(const TraceHead& head, std::span<const std::uint16_t> sizes) {
+void Synthesiser::start(const TraceHead& head, std::span<const std::uint16_t> sizes, bool keeps_distances) {
     sizes_ = sizes;
+    keeps_distances_ = keeps_distances;
+    distances_ = {};
     models_.clear();
     turns_.assign(head.sites.size(), {});
     for (const Locality& locality : head.localities) {
@@ -82,7 +84,7 @@ void Synthesiser::fill(std::span<const std::uint32_t> numbers, Column& addresses
                 (*regions)[row] = model.locality->region;
             }
         }
-        stack_.touch(addresses[row], size);
+        keeps_distances_ ? distances_.add(stack_.measure(addresses[row], size)) : stack_.touch(addresses[row], size);
     }
 }
 

@@ -12,12 +12,14 @@ inline constexpr std::uint64_t default_seed = 1;
 /// picks the line of the locality's range that lies nearest to a depth drawn from its true distances.
 class Synthesiser {
 public:
-    Synthesiser(std::uint64_t seed, MemoryBudget& budget);
+    Synthesiser(std::uint64_t seed, MemoryBudget* budget);
 
     /// `sizes` are by the sites' numbers. Both must last until the chunk is done.
-    void start(const TraceHead& head, std::span<const std::uint16_t> sizes);
+    void start(const TraceHead& head, std::span<const std::uint16_t> sizes, bool keeps_distances = false);
     /// Takes the chunk's next rows, and says in `made_up` which ones it changed.
     void fill(std::span<const std::uint32_t> numbers, Column& addresses, Column* regions, std::vector<char>& made_up);
+    /// Of the rows since `start`, if it was asked to keep them.
+    const DistanceHistogram& distances() const { return distances_; }
 
 private:
     struct Model {
@@ -38,6 +40,8 @@ private:
     std::vector<Model> models_;
     std::vector<std::vector<std::uint32_t>> turns_; ///< by number: a model's index for each access still to come
     std::uint64_t search_credit_ = 0;
+    bool keeps_distances_ = false;
+    DistanceHistogram distances_;
 };
 
 } // namespace memsample

@@ -111,8 +111,10 @@ Sizes measure_sizes(const Bench& bench, const std::string& name, const Words& co
 
 std::vector<double> curve_of(const Bench& bench, const std::string& file) {
     std::vector<double> ratios;
-    const auto curve = nlohmann::json::parse(bench.must_run({bench.memsample, "report", file, "--view", "reuse", "--format", "json"}).out);
-    std::ranges::transform(curve["rows"], std::back_inserter(ratios), [](const auto& row) { return row["miss_ratio"].template get<double>(); });
+    const auto curve = nlohmann::json::parse(
+        bench.must_run({bench.memsample, "report", file, "--view", "reuse", "--format", "json"}).out);
+    std::ranges::transform(curve["rows"], std::back_inserter(ratios),
+                           [](const auto& row) { return row["miss_ratio"].template get<double>(); });
     return ratios;
 }
 
@@ -126,8 +128,9 @@ double compare_trees(const std::string& name, const Profile& profile) {
     const double expanded_query = seconds_of([&] { truth = expanded.totals(); });
     std::cout << fmt::format("{:9} {:>11} {:>9} {:>9} {:>9} {:>9} {:>9} {:>9}  {}", name, format_count(tree->calls()),
                              format_size(expanded.bytes()), format_size(tree->bytes()),
-                             format_size(CallTree(profile, 0.05, nullptr, {}).bytes()), format_seconds(building), format_seconds(query),
-                             format_seconds(expanded_query), truth == ExpandedTree::totals_of(*tree, paths) ? "same" : "DIFFERENT")
+                             format_size(CallTree(profile, 0.05, nullptr, {}).bytes()), format_seconds(building),
+                             format_seconds(query), format_seconds(expanded_query),
+                             truth == ExpandedTree::totals_of(*tree, paths) ? "same" : "DIFFERENT")
               << std::endl;
     return ratio(expanded.bytes(), tree->bytes());
 }
@@ -135,7 +138,8 @@ double compare_trees(const std::string& name, const Profile& profile) {
 } // namespace
 
 void bench_trace_size(const Bench& bench) {
-    std::cout << fmt::format("{:9} {:>9} {:>9} {:>12} {:>9} {:>10}\n", "B/access", "lossless", "zstd -3", "approximate", "smaller", "LRU error");
+    std::cout << fmt::format("{:9} {:>9} {:>9} {:>12} {:>9} {:>10}\n", "B/access", "lossless", "zstd -3", "approximate",
+                             "smaller", "LRU error");
     const double regular = std::max(measure_sizes(bench, "stencil", long_run({"stencil", "30"}), {}).lossless,
                                     measure_sizes(bench, "matrix", long_run({"matrix", "250"}), {}).lossless);
     const Sizes gather = measure_sizes(bench, "gather", long_run({"gather", "8000000"}), {});
@@ -150,7 +154,8 @@ void bench_trace_size(const Bench& bench) {
     const auto text = [](double value) { return fmt::format("{:.4g}", value); };
     print_target("bytes an access, stencil and matrix", text(regular), "under 0.01", regular < 0.01);
     print_target("bytes an access, suite", text(mean(logs.lossless)), "at most 1", mean(logs.lossless) <= 1);
-    print_target("against zstd -3, suite", text(mean(logs.lossless - logs.zstd)), "at most 0.5", mean(logs.lossless - logs.zstd) <= 0.5);
+    print_target("against zstd -3, suite", text(mean(logs.lossless - logs.zstd)), "at most 0.5",
+                 mean(logs.lossless - logs.zstd) <= 0.5);
     print_target("approximate, times smaller on the gather", text(gather.lossless / gather.approximate), "at least 30",
                  gather.lossless >= 30 * gather.approximate);
     std::cout << "approximate, times smaller on the suite: " << text(mean(logs.lossless - logs.approximate)) << '\n';
@@ -159,26 +164,30 @@ void bench_trace_size(const Bench& bench) {
 
 void bench_representative(const Bench& bench) {
     const Words solver = long_run({"solver", "2000", "250000", "0"});
-    const auto runs = run_interleaved(bench, {solver, trace_into(bench, "few.msample", {"--representative"}) + solver}, bench.rounds);
+    const auto runs =
+        run_interleaved(bench, {solver, trace_into(bench, "few.msample", {"--representative"}) + solver}, bench.rounds);
     bench.must_run(trace_into(bench, "all.msample") + solver);
     const std::uint64_t few = fs::file_size(bench.folder / "few.msample");
     const std::uint64_t all = fs::file_size(bench.folder / "all.msample");
     const double error = largest_difference(curve_of(bench, "all.msample"), curve_of(bench, "few.msample"));
     const std::vector<double> slowdowns = time_ratios(runs[1], runs[0]);
-    std::cout << fmt::format("an iteration takes {}; {} against {}\n", format_seconds(runs[0][0].seconds / 2000), format_size(few), format_size(all));
-    print_target("times smaller than the full trace", fmt::format("{:.0f}", ratio(all, few)), "at least 100", all >= 100 * few);
+    std::cout << fmt::format("an iteration takes {}; {} against {}\n", format_seconds(runs[0][0].seconds / 2000),
+                             format_size(few), format_size(all));
+    print_target("times smaller than the full trace", fmt::format("{:.0f}", ratio(all, few)), "at least 100",
+                 all >= 100 * few);
     print_target("against native", ratio_text(slowdowns), "under 1.5", mean_ratio(slowdowns).value < 1.5);
     print_target("largest error of the curve", fmt::format("{:.4f}", error), "at most 0.02", error <= 0.02);
 }
 
 void bench_call_tree(const Bench& bench) {
-    std::cout << fmt::format("{:9} {:>11} {:>9} {:>9} {:>9} {:>9} {:>9} {:>9}  {}\n", "", "calls", "expanded", "shared", "within 5%", "building",
-                             "query", "expanded", "answers");
+    std::cout << fmt::format("{:9} {:>11} {:>9} {:>9} {:>9} {:>9} {:>9} {:>9}  {}\n", "", "calls", "expanded", "shared",
+                             "within 5%", "building", "query", "expanded", "answers");
     const double smaller = compare_trees("iterative", *TraceWindow(bench, long_run({"calls", "4000"}), {}).open());
     for (const SuiteProgram& program : prepare_suite(bench)) {
         compare_trees(program.name, *TraceWindow(bench, program.command, suite_window()).open());
     }
-    print_target("times less memory, on the iterative program", fmt::format("{:.0f}", smaller), "at least 100", smaller >= 100);
+    print_target("times less memory, on the iterative program", fmt::format("{:.0f}", smaller), "at least 100",
+                 smaller >= 100);
 }
 
 } // namespace memsample::test

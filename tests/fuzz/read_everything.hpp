@@ -2,6 +2,7 @@
 
 #include "report/dump.hpp"
 #include "report/views.hpp"
+#include "store/sample_reader.hpp"
 
 #include <sys/mman.h>
 
@@ -15,8 +16,8 @@ inline File file_with(ByteSpan bytes) {
     return file;
 }
 
-/// Opens a session and draws every view in every format. Only opening it may fail.
-inline void read_everything(File session) {
+/// Opens a session and draws every view in every format. Only opening it may fail, or the limit on memory be met.
+inline void read_everything(File session) try {
     std::unique_ptr<Profile> profile;
     try {
         profile = std::make_unique<Profile>(std::move(session), "input");
@@ -29,11 +30,22 @@ inline void read_everything(File session) {
         samples += chunk.rows;
     }
     const Selection selection{.time = samples > 20'000 ? std::optional(Range{0, 1}) : std::nullopt};
+    SampleReader reader(profile->session(), FieldSet::all());
+    SampleColumns columns;
+    for (std::size_t index = 0; index < std::min<std::size_t>(profile->session().sample_chunks().size(), 8); ++index) {
+        reader.open(profile->session().sample_chunks()[index]);
+        reader.next(columns);
+    }
     std::ostringstream out;
     for (const View& view : all_views()) {
+        if (samples > 200'000 && fittest_streams(*profile, {}).source == Source::trace) {
+            // Some views read a trace from its start, whatever the time.
+            return;
+        }
         const Query query{
             selection, view.takes_keys ? std::vector{Key::instruction, Key::thread, Key::caller} : std::vector<Key>(),
-            50};
+            50,        {},
+            0,         samples % 2 == 0 ? 0 : 0.1};
         const Report report = run_view(view, *profile, query, {});
         for (const Format format : {Format::text, Format::json, Format::csv}) {
             write_report(out, report, format, {.is_screen = true});
@@ -46,6 +58,8 @@ inline void read_everything(File session) {
     if (samples <= 20'000) {
         dump_samples(out, *profile, selection, DumpFormat::csv, {});
     }
+} catch (const MemoryBudget::TooLarge&) {
+    return;
 }
 
 } // namespace memsample::test

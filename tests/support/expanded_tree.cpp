@@ -35,7 +35,8 @@ ExpandedTree::ByPath ExpandedTree::totals(Range rows) const {
         const ByPath::value_type* const caller = paths[call.caller];
         ByPath::value_type*& path = callees[{caller, call.function}];
         if (path == nullptr) {
-            path = &*totals.try_emplace((caller != nullptr ? caller->first + ";" : "") + functions_[call.function].name).first;
+            path = &*totals.try_emplace((caller != nullptr ? caller->first + ";" : "") + functions_[call.function].name)
+                         .first;
         }
         paths[index] = path;
         const std::uint64_t end = std::min(call.rows.end, rows.end);

@@ -19,7 +19,12 @@ Chunk encode_trace(std::span<const TracedAccess> accesses, std::uint64_t elapsed
 }
 
 void add_trace_stream(SessionBuilder& builder, Reduction reduction) {
-    builder.writer().add(Stream{.id = trace_stream, .source = Source::trace, .unit = Unit::accesses, .event = "accesses", .period = 1, .reduction = reduction});
+    builder.writer().add(Stream{.id = trace_stream,
+                                .source = Source::trace,
+                                .unit = Unit::accesses,
+                                .event = "accesses",
+                                .period = 1,
+                                .reduction = reduction});
 }
 
 Accesses read_trace(const Profile& profile, const Selection& selection, std::size_t most) {
@@ -56,7 +61,8 @@ std::vector<double> simulate_lru(const Accesses& accesses) {
             ++misses[level];
             if (levels.at(level).size() > (level == 0 ? 64U : 32U << level)) {
                 ++places[levels.at(level).back()].level;
-                levels.at(level + 1).splice(levels.at(level + 1).begin(), levels.at(level), std::prev(levels.at(level).end()));
+                levels.at(level + 1).splice(levels.at(level + 1).begin(), levels.at(level),
+                                            std::prev(levels.at(level).end()));
             }
         }
     }

@@ -1,0 +1,170 @@
+#include "end_to_end/agent_fixture.hpp"
+#include "support/traces.hpp"
+
+#include <cmath>
+#include <sstream>
+
+namespace memsample::test {
+namespace {
+
+class LongRun : public AgentTest {
+protected:
+    Result record_run(const Words& arguments, const Words& options) const {
+        Result result = record(Words{built("tests/workloads/long_runs")} + arguments, options);
+        EXPECT_EQ(result.status, 0) << result.err;
+        return result;
+    }
+
+    std::vector<double> curve() const {
+        std::vector<double> ratios;
+        for (const Json reuse = view("reuse"); const Json& row : reuse["rows"]) {
+            ratios.push_back(row["miss_ratio"]);
+        }
+        return ratios;
+    }
+
+    /// By their paths from `root` on.
+    std::map<std::string, std::array<std::uint64_t, 2>> calls_under(const std::string& root,
+                                                                    const Words& options = {}) const {
+        std::map<std::string, std::array<std::uint64_t, 2>> calls;
+        for (const Json tree = view("calls", options); const Json& row : tree["rows"]) {
+            const std::string path = row["path"];
+            if (const std::size_t at = path.find(";main;" + root); at != std::string::npos) {
+                calls[path.substr(at + 6)] = {row["calls"], row["accesses"]};
+            }
+        }
+        return calls;
+    }
+};
+
+TEST_F(LongRun, AStencilsTraceIsTinyAndItsAddressesAreExact) {
+    record_run({"stencil", "16"}, {"--trace"});
+    const Profile profile(File::open(session), session);
+    EXPECT_LT(ratio(profile.session().file().file_size(), profile.session().sample_count()), 0.01);
+    std::map<Id, std::vector<std::uint64_t>> by_site;
+    for (const TracedAccess& access :
+         read_trace(profile, {.function = "stencil", .kind = AccessKind::store}, 3'000'000)) {
+        by_site[access.site].push_back(access.address);
+    }
+    const auto& stores =
+        std::ranges::max_element(by_site, {}, [](const auto& site) { return site.second.size(); })->second;
+    ASSERT_GT(stores.size(), 2 * 498 * 498);
+    for (std::size_t index = 0; index < std::size_t{498} * 498; ++index) {
+        ASSERT_EQ(stores[index] - stores[0], 8 * (index / 498 * 500 + index % 498));
+    }
+}
+
+TEST_F(LongRun, AnApproximateGatherIsSmallAndRegeneratesAlike) {
+    record_run({"gather", "1500000"}, {"--trace"});
+    const std::uint64_t exact_size = fs::file_size(session);
+    const std::vector<double> truth = curve();
+    record_run({"gather", "1500000"}, {"--approximate"});
+    EXPECT_LT(30 * fs::file_size(session), exact_size);
+    EXPECT_EQ(exact_stream()["reduction"], "approximate");
+    const Result regenerated = memsample({"dump", session, "--format", "din"});
+    EXPECT_THAT(regenerated.err, HasSubstr("synthetic"));
+    Accesses accesses;
+    std::istringstream lines(regenerated.out);
+    for (TracedAccess access; lines >> std::hex >> access.site >> access.address;) {
+        accesses.push_back(access);
+    }
+    for (std::size_t size = 0; const double simulated : simulate_lru(accesses)) {
+        EXPECT_NEAR(simulated, truth.at(2 * size++), 0.02);
+    }
+    shell(
+        fmt::format("{} dump s.msample --seed 7 --function gather --kind load | grep -m1 ',1$'", shell_quote(program)));
+}
+
+TEST_F(LongRun, RepresentativeWindowsAvoidSlowedIterationsAndCatchALatePhase) {
+    const Result result = record_run({"slowed-solver", "900", "30000", "2500"}, {"--trace", "--representative"});
+    const Profile profile(File::open(session), session);
+    std::vector<Range> slowed;
+    std::istringstream lines(result.out);
+    std::string word;
+    for (double start = 0, end = 0; lines >> word >> start >> end;) {
+        slowed.push_back({static_cast<std::uint64_t>(start * 1e9), static_cast<std::uint64_t>(end * 1e9)});
+    }
+    ASSERT_EQ(slowed.size(), 300);
+    std::array<std::uint64_t, 2> iterations{};
+    for (const DetailWindow& window : profile.tables().windows) {
+        iterations.at(window.start > slowed.back().end ? 1 : 0) += window.iterations;
+        for (const Range& sleep : window.iterations != 0 ? slowed : std::vector<Range>()) {
+            EXPECT_FALSE(sleep.contains((window.start + window.end) / 2) ||
+                         (window.start < sleep.begin && window.end > sleep.end));
+        }
+    }
+    EXPECT_GT(iterations[0], 0);
+    EXPECT_GT(iterations[1], 0);
+    const Json code = view("code", {"--by", "function"});
+    EXPECT_EQ(code["reduction"], "representative");
+    // An iteration makes 19 accesses for a row, and a sweep 2 or 3 for an element.
+    const Json solver = row_with(code, "function", "iterate");
+    EXPECT_NEAR(std::log(solver["amount"].get<double>() / (900 * 30000 * 19.0)), 0, 1.2);
+    EXPECT_LT(solver["share_low"], solver["share_high"]);
+    EXPECT_GT(row_with(code, "function", "smooth")["share"], 0.1);
+    EXPECT_EQ(view("heatmap")["source"], "timer");
+}
+
+TEST_F(LongRun, ARunWithNoPeriodHasWindowsAndAShortOneIsKeptWhole) {
+    record_run({"gather", "3000000"}, {"--trace"});
+    const std::vector<double> truth = curve();
+    record_run({"gather", "1000000000"}, {"--trace", "--representative"});
+    EXPECT_GT(view("summary")["windows"].size(), 4);
+    for (std::size_t size = 0; const double missed : curve()) {
+        EXPECT_NEAR(missed, truth.at(size++), 0.03);
+    }
+    record_run({"calls", "10"}, {"--trace", "--representative"});
+    EXPECT_EQ(exact_stream()["reduction"], "none");
+    EXPECT_EQ(calls_under("iterate")["iterate;step"][0], 500);
+}
+
+TEST_F(LongRun, ThinnedSamplesStillCoverTheRun) {
+    record_run({"solver", "1500", "100000", "1500"}, {"--representative"});
+    const Json summary = view("summary");
+    EXPECT_GE(summary["windows"].size(), 2);
+    EXPECT_NEAR(summary["sampled_s"].get<double>() / summary["user_s"].get<double>(), 1, 0.25);
+    EXPECT_LT(summary["rows"][0]["samples"], summary["sampled_s"].get<double>() * 2000 * 0.8);
+    EXPECT_GT(row_with(view("code", {"--by", "function"}), "function", "smooth")["share"], 0.1);
+}
+
+TEST_F(LongRun, CallsAreCountedExactlyOrWithinTheTolerance) {
+    record_run({"calls", "200"}, {"--trace"});
+    auto calls = calls_under("iterate");
+    EXPECT_EQ(calls["iterate;step"][0], 10'000);
+    EXPECT_THAT(calls["iterate;step;leaf"], testing::ElementsAre(20'000, 10'000 * (101 + 21)));
+    EXPECT_THAT(calls["iterate;jumper;leaf"], testing::ElementsAre(200, 200 * 8));
+    record_run({"calls", "200", "5"}, {"--trace"});
+    const Words roughly{"--tolerance", "5"};
+    EXPECT_NEAR(
+        ratio(calls_under("iterate", roughly)["iterate;step;leaf"][1], calls_under("iterate")["iterate;step;leaf"][1]),
+        1, 0.05);
+    EXPECT_LT(3 * view("calls", roughly)["nodes"].get<int>(), view("calls")["nodes"].get<int>());
+}
+
+TEST_F(LongRun, TheCallTreeFollowsJumpsExceptionsSignalsAndDeepRecursion) {
+    record_run({"unusual-calls"}, {"--trace"});
+    auto calls = calls_under("unusual_calls");
+    for (const auto& [path, count] :
+         std::map<std::string, int>{{"jumper", 7}, {"with_longjmp", 11}, {"with_exception", 13}}) {
+        EXPECT_THAT(calls["unusual_calls;" + path + ";leaf"], testing::ElementsAre(10, 10 * (count + 1))) << path;
+    }
+    EXPECT_THAT(calls["unusual_calls;leaf"], testing::ElementsAre(10, 10 * 4));
+    EXPECT_EQ(calls["unusual_calls;dive;dive;dive"][0], 10);
+    EXPECT_EQ(
+        std::ranges::count_if(
+            calls, [](const auto& call) { return call.first.ends_with(";handler;leaf") && call.second[0] == 10; }),
+        1);
+}
+
+TEST_F(LongRun, WhatCannotWorkSaysWhy) {
+    EXPECT_THAT(memsample({"record", "--approximate", "--representative", "true"}).err, HasSubstr("don't go together"));
+    EXPECT_THAT(memsample({"record", "--approximate", "--reuse", "true"}).err, HasSubstr("don't go together"));
+    record_run({"calls", "1"}, {"--trace-function", "leaf"});
+    EXPECT_THAT(memsample({"report", session, "--view", "calls"}).out, HasSubstr("only a part was traced"));
+    EXPECT_THAT(memsample({"report", session, "--view", "code", "--tolerance", "5"}).err, HasSubstr("calls view"));
+    record_run({"calls", "1"}, {});
+    EXPECT_THAT(memsample({"report", session, "--view", "calls"}).out, HasSubstr("needs a trace"));
+}
+
+} // namespace
+} // namespace memsample::test
