@@ -22,8 +22,7 @@ void add_options(QCommandLineParser& parser) {
     parser.addOptions(
         {{{"h", "help"}, "Show this text."},
          {"version", "Show the version."},
-         {"view", "summary, heatmap, code, objects, phases, reuse, levels, overhead, heap, fields, sharing or source.",
-          "VIEW"},
+         {"view", "A view, as `memsample report --help` lists them.", "VIEW"},
          {"export", "Write the view (by default the heatmap) as .png, .svg, .pdf or .csv, and exit. Needs no display.",
           "FILE"},
          {"window", "Export the whole window, and not the view alone."},

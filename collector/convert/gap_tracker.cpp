@@ -6,7 +6,10 @@ namespace memsample {
 
 void GapTracker::add_loss(Id stream, const LostRecord& record, std::optional<std::uint32_t> cpu, std::uint64_t time) {
     // A loss is reported when there is room again. It began after the last sample that found room.
-    const std::uint64_t last = last_sample_[ring_of(cpu)];
+    // The sample that brings the report is timed just before it.
+    constexpr std::uint64_t one_interrupt = 100 * microsecond;
+    const std::size_t ring = ring_of(cpu);
+    const std::uint64_t last = time - last_sample_[ring] < one_interrupt ? sample_before_[ring] : last_sample_[ring];
     reported_lost_ += record.in_ring ? record.count : 0;
     if (record.count > 0) {
         writer_.add(

@@ -12,7 +12,9 @@ class GapTracker {
 public:
     explicit GapTracker(SessionWriter& writer) : writer_(writer) {}
 
-    void note_sample(std::optional<std::uint32_t> cpu, std::uint64_t time) { last_sample_[ring_of(cpu)] = time; }
+    void note_sample(std::optional<std::uint32_t> cpu, std::uint64_t time) {
+        sample_before_[ring_of(cpu)] = std::exchange(last_sample_[ring_of(cpu)], time);
+    }
     void add_loss(Id stream, const LostRecord& record, std::optional<std::uint32_t> cpu, std::uint64_t time);
     void add_throttle(Id stream, const ThrottleRecord& record, std::uint64_t time);
     /// `all_lost` is the kernel's own count of lost records, which also has those that it never got to report.
@@ -24,6 +26,7 @@ private:
 
     SessionWriter& writer_;
     std::array<std::uint64_t, max_rings> last_sample_{};
+    std::array<std::uint64_t, max_rings> sample_before_{};
     std::uint64_t reported_lost_ = 0;
     std::map<std::uint64_t, Gap> throttled_; ///< by the kernel's id for the event's instance
 };

@@ -165,7 +165,7 @@ std::uint64_t AgentLaunch::tick_period() const {
 }
 
 Stream AgentLaunch::stream(Id id) const {
-    const bool is_trace = options_.mode != agent::Mode::bursts;
+    const bool is_trace = agent::is_trace(options_.mode);
     return {.id = id,
             .source = is_trace ? Source::trace : Source::bursts,
             .unit = Unit::accesses,

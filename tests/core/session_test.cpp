@@ -91,7 +91,7 @@ TEST_F(SessionFile, ForeignAndNewerFilesAreNamedAsSuch) {
     EXPECT_THAT([&] { open(""); }, testing::ThrowsMessage<Error>(HasSubstr("is empty")));
     EXPECT_THAT([&] { open("time,address\n1,2\n"); },
                 testing::ThrowsMessage<Error>(HasSubstr("not a memsample session")));
-    bytes[offsetof(FileHeader, version)] = 2;
+    bytes[offsetof(FileHeader, version)] = format_version + 1;
     EXPECT_THAT([&] { open(bytes); }, testing::ThrowsMessage<Error>(HasSubstr("newer memsample")));
 }
 

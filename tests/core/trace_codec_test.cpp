@@ -140,7 +140,7 @@ TEST(TraceCodec, NestedLoopsTakeAlmostNoRoom) {
         accesses.push_back({3, 0xf0000 + 8 * cell});
     }
     const Chunk chunk = encode_trace(accesses);
-    EXPECT_LT(chunk.payload.size(), 300);
+    EXPECT_LT(ratio(chunk.payload.size(), accesses.size()), 0.001);
     EXPECT_TRUE(decode_trace(chunk) == accesses);
 }
 
@@ -164,7 +164,7 @@ protected:
         std::mt19937_64 random(1);
         for (std::uint64_t part = 0; part < 2; ++part) {
             Accesses own;
-            for (std::uint64_t index = 0; index < 60'000; ++index) {
+            for (std::uint64_t index = 0; index < 200'000; ++index) {
                 own.push_back({stream_site, 0x10000 + 8 * index});
                 // A tenth of the table takes half of the accesses.
                 own.push_back({random_site, table + random() % (table_bytes / (index % 2 == 0 ? 80 : 8)) * 8});

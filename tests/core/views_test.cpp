@@ -196,10 +196,12 @@ TEST(Views, AnEmptySessionStillHasItsColumnsAndSaysWhy) {
         EXPECT_THAT(out.str(), HasSubstr(view.name == "reuse"      ? "miss_ratio"
                                          : view.name == "overhead" ? "slowdown"
                                          : view.name == "heap"     ? "peak_bytes"
+                                         : view.name == "calls"    ? "accesses"
                                                                    : "samples"))
             << view.name;
         EXPECT_THAT(report.notes, testing::Contains(HasSubstr(view.name == "overhead" ? "memsample overhead"
                                                               : view.name == "heap"   ? "no allocations"
+                                                              : view.name == "calls"  ? "needs a trace"
                                                                                       : "slept")))
             << view.name;
     }

@@ -66,11 +66,14 @@ TEST_F(Analyses, OverheadComparesModesAndOtherToolsAndSavesASession) {
 using OldSessions = CliTest;
 
 TEST_F(OldSessions, EveryFixtureOpensWhole) {
-    const std::map<std::string, std::string> top_objects{
-        {"v1-timer.msample", "hot_table"},     {"v1-import.msample", "hot_table"},
-        {"v1-overhead.msample", "hot_table"},  {"v1-reuse.msample", "table"},
-        {"v2-trace.msample", "cells"},         {"v2-approximate.msample", "table"},
-        {"v2-representative.msample", "ring"}, {"v1-heap.msample", "make_node (blocks.c:54)"}};
+    const std::map<std::string, std::string> top_objects{{"v1-timer.msample", "hot_table"},
+                                                         {"v1-import.msample", "hot_table"},
+                                                         {"v1-overhead.msample", "hot_table"},
+                                                         {"v1-reuse.msample", "table"},
+                                                         {"v2-trace.msample", "cells"},
+                                                         {"v2-approximate.msample", "gather (long_runs.cpp:61)"},
+                                                         {"v2-representative.msample", "stencil (long_runs.cpp:32)"},
+                                                         {"v1-heap.msample", "make_node (blocks.c:54)"}};
     for (const fs::directory_entry& entry : fs::directory_iterator(source("tests/fixtures"))) {
         session = entry.path();
         EXPECT_EQ(view("summary")["complete"], true) << session;

@@ -119,7 +119,7 @@ TEST_F(LongRun, ARunWithNoPeriodHasWindowsAndAShortOneIsKeptWhole) {
 }
 
 TEST_F(LongRun, ThinnedSamplesStillCoverTheRun) {
-    record_run({"solver", "1500", "100000", "1500"}, {"--representative"});
+    record_run({"solver", "5000", "100000", "2000"}, {"--representative"});
     const Json summary = view("summary");
     EXPECT_GE(summary["windows"].size(), 2);
     EXPECT_NEAR(summary["sampled_s"].get<double>() / summary["user_s"].get<double>(), 1, 0.25);

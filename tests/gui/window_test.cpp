@@ -10,6 +10,7 @@
 #include <QMimeData>
 #include <QTest>
 #include <QThread>
+#include <QTreeWidget>
 #include <gmock/gmock.h>
 
 #include <unistd.h>
@@ -206,7 +207,8 @@ TEST_F(Window, EveryViewShowsSomethingOrSaysWhatWouldAndNamesStayText) {
         EXPECT_TRUE(!page.table().rows.empty() || notes.find("--source pebs") != std::string::npos ||
                     notes.find("memsample overhead") != std::string::npos ||
                     notes.find("no allocations") != std::string::npos ||
-                    notes.find("debug info") != std::string::npos || notes.find("between threads") != std::string::npos)
+                    notes.find("needs a trace") != std::string::npos || notes.find("debug info") != std::string::npos ||
+                    notes.find("between threads") != std::string::npos)
             << view.name;
     }
     for (const QLabel* label : window->findChildren<QLabel*>()) {
@@ -324,6 +326,20 @@ TEST_F(Window, TheRecordDialogShowsOutputStopsAndOpensTheResult) {
     ASSERT_TRUE(QTest::qWaitFor([&] { return window->session() != nullptr; }, 60'000));
     EXPECT_EQ(window->session()->workspace().profile()->tables().ending->status, 143U);
     EXPECT_FALSE(fs::exists(folder / "x"));
+}
+
+TEST_F(Window, TheCallTreeOpensAlongItsHeavyPathAndSelectsAFunction) {
+    window->show();
+    window->open(source("tests/fixtures/v2-trace.msample"), {"calls"});
+    wait_for_jobs();
+    auto& tree = part<QTreeWidget>("calls", "tree");
+    const QList<QTreeWidgetItem*> found = tree.findItems("main", Qt::MatchExactly | Qt::MatchRecursive);
+    ASSERT_EQ(found.size(), 1);
+    EXPECT_TRUE(found.front()->isExpanded());
+    EXPECT_EQ(found.front()->text(1), "1");
+    const QString callee = found.front()->child(0)->text(0);
+    Q_EMIT tree.itemActivated(found.front()->child(0), 0);
+    EXPECT_THAT(selection().function, HasSubstr(callee.section('(', 0, 0).toStdString()));
 }
 
 TEST_F(Window, ExportNeedsNoDisplayAndFollowsTheScaleFactor) {
