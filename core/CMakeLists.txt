@@ -1,4 +1,4 @@
-memsample_library(memsample_core support model trace store analysis calls report)
+memsample_library(memsample_core support model trace store join analysis calls report)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     target_compile_options(memsample_core PRIVATE -mpopcnt)
 endif()

@@ -8,7 +8,7 @@ namespace memsample {
 namespace {
 
 /// Causes are sentences, which a table would cut.
-void write_diagnosis(Report report, const Terminal& terminal) {
+void write_checkup(Report report, const Terminal& terminal) {
     const Table sources = std::exchange(report.table, {});
     write_text(std::cout, report, terminal);
     for (std::size_t row = 0; row < sources.rows.size(); ++row) {
@@ -40,13 +40,13 @@ int doctor_command(Arguments arguments) {
     if (const auto operands = options.parse(arguments); !operands.empty()) {
         throw UsageError("doctor takes no argument like '{}'", operands.front());
     }
-    const Diagnosis diagnosis = diagnose(Host{}, with_self_test);
+    const Checkup checkup = check_machine(Host{}, with_self_test);
     if (format == Format::text) {
-        write_diagnosis(diagnosis.report, stdout_terminal());
+        write_checkup(checkup.report, stdout_terminal());
     } else {
-        write_report(std::cout, diagnosis.report, format, {});
+        write_report(std::cout, checkup.report, format, {});
     }
-    return diagnosis.healthy ? 0 : 1;
+    return checkup.healthy ? 0 : 1;
 }
 
 } // namespace memsample

@@ -2,6 +2,7 @@
 #include "cli/console.hpp"
 #include "cli/session_options.hpp"
 #include "report/dump.hpp"
+#include "report/messages_view.hpp"
 
 #include <unistd.h>
 
@@ -24,17 +25,25 @@ int dump_command(Arguments arguments) {
                 [&](const std::string& text) { format = parse_enum<DumpFormat>(text); });
     options.add(0, "seed", "N", "For the addresses that an approximate trace makes up (1).",
                 [&](const std::string& text) { selection.seed = parse_whole(text, 0, UINT64_MAX); });
+    bool wants_messages = false;
+    options.add_flag(0, "messages", "Print the MPI calls of `record --mpi`, in place of the samples.", wants_messages);
     add_selection_options(options, selection);
     SearchPaths paths;
     options.heading("For a perf.data in place of a session");
     add_search_options(options, paths);
     std::ranges::move(options.parse(arguments), std::back_inserter(sessions));
 
-    const std::filesystem::path path = choose_session(sessions);
+    if (wants_messages && format != DumpFormat::csv) {
+        throw UsageError("--messages are written as csv only");
+    }
     Progress progress("memsample: dumping");
     const Job job = ::isatty(STDOUT_FILENO) != 0 ? Job{} : progress.job();
-    const auto profile = open_profile(path, paths, job);
-    const std::uint64_t left_out = dump_samples(std::cout, *profile, selection, format, job);
+    const auto profile = open_profile(choose_session(sessions, job), paths, job);
+    resolve_clock_time(selection, *profile);
+    if (wants_messages) {
+        dump_messages(std::cout, *profile, selection, job);
+    }
+    const std::uint64_t left_out = wants_messages ? 0 : dump_samples(std::cout, *profile, selection, format, job);
     progress.clear();
     if (const StreamChoice streams = fittest_streams(*profile, selection, Purpose::addresses); streams.is_windowed()) {
         say("this trace is representative: it has only some windows of the run, which CSV gives weights");

@@ -1,4 +1,5 @@
 #include "cli/commands.hpp"
+#include "store/output_file.hpp"
 #include "cli/console.hpp"
 #include "cli/perf_input.hpp"
 #include "cli/session_options.hpp"

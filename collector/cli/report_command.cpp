@@ -23,7 +23,8 @@ struct ReportRequest {
 ReportRequest parse_report_request(Arguments arguments) {
     Options options(
         "report [[-i] SESSION] [OPTION...]",
-        "Shows a session, by default the newest in this folder. With no --view, one screen says where to look first.",
+        "Shows a session, by default the newest in this folder. A folder, or several files, open as one run. With no "
+"--view, one screen says where to look first.",
         "  memsample report\n"
         "  memsample report --view objects --by line\n"
         "  memsample report app.msample --view code --object table --time 2,5\n"
@@ -39,7 +40,8 @@ ReportRequest parse_report_request(Arguments arguments) {
     options.add(0, "view", "VIEW", join(views, "; ") + ".",
                 [&](const std::string& text) { request.view = &find_view(text); });
     options.add(0, "by", "KEY[,KEY]",
-                "Group code or objects by function, line, instruction, module, object, thread or caller.",
+                "Group code or objects by function, line, instruction, module, object, thread or caller; and those or processes "
+"by process, command, user, cgroup or rank.",
                 [&](const std::string& text) {
                     std::ranges::transform(split(text, ','), std::back_inserter(request.query.by), parse_enum<Key>);
                 });
@@ -83,10 +85,10 @@ ReportRequest parse_report_request(Arguments arguments) {
         throw UsageError("--tolerance applies to the calls view, not to {}", request.view->name);
     }
     if (request.view == nullptr && (request.format != Format::text || !request.query.by.empty())) {
-        request.view = &find_view(request.query.by.empty() ? "summary" : "code");
+        request.view = &find_view(request.query.by.empty() ? "summary" : std::ranges::all_of(request.query.by, is_of_process) ? "processes" : "code");
     }
     if (!request.query.by.empty() && !request.view->takes_keys) {
-        throw UsageError("--by applies to the code and objects views, not to {}", request.view->name);
+        throw UsageError("--by applies to the code, objects and processes views, not to {}", request.view->name);
     }
     return request;
 }
@@ -96,10 +98,10 @@ ReportRequest parse_report_request(Arguments arguments) {
 int report_command(Arguments arguments) {
     constexpr std::size_t default_text_rows = 20;
     ReportRequest request = parse_report_request(arguments);
-    const std::filesystem::path path = choose_session(request.sessions);
     Progress progress("memsample: reading");
     const Job job = progress.job();
-    const auto profile = open_profile(path, request.paths, job, request.wrappers);
+    const auto profile = open_profile(choose_session(request.sessions, job), request.paths, job, request.wrappers);
+    resolve_clock_time(request.query.selection, *profile);
     const Terminal terminal = stdout_terminal();
     if (request.query.cache_bytes != 0 &&
         !is_exact(fittest_streams(*profile, request.query.selection, Purpose::addresses).source)) {

@@ -2,6 +2,7 @@
 
 #include "cli/console.hpp"
 #include "cli/perf_input.hpp"
+#include "join/join.hpp"
 #include "support/text.hpp"
 
 #include <sys/mman.h>
@@ -13,16 +14,6 @@ namespace memsample {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<fs::path> sessions_in(const fs::path& folder) {
-    std::vector<fs::path> sessions;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-        if (std::error_code ignored; entry.path().extension() == session_extension && entry.is_regular_file(ignored)) {
-            sessions.push_back(entry.path().lexically_normal());
-        }
-    }
-    return sessions;
-}
 
 fs::path existing_folder(const std::string& text) {
     if (std::error_code ignored; !fs::is_directory(text, ignored)) {
@@ -58,33 +49,33 @@ void add_wrapper_option(Options& options, std::vector<std::string>& wrappers) {
                 });
 }
 
-fs::path choose_session(const std::vector<std::string>& operands) {
-    if (operands.size() > 1) {
-        throw UsageError("name one session, not both {} and {}", operands[0], operands[1]);
+std::vector<RunFile> choose_session(const std::vector<std::string>& operands, const Job& job) {
+    if (operands.size() == 1 && operands.front() == "-") {
+        return {{"-"}};
     }
-    if (std::error_code ignored; !operands.empty() && !fs::is_directory(operands.front(), ignored)) {
-        return operands.front();
+    if (std::error_code ignored; operands.size() == 1 && !fs::is_directory(operands.front(), ignored)) {
+        return {{operands.front()}};
     }
-    const std::vector<fs::path> sessions = sessions_in(operands.empty() ? "." : operands.front());
+    if (!operands.empty()) {
+        return files_of_one_run({operands.begin(), operands.end()}, job);
+    }
+    const std::vector<fs::path> sessions = sessions_in(".");
     if (sessions.empty()) {
-        throw Error("there is no {} file in {}; make one with `memsample record COMMAND`", session_extension,
-                    operands.empty() ? "this folder" : operands.front());
+        throw Error("there is no {} file in this folder; make one with `memsample record COMMAND`", session_extension);
     }
-    if (!operands.empty() && sessions.size() > 1) {
-        throw Error("{} holds {} sessions; name one of them", operands.front(), sessions.size());
-    }
-    fs::path newest =
+    const fs::path newest =
         std::ranges::max(sessions, {}, [](const fs::path& path) { return std::pair(fs::last_write_time(path), path); });
     if (sessions.size() > 1) {
         say(fmt::format("reading {}, the newest session here", newest.string()));
     }
-    return newest;
+    return {{newest}};
 }
 
-std::unique_ptr<Profile> open_profile(const fs::path& path, const SearchPaths& paths, const Job& job,
+std::unique_ptr<Profile> open_profile(const std::vector<RunFile>& files, const SearchPaths& paths, const Job& job,
                                       const std::vector<std::string>& wrappers) {
+    const fs::path& path = files.front().path;
     if (std::error_code ignored; path != "-" && !fs::is_fifo(path, ignored)) {
-        if (File file = File::open(path); !looks_like_perf_data(file.read_at(0, 8))) {
+        if (File file = join_run(files, job); !looks_like_perf_data(file.read_at(0, 8))) {
             return std::make_unique<Profile>(std::move(file), path.string(), job, wrappers);
         }
     }

@@ -4,6 +4,7 @@
 
 #include "analysis/selection.hpp"
 #include "cli/options.hpp"
+#include "join/run_files.hpp"
 #include "names/file_finder.hpp"
 #include "store/session_writer.hpp"
 
@@ -13,10 +14,10 @@ void add_selection_options(Options& options, Selection& selection);
 void add_search_options(Options& options, SearchPaths& paths);
 void add_wrapper_option(Options& options, std::vector<std::string>& wrappers);
 
-/// The session that the operands name, or else the newest one in the current folder.
-std::filesystem::path choose_session(const std::vector<std::string>& operands);
+/// The files of the run that the operands name, or else the newest one in the current folder.
+std::vector<RunFile> choose_session(const std::vector<std::string>& operands, const Job& job);
 /// A perf.data is imported on the way, into memory.
-std::unique_ptr<Profile> open_profile(const std::filesystem::path& path, const SearchPaths& paths, const Job& job,
+std::unique_ptr<Profile> open_profile(const std::vector<RunFile>& files, const SearchPaths& paths, const Job& job,
                                       const std::vector<std::string>& wrappers = {});
 
 /// Samples, losses and size, in a few words.

@@ -3,6 +3,8 @@
 #include "cli/session_options.hpp"
 #include "names/add_names.hpp"
 
+#include <set>
+
 namespace memsample {
 
 int symbolize_command(Arguments arguments) {
@@ -13,20 +15,28 @@ int symbolize_command(Arguments arguments) {
                     "  DEBUGINFOD_URLS=https://debuginfod.example.org memsample symbolize app.msample\n");
     SearchPaths paths;
     add_search_options(options, paths);
-    const std::filesystem::path path = choose_session(options.parse(arguments));
+    const std::vector<RunFile> files = choose_session(options.parse(arguments), {});
 
     Progress progress("memsample: looking up names");
-    const AddedNames added = add_names(path, paths, progress.job());
-    progress.clear();
-    for (const std::string& note : added.notes) {
-        say(note);
+    AddedNames total;
+    std::set<std::string> said;
+    for (const RunFile& file : files) {
+        AddedNames added = add_names(file.path, paths, progress.job());
+        progress.clear();
+        for (const Module& module : added.still_missing) {
+            added.notes.push_back(fmt::format("no debug info for {} (build id {})", module.path,
+                                              module.build_id.empty() ? "unknown" : module.build_id));
+        }
+        for (const std::string& note : added.notes) {
+            if (said.insert(note).second) {
+                say(note);
+            }
+        }
+        total.sites += added.sites;
+        total.variables += added.variables;
     }
-    for (const Module& module : added.still_missing) {
-        say(fmt::format("no debug info for {} (build id {})", module.path,
-                        module.build_id.empty() ? "unknown" : module.build_id));
-    }
-    say(fmt::format("added names for {} instructions and {} variables", format_count(added.sites),
-                    format_count(added.variables)));
+    say(fmt::format("added names for {} instructions and {} variables", format_count(total.sites),
+                    format_count(total.variables)));
     return 0;
 }
 

@@ -63,7 +63,7 @@ void put_machine(Report& report, const SystemRoot& root) {
 
 } // namespace
 
-Diagnosis diagnose(const Host& host, bool with_self_test) {
+Checkup check_machine(const Host& host, bool with_self_test) {
     std::vector<SourceState> states;
     states.reserve(recordable_sources.size());
     for (const Source source : recordable_sources) {
@@ -72,8 +72,8 @@ Diagnosis diagnose(const Host& host, bool with_self_test) {
     const auto best = std::ranges::find_if(states, &SourceState::works);
     const bool passed =
         std::ranges::all_of(states, [](const SourceState& state) { return !state.verdict || state.verdict->passed; });
-    Diagnosis diagnosis{{.view = "doctor"}, best != states.end() && passed};
-    Report& report = diagnosis.report;
+    Checkup checkup{{.view = "doctor"}, best != states.end() && passed};
+    Report& report = checkup.report;
     put_machine(report, host.root);
     report.facts.put("default_source", "record uses", Style::text,
                      known_if(best != states.end(), best != states.end() ? name_of(best->source) : ""));
@@ -82,7 +82,7 @@ Diagnosis diagnose(const Host& host, bool with_self_test) {
     report.facts.put("agent", "--reuse and --trace", Style::text,
                      no_agent.empty() ? "available" : "unavailable: " + no_agent);
     report.facts.put("self_test", "self-test", Style::text,
-                     known_if(with_self_test, std::string(diagnosis.healthy ? "passed" : "failed")));
+                     known_if(with_self_test, std::string(checkup.healthy ? "passed" : "failed")));
     report.table = Table::of(states, [](Table& table, const SourceState& state) {
         table.put("source", "source", Style::text, name_of(state.source));
         table.put("works", "", Style::text, state.works);
@@ -93,7 +93,7 @@ Diagnosis diagnose(const Host& host, bool with_self_test) {
                            std::string(state.verdict && state.verdict->passed ? "passed" : "failed")));
         table.put("evidence", "evidence", Style::text, known(state.verdict.value_or(Verdict{}).evidence));
     });
-    return diagnosis;
+    return checkup;
 }
 
 } // namespace memsample

@@ -5,11 +5,11 @@
 
 namespace memsample {
 
-struct Diagnosis {
+struct Checkup {
     Report report;        ///< a row for each source, with the machine beside them
     bool healthy = false; ///< a source works, and none that works failed its self-test
 };
 
-Diagnosis diagnose(const Host& host, bool with_self_test);
+Checkup check_machine(const Host& host, bool with_self_test);
 
 } // namespace memsample

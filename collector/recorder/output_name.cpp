@@ -1,5 +1,6 @@
 #include "recorder/output_name.hpp"
 
+#include "store/output_file.hpp"
 #include "os/machine.hpp"
 #include "store/session_writer.hpp"
 

@@ -92,8 +92,19 @@ void append_identity(std::string& identity, const CodePlace& place, bool with_li
 std::string identity_of(const Tables& tables, const Group& cell, const std::vector<Key>& keys) {
     std::string identity;
     const Site& site = tables.sites[cell.site];
+    const Id process_id = tables.threads[cell.thread].process;
+    const Process& process = tables.processes[process_id];
     for (const Key key : keys) {
         switch (key) {
+        case Key::process:
+        case Key::rank:
+            identity += fmt::format("{} ", key == Key::rank ? process.rank_plus_one : process_id);
+            break;
+        case Key::command:
+        case Key::user:
+        case Key::cgroup:
+            identity += (key == Key::command ? process.command : key == Key::user ? process.user : process.cgroup) + '\0';
+            break;
         case Key::function:
         case Key::line:
             append_identity(identity, place_of(tables, cell.site), key == Key::line);
@@ -160,7 +171,7 @@ Breakdown::Breakdown(const Profile& profile, const Selection& selection, const s
     : profile_(profile), streams_(fittest_streams(profile, selection)) {
     const Tables& tables = profile.tables();
     const auto has_key = [&](Key key) { return std::ranges::find(keys, key) != keys.end(); };
-    const bool by_thread = has_key(Key::thread);
+    const bool by_thread = has_key(Key::thread) || std::ranges::any_of(keys, is_of_process);
     const bool by_caller = has_key(Key::caller);
     const StreamChoice densest = fittest_streams(profile, selection, Purpose::addresses);
     // A preview of a trace is from scattered chunks, which have no distances.

@@ -6,10 +6,15 @@
 
 namespace memsample {
 
-enum class Key : std::uint8_t { function, line, instruction, module, object, thread, caller };
+enum class Key : std::uint8_t { function, line, instruction, module, object, thread, caller, process, command, user, cgroup, rank };
 template <> struct EnumNames<Key> {
-    static constexpr std::array names{"function", "line", "instruction", "module", "object", "thread", "caller"};
+    static constexpr std::array names{"function", "line", "instruction", "module", "object", "thread", "caller", "process", "command", "user", "cgroup", "rank"};
 };
+
+/// Whether all of a process's samples agree in it.
+constexpr bool is_of_process(Key key) {
+    return key >= Key::process;
+}
 
 /// The samples that agree in every key.
 struct Group {

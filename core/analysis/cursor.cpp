@@ -80,10 +80,7 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
     if (tables.streams.size() > 32 || std::ranges::any_of(profile.session().sample_chunks(), mixes_streams)) {
         add_filter(Field::stream, std::move(stream_passes));
     }
-    add_filter(Field::thread, ids_passing(tables.threads.size(), [&](std::size_t id) {
-                   return (!selection.pid || profile.pid_of(id) == *selection.pid) &&
-                          (!selection.tid || tables.threads[id].tid == *selection.tid);
-               }));
+    add_filter(Field::thread, selected_threads(tables, selection));
     if (selection.kind) {
         add_filter(Field::site, ids_passing(tables.sites.size(),
                                             [&](std::size_t id) { return tables.sites[id].kind == *selection.kind; }));

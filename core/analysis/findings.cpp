@@ -28,8 +28,8 @@ std::string missed_time_text(const Coverage& coverage, const Ending& ending, boo
 } // namespace
 
 std::string lost_heap_text(std::uint64_t events) {
-    return fmt::format("{} allocations and frees were lost, because the recorder fell behind or too many threads ran "
-                       "at once; the heap's figures are off by those.",
+    return fmt::format("{} allocations, frees or MPI calls were lost, because the recorder fell behind or too many threads ran "
+                       "at once; their figures are off by those.",
                        format_count(events));
 }
 
@@ -104,10 +104,11 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
     if (summary.coverage && summary.coverage->missed() > std::max(noticeable_time, summary.coverage->expected / 5)) {
         findings.push_back({"unsampled-time", missed_time_text(*summary.coverage, ending, lost > 0 || !whole)});
     }
-    if (ending.system_time > std::max(noticeable_time, ending.user_time / 3)) {
+    if (ending.system_time > std::max(noticeable_time, ending.user_time / 3) &&
+        std::ranges::none_of(tables.streams, &Stream::has_kernel)) {
         findings.push_back(
             {"kernel-time",
-             fmt::format("{} of the CPU time ({}) was in the kernel, which is not sampled.",
+             fmt::format("{} of the CPU time ({}) was in the kernel, which is not sampled without --kernel.",
                          format_percent(ratio(ending.system_time, ending.system_time + ending.user_time)),
                          nanoseconds_text(ending.system_time))});
     }

@@ -42,6 +42,11 @@ void Footprint::Visits::make_room() {
 }
 
 std::optional<std::uint64_t> Footprint::estimate() const {
+    const std::optional<Resolved> resolved = resolve();
+    return resolved ? std::optional(resolved->bytes) : std::nullopt;
+}
+
+std::optional<Footprint::Resolved> Footprint::resolve() const {
     constexpr double enough_repeats = 12;
     for (std::size_t index = 0; index < granule_bits.size(); ++index) {
         const Visits& visits = granules_[index];
@@ -63,8 +68,11 @@ std::optional<std::uint64_t> Footprint::estimate() const {
         // Chao's estimator: granules seen once and twice tell how many were not seen at all.
         const double granules = static_cast<double>(visits.used) + once * (once - 1) / (2 * (twice + 1));
         const double kept_fraction = static_cast<double>(visits.threshold) / 0x1p64;
-        const double bytes = std::ldexp(std::round(granules / kept_fraction), static_cast<int>(granule_bits[index]));
-        return bytes < static_cast<double>(span()) ? static_cast<std::uint64_t>(bytes) : span();
+        const auto bytes_in = [&](double count) {
+            const double bytes = std::ldexp(std::round(count / kept_fraction), static_cast<int>(granule_bits[index]));
+            return bytes < static_cast<double>(span()) ? static_cast<std::uint64_t>(bytes) : span();
+        };
+        return Resolved{bytes_in(granules), bytes_in(static_cast<double>(visits.used)), std::uint64_t{1} << granule_bits[index]};
     }
     return std::nullopt;
 }

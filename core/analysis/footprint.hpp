@@ -28,6 +28,14 @@ public:
 
     /// Bytes, to the finest granule in which samples repeat; none if they are too few to tell.
     std::optional<std::uint64_t> estimate() const;
+
+    struct Resolved {
+        std::uint64_t bytes = 0;
+        std::uint64_t seen_bytes = 0; ///< in the granules that samples did fall in
+        std::uint64_t granule = 0;
+    };
+    /// The estimate, with what it rests on.
+    std::optional<Resolved> resolve() const;
     /// From the lowest cache line seen to the end of the highest.
     std::uint64_t span() const { return low_ > high_ ? 0 : (high_ | 63) - (low_ & ~std::uint64_t{63}) + 1; }
 

@@ -4,6 +4,9 @@
 #include "analysis/heatmap.hpp"
 #include "analysis/phases.hpp"
 #include "model/outcome.hpp"
+#include "support/clock_time.hpp"
+
+#include <fnmatch.h>
 
 #include <algorithm>
 
@@ -22,6 +25,23 @@ template <class Parse> Range parse_range(std::string_view text, std::string_view
         throw Error("the range '{}' does not end after its start", text);
     }
     return range;
+}
+
+bool is_in_cgroup(const std::string& path, std::string_view given) {
+    const std::string wanted = (std::filesystem::path("/") / given / "").lexically_normal().parent_path();
+    const auto matches = [&](const std::string& glob) { return ::fnmatch(glob.c_str(), path.c_str(), FNM_LEADING_DIR) == 0; };
+    // systemd's names have backslashes, which a glob would swallow.
+    return (wanted == "/" ? path == "/" : (path + "/").starts_with(wanted + "/")) || matches(wanted) ||
+           (!given.starts_with('/') && matches("*" + wanted));
+}
+
+bool is_selected(const Process& process, const Selection& selection) {
+    return selection.pid.value_or(process.pid) == process.pid &&
+           (selection.ranks.empty() || std::ranges::binary_search(selection.ranks, process.rank_plus_one - 1)) &&
+           (selection.user.empty() || selection.user == process.user) &&
+           (selection.cgroup.empty() || is_in_cgroup(process.cgroup, selection.cgroup)) &&
+           (selection.command.empty() || selection.command == process.command ||
+            ::fnmatch(selection.command.c_str(), process.command.c_str(), 0) == 0);
 }
 
 int fitness(Source source, Purpose purpose) {
@@ -61,6 +81,58 @@ Share StreamChoice::share_of(double weight, const Tally& whole) const {
 
 Range parse_time_range(std::string_view text) {
     return parse_range(text, "1.5,3 or 200ms,1s", [](std::string_view end) { return parse_duration(end, second); });
+}
+
+void select_time(Selection& selection, std::string_view text) {
+    if (!ClockTime::is_meant_by(text)) {
+        selection.time = parse_time_range(text);
+        return;
+    }
+    // Only the form can be checked before a session is open.
+    parse_range(text, "14:05,14:10", [order = std::uint64_t{0}](std::string_view end) mutable {
+        ClockTime::is_meant_by(end) ? ClockTime(end).wall_time(0, 0) : parse_duration(end, second);
+        return ++order;
+    });
+    selection.clock_time = text;
+}
+
+void resolve_clock_time(Selection& selection, const Profile& profile) {
+    if (selection.clock_time.empty()) {
+        return;
+    }
+    const Run& run = profile.tables().run;
+    if (run.wall_time == 0) {
+        throw Error("this session has no wall clock; give --time in seconds from its start");
+    }
+    const std::uint64_t start = run.wall_time - (run.start_time - profile.session().start_time());
+    const std::uint64_t end = start + profile.duration();
+    const std::string text = std::exchange(selection.clock_time, {});
+    const Range wall = parse_range(text, "14:05,14:10", [&, from = start](std::string_view given) mutable {
+        const std::uint64_t time = ClockTime::is_meant_by(given) ? ClockTime(given).wall_time(from, std::max(from, end))
+                                                                 : start + parse_duration(given, second);
+        from = std::max(from, time);
+        return time;
+    });
+    if (wall.end <= start || wall.begin > end) {
+        throw Error("{} is outside the recording, which ran from {} to {}", text, format_clock_time(start),
+                    format_clock_time(end));
+    }
+    selection.time = {wall.begin - std::min(wall.begin, start), wall.end == UINT64_MAX ? wall.end : wall.end - start};
+}
+
+std::vector<char> selected_threads(const Tables& tables, const Selection& selection) {
+    std::vector<char> processes(tables.processes.size());
+    for (std::size_t id = 0; id < processes.size(); ++id) {
+        processes[id] = is_selected(tables.processes[id], selection) ? 1 : 0;
+    }
+    std::vector<char> threads(tables.threads.size());
+    for (std::size_t id = 0; id < threads.size(); ++id) {
+        const Thread& thread = tables.threads[id];
+        threads[id] = selection.tid.value_or(thread.tid) == thread.tid
+                          ? processes[thread.process < processes.size() ? thread.process : 0]
+                          : char{0};
+    }
+    return threads;
 }
 
 Range parse_address_range(std::string_view text) {

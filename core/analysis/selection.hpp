@@ -14,7 +14,12 @@ namespace memsample {
 struct Selection {
     std::optional<std::uint32_t> pid;
     std::optional<std::uint32_t> tid;
+    std::vector<std::uint32_t> ranks; ///< sorted; empty for all
+    std::string user;
+    std::string cgroup;        ///< a glob, or a path that stands for those below it too
+    std::string command;       ///< a glob
     std::optional<Range> time; ///< nanoseconds into the recording
+    std::string clock_time;    ///< a range with a time of day, until resolve_clock_time turns it into `time`
     std::optional<Range> address;
     std::string function;           ///< a glob, tried on every function of the inline chain
     std::optional<LineRange> lines; ///< tried on every frame of the inline chain
@@ -33,6 +38,12 @@ struct Selection {
 
 /// `A,B` in seconds or with units; either may be left out.
 Range parse_time_range(std::string_view text);
+/// Sets `time`, or `clock_time` if an end is a time of day.
+void select_time(Selection& selection, std::string_view text);
+/// Throws if the session has no wall clock, or the range lies outside it.
+void resolve_clock_time(Selection& selection, const Profile& profile);
+/// For each thread, whether the selection allows it.
+std::vector<char> selected_threads(const Tables& tables, const Selection& selection);
 /// `A,B` in hexadecimal.
 Range parse_address_range(std::string_view text);
 /// Level names with commas between them.

@@ -102,7 +102,9 @@ Summary summarise(const Profile& profile, const Selection& selection, const Job&
     summary.cost = tables.ending ? estimated_cost(*tables.ending) : std::nullopt;
     if (tables.ending && tables.ending->has_usage && timer_time && selection.preview_samples == 0) {
         const bool paused = std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0;
-        summary.coverage = {*timer_time, paused ? tables.ending->watched_time : tables.ending->user_time, paused};
+        const bool has_kernel = std::ranges::any_of(tables.streams, &Stream::has_kernel);
+        const std::uint64_t cpu_time = tables.ending->user_time + (has_kernel ? tables.ending->system_time : 0);
+        summary.coverage = {*timer_time, paused ? tables.ending->watched_time : cpu_time, paused};
     }
     return summary;
 }

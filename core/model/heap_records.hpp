@@ -66,11 +66,12 @@ struct BlockOwner {
     std::int64_t offset = 0;
 };
 
-/// Of the mappings that a region lies in, at the last look.
+/// Of the mappings that a region lies in, at one look.
 struct Residency {
     Id id = 0; ///< the region's
     std::uint64_t resident_bytes = 0;
     std::uint64_t huge_bytes = 0;
+    std::uint64_t time = 0; ///< 0 if unknown
 };
 
 } // namespace memsample

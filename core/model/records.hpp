@@ -76,6 +76,24 @@ struct Run {
     std::uint64_t wall_time = 0; ///< CLOCK_REALTIME at start_time; 0 if unknown
     std::uint32_t cpus = 0;
     bool imported = false;
+    std::string target;              ///< what was attached to, in words; empty if a command was launched
+    std::uint32_t rank_plus_one = 0; ///< in an MPI job; 0 outside one
+    std::uint32_t ranks = 0;         ///< of the job; 0 if unknown
+    std::string job;                 ///< equal in all the ranks of one launch; may be empty
+    std::uint32_t sequence = 0;      ///< among rotated files, from 1; 0 if there is only one
+
+    const std::string& subject() const { return target.empty() ? command : target; }
+};
+
+/// One of the files that were joined into this session.
+struct Part {
+    std::string name;
+    std::string host;
+    std::uint32_t rank_plus_one = 0;
+    std::uint32_t sequence = 0;
+    std::uint64_t start_time = 0;
+    std::uint64_t end_time = 0;
+    std::string warning; ///< what is missing from it; empty if it is whole
 };
 
 struct Ending {
@@ -114,6 +132,7 @@ struct Stream {
     std::uint32_t min_latency = 0; ///< loads faster than this many cycles are not sampled
     std::string filter;            ///< the options that limit a trace
     Reduction reduction = Reduction::none;
+    bool has_kernel = false; ///< kernel code is sampled too
 };
 
 /// A stretch in which samples are missing.
@@ -206,6 +225,10 @@ struct Process {
     Id parent = 0;
     std::uint64_t start_time = 0;
     std::string command;
+    std::string user; ///< a name, or else a number; empty if unknown
+    std::string cgroup;
+    std::uint32_t rank_plus_one = 0;
+    std::string host; ///< only where several were joined
 };
 
 struct Thread {
@@ -240,6 +263,7 @@ struct Region {
     Id call = 0;             ///< that allocated it
     std::uint64_t birth = 0; ///< of a block, in microseconds
     std::uint64_t death = 0; ///< likewise; 0 while it lives
+    std::uint64_t offset = 0; ///< of `start`, in its file or shared memory
 };
 
 /// An instruction, and the way in which it touched memory.

@@ -168,7 +168,9 @@ Report code_report(const Profile& profile, const Breakdown& breakdown, const std
         put_share(table, group.tally, breakdown.total(), breakdown.streams());
         put_outcomes(table, group.tally, breakdown.total());
         put_code(table, profile.tables(), group, keys, "");
-        if (has_any(keys, {Key::thread})) {
+        if (std::ranges::any_of(keys, is_of_process)) {
+            put_process(table, profile.tables(), group.thread, keys);
+        } else if (has_any(keys, {Key::thread})) {
             table.put("pid", "pid", Style::number, std::uint64_t{profile.pid_of(group.thread)});
         }
         put_thread_and_caller(table, profile, group, keys);
@@ -203,7 +205,11 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
         table.put("share_of_all", "", Style::share, ratio(group.tally.weight, breakdown.total().weight));
         put_outcomes(table, group.tally, breakdown.attributed());
         put_object(table, profile, breakdown, group);
-        table.put("pid", pids.size() > 2 ? "pid" : "", Style::number, known(pid_of(group)));
+        if (std::ranges::any_of(keys, is_of_process)) {
+            put_process(table, tables, group.thread, keys);
+        } else {
+            table.put("pid", pids.size() > 2 ? "pid" : "", Style::number, known(pid_of(group)));
+        }
         if (by_code) {
             put_code(table, tables, group, keys, "code_");
         } else {

@@ -10,4 +10,6 @@ namespace memsample {
 Report code_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys);
 Report objects_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys);
 
+Report processes_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys);
+
 } // namespace memsample

@@ -20,7 +20,8 @@ std::string meaning_of(const Profile& profile, const StreamChoice& choice) {
             : "";
     switch (choice.source) {
     case Source::timer:
-        return "Source timer: shares are of user CPU time spent at an access. They are not miss counts.";
+        return fmt::format("Source timer: shares are of {}CPU time spent at an access. They are not miss counts.",
+                           std::ranges::any_of(profile.tables().streams, &Stream::has_kernel) ? "" : "user ");
     case Source::faults:
         return "Source faults: shares are of page faults, which are mostly first touches of a page.";
     case Source::pebs:
@@ -105,6 +106,19 @@ void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
               known_if(part.tlb_weight > 0, ratio(part.tlb_miss_weight, part.tlb_weight)));
     table.put("hitm", "", Style::count, known_if(whole.has_levels(), part.hitm));
     table.put("locked", "", Style::count, known_if(whole.has_levels(), part.locked));
+}
+
+void put_process(Table& table, const Tables& tables, Id thread, const std::vector<Key>& keys) {
+    const Process& process = tables.processes[tables.threads[thread].process];
+    const bool is_one = std::ranges::count(keys, Key::process) > 0;
+    const auto is_fixed = [&](Key key) { return is_one || std::ranges::count(keys, key) > 0; };
+    table.put("pid", "pid", Style::number, known_if(is_one, std::uint64_t{process.pid}));
+    table.put("command", "command", Style::text, known(is_fixed(Key::command) ? process.command : ""));
+    table.put("rank", "rank", Style::number,
+              known_if(is_fixed(Key::rank) && process.rank_plus_one != 0, std::uint64_t{process.rank_plus_one - 1}));
+    table.put("host", "host", Style::text, known(is_fixed(Key::rank) ? process.host : ""));
+    table.put("user", "user", Style::text, known(is_fixed(Key::user) ? process.user : ""));
+    table.put("cgroup", "cgroup", Style::text, known(is_fixed(Key::cgroup) ? process.cgroup : ""));
 }
 
 void describe_streams(Report& report, const Profile& profile, const StreamChoice& choice) {

@@ -30,6 +30,9 @@ void put_latency(Table& table, const Tally& part, const Tally& whole);
 /// Latency, and the shares of memory levels. Unknown unless the hardware gave them.
 void put_outcomes(Table& table, const Tally& part, const Tally& whole);
 
+/// What all the samples of a group share, given that they agree in `keys`: pid, command, rank, user and cgroup.
+void put_process(Table& table, const Tables& tables, Id thread, const std::vector<Key>& keys);
+
 /// Names the streams beside the table, and says in the notes what their samples mean.
 void describe_streams(Report& report, const Profile& profile, const StreamChoice& choice);
 /// Why a view is empty.

@@ -3,6 +3,7 @@
 #include "analysis/diagnosis.hpp"
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
+#include "report/ranks_view.hpp"
 
 #include <fmt/chrono.h>
 
@@ -54,6 +55,11 @@ void put_run_facts(Table& facts, const Profile& profile, const Summary& summary)
     const Tables& tables = profile.tables();
     const Ending ending = tables.ending.value_or(Ending{});
     facts.put("command", "command", Style::text, known(tables.run.command));
+    facts.put("target", "target", Style::text, known(tables.run.target));
+    facts.put("rank", "rank", Style::number,
+              known_if(tables.run.rank_plus_one != 0, std::uint64_t{tables.run.rank_plus_one - 1}));
+    facts.put("ranks", "ranks", Style::count, known(tables.run.ranks));
+    facts.put("files", "files", Style::count, known(tables.parts.size()));
     facts.put("started", "started", Style::text, known(date_text(tables.run.wall_time)));
     facts.put("host", "host", Style::text, known(tables.run.host));
     facts.put("cpu", "CPU", Style::text, known(tables.run.cpu_model));
@@ -176,12 +182,20 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
     constexpr std::size_t default_rows = 5;
     // The two passes share nothing but the file.
     auto counting = std::async(std::launch::async, [&] { return summarise(profile, query.selection, {job.stop}); });
-    const Breakdown breakdown(profile, query.selection, {Key::object}, job, query.cache_bytes);
+    const bool is_of_many = !profile.tables().run.target.empty() && profile.tables().processes.size() > 2;
+    const Breakdown breakdown(profile, query.selection,
+                              is_of_many ? std::vector{Key::object, Key::process} : std::vector{Key::object}, job,
+                              query.cache_bytes);
     // A trace is too long to search for sharing unasked.
     const bool may_share = profile.tables().threads.size() > 2 && breakdown.streams().source != Source::trace &&
                            breakdown.streams().source != Source::faults;
     Diagnosis diagnosis =
         diagnose(profile, breakdown, may_share ? find_sharing(profile, query.selection, job) : Sharing{});
+    if (ranks_in(profile.tables()).size() > 2) {
+        if (const auto outliers = outlier_finding(cluster_ranks(profile, query.selection, job))) {
+            diagnosis.findings.insert(diagnosis.findings.begin(), *outliers);
+        }
+    }
     const Summary summary = counting.get();
     const std::vector<std::string> left_out = rank_findings(diagnosis.findings, blind_spots(profile, summary));
     Overview overview{overview_heading(profile, breakdown),
@@ -198,6 +212,10 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
             top_of(code_report(profile, breakdown, {Key::line}), query.top.value_or(default_rows), overview.notes);
         overview.objects =
             top_of(objects_report(profile, breakdown, {Key::object}), query.top.value_or(default_rows), overview.notes);
+        if (is_of_many) {
+            overview.processes = top_of(processes_report(profile, breakdown, {Key::process}),
+                                        query.top.value_or(default_rows), overview.notes);
+        }
     } else if (std::ranges::count(overview.findings, "no-samples", &Finding::kind) == 0) {
         overview.notes.push_back(no_samples_note(profile, query.selection));
     }
@@ -211,14 +229,14 @@ Report summary_view(const Profile& profile, const Query& query, const Job& job) 
 void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
                    const Job& job) {
     Overview overview = make_overview(profile, query, job);
-    out << fitted(profile.tables().run.command, terminal.width) << '\n' << overview.heading << '\n';
+    out << fitted(profile.tables().run.subject(), terminal.width) << '\n' << overview.heading << '\n';
     out << '\n';
     write_paragraph(out, "", overview.verdict, terminal);
     out << (overview.findings.empty() ? "" : "\nLook first\n");
     for (const Finding& finding : overview.findings) {
         write_paragraph(out, "* ", finding.in_full(), terminal);
     }
-    for (const auto& [title, table] : {std::pair("Code", &overview.code), std::pair("Objects", &overview.objects)}) {
+    for (const auto& [title, table] : {std::pair("Processes", &overview.processes), std::pair("Code", &overview.code), std::pair("Objects", &overview.objects)}) {
         if (!table->rows.empty()) {
             out << '\n' << title << '\n';
             write_text_table(out, *table, terminal);

@@ -13,6 +13,7 @@ struct Overview {
     Report summary;
     Table code; ///< the top rows, with only their main columns shown
     Table objects;
+    Table processes; ///< empty unless the session is of a machine, or of several running processes
     std::vector<std::string> notes;
 };
 

@@ -19,6 +19,11 @@ std::span<const View> all_views() {
         View{"reuse", "the miss ratio by cache size", reuse_view},
         View{"calls", "a trace's tree of calls, with their accesses", calls_view, nullptr, false, true},
         View{"source", "the text of the heaviest lines", source_view},
+        View{"processes", "processes, commands, users or cgroups", processes_view, nullptr, true, true},
+        View{"mappings", "large mappings by offset, and their hot bytes against the resident ones", mappings_view,
+             nullptr, false, true},
+        View{"ranks", "MPI ranks, clustered by behaviour", ranks_view, nullptr, false, true},
+        View{"messages", "MPI calls, with peer, size and buffer", messages_view, nullptr, false, true},
         View{"overhead", "what recording cost", overhead_view},
     };
     return views;

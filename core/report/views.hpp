@@ -48,6 +48,10 @@ Report phases_view(const Profile& profile, const Query& query, const Job& job);
 Report reuse_view(const Profile& profile, const Query& query, const Job& job);
 Report calls_view(const Profile& profile, const Query& query, const Job& job);
 Report source_view(const Profile& profile, const Query& query, const Job& job);
+Report processes_view(const Profile& profile, const Query& query, const Job& job);
+Report mappings_view(const Profile& profile, const Query& query, const Job& job);
+Report ranks_view(const Profile& profile, const Query& query, const Job& job);
+Report messages_view(const Profile& profile, const Query& query, const Job& job);
 Report overhead_view(const Profile& profile, const Query& query, const Job& job);
 
 void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,

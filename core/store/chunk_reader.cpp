@@ -46,7 +46,11 @@ std::optional<ChunkEntry> ChunkReader::header_at(std::uint64_t offset) const {
 }
 
 Bytes ChunkReader::read_payload(const ChunkEntry& entry) const {
-    Bytes chunk = file_.read_at(entry.offset, chunk_header_size + entry.payload_size);
+    return memsample::read_payload(file_, entry);
+}
+
+Bytes read_payload(const File& file, const ChunkEntry& entry) {
+    Bytes chunk = file.read_at(entry.offset, chunk_header_size + entry.payload_size);
     const auto header = parse_chunk_header(chunk, entry.offset);
     if (!header || header->kind != entry.kind || header->rows != entry.rows ||
         chunk.size() != chunk_header_size + header->payload_size || !payload_is_intact(chunk)) {

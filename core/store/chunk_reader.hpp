@@ -35,4 +35,7 @@ private:
     std::uint64_t skipped_bytes_ = 0;
 };
 
+/// Throws FormatError if the chunk is damaged.
+Bytes read_payload(const File& file, const ChunkEntry& entry);
+
 } // namespace memsample

@@ -2,6 +2,7 @@
 
 #include "store/schema.hpp"
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -91,6 +92,7 @@ void ChunkWriter::close() {
         ChunkEntry trailer{.kind = ChunkKind::trailer};
         write(trailer, payload);
     }
+    ::flock(file_.descriptor(), LOCK_UN);
 }
 
 void ChunkWriter::mark_cut(CutReason reason) {

@@ -74,6 +74,8 @@ enum class ChunkKind : std::uint32_t {
     usages,
     phase_marks,
     detail_windows,
+    parts,
+    messages,
 };
 
 constexpr bool holds_samples(ChunkKind kind) {

@@ -4,6 +4,7 @@
 // from 1: add new ones at the end, and never remove one.
 
 #include "model/heap_records.hpp"
+#include "model/message.hpp"
 #include "model/type_records.hpp"
 #include "store/columns.hpp"
 #include "store/format.hpp"
@@ -30,7 +31,8 @@ template <> struct Schema<ChunkEntry> : Layout<ChunkKind::index,
     &ChunkEntry::first_time, &ChunkEntry::last_time> {};
 template <> struct Schema<Run> : Layout<ChunkKind::run,
     &Run::run_id, &Run::command, &Run::directory, &Run::host, &Run::kernel, &Run::cpu_model, &Run::writer,
-    &Run::start_time, &Run::wall_time, &Run::cpus, &Run::imported> {};
+    &Run::start_time, &Run::wall_time, &Run::cpus, &Run::imported, &Run::target, &Run::rank_plus_one, &Run::ranks,
+    &Run::job, &Run::sequence> {};
 template <> struct Schema<Ending> : Layout<ChunkKind::ending,
     &Ending::time, &Ending::has_usage, &Ending::user_time, &Ending::system_time, &Ending::watched_time,
     &Ending::recorder_time, &Ending::has_status, &Ending::status, &Ending::threads, &Ending::sampling_time,
@@ -39,11 +41,12 @@ template <> struct Schema<Cache> : Layout<ChunkKind::caches, &Cache::level, &Cac
 template <> struct Schema<Note> : Layout<ChunkKind::notes, &Note::text> {};
 template <> struct Schema<Stream> : Layout<ChunkKind::streams,
     &Stream::id, &Stream::source, &Stream::unit, &Stream::event, &Stream::period, &Stream::frequency,
-    &Stream::sample_cost, &Stream::min_latency, &Stream::filter, &Stream::reduction> {};
+    &Stream::sample_cost, &Stream::min_latency, &Stream::filter, &Stream::reduction, &Stream::has_kernel> {};
 template <> struct Schema<Gap> : Layout<ChunkKind::gaps,
     &Gap::stream, &Gap::kind, &Gap::start, &Gap::end, &Gap::records> {};
 template <> struct Schema<Process> : Layout<ChunkKind::processes,
-    &Process::id, &Process::pid, &Process::parent, &Process::start_time, &Process::command> {};
+    &Process::id, &Process::pid, &Process::parent, &Process::start_time, &Process::command, &Process::user,
+    &Process::cgroup, &Process::rank_plus_one, &Process::host> {};
 template <> struct Schema<Thread> : Layout<ChunkKind::threads,
     &Thread::id, &Thread::process, &Thread::tid, &Thread::name> {};
 template <> struct Schema<Module> : Layout<ChunkKind::modules,
@@ -51,7 +54,7 @@ template <> struct Schema<Module> : Layout<ChunkKind::modules,
     &Module::code_shift> {};
 template <> struct Schema<Region> : Layout<ChunkKind::regions,
     &Region::id, &Region::process, &Region::kind, &Region::start, &Region::end, &Region::name, &Region::tid,
-    &Region::module, &Region::base, &Region::call, &Region::birth, &Region::death> {};
+    &Region::module, &Region::base, &Region::call, &Region::birth, &Region::death, &Region::offset> {};
 template <> struct Schema<Site> : Layout<ChunkKind::sites,
     &Site::id, &Site::module, &Site::offset, &Site::into_function, &Site::kind, &Site::size, &Site::inferred,
     &Site::in_tracer, &Site::role> {};
@@ -85,7 +88,7 @@ template <> struct Schema<Neighbour> : Layout<ChunkKind::neighbours,
 template <> struct Schema<BlockOwner> : Layout<ChunkKind::block_owners,
     &BlockOwner::address, &BlockOwner::birth, &BlockOwner::module, &BlockOwner::offset> {};
 template <> struct Schema<Residency> : Layout<ChunkKind::residencies,
-    &Residency::id, &Residency::resident_bytes, &Residency::huge_bytes> {};
+    &Residency::id, &Residency::resident_bytes, &Residency::huge_bytes, &Residency::time> {};
 template <> struct Schema<Type> : Layout<ChunkKind::types,
     &Type::id, &Type::name, &Type::size> {};
 template <> struct Schema<Member> : Layout<ChunkKind::members,
@@ -101,6 +104,12 @@ template <> struct Schema<DetailWindow> : Layout<ChunkKind::detail_windows,
     &DetailWindow::end, &DetailWindow::rows, &DetailWindow::iterations, &DetailWindow::period,
     &DetailWindow::stands_for, &DetailWindow::fewest, &DetailWindow::most, &DetailWindow::unlike,
     &DetailWindow::unseen, &DetailWindow::seen_lines> {};
+template <> struct Schema<Part> : Layout<ChunkKind::parts,
+    &Part::name, &Part::host, &Part::rank_plus_one, &Part::sequence, &Part::start_time, &Part::end_time,
+    &Part::warning> {};
+template <> struct Schema<Message> : Layout<ChunkKind::messages,
+    &Message::thread, &Message::kind, &Message::function, &Message::peer_plus_one, &Message::bytes, &Message::region,
+    &Message::buffer, &Message::site, &Message::start, &Message::duration> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
@@ -111,7 +120,7 @@ using ForAllRecords =
                Holder<Variable>, Holder<Counters>, Holder<Trial>, Holder<Burst>, Holder<Pattern>, Holder<Untraced>,
                Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
                Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
-               Holder<Ending>>;
+               Holder<Part>, Holder<Message>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

@@ -70,7 +70,12 @@ private:
     void store(Neighbour&& row) { tables_.neighbours.push_back(row); }
     void store(BlockOwner&& row) { tables_.block_owners.push_back(row); }
     void store(PhaseMark&& row) { tables_.phase_marks.push_back(std::move(row)); }
-    void store(Residency&& row) { put(tables_.residencies, row); }
+    void store(Part&& row) { tables_.parts.push_back(std::move(row)); }
+    void store(Message&& /*row*/) {}
+    void store(Residency&& row) {
+        put(tables_.residencies, row);
+        tables_.resident_history.push_back(row);
+    }
     void store(Type&& row) { put(tables_.types, row); }
     void store(SiteType&& row) { put(tables_.site_types, row); }
     void store(Usage&& row) { put(tables_.usages, row); }
@@ -92,6 +97,19 @@ private:
     std::uint64_t budget_;
 };
 
+void add_warnings_of(const std::vector<Part>& parts, std::vector<std::string>& warnings) {
+    constexpr std::size_t most_named = 3;
+    std::size_t flawed = 0;
+    for (const Part& part : parts) {
+        if (!part.warning.empty() && ++flawed <= most_named) {
+            warnings.push_back(fmt::format("{}: {}", part.name, part.warning));
+        }
+    }
+    if (flawed > most_named) {
+        warnings.push_back(fmt::format("{} more files are not whole.", flawed - most_named));
+    }
+}
+
 } // namespace
 
 Session::Session(File file, const std::string& name, const Job& job) : reader_(std::move(file), name, job) {
@@ -103,8 +121,8 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
             sample_count_ += chunk.rows;
             continue;
         }
-        if (chunk.kind == ChunkKind::heap_events) {
-            heap_chunks_.push_back(chunk);
+        if (chunk.kind == ChunkKind::heap_events || chunk.kind == ChunkKind::messages) {
+            (chunk.kind == ChunkKind::messages ? message_chunks_ : heap_chunks_).push_back(chunk);
             continue;
         }
         try {
@@ -117,6 +135,7 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
     std::ranges::sort(tables_.counters, {}, &Counters::time);
     std::ranges::stable_sort(tables_.phase_marks, {}, &PhaseMark::time);
 
+    std::ranges::stable_sort(tables_.resident_history, {}, &Residency::time);
     const bool start_is_known = !tables_.run.run_id.empty();
     start_time_ = start_is_known || sample_chunks_.empty() ? tables_.run.start_time : sample_chunks_.front().first_time;
     end_time_ = tables_.ending ? tables_.ending->time : 0;
@@ -130,6 +149,21 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
 std::vector<HeapEvent> Session::read_heap_events(const ChunkEntry& chunk) const {
     try {
         return decode_records<HeapEvent>(reader_.read_payload(chunk), chunk.rows);
+    } catch (const FormatError&) {
+        note_damage(chunk);
+        return {};
+    }
+}
+
+std::vector<Message> Session::read_messages(const ChunkEntry& chunk) const {
+    try {
+        std::vector<Message> messages = decode_records<Message>(reader_.read_payload(chunk), chunk.rows);
+        for (Message& message : messages) {
+            message.thread = message.thread < tables_.threads.size() ? message.thread : 0;
+            message.region = message.region < tables_.regions.size() ? message.region : 0;
+            message.site = message.site < tables_.sites.size() ? message.site : 0;
+        }
+        return messages;
     } catch (const FormatError&) {
         note_damage(chunk);
         return {};
@@ -156,6 +190,7 @@ std::vector<std::string> Session::warnings() const {
         warnings.push_back(fmt::format("{} of the file are damaged or truncated, and were skipped.",
                                        format_size(reader_.skipped_bytes())));
     }
+    add_warnings_of(tables_.parts, warnings);
     const std::lock_guard lock(damage_mutex_);
     std::uint64_t samples = 0;
     bool names = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/heap_records.hpp"
+#include "model/message.hpp"
 #include "model/sample.hpp"
 #include "model/type_records.hpp"
 #include "store/chunk_reader.hpp"
@@ -28,7 +29,7 @@ private:
     std::vector<Record> rows_ = std::vector<Record>(1);
 };
 
-/// All of a session but its samples and heap events.
+/// All of a session but its samples, heap events and messages.
 struct Tables {
     Run run;
     std::optional<Ending> ending;
@@ -54,12 +55,14 @@ struct Tables {
     std::vector<Neighbour> neighbours;
     std::vector<BlockOwner> block_owners;
     std::vector<PhaseMark> phase_marks; ///< in time order
-    IdTable<Residency> residencies;
+    IdTable<Residency> residencies; ///< the last look at each region
+    std::vector<Residency> resident_history; ///< every look, in time order
     IdTable<Type> types;
     IdTable<std::vector<Member>> members; ///< by owner
     IdTable<SiteType> site_types;
     IdTable<Usage> usages;
     IdTable<DetailWindow> windows;
+    std::vector<Part> parts; ///< empty unless files were joined
 };
 
 /// An open session file. Tables are in memory; a SampleReader reads the samples, from any thread.
@@ -76,6 +79,9 @@ public:
     const std::vector<ChunkEntry>& heap_chunks() const { return heap_chunks_; }
     /// In time order within each thread; none if the chunk is damaged.
     std::vector<HeapEvent> read_heap_events(const ChunkEntry& chunk) const;
+    const std::vector<ChunkEntry>& message_chunks() const { return message_chunks_; }
+    /// With every id within its table; none if the chunk is damaged.
+    std::vector<Message> read_messages(const ChunkEntry& chunk) const;
 
     std::uint64_t start_time() const { return start_time_; }
     std::uint64_t end_time() const { return end_time_; }
@@ -89,6 +95,7 @@ private:
     Tables tables_;
     std::vector<ChunkEntry> sample_chunks_;
     std::vector<ChunkEntry> heap_chunks_;
+    std::vector<ChunkEntry> message_chunks_;
     std::uint64_t sample_count_ = 0;
     std::uint64_t start_time_ = 0;
     std::uint64_t end_time_ = 0;

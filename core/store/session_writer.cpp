@@ -1,8 +1,5 @@
 #include "store/session_writer.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -52,19 +49,6 @@ ChunkEntry summarise(const SampleColumns& samples) {
         entry.streams |= stream_bit(stream);
     }
     return entry;
-}
-
-File open_output(const std::filesystem::path& path, int flags) {
-    return File(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | flags, S_IRUSR | S_IWUSR));
-}
-
-File checked(File output, const std::filesystem::path& path) {
-    if (!output) {
-        throw Error("cannot create {}: {}; choose another place with -o", path.string(), errno_text());
-    }
-    // Tells `symbolize` that the file is still growing.
-    ::flock(output.descriptor(), LOCK_EX | LOCK_NB);
-    return output;
 }
 
 } // namespace
@@ -176,34 +160,6 @@ WrittenTotals SessionWriter::totals() const {
     totals.cut = chunks_.cut();
     totals.write_error = chunks_.write_error();
     return totals;
-}
-
-File create_session_file(const std::filesystem::path& path) {
-    struct stat status {};
-    if (::lstat(path.c_str(), &status) == 0) {
-        if (S_ISCHR(status.st_mode)) {
-            return checked(open_output(path, 0), path);
-        }
-        if (!S_ISREG(status.st_mode)) {
-            throw Error("cannot write {}: it is a {}; name a plain file", path.string(),
-                        S_ISDIR(status.st_mode)   ? "folder"
-                        : S_ISLNK(status.st_mode) ? "symbolic link"
-                                                  : "special file");
-        }
-        if (::rename(path.c_str(), (path.string() + ".old").c_str()) != 0) {
-            throw Error("cannot rename {0} to {0}.old: {1}", path.string(), errno_text());
-        }
-    }
-    return checked(open_output(path, O_CREAT | O_EXCL), path);
-}
-
-File create_unique_session_file(const std::string& stem, std::filesystem::path& path) {
-    for (unsigned number = 1;; ++number) {
-        path = fmt::format("{}{}{}", stem, number > 1 ? fmt::format("-{}", number) : "", session_extension);
-        if (File file = open_output(path, O_CREAT | O_EXCL); file || errno != EEXIST) {
-            return checked(std::move(file), path);
-        }
-    }
 }
 
 } // namespace memsample

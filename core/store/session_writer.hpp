@@ -64,9 +64,4 @@ private:
     WrittenTotals totals_;
 };
 
-/// Creates `path` with mode 0600. A file that is already there becomes `path.old`.
-File create_session_file(const std::filesystem::path& path);
-/// Creates `stem.msample`, or with `-2`, `-3`, ... if that is taken, and sets `path` to it.
-File create_unique_session_file(const std::string& stem, std::filesystem::path& path);
-
 } // namespace memsample

@@ -26,7 +26,12 @@ File File::try_open(const std::filesystem::path& path) {
         errno = S_ISDIR(status.st_mode) ? EISDIR : ESPIPE;
         return {};
     }
-    return File(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    File file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    if (file && ::fstat(file.descriptor(), &status) == 0 && !S_ISREG(status.st_mode)) {
+        errno = ESPIPE;
+        return {};
+    }
+    return file;
 }
 
 File File::open(const std::filesystem::path& path) {

@@ -5,9 +5,13 @@
 
 namespace memsample {
 
-TraceDecoder::TraceDecoder(ByteSpan payload, std::size_t rows) : rows_(rows) {
+ByteSpan unpack_trace(ByteSpan payload, std::size_t rows) {
     constexpr std::size_t most_bytes_a_row = 64;
-    append_bytes(bytes_, decompress(payload, mib + most_bytes_a_row * rows));
+    return decompress(payload, mib + most_bytes_a_row * rows);
+}
+
+TraceDecoder::TraceDecoder(ByteSpan payload, std::size_t rows) : rows_(rows) {
+    append_bytes(bytes_, unpack_trace(payload, rows));
     ByteReader reader(bytes_);
     head_ = TraceHead::read(reader, rows);
     std::array<std::uint64_t, 4> sizes{};

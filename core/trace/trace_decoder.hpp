@@ -7,6 +7,9 @@
 
 namespace memsample {
 
+/// A trace's chunk as its head and what follows. It lasts until this thread's next decompression.
+ByteSpan unpack_trace(ByteSpan payload, std::size_t rows);
+
 /// Reads one chunk of a trace, in batches of at most max_chunk_rows. Anything can throw FormatError.
 class TraceDecoder {
 public:

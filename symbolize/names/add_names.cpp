@@ -1,11 +1,10 @@
 #include "names/add_names.hpp"
 
+#include "store/output_file.hpp"
 #include "names/namer.hpp"
 #include "store/session.hpp"
 #include "store/spread_reader.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 
 namespace memsample {
 namespace {
@@ -45,22 +44,11 @@ std::map<Id, Lookups> plan_lookups(const Session& session, const Job& job) {
     return lookups;
 }
 
-File open_for_appending(const std::filesystem::path& path) {
-    File file(::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK));
-    if (!file) {
-        throw Error("cannot write {}: {}; work on a copy of it", path.string(), errno_text());
-    }
-    if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        throw Error("{} is still being written; try again when that has ended", path.string());
-    }
-    return file;
-}
-
 } // namespace
 
 AddedNames add_names(const std::filesystem::path& session_path, const SearchPaths& paths, const Job& job) {
     File input = File::open(session_path);
-    File output = open_for_appending(session_path);
+    File output = reopen_session_file(session_path);
     const Session session(std::move(input), session_path.string(), job);
     const Tables& tables = session.tables();
     std::map<std::pair<Id, std::uint64_t>, const Variable*> known;

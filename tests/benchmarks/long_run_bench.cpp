@@ -1,4 +1,5 @@
 #include "benchmarks/benchmarks.hpp"
+#include "store/output_file.hpp"
 #include "benchmarks/suite.hpp"
 #include "store/schema.hpp"
 #include "support/expanded_tree.hpp"

@@ -163,7 +163,7 @@ TEST_F(HardwareRecord, ADenialNamesTheSettingItsValueAndTheLeastFix) {
     machine.set_paranoid(4);
     EXPECT_THAT(refusal({}), testing::AllOf(HasSubstr("kernel.perf_event_paranoid is 4"),
                                             HasSubstr("kernel.perf_event_paranoid=2"), HasSubstr("CAP_SYS_ADMIN")));
-    EXPECT_FALSE(diagnose(machine.host(), false).healthy);
+    EXPECT_FALSE(check_machine(machine.host(), false).healthy);
     machine.set_paranoid(2);
     machine.set("proc/self/status", "Seccomp:\t2");
     EXPECT_THAT(refusal({}), HasSubstr("seccomp"));
@@ -172,11 +172,11 @@ TEST_F(HardwareRecord, ADenialNamesTheSettingItsValueAndTheLeastFix) {
 TEST_F(HardwareRecord, DoctorGivesEachSourceItsVerdict) {
     machine.add_ibs();
     machine.samples.assign(20, {.address = mapped, .data_source = ibs_ram_load});
-    const Report denied = diagnose(machine.host(), false).report;
+    const Report denied = check_machine(machine.host(), false).report;
     EXPECT_THAT(std::get<std::string>(denied.table.at(1, "detail")), HasSubstr("perf_event_paranoid=1"));
     EXPECT_EQ(denied.facts.at(0, "default_source"), Cell("timer"));
     machine.set_paranoid(1);
-    EXPECT_EQ(diagnose(machine.host(), false).report.facts.at(0, "default_source"), Cell("ibs"));
+    EXPECT_EQ(check_machine(machine.host(), false).report.facts.at(0, "default_source"), Cell("ibs"));
 }
 
 } // namespace

@@ -1,4 +1,5 @@
 #include "support/session_builder.hpp"
+#include "store/output_file.hpp"
 
 namespace memsample::test {
 

@@ -1,0 +1,126 @@
+#include "report/mappings_view.hpp"
+
+#include "analysis/code_map.hpp"
+#include "report/common_columns.hpp"
+#include "report/views.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+template <class Item> struct OfMapping {
+    Id object = 0;
+    Item item;
+};
+
+template <class Item>
+std::vector<OfMapping<Item>> of_all(const Mappings& mappings, std::vector<Item> MappingUse::*items) {
+    std::vector<OfMapping<Item>> all;
+    for (const MappingUse& use : mappings.uses) {
+        for (const Item& item : use.*items) {
+            all.push_back({use.object, item});
+        }
+    }
+    return all;
+}
+
+void put_mapping(Table& table, const Profile& profile, Id object) {
+    table.put("id", "", Style::number, std::uint64_t{object});
+    table.put("name", "mapping", Style::text, profile.objects()[object].name);
+}
+
+void put_heat(Table& table, const MappingWindow& window) {
+    const Footprint::Resolved hot = window.hot.value_or(Footprint::Resolved{});
+    table.put("resident_bytes", "resident", Style::bytes,
+              known_if(window.resident_bytes.has_value(), window.resident_bytes.value_or(0)));
+    table.put("hot_bytes", "hot (est.)", Style::bytes, known(hot.bytes));
+    table.put("seen_bytes", "of it seen", Style::bytes, known(hot.seen_bytes));
+    table.put("resolution_bytes", "in steps of", Style::bytes, known(hot.granule));
+}
+
+std::string functions_text(const MappingSlice& slice) {
+    std::vector<std::string> parts;
+    for (const auto& [name, weight] : std::span(slice.functions).first(std::min<std::size_t>(slice.functions.size(), 2))) {
+        parts.push_back(fmt::format("{} {:.0f}%", plain_name(name), 100 * ratio(weight, slice.tally.weight)));
+    }
+    return join(parts, ", ");
+}
+
+NamedTable slice_functions_table(const std::vector<OfMapping<MappingSlice>>& slices) {
+    struct Use {
+        Id object = 0;
+        std::uint64_t offset = 0;
+        std::string function;
+        double share = 0;
+    };
+    std::vector<Use> uses;
+    for (const auto& [object, slice] : slices) {
+        for (const auto& [function, weight] : slice.functions) {
+            uses.push_back({object, slice.offsets.begin, function, ratio(weight, slice.tally.weight)});
+        }
+    }
+    return {"functions", "", Table::of(uses, [](Table& table, const Use& use) {
+                table.put("id", "", Style::number, std::uint64_t{use.object});
+                table.put("offset", "", Style::bytes, use.offset);
+                table.put("function", "", Style::symbol, use.function);
+                table.put("share_of_slice", "", Style::share, use.share);
+            })};
+}
+
+} // namespace
+
+Report mappings_report(const Profile& profile, const Selection& selection, const Mappings& mappings) {
+    std::vector<OfMapping<MappingSlice>> slices = of_all(mappings, &MappingUse::slices);
+    std::ranges::stable_sort(slices, std::greater(), [](const auto& slice) { return slice.item.tally.weight; });
+    Report report{.title = "Large mappings, by offset"};
+    report.table = Table::of(slices, [&](Table& table, const OfMapping<MappingSlice>& row) {
+        const MappingSlice& slice = row.item;
+        put_share(table, slice.tally, mappings.placed, mappings.streams);
+        put_mapping(table, profile, row.object);
+        table.put("offset", "from", Style::bytes, slice.offsets.begin);
+        table.put("offset_end", "to", Style::bytes, slice.offsets.end);
+        table.put("top_function", "", Style::symbol, known(slice.functions.empty() ? "" : slice.functions.front().first));
+        table.put("", "accessed by", Style::text, functions_text(slice));
+    });
+    report.more.push_back({"mappings", "Each as a whole", Table::of(mappings.uses, [&](Table& table, const MappingUse& use) {
+                               put_share(table, use.tally, mappings.placed, mappings.streams);
+                               put_mapping(table, profile, use.object);
+                               table.put("processes", "processes", Style::count, std::uint64_t{use.processes});
+                               table.put("bytes", "size", Style::bytes, use.bytes);
+                               put_heat(table, use.whole);
+                           }), 8});
+    report.more.push_back({"history", "Over time",
+                           Table::of(of_all(mappings, &MappingUse::windows),
+                                     [&](Table& table, const OfMapping<MappingWindow>& row) {
+                                         put_mapping(table, profile, row.object);
+                                         table.put("start_s", "from", Style::seconds, to_seconds(row.item.time.begin));
+                                         table.put("end_s", "to", Style::seconds, to_seconds(row.item.time.end));
+                                         table.put("samples", "samples", Style::count, row.item.samples);
+                                         put_heat(table, row.item);
+                                     }),
+                           mappings.uses.empty() ? 0 : mappings.uses.front().windows.size()});
+    report.more.push_back(slice_functions_table(slices));
+    describe_streams(report, profile, mappings.streams);
+    if (mappings.uses.empty()) {
+        report.notes = {profile.session().sample_count() == 0
+                            ? no_samples_note(profile, selection)
+                            : fmt::format("No selected sample is in a mapping of {} or more. Variables and heap blocks "
+                                          "are in the objects view.", format_size(large_mapping_bytes))};
+        return report;
+    }
+    report.notes.emplace_back(
+        "Shares are of the samples with an address. Hot bytes are estimated from how often samples repeat, in the "
+        "finest steps in which they do: a step counts whole, and rarely used bytes go unseen. A higher -F or a longer "
+        "time resolves more. Resident bytes are those of the process that had the most.");
+    if (mappings.left_out > 0) {
+        report.notes.push_back(fmt::format("{} lighter mappings are left out; --object chooses one.", mappings.left_out));
+    }
+    return report;
+}
+
+Report mappings_view(const Profile& profile, const Query& query, const Job& job) {
+    return mappings_report(profile, query.selection, survey_mappings(profile, query.selection, job));
+}
+
+} // namespace memsample
