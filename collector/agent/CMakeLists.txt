@@ -28,6 +28,17 @@ target_compile_options(memsample-new PRIVATE -O2 -fno-exceptions)
 target_link_libraries(memsample-new PRIVATE memsample_warnings ${CMAKE_DL_LIBS})
 target_link_options(memsample-new PRIVATE LINKER:-z,now,--as-needed)
 set_target_properties(memsample-new PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
-add_dependencies(memsample-agent memsample-new)
 
-install(TARGETS memsample-agent memsample-new DESTINATION ${MEMSAMPLE_AGENT_FOLDER})
+# It knows the ABIs of Open MPI and MPICH, so it builds with neither and works with both.
+memsample_sources(mpi_sources mpi)
+add_library(memsample-mpi MODULE ${mpi_sources})
+target_include_directories(memsample-mpi PRIVATE .)
+target_compile_options(memsample-mpi PRIVATE -O2 -fno-exceptions -fno-threadsafe-statics -ftls-model=initial-exec -U_GLIBCXX_ASSERTIONS)
+target_link_libraries(memsample-mpi PRIVATE memsample_warnings ${CMAKE_DL_LIBS})
+target_link_options(memsample-mpi PRIVATE LINKER:-z,now,--as-needed)
+set_target_properties(memsample-mpi PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
+
+add_dependencies(memsample-agent memsample-new memsample-mpi)
+
+install(TARGETS memsample-agent memsample-new memsample-mpi DESTINATION ${MEMSAMPLE_AGENT_FOLDER})

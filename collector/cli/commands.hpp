@@ -7,6 +7,7 @@
 namespace memsample {
 
 int record_command(Arguments arguments);
+int top_command(Arguments arguments);
 int report_command(Arguments arguments);
 int dump_command(Arguments arguments);
 int symbolize_command(Arguments arguments);

@@ -1,6 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "doctor/doctor.hpp"
+#include "doctor/process_check.hpp"
 
 #include <iostream>
 
@@ -8,14 +8,14 @@ namespace memsample {
 namespace {
 
 /// Causes are sentences, which a table would cut.
-void write_checkup(Report report, const Terminal& terminal) {
+void write_checkup(Report report, bool is_of_process, const Terminal& terminal) {
     const Table sources = std::exchange(report.table, {});
     write_text(std::cout, report, terminal);
     for (std::size_t row = 0; row < sources.rows.size(); ++row) {
         const auto text = [&](std::string_view key) { return std::get<std::string>(sources.at(row, key)); };
-        write_paragraph(std::cout, fmt::format("{:8}", text("source")), text("status") + ": " + text("detail"),
+        write_paragraph(std::cout, is_of_process ? fmt::format("{:10}", text("check")) : fmt::format("{:8}", text("source")), text("status") + ": " + text("detail"),
                         terminal);
-        if (sources.at(row, "self_test") != Cell()) {
+        if (!is_of_process && sources.at(row, "self_test") != Cell()) {
             write_paragraph(std::cout, fmt::format("{:8}", ""),
                             fmt::format("self-test {}: {}", text("self_test"), text("evidence")), terminal);
         }
@@ -29,20 +29,23 @@ int doctor_command(Arguments arguments) {
         "doctor [OPTION...]",
         "Describes this machine and tries each source. Where one doesn't work, it gives the cause and the least that "
         "fixes it. Exits 1 if no source works or a self-test fails.",
-        "  memsample doctor\n  memsample doctor --self-test > bug-report.txt\n");
+        "  memsample doctor\n  memsample doctor -p 1234\n  memsample doctor --self-test > bug-report.txt\n");
     bool with_self_test = false;
     Format format = Format::text;
     options.add_flag(0, "self-test",
                      "Also record a kernel with known answers on each working source, and check the session.",
                      with_self_test);
+    std::optional<std::uint32_t> pid;
+    options.add('p', "pid", "PID", "Say what a recording of this running process would lack. Exits 1 if none can be made.",
+                [&](const std::string& text) { pid = static_cast<std::uint32_t>(parse_whole(text, 1, INT32_MAX)); });
     options.add(0, "format", "FORMAT", "text, json or csv.",
                 [&](const std::string& text) { format = parse_enum<Format>(text); });
     if (const auto operands = options.parse(arguments); !operands.empty()) {
         throw UsageError("doctor takes no argument like '{}'", operands.front());
     }
-    const Checkup checkup = check_machine(Host{}, with_self_test);
+    const Checkup checkup = pid ? check_process(Host{}, *pid) : check_machine(Host{}, with_self_test);
     if (format == Format::text) {
-        write_checkup(checkup.report, stdout_terminal());
+        write_checkup(checkup.report, pid.has_value(), stdout_terminal());
     } else {
         write_report(std::cout, checkup.report, format, {});
     }

@@ -1,166 +1,18 @@
-#include "analysis/findings.hpp"
 #include "cli/commands.hpp"
-#include "cli/console.hpp"
+#include "cli/console_listener.hpp"
+#include "cli/sampling_options.hpp"
 #include "cli/session_options.hpp"
 #include "cli/tracing_options.hpp"
-#include "recorder/recorder.hpp"
+#include "os/child.hpp"
+#include "os/launcher.hpp"
+#include "support/number_list.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
 
 namespace memsample {
 namespace {
-
-class ConsoleListener final : public RecordListener {
-public:
-    explicit ConsoleListener(bool quiet) : quiet_(quiet) {}
-
-    void started(const std::string& explanation) override {
-        if (!quiet_) {
-            say(explanation);
-        }
-    }
-
-    void warned(const std::string& warning) override { say(warning); }
-
-    void naming(double fraction) override {
-        if (!progress_ && !quiet_) {
-            progress_.emplace("memsample: looking up names (Ctrl-C leaves the rest out)");
-        }
-        if (progress_) {
-            progress_->show(fraction);
-        }
-    }
-
-    void finished(const RecordOutcome& outcome) override {
-        progress_.reset();
-        const WrittenTotals& totals = outcome.totals;
-        if (totals.cut != CutReason::none) {
-            say(fmt::format("the recording was cut short ({}), and {} samples were not stored",
-                            totals.cut == CutReason::size_limit ? "--max-size was reached"
-                                                                : errno_text(totals.write_error),
-                            format_count(totals.dropped)));
-        }
-        if (outcome.lost_heap_events > 0) {
-            say(lost_heap_text(outcome.lost_heap_events));
-        }
-        if (quiet_) {
-            if (totals.lost > 0) {
-                say(fmt::format("{} records were lost", format_count(totals.lost)));
-            }
-            return;
-        }
-        const auto cost = estimated_cost(outcome.ending);
-        const std::string recorder_time = format_seconds(to_seconds(outcome.ending.recorder_time));
-        if (outcome.exact_source == Source::trace) {
-            say(fmt::format("{} accesses {}, {}; {} of recorder CPU", format_count(totals.accesses),
-                            outcome.representation.windows > 0 ? "kept" : "traced", format_size(totals.file_size),
-                            recorder_time));
-        } else {
-            const std::string bursts =
-                outcome.exact_source ? fmt::format("{} accesses from {} bursts, ", format_count(totals.burst_samples),
-                                                   format_count(outcome.bursts))
-                                     : "";
-            say(fmt::format("{}{}; estimated cost {}, and {} of recorder CPU", bursts, totals_text(totals),
-                            cost ? format_percent(*cost) : "unknown", recorder_time));
-        }
-        if (const Representation& kept = outcome.representation; kept.windows > 0) {
-            say(fmt::format("{} windows of {} phases are kept in full{}", kept.windows, kept.behaviours,
-                            kept.accesses > 0
-                                ? fmt::format(", and stand for about {} accesses", format_count(kept.accesses))
-                                : ""));
-        }
-        for (const Untraced& untraced : outcome.untraced) {
-            say(untraced_text(untraced, outcome.exact_source.has_value()));
-        }
-        if (outcome.exact_source == Source::bursts && outcome.bursts == 0) {
-            say("there was no burst, as no thread with the agent ran for long enough; --trace suits short programs");
-        }
-        if (totals.accesses + totals.burst_samples == 0 && !outcome.discards_trace) {
-            explain_emptiness(outcome);
-        }
-        say("open it with: " + report_command_for(outcome.path));
-    }
-
-private:
-    static void explain_emptiness(const RecordOutcome& outcome) {
-        const WrittenTotals& totals = outcome.totals;
-        if (outcome.exact_source == Source::trace) {
-            say("no access was stored; was the chosen code or data reached?");
-        } else if (totals.samples + totals.lost + totals.dropped == 0) {
-            say(why_no_samples(outcome.ending, outcome.was_paused));
-        } else if (totals.with_address == 0) {
-            say("no sample has a data address; `memsample doctor --self-test` tells whether the source gives any");
-        }
-    }
-
-    bool quiet_;
-    std::optional<Progress> progress_;
-};
-
-std::uint64_t positive(std::uint64_t value) {
-    if (value == 0) {
-        throw Error("it must be more than 0");
-    }
-    return value;
-}
-
-void parse_call_graph(const std::string& text, SamplingOptions& sampling) {
-    constexpr std::uint64_t largest_stack_copy = 60 * kib;
-    const std::vector<std::string> parts = split(lower_case(trim(text)), ',');
-    if (parts.size() > (parts[0] == "dwarf" ? 2U : 1U) || (parts[0] != "fp" && parts[0] != "dwarf")) {
-        throw Error("'{}' is not fp, dwarf or dwarf,SIZE", text);
-    }
-    sampling.call_graph = parts[0] == "fp" ? CallGraph::frame_pointers : CallGraph::dwarf;
-    const std::uint64_t size = parts.size() > 1 ? positive(parse_size(parts[1])) : sampling.stack_bytes;
-    if (size > largest_stack_copy) {
-        throw Error("the kernel copies at most {} of stack", format_size(largest_stack_copy));
-    }
-    sampling.stack_bytes = static_cast<std::uint32_t>((size + 7) / 8 * 8);
-}
-
-void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<std::string>& rates) {
-    options.heading("What to sample");
-    options.add(0, "source", "SOURCE", "auto (the default: the first that works), pebs, ibs, timer or faults.",
-                [&](const std::string& text) {
-                    const std::string name = lower_case(trim(text));
-                    if (name != "auto" && name != "pebs" && name != "ibs" && name != "timer" && name != "faults") {
-                        throw Error("'{}' is not one of: auto, pebs, ibs, timer, faults", text);
-                    }
-                    sampling.source = name == "auto" ? std::nullopt : std::optional(parse_enum<Source>(name));
-                });
-    options.add(0, "budget", "PERCENT",
-                "Choose the rate so that sampling slows the program by about this much (default 3; with --reuse 6, for "
-                "samples and bursts together; with --trace --representative 6).",
-                [&](const std::string& text) {
-                    sampling.budget = parse_percent(text);
-                    rates.insert("--budget");
-                    if (sampling.budget < 1e-5 || sampling.budget > 1) {
-                        throw Error("it must be from 0.001 to 100");
-                    }
-                });
-    options.add('F', "freq", "HZ", "Samples a second, in each running thread.", [&](const std::string& text) {
-        sampling.frequency = positive(parse_count(text));
-        rates.insert("-F");
-    });
-    options.add('c', "count", "PERIOD", "Events between samples. The timer's are nanoseconds; 2ms works too.",
-                [&](const std::string& text) {
-                    sampling.period =
-                        positive(lower_case(trim(text)).ends_with('s') ? parse_duration(text, 1) : parse_count(text));
-                    rates.insert("-c");
-                });
-    options.add(0, "ldlat", "CYCLES", "With pebs or ibs, sample only loads that take this long (pebs: 30 by default).",
-                [&](const std::string& text) {
-                    sampling.min_latency = static_cast<std::uint32_t>(parse_whole(text, 3, 65535));
-                });
-    options.add('e', "event", "EVENT",
-                "With pebs, sample this precise event in place of loads and stores: a name that libpfm4 or sysfs "
-                "knows, cpu/TERMS/ or rHEX. May be repeated.",
-                [&](const std::string& text) { sampling.events.push_back(text); });
-    options.add('g', "", "", "Record call chains, as --call-graph dwarf does.", [&](const std::string&) {
-        sampling.call_graph = sampling.call_graph == CallGraph::none ? CallGraph::dwarf : sampling.call_graph;
-    });
-    options.add(0, "call-graph", "MODE",
-                "fp follows frame pointers. dwarf[,SIZE] unwinds SIZE of stack (16K), and needs none.",
-                [&](const std::string& text) { parse_call_graph(text, sampling); });
-}
 
 void add_schedule_options(Options& options, RecordOptions& record) {
     options.heading("When to sample");
@@ -177,34 +29,7 @@ void add_schedule_options(Options& options, RecordOptions& record) {
                 [&](const std::string& text) { record.control = text; });
 }
 
-/// Under --reuse, the budget is for samples and bursts together.
-void share_budget(RecordOptions& request, bool has_budget, bool has_own_rate) {
-    constexpr double usual_budget = 0.06;
-    constexpr double share_of_samples = 1.0 / 3;
-    const double budget = has_budget ? request.sampling.budget : usual_budget;
-    request.sampling.budget = budget * share_of_samples;
-    request.tracing.budget = has_budget && has_own_rate ? budget : budget - request.sampling.budget;
-}
-
-} // namespace
-
-int record_command(Arguments arguments) {
-    Options options("record [OPTION...] [--] COMMAND [ARG...]",
-                    "Runs COMMAND, samples its memory accesses in all its threads and children, and exits as it did.",
-                    "  memsample record xz -k big.tar\n"
-                    "  memsample record --reuse ./solver\n"
-                    "  memsample record --trace-function 'smooth*' --trace-object 'grid[0:64]' ./solver\n"
-                    "  memsample record --trace --representative ./solver\n"
-                    "  memsample record -g -o solver.msample -- ./solver --steps 100\n"
-                    "  memsample record -D 30s --duration 10s ./server\n"
-                    "  memsample record --source faults -c 1 ./app\n");
-    RecordOptions request;
-    bool quiet = false;
-    std::set<std::string> rates;
-    add_sampling_options(options, request.sampling, rates);
-    add_tracing_options(options, request.tracing);
-    add_heap_options(options, request.tracing);
-    add_schedule_options(options, request);
+void add_output_options(Options& options, RecordOptions& request) {
     options.heading("Output");
     options.add('o', "output", "FILE",
                 "Default: COMMAND-DATE-TIME.msample. %p is the pid, %h the host, %r the MPI rank and %j the batch job. "
@@ -222,13 +47,91 @@ int record_command(Arguments arguments) {
                         throw Error("it must be at least {}", format_size(min_size_limit));
                     }
                 });
+    options.add(0, "switch-output", "TIME",
+                "Start a new file this often, in seconds or with a unit. -o may then name a folder, and --max-size "
+                "holds for each file.",
+                [&](const std::string& text) {
+                    request.switch_interval = parse_duration(text, second);
+                    if (request.switch_interval < 100 * millisecond) {
+                        throw Error("it must be at least 100ms");
+                    }
+                });
+    options.add(0, "keep", "N", "With --switch-output, remove all but the newest N finished files.",
+                [&](const std::string& text) { request.keep = parse_whole(text, 1, UINT32_MAX); });
+}
+
+void add_mpi_options(Options& options, TracingOptions& tracing, std::vector<std::uint32_t>& ranks) {
+    options.heading("Under mpirun or srun");
+    options.add(0, "ranks", "LIST", "Record only these ranks, such as 0,8-11. The others run as they would alone.",
+                [&](const std::string& text) { ranks = parse_number_list(text); });
+    options.add_flag(0, "mpi", "Also record sends, receives and collectives, with peer, size and buffer.", tracing.follows_mpi);
+}
+
+/// The agent needs a launch, and what it tells holds for a whole run.
+void settle_agent(RecordOptions& request, bool wants_heap) {
+    TracingOptions& tracing = request.tracing;
+    if (request.keep != SIZE_MAX && request.switch_interval == 0) {
+        throw UsageError("--keep needs --switch-output");
+    }
+    if (!wants_heap && (request.target.is_set() || request.switch_interval != 0)) {
+        tracing.heap.mode = agent::HeapMode::off;
+    }
+    if (request.switch_interval != 0 && (tracing.needs_agent() || tracing.reduction != Reduction::none)) {
+        throw UsageError("--switch-output stores samples alone, so it can't go with --reuse, --trace, --representative, "
+                         "--heap or --mpi");
+    }
+}
+
+/// Becomes the command.
+int run_unrecorded(std::vector<std::string> command) {
+    std::vector<char*> words(command.size() + 1);
+    std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
+    ::execvp(words.front(), words.data());
+    const int error = errno;
+    say(cannot_run_text(command.front(), error));
+    return error == ENOENT ? 127 : 126;
+}
+
+/// Under --reuse, the budget is for samples and bursts together.
+void share_budget(RecordOptions& request, bool has_budget, bool has_own_rate) {
+    constexpr double usual_budget = 0.06;
+    constexpr double share_of_samples = 1.0 / 3;
+    const double budget = has_budget ? request.sampling.budget : usual_budget;
+    request.sampling.budget = budget * share_of_samples;
+    request.tracing.budget = has_budget && has_own_rate ? budget : budget - request.sampling.budget;
+}
+
+} // namespace
+
+int record_command(Arguments arguments) {
+    Options options("record [OPTION...] [--] [COMMAND [ARG...]]",
+                    "Runs COMMAND, samples its memory accesses in all its threads and children, and exits as it did. With -p, -t, -a, -C or -G it samples what is running already, until that or COMMAND ends, or until Ctrl-C.",
+                    "  memsample record xz -k big.tar\n"
+                    "  memsample record --reuse ./solver\n"
+                    "  memsample record --trace-function 'smooth*' --trace-object 'grid[0:64]' ./solver\n"
+                    "  memsample record --trace --representative ./solver\n"
+                    "  memsample record -g -o solver.msample -- ./solver --steps 100\n"
+                    "  memsample record -D 30s --duration 10s ./server\n"
+                    "  memsample record --source faults -c 1 ./app\n"
+"  memsample record -p 1234 --duration 30s\n"
+"  memsample record -a --switch-output 10m --keep 144 -o /var/lib/memsample/\n"
+"  mpirun -n 4 memsample record --mpi -o run/%r.msample ./app\n");
+    RecordOptions request;
+    bool quiet = false;
+    std::set<std::string> rates;
+    std::vector<std::uint32_t> ranks;
+    add_sampling_options(options, request.sampling, rates);
+    add_target_options(options, request);
+    add_tracing_options(options, request.tracing);
+    bool wants_heap = false;
+    add_heap_options(options, request.tracing, wants_heap);
+    add_schedule_options(options, request);
+    add_mpi_options(options, request.tracing, ranks);
+    add_output_options(options, request);
     add_search_options(options, request.search_paths);
     options.add_flag('q', "quiet", "Print only errors and losses.", quiet);
 
     request.command = options.parse(arguments, true);
-    if (request.command.empty()) {
-        throw UsageError("name the command to record");
-    }
     if (request.tracing.mode == agent::Mode::bursts) {
         const bool has_budget = rates.erase("--budget") > 0;
         share_budget(request, has_budget, !rates.empty());
@@ -238,15 +141,23 @@ int record_command(Arguments arguments) {
         // The samples must show a new phase soon, and are thinned anyway.
         request.sampling.budget = 0.06;
     }
-    if (rates.size() > 1) {
-        throw UsageError("{} each set the rate; give only one", join({rates.begin(), rates.end()}, " and "));
-    }
+    settle_sampling(request, rates);
     check_tracing_options(request.tracing);
-    if (!request.sampling.events.empty() && request.sampling.source.value_or(Source::pebs) != Source::pebs) {
-        throw UsageError("-e names PEBS events, and can't go with --source {}", name_of(*request.sampling.source));
+    settle_agent(request, wants_heap);
+    if (request.command.empty() && !request.target.is_set()) {
+        throw UsageError("name the command to record, or what is running with -p or -a");
     }
     if (request.delay == never && request.control.empty()) {
         throw UsageError("with -D -1, only --control could start sampling");
+    }
+    if (!ranks.empty()) {
+        const std::optional<std::uint32_t> rank = find_launcher().rank;
+        if (!rank || request.target.is_set()) {
+            throw UsageError("--ranks is for a command that mpirun or srun starts through memsample");
+        }
+        if (!std::ranges::binary_search(ranks, *rank)) {
+            return run_unrecorded(request.command);
+        }
     }
     ConsoleListener listener(quiet);
     return record(request, Host{}, listener);

@@ -87,14 +87,14 @@ void add_tracing_options(Options& options, TracingOptions& tracing) {
                 [&](const std::string&) { set_reduction(tracing, Reduction::representative); });
 }
 
-void add_heap_options(Options& options, TracingOptions& tracing) {
+void add_heap_options(Options& options, TracingOptions& tracing, bool& is_asked_for) {
     agent::HeapSettings& heap = tracing.heap;
     heap = {.mode = agent::HeapMode::sampled, .seed = std::random_device()()};
     options.heading("The heap");
     options.add(0, "heap", "MODE",
                 "sampled (the default) tracks large blocks and a draw of the small ones; all tracks every block, which "
                 "is slow; off tracks none.",
-                [&](const std::string& text) { heap.mode = static_cast<agent::HeapMode>(parse_enum<HeapMode>(text)); });
+                [&](const std::string& text) { heap.mode = static_cast<agent::HeapMode>(parse_enum<HeapMode>(text)); is_asked_for = true; });
     options.add(
         0, "heap-error", "PERCENT",
         "Choose the interval so that the live heap is known to within this much, at 95% confidence, whatever it costs.",
@@ -105,11 +105,13 @@ void add_heap_options(Options& options, TracingOptions& tracing) {
                 throw Error("it must be from 0.1 to 100; --heap all is exact");
             }
             heap.wanted_samples = static_cast<std::uint64_t>(std::ceil(z * z / (error * error)));
+            is_asked_for = true;
             heap.interval = 64;
             heap.may_throttle = false;
         });
     options.add(0, "heap-interval", "SIZE", "The mean bytes allocated between two samples (64K), whatever it costs.",
                 [&](const std::string& text) {
+                    is_asked_for = true;
                     heap = {heap.mode, false, parse_size(text), 0, heap.seed};
                     if (heap.interval < 16 || heap.interval > 1024 * mib) {
                         throw Error("it must be from 16 to 1G");

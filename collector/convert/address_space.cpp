@@ -35,6 +35,19 @@ bool is_anonymous(std::string_view path) {
            path.starts_with("/anon_hugepage") || path.starts_with("/dev/zero");
 }
 
+std::string mapping_name(const MmapRecord& record) {
+    if ((record.protection & PROT_EXEC) != 0) {
+        return record.path;
+    }
+    if (record.path.starts_with("/SYSV")) {
+        return fmt::format("[System V shared memory {}]", record.inode);
+    }
+    if (record.inode != 0 && (record.path == "/dev/zero (deleted)" || record.path == "/anon_hugepage (deleted)")) {
+        return fmt::format("[{} {}]", record.path.starts_with("/dev") ? "shared memory" : "huge pages", record.inode);
+    }
+    return record.path;
+}
+
 Mapping* AddressSpace::find(std::uint64_t address) {
     const auto after = mappings_.upper_bound(address);
     return after != mappings_.begin() && address < std::prev(after)->second.end ? &std::prev(after)->second : nullptr;
@@ -190,11 +203,17 @@ std::vector<const Mapping*> AddressSpace::code_mappings() const {
     return code;
 }
 
-AddressSpace AddressSpace::forked(const std::shared_ptr<CodeFile>& anonymous_code) const {
-    AddressSpace copy = *this;
-    for (auto& [start, mapping] : copy.mappings_) {
+void AddressSpace::forget_regions() {
+    for (auto& [start, mapping] : mappings_) {
         mapping.region = 0;
         mapping.region_is_current = false;
+    }
+}
+
+AddressSpace AddressSpace::forked(const std::shared_ptr<CodeFile>& anonymous_code) const {
+    AddressSpace copy = *this;
+    copy.forget_regions();
+    for (auto& [start, mapping] : copy.mappings_) {
         mapping.stack_owner = 0;
         if (mapping.code && mapping.code->anonymous_pid() != 0) {
             mapping.code = anonymous_code;

@@ -54,6 +54,9 @@ public:
     /// The copy that a forked child starts with.
     AddressSpace forked(const std::shared_ptr<CodeFile>& anonymous_code) const;
 
+    /// Forgets how samples here were stored, for the next file of a rotation.
+    void forget_regions();
+
 private:
     void replace(Mapping mapping);
     bool keep_merged_neighbours(Mapping& mapping);
@@ -66,5 +69,8 @@ private:
 
 /// Whether the kernel's name for a mapping stands for plain memory.
 bool is_anonymous(std::string_view path);
+
+/// The record's path, but shared memory that has no file is named by its inode, which all its processes see.
+std::string mapping_name(const MmapRecord& record);
 
 } // namespace memsample

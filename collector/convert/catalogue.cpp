@@ -21,6 +21,7 @@ Region plain_region(const LiveProcess& process, const Mapping& mapping) {
         break;
     case Kind::named:
         region.kind = RegionKind::file;
+        region.offset = mapping.offset;
         break;
     default:
         break;
@@ -31,12 +32,11 @@ Region plain_region(const LiveProcess& process, const Mapping& mapping) {
 } // namespace
 
 Id Catalogue::module_id(CodeFile& code) {
-    Module& module = code.files()->module;
-    if (module.id == 0) {
-        module.id = ++last_module_;
-        writer_.add(module);
+    if (!code.is_numbered_in(session_)) {
+        code.number(session_, ++last_module_);
+        writer_.add(code.files()->module);
     }
-    return module.id;
+    return code.files()->module.id;
 }
 
 Id Catalogue::site_id(CodeFile* code, Site site, bool with_lines) {
@@ -52,13 +52,26 @@ Id Catalogue::site_id(CodeFile* code, Site site, bool with_lines) {
             site.into_function = site.offset - function->address + 1;
         }
         writer_.add(site);
-        if (code != nullptr && code->anonymous_pid() == 0) {
-            names_.add(NameWorker::CodeRequest{code->files(), site.id, site.offset, with_lines});
-        } else if (auto map = code != nullptr ? surroundings_.perf_map_path(code->anonymous_pid()) : ""; !map.empty()) {
-            names_.add(NameWorker::JitRequest{std::move(map), site.id, site.offset});
+        if (code != nullptr) {
+            ask_for_name(*code, site, with_lines);
         }
         return site.id;
     });
+}
+
+void Catalogue::ask_for_name(const CodeFile& code, const Site& site, bool with_lines) {
+    if (code.files()->module.path == kernel_module) {
+        if (auto symbols = surroundings_.kernel_symbols()) {
+            names_.add(NameWorker::KernelRequest{std::move(symbols), site.id, site.offset});
+        }
+    } else if (code.anonymous_pid() == 0) {
+        names_.add(NameWorker::CodeRequest{code.files(), site.id, site.offset, with_lines});
+    } else {
+        const PerfMapPlace& place = perf_maps_.get({site.module}, [&] { return surroundings_.perf_map_of(code.anonymous_pid()); });
+        if (!place.path.empty()) {
+            names_.add(NameWorker::JitRequest{place, site.module, site.id, site.offset});
+        }
+    }
 }
 
 Id Catalogue::call_id(Id caller, Id site) {

@@ -13,6 +13,9 @@ public:
     Catalogue(SessionWriter& writer, NameWorker& names, Surroundings& surroundings)
         : writer_(writer), names_(names), surroundings_(surroundings) {}
 
+    /// For the next file of a rotation, before any other call.
+    void succeed(const Catalogue& earlier) { session_ = earlier.session_ + 1; }
+
     Id module_id(CodeFile& code);
     /// `site` needs its offset, and its access if it has one. `code` is null for unmapped code.
     Id site_id(CodeFile* code, Site site, bool with_lines = true);
@@ -30,6 +33,7 @@ public:
     static void note_stack(LiveProcess& process, std::uint32_t tid, std::uint64_t stack_pointer);
 
 private:
+    void ask_for_name(const CodeFile& code, const Site& site, bool with_lines);
     Id stray_region_id(LiveProcess& process, std::uint64_t address);
     Mapping& describe_region(LiveProcess& process, Mapping& mapping, std::uint64_t address);
 
@@ -39,6 +43,8 @@ private:
     BoundedMap<3, Id> sites_{200'000};
     BoundedMap<1, Id> calls_{400'000};
     BoundedMap<2, bool> named_stretches_{50'000};
+    BoundedMap<1, PerfMapPlace> perf_maps_{256}; ///< by module
+    std::uint64_t session_ = 1;
     Id last_module_ = 0;
     Id last_site_ = 0;
     Id last_call_ = 0;

@@ -17,6 +17,13 @@ std::shared_ptr<CodeFile> CodeFile::anonymous(std::uint32_t pid) {
     return code;
 }
 
+void CodeFile::number(std::uint64_t session, Id id) {
+    if (std::exchange(session_, session) != 0) {
+        files_ = std::make_shared<ModuleFiles>(*files_);
+    }
+    files_->module.id = id;
+}
+
 CodeLayout* CodeFile::layout() {
     if (!layout_ && elf_) {
         layout_.emplace(*elf_);

@@ -2,9 +2,13 @@
 
 #include "elf/code_layout.hpp"
 #include "names/file_finder.hpp"
-#include "os/proc.hpp"
+#include "names/kernel_symbols.hpp"
+#include "names/perf_map.hpp"
+#include "os/tasks.hpp"
 
 namespace memsample {
+
+inline constexpr std::string_view kernel_module = "[kernel]";
 
 /// A binary that some process mapped as code, or one process's anonymous code.
 class CodeFile {
@@ -16,6 +20,9 @@ public:
     static std::shared_ptr<CodeFile> anonymous(std::uint32_t pid);
 
     const std::shared_ptr<ModuleFiles>& files() const { return files_; }
+    /// Gives it its id in one session. Whoever still writes an earlier session keeps the `files` of that.
+    void number(std::uint64_t session, Id id);
+    bool is_numbered_in(std::uint64_t session) const { return session_ == session; }
     /// The process whose anonymous code this is; 0 for a binary.
     std::uint32_t anonymous_pid() const { return anonymous_pid_; }
     /// Null if the binary is not at hand.
@@ -27,6 +34,7 @@ public:
 
 private:
     std::shared_ptr<ModuleFiles> files_;
+    std::uint64_t session_ = 0;
     std::uint32_t anonymous_pid_ = 0;
     std::unique_ptr<ElfFile> elf_;
     std::optional<CodeLayout> layout_;
@@ -44,8 +52,12 @@ public:
     virtual std::vector<MappedPages> mapped_pages(std::uint32_t /*pid*/) { return {}; }
     /// Fewer bytes where they can't be read.
     virtual Bytes read_memory(std::uint32_t /*pid*/, std::uint64_t /*address*/, std::size_t /*size*/) { return {}; }
-    /// Where a JIT compiler would have named the process's code; empty if there is no such place.
-    virtual std::filesystem::path perf_map_path(std::uint32_t pid) = 0;
+    virtual PerfMapPlace perf_map_of(std::uint32_t pid) = 0;
+    /// As it is now; none if it has gone.
+    virtual std::optional<TaskIdentity> identity(std::uint32_t /*tid*/) { return std::nullopt; }
+    virtual std::string user_name(std::uint32_t uid) { return std::to_string(uid); }
+    /// May be null.
+    virtual std::shared_ptr<KernelSymbols> kernel_symbols() { return nullptr; }
 };
 
 } // namespace memsample

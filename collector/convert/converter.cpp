@@ -27,7 +27,13 @@ Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPa
     : writer_(writer), names_(writer, std::move(paths), start_wall_time), processes_(writer, surroundings),
       catalogue_(writer, names_, surroundings), code_(surroundings), gaps_(writer), heaps_(writer, catalogue_),
       watcher_(writer, processes_, catalogue_, surroundings),
-      kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = "[kernel]"}})) {}
+      kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = std::string(kernel_module)}})) {}
+
+void Converter::succeed(Converter& earlier) {
+    processes_.succeed(earlier.processes_);
+    catalogue_.succeed(earlier.catalogue_);
+    gaps_.succeed(earlier.gaps_);
+}
 
 void Converter::add(const PerfRecord& record, const EventRole& role) {
     std::visit(

@@ -19,6 +19,7 @@ struct EventRole {
     bool samples_whole_cpu = false;        ///< drop samples of processes that are not being followed
     bool has_x86_registers = false;
     std::uint32_t min_latency = 0; ///< if set, drop all but the loads that took so long
+    std::uint8_t pass = 0;         ///< over the threads of an attached process, in which the event was opened
 };
 
 /// What is known of a sample beside its fields.
@@ -36,6 +37,9 @@ class Converter {
 public:
     /// See NameWorker for `start_wall_time`.
     Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths, std::uint64_t start_wall_time);
+
+    /// Goes on in a new file where `earlier` stands, which can then only be finished. Not with an agent.
+    void succeed(Converter& earlier);
 
     void add(const PerfRecord& record, const EventRole& role);
     /// See GapTracker::finish and NameWorker::finish.

@@ -12,6 +12,13 @@ class GapTracker {
 public:
     explicit GapTracker(SessionWriter& writer) : writer_(writer) {}
 
+    /// For the next file of a rotation.
+    void succeed(const GapTracker& earlier) {
+        last_sample_ = earlier.last_sample_;
+        sample_before_ = earlier.sample_before_;
+        reported_lost_ = earlier.reported_lost_;
+    }
+
     void note_sample(std::optional<std::uint32_t> cpu, std::uint64_t time) {
         sample_before_[ring_of(cpu)] = std::exchange(last_sample_[ring_of(cpu)], time);
     }

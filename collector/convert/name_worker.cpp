@@ -83,13 +83,24 @@ void NameWorker::serve(const DataRequest& request) {
 void NameWorker::serve(const JitRequest& request) {
     constexpr std::size_t max_processes = 256;
     constexpr std::size_t max_waiting = 200'000;
-    if (jit_.size() >= max_processes && !jit_.contains(request.map)) {
+    if (jit_.size() >= max_processes && !jit_.contains(request.module)) {
         name_jit_code(false);
         jit_.erase(jit_.begin());
     }
-    JitNames& names = jit_.try_emplace(request.map, JitNames{PerfMap(request.map, start_wall_time_)}).first->second;
+    PerfMapPlace place = request.map;
+    place.not_before = place.not_before != 0 ? place.not_before : start_wall_time_;
+    JitNames& names = jit_.try_emplace(request.module, JitNames{PerfMap(std::move(place))}).first->second;
     if (names.waiting.size() < max_waiting) {
         names.waiting.emplace_back(request.site, request.address);
+    }
+}
+
+void NameWorker::serve(const KernelRequest& request) {
+    if (std::string name = request.symbols->name_at(request.address); !name.empty()) {
+        namer_.write_frames(request.site, {{std::move(name)}});
+    } else if (request.symbols->are_hidden() && !std::exchange(noted_hidden_kernel_, true)) {
+        writer_.add(Note{"Kernel code has no names, because /proc/kallsyms hides its addresses; that takes CAP_SYSLOG, "
+                         "and kernel.kptr_restrict at 1 or less."});
     }
 }
 

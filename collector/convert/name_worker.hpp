@@ -1,5 +1,6 @@
 #pragma once
 
+#include "names/kernel_symbols.hpp"
 #include "names/namer.hpp"
 #include "names/perf_map.hpp"
 
@@ -31,13 +32,19 @@ public:
         std::int64_t stretch;
     };
     struct JitRequest {
-        std::filesystem::path map;
+        PerfMapPlace map;
+        Id module;
         Id site;
         std::uint64_t address;
     };
-    using Request = std::variant<CodeRequest, TypeRequest, DataRequest, JitRequest>;
+    struct KernelRequest {
+        std::shared_ptr<KernelSymbols> symbols;
+        Id site;
+        std::uint64_t address;
+    };
+    using Request = std::variant<CodeRequest, TypeRequest, DataRequest, JitRequest, KernelRequest>;
 
-    /// JIT maps older than `start_wall_time` are ignored.
+    /// JIT maps older than `start_wall_time` are ignored, unless their place has a time of its own.
     NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time);
     ~NameWorker();
 
@@ -57,13 +64,15 @@ private:
     void serve(const TypeRequest& request);
     void serve(const DataRequest& request);
     void serve(const JitRequest& request);
+    void serve(const KernelRequest& request);
     void name_jit_code(bool final);
 
     SessionWriter& writer_;
     std::stop_source abandon_;
     Namer namer_;
     std::uint64_t start_wall_time_;
-    std::map<std::filesystem::path, JitNames> jit_;
+    std::map<Id, JitNames> jit_; ///< by module
+    bool noted_hidden_kernel_ = false;
 
     std::mutex mutex_;
     std::condition_variable changed_;

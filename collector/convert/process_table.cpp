@@ -1,11 +1,40 @@
 #include "convert/process_table.hpp"
 
+#include "support/text.hpp"
+
 #include <sys/mman.h>
 
 namespace memsample {
 
-LiveProcess& ProcessTable::start_process(std::uint32_t pid, Id parent, const std::string& command, std::uint64_t time) {
-    LiveProcess fresh{.record = {++last_process_, pid, parent, time, command},
+void ProcessTable::succeed(ProcessTable& earlier) {
+    processes_ = std::exchange(earlier.processes_, {});
+    exits_ = std::exchange(earlier.exits_, {});
+    losses_ = earlier.losses_;
+    rank_plus_one_ = earlier.rank_plus_one_;
+    // An exit may have been lost. The records of one that has only just gone are still to come.
+    for (auto next = processes_.begin(); next != processes_.end();) {
+        LiveProcess& process = next->second;
+        if (std::exchange(process.was_missing, !surroundings_.identity(next->first)) && process.was_missing) {
+            next = processes_.erase(next);
+            continue;
+        }
+        process.record.id = ++last_process_;
+        process.record.parent = 0;
+        process.space.forget_regions();
+        process.stray_regions = {};
+        process.large_regions.clear();
+        for (auto& [tid, thread] : process.threads) {
+            thread.id = 0;
+        }
+        writer_.add(process.record);
+        ++next;
+    }
+}
+
+LiveProcess& ProcessTable::start_process(std::uint32_t pid, const LiveProcess* origin, const std::string& command,
+                                         std::uint64_t time) {
+    const Process inherited = origin != nullptr ? origin->record : Process{};
+    LiveProcess fresh{.record = {++last_process_, pid, inherited.id, time, command, inherited.user, inherited.cgroup, rank_plus_one_},
                       .anonymous_code = CodeFile::anonymous(pid),
                       .losses_seen = losses_};
     fresh.threads[pid].name = command;
@@ -13,17 +42,40 @@ LiveProcess& ProcessTable::start_process(std::uint32_t pid, Id parent, const std
     return processes_.insert_or_assign(pid, std::move(fresh)).first->second;
 }
 
+void ProcessTable::identify(LiveProcess& process, std::uint64_t time) {
+    // A new process often changes its user or its cgroup before it settles.
+    const std::uint64_t pause = std::clamp(time - std::min(time, process.record.start_time), 40 * millisecond, 4 * second) / 2;
+    if (process.identified_at != 0 && time < process.identified_at + pause) {
+        return;
+    }
+    process.identified_at = time;
+    Process& record = process.record;
+    const auto identity = surroundings_.identity(record.pid);
+    // With another name, it has gone on to another program since, or its number is another's.
+    if (!identity || (!record.command.empty() && trim(record.command) != identity->command)) {
+        return;
+    }
+    const std::string user = surroundings_.user_name(identity->uid);
+    if (record.command.empty() || record.user != user || record.cgroup != identity->cgroup) {
+        record.command = record.command.empty() ? identity->command : record.command;
+        record.user = user;
+        record.cgroup = identity->cgroup;
+        writer_.add(record);
+    }
+}
+
 LiveProcess& ProcessTable::process(std::uint32_t pid, std::uint64_t time) {
     const auto found = processes_.find(pid);
     const bool is_known = found != processes_.end();
-    LiveProcess& process = is_known ? found->second : start_process(pid, 0, "", time);
+    LiveProcess& process = is_known ? found->second : start_process(pid, nullptr, "", time);
+    identify(process, time);
     if (!is_known || process.losses_seen != losses_) {
         process.losses_seen = losses_;
         for (const MmapRecord& record : surroundings_.current_mappings(pid)) {
             const Mapping* const known = process.space.find(record.start);
             const bool executable = (record.protection & PROT_EXEC) != 0;
             if (known == nullptr || known->end < record.start + record.size || (known->code != nullptr) != executable ||
-                known->name != (is_anonymous(record.path) ? "" : record.path)) {
+                known->name != (is_anonymous(mapping_name(record)) ? "" : mapping_name(record))) {
                 add_mapping(process, record);
             }
         }
@@ -42,7 +94,7 @@ void ProcessTable::add_mapping(LiveProcess& process, const MmapRecord& record) {
         }
     }
     MmapRecord mapping = record;
-    mapping.path = code == process.anonymous_code && !is_anonymous(record.path) ? "" : record.path;
+    mapping.path = code == process.anonymous_code && !is_anonymous(record.path) ? "" : mapping_name(record);
     process.space.add(mapping, std::move(code));
 }
 
@@ -53,10 +105,12 @@ void ProcessTable::apply(const MmapRecord& record, std::uint64_t time) {
 }
 
 void ProcessTable::apply(const CommRecord& record, std::uint64_t time) {
-    const auto found = processes_.find(record.pid);
-    if (found == processes_.end() || record.is_exec) {
-        threads_started_ += found == processes_.end() ? 1 : 0;
-        start_process(record.pid, found != processes_.end() ? found->second.record.id : 0, record.name, time);
+    const LiveProcess* const known = find(record.pid);
+    if (known == nullptr && !record.is_exec && surroundings_.identity(record.pid)) {
+        process(record.pid, time);
+    } else if (known == nullptr || record.is_exec) {
+        threads_started_ += known == nullptr ? 1 : 0;
+        start_process(record.pid, known, record.name, time);
     }
     LiveProcess& owner = processes_.at(record.pid);
     LiveProcess::LiveThread& thread = owner.threads[record.tid];
@@ -72,10 +126,9 @@ void ProcessTable::apply(const CommRecord& record, std::uint64_t time) {
 
 void ProcessTable::apply(const TaskRecord& record, std::uint64_t time) {
     constexpr std::size_t remembered_exits = 256;
-    const auto parent = processes_.find(record.is_exit ? record.pid : record.parent_pid);
     if (record.is_exit) {
-        if (parent != processes_.end()) {
-            parent->second.threads[record.tid].exited = true;
+        if (LiveProcess* const owner = find(record.pid)) {
+            owner->threads[record.tid].exited = true;
             exits_.emplace_back(record.pid, record.tid);
         }
         if (exits_.size() > remembered_exits) {
@@ -89,16 +142,26 @@ void ProcessTable::apply(const TaskRecord& record, std::uint64_t time) {
         const auto creator = owner.threads.find(record.parent_tid);
         owner.threads[record.tid] = {.name =
                                          creator != owner.threads.end() ? creator->second.name : owner.record.command};
-    } else if (parent == processes_.end() || record.is_synthetic || record.pid == record.parent_pid) {
+    } else if (record.is_synthetic || record.pid == record.parent_pid) {
         process(record.pid, time);
     } else {
-        const LiveProcess& origin = parent->second;
-        LiveProcess& child = start_process(record.pid, origin.record.id, origin.record.command, time);
-        child.space = origin.space.forked(child.anonymous_code);
-        child.losses_seen = origin.losses_seen;
-        child.heap =
-            origin.heap ? std::make_shared<LiveHeap>(LiveHeap{.parent = origin.heap, .forked_at = time}) : nullptr;
+        fork_process(record, time);
     }
+}
+
+void ProcessTable::fork_process(const TaskRecord& record, std::uint64_t time) {
+    if (find(record.parent_pid) == nullptr && !surroundings_.identity(record.parent_pid)) {
+        // What is known under its number is an earlier process's.
+        if (!is_running(record.pid)) {
+            processes_.erase(record.pid);
+        }
+        process(record.pid, time);
+        return;
+    }
+    const LiveProcess& origin = process(record.parent_pid, time);
+    LiveProcess& child = start_process(record.pid, &origin, origin.record.command, time);
+    child.space = origin.space.forked(child.anonymous_code);
+    child.heap = origin.heap ? std::make_shared<LiveHeap>(LiveHeap{.parent = origin.heap, .forked_at = time}) : nullptr;
 }
 
 void ProcessTable::forget_oldest_exit() {
@@ -131,6 +194,9 @@ Id ProcessTable::thread_id(LiveProcess& process, std::uint32_t tid) {
     LiveProcess::LiveThread& thread = process.threads[tid];
     if (thread.id == 0) {
         thread.id = ++last_thread_;
+        if (const auto identity = thread.name.empty() ? surroundings_.identity(tid) : std::nullopt) {
+            thread.name = identity->command;
+        }
         writer_.add(Thread{thread.id, process.record.id, tid, thread.name});
     }
     return thread.id;

@@ -24,6 +24,8 @@ struct LiveProcess {
     std::array<Id, 2> stray_regions{}; ///< for user and for kernel addresses outside every mapping
     std::uint64_t mappings_read_at = 0;
     std::uint64_t losses_seen = 0;
+    std::uint64_t identified_at = 0;
+    bool was_missing = false; ///< at the last rotation
     std::shared_ptr<LiveHeap> heap;     ///< null until an agent tells of it
     std::map<Id, Extent> large_regions; ///< that have samples, and could have huge pages
 };
@@ -33,6 +35,11 @@ struct LiveProcess {
 class ProcessTable {
 public:
     ProcessTable(SessionWriter& writer, Surroundings& surroundings) : writer_(writer), surroundings_(surroundings) {}
+
+    /// Every process is of this MPI rank.
+    void set_rank(std::uint32_t rank_plus_one) { rank_plus_one_ = rank_plus_one; }
+    /// Takes over what the table of the file before knew, before any other call.
+    void succeed(ProcessTable& earlier);
 
     void apply(const MmapRecord& record, std::uint64_t time);
     void apply(const CommRecord& record, std::uint64_t time);
@@ -53,7 +60,11 @@ public:
     std::uint64_t threads_started() const { return threads_started_; }
 
 private:
-    LiveProcess& start_process(std::uint32_t pid, Id parent, const std::string& command, std::uint64_t time);
+    /// `origin` is the process that it was forked or executed from, or null.
+    LiveProcess& start_process(std::uint32_t pid, const LiveProcess* origin, const std::string& command, std::uint64_t time);
+    /// Looks up its user and cgroup, which no record gives, unless that was just done.
+    void identify(LiveProcess& process, std::uint64_t time);
+    void fork_process(const TaskRecord& record, std::uint64_t time);
     void add_mapping(LiveProcess& process, const MmapRecord& record);
     void forget_oldest_exit();
 
@@ -61,6 +72,7 @@ private:
     Surroundings& surroundings_;
     std::unordered_map<std::uint32_t, LiveProcess> processes_;
     std::deque<std::pair<std::uint32_t, std::uint32_t>> exits_; ///< kept a while, for samples that come late
+    std::uint32_t rank_plus_one_ = 0;
     Id last_process_ = 0;
     Id last_thread_ = 0;
     std::uint64_t threads_started_ = 0;

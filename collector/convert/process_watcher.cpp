@@ -26,13 +26,13 @@ void ProcessWatcher::Backoff::restart(std::uint64_t time, std::uint64_t first_wa
     due = std::min(due, std::max(time + first_wait, not_before));
 }
 
-void ProcessWatcher::Backoff::put_off(std::uint64_t cost) {
+void ProcessWatcher::Backoff::put_off(std::uint64_t cost, std::uint64_t growth_divisor) {
     constexpr std::uint64_t longest_wait = 30 * second;
     // Looking takes the process's mmap lock.
     constexpr std::uint64_t rest_for_work = 100;
     const std::uint64_t end = now();
     not_before = end + rest_for_work * cost;
-    wait = std::min(2 * wait, longest_wait);
+    wait = std::min(wait + wait / growth_divisor, longest_wait);
     due = std::max(end + wait, not_before);
 }
 
@@ -118,7 +118,7 @@ void ProcessWatcher::confirm_owners(LiveProcess& process, Watched& watched) {
 void ProcessWatcher::measure_pages(const LiveProcess& process) {
     const std::vector<MappedPages> mappings = surroundings_.mapped_pages(process.record.pid);
     for (const auto& [id, extent] : process.large_regions) {
-        Residency residency{id};
+        Residency residency{.id = id, .time = now()};
         for (auto mapping = std::ranges::upper_bound(mappings, extent.begin, {}, &MappedPages::end);
              mapping != mappings.end() && mapping->start < extent.end; ++mapping) {
             const double share = ratio(std::min(mapping->end, extent.end) - std::max(mapping->start, extent.begin),
@@ -149,12 +149,14 @@ void ProcessWatcher::look(std::uint64_t horizon) {
             process->heap->inherit();
             const std::uint64_t reading = now(CLOCK_THREAD_CPUTIME_ID);
             find_owners(*process, watched);
-            watched.owners.put_off(now(CLOCK_THREAD_CPUTIME_ID) - reading);
+            watched.owners.put_off(now(CLOCK_THREAD_CPUTIME_ID) - reading, 1);
         }
-        if (now() >= watched.pages.due) {
+        if (now() >= std::max(watched.pages.due, all_pages_.not_before)) {
             const std::uint64_t reading = now(CLOCK_THREAD_CPUTIME_ID);
             measure_pages(*process);
-            watched.pages.put_off(now(CLOCK_THREAD_CPUTIME_ID) - reading);
+            const std::uint64_t cost = now(CLOCK_THREAD_CPUTIME_ID) - reading;
+            watched.pages.put_off(cost, 3);
+            all_pages_.put_off(cost / 2, 1);
         }
         ++next;
     }

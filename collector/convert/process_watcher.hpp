@@ -5,7 +5,7 @@
 namespace memsample {
 
 /// Looks into running processes now and then, ever more rarely: for the variables that point at large blocks, and
-/// for huge pages. It keeps nothing of the memory that it reads.
+/// for resident and huge pages. It keeps nothing of the memory that it reads.
 class ProcessWatcher {
 public:
     ProcessWatcher(SessionWriter& writer, ProcessTable& processes, Catalogue& catalogue, Surroundings& surroundings)
@@ -25,7 +25,7 @@ private:
 
         void restart(std::uint64_t time, std::uint64_t first_wait);
         /// After a look that took so much CPU time.
-        void put_off(std::uint64_t cost);
+        void put_off(std::uint64_t cost, std::uint64_t growth_divisor);
     };
     struct Sighting {
         BlockOwner owner;
@@ -51,6 +51,7 @@ private:
     Catalogue& catalogue_;
     Surroundings& surroundings_;
     std::map<std::uint32_t, Watched> watched_;
+    Backoff all_pages_; ///< bounds the cost on a machine with many large processes
     BoundedMap<1, std::vector<Extent>> small_variables_{1000}; ///< by module
 };
 

@@ -36,12 +36,12 @@ std::shared_ptr<CodeFile> RecordedSurroundings::code_file(const MmapRecord& mapp
     return code;
 }
 
-std::filesystem::path RecordedSurroundings::perf_map_path(std::uint32_t pid) {
+PerfMapPlace RecordedSurroundings::perf_map_of(std::uint32_t pid) {
     // Another machine's pids mean nothing here.
     if (symfs_.empty() && metadata_.run.host != host_name({})) {
         return {};
     }
-    return (symfs_.empty() ? "/" : symfs_) / fmt::format("tmp/perf-{}.map", pid);
+    return {(symfs_.empty() ? "/" : symfs_) / fmt::format("tmp/perf-{}.map", pid)};
 }
 
 std::vector<std::string> RecordedSurroundings::unverifiable_binaries() const {

@@ -13,7 +13,7 @@ public:
         : metadata_(metadata), symfs_(paths.symfs), finder_(paths), recorded_by_(recorded_by) {}
 
     std::shared_ptr<CodeFile> code_file(const MmapRecord& mapping) override;
-    std::filesystem::path perf_map_path(std::uint32_t pid) override;
+    PerfMapPlace perf_map_of(std::uint32_t pid) override;
 
     /// The sampled binaries that were not used, because nothing shows which build ran.
     std::vector<std::string> unverifiable_binaries() const;

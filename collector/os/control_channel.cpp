@@ -1,5 +1,6 @@
 #include "os/control_channel.hpp"
 
+#include "store/output_file.hpp"
 #include "support/text.hpp"
 
 #include <fcntl.h>
@@ -31,7 +32,9 @@ ControlChannel::~ControlChannel() {
 }
 
 File ControlChannel::open_fifo(const std::string& path) {
-    if (::mkfifo(path.c_str(), S_IRUSR | S_IWUSR) == 0) {
+    const OutputFolder folder(std::filesystem::path(path).parent_path());
+    const std::filesystem::path name = std::filesystem::path(path).filename();
+    if (::mkfifoat(folder.descriptor(), name.c_str(), S_IRUSR | S_IWUSR) == 0) {
         created_.push_back(path);
     } else if (errno != EEXIST) {
         throw Error("cannot make the FIFO {}: {}", path, errno_text());
@@ -39,8 +42,8 @@ File ControlChannel::open_fifo(const std::string& path) {
         throw Error("{} is not a FIFO; remove it, or name another path", path);
     }
     // Open at both ends, it neither blocks nor ends when a writer leaves.
-    File fifo(::open(path.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
-    if (!fifo) {
+    File fifo(::openat(folder.descriptor(), name.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC | (::geteuid() == 0 ? O_NOFOLLOW : 0)));
+    if (struct stat status {}; !fifo || ::fstat(fifo.descriptor(), &status) != 0 || !S_ISFIFO(status.st_mode)) {
         throw Error("cannot open {}: {}", path, errno_text());
     }
     return fifo;

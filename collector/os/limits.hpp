@@ -15,6 +15,12 @@ inline void raise_descriptor_limit() {
     ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
+inline std::uint64_t descriptor_limit() {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    return std::min<std::uint64_t>(limit.rlim_cur, std::uint64_t{1} << 30);
+}
+
 /// In bytes; a terabyte stands for no limit.
 inline std::uint64_t locked_memory_limit() {
     rlimit limit{};

@@ -10,12 +10,19 @@
 namespace memsample {
 namespace {
 
+File open_event(perf_event_attr attr, int target, int cpu, const File* leader, unsigned long flags) {
+    return File(static_cast<int>(::syscall(SYS_perf_event_open, &attr, target, cpu,
+                                           leader != nullptr ? leader->descriptor() : -1, PERF_FLAG_FD_CLOEXEC | flags)));
+}
+
 class RealKernel final : public PerfKernel {
 public:
     File open(const perf_event_attr& attr, pid_t pid, int cpu, const File* leader) override {
-        perf_event_attr writable = attr;
-        return File(static_cast<int>(::syscall(SYS_perf_event_open, &writable, pid, cpu,
-                                               leader != nullptr ? leader->descriptor() : -1, PERF_FLAG_FD_CLOEXEC)));
+        return open_event(attr, pid, cpu, leader, 0);
+    }
+
+    File open_in_cgroup(const perf_event_attr& attr, const File& cgroup, int cpu, const File* leader) override {
+        return open_event(attr, cgroup.descriptor(), cpu, leader, PERF_FLAG_PID_CGROUP);
     }
 
     std::shared_ptr<std::uint8_t> map(const File& event, std::size_t bytes) override {

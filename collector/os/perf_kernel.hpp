@@ -21,6 +21,8 @@ public:
 
     /// `leader` is null unless the event joins a group.
     virtual File open(const perf_event_attr& attr, pid_t pid, int cpu, const File* leader) = 0;
+    /// For whatever runs on `cpu` in the cgroup whose folder is open.
+    virtual File open_in_cgroup(const perf_event_attr& attr, const File& cgroup, int cpu, const File* leader) = 0;
     /// The control page and the ring, `bytes` in all; null on failure.
     virtual std::shared_ptr<std::uint8_t> map(const File& event, std::size_t bytes) = 0;
     virtual bool share_ring(const File& event, const File& owner) = 0;

@@ -1,10 +1,10 @@
 #include "os/proc.hpp"
 
+#include "os/tasks.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 namespace memsample {
 
@@ -63,18 +63,9 @@ std::uint64_t read_private_resident_bytes(const SystemRoot& root, std::uint32_t 
 }
 
 CpuTimes read_cpu_times(const SystemRoot& root, std::uint32_t pid) {
-    constexpr std::size_t user_field = 12; // counted from the end of the command's name
-    const std::string stat = root.text(fmt::format("proc/{}/stat", pid)).value_or("");
-    const std::vector<std::string> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    const auto time_in = [&](std::size_t index) {
-        return (index < fields.size() ? to_number(fields[index]).value_or(0) : 0) * second /
-               static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK));
-    };
-    CpuTimes times{time_in(user_field) + time_in(user_field + 2), time_in(user_field + 1) + time_in(user_field + 3)};
-    std::error_code error;
-    for (std::filesystem::directory_iterator task(root.path(fmt::format("proc/{}/task", pid)), error), end;
-         !error && task != end; task.increment(error)) {
-        const std::string children = fmt::format("proc/{}/task/{}/children", pid, task->path().filename().string());
+    CpuTimes times = read_state(root, pid).value_or(TaskState{}).times;
+    for (const std::uint32_t tid : list_threads(root, pid)) {
+        const std::string children = fmt::format("proc/{}/task/{}/children", pid, tid);
         for (const std::string& word : split(root.text(children).value_or(""), ' ')) {
             if (const auto child = to_number(word)) {
                 const CpuTimes more = read_cpu_times(root, static_cast<std::uint32_t>(*child));

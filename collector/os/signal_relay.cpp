@@ -85,7 +85,11 @@ bool SignalRelay::relay_to(pid_t program) {
         if (std::ranges::find(relayed_signals, signal) == relayed_signals.end()) {
             continue;
         }
-        asked_to_end = asked_to_end || signal == SIGINT || signal == SIGTERM;
+        struct sigaction action {};
+        ::sigaction(signal, nullptr, &action);
+        // nohup ignores a hangup, which still comes here because it is blocked.
+        asked_to_end = asked_to_end || signal == SIGINT || signal == SIGTERM ||
+                       ((signal == SIGHUP || signal == SIGQUIT) && action.sa_handler != SIG_IGN);
         // What the program sends to its parent is not meant for the program.
         if (program != 0 && !witness_got(signal) && static_cast<pid_t>(info.ssi_pid) != program) {
             ::kill(program, signal);

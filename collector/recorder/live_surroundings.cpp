@@ -1,6 +1,6 @@
 #include "recorder/live_surroundings.hpp"
 
-#include "os/proc.hpp"
+#include "os/clock.hpp"
 #include "support/units.hpp"
 
 #include <fcntl.h>
@@ -18,7 +18,20 @@ struct FoundFile {
     std::string path;
     struct stat status;
     bool is_under_other_root;
+    std::shared_ptr<const File> container; ///< in which it was found after its process had gone
 };
+
+template <class Roots> std::optional<FoundFile> find_in_containers(const Roots& roots, const std::string& path, std::uint64_t inode) {
+    for (const auto& [identity, known] : roots) {
+        if (const std::shared_ptr<const File> root = known.lock()) {
+            FoundFile found{fmt::format("/proc/self/fd/{}{}", root->descriptor(), path), {}, false, root};
+            if (::stat(found.path.c_str(), &found.status) == 0 && found.status.st_ino == inode) {
+                return found;
+            }
+        }
+    }
+    return std::nullopt;
+}
 
 std::optional<FoundFile> find_mapped_file(const MmapRecord& mapping, const std::string& path) {
     const std::string in_process = fmt::format("/proc/{}/root{}", mapping.pid, path);
@@ -68,7 +81,9 @@ std::shared_ptr<CodeFile> LiveSurroundings::code_file(const MmapRecord& mapping)
     auto [early, end] = early_.equal_range({mapping.pid, mapping.start});
     for (; early != end; ++early) {
         if (mapping.path.starts_with(early->second->files()->module.path)) {
-            return early_.extract(early).mapped();
+            // Its container may have become known since.
+            std::shared_ptr<CodeFile> code = early_.extract(early).mapped();
+            return code->elf() != nullptr ? code : open(mapping);
         }
     }
     return open(mapping);
@@ -79,18 +94,22 @@ std::shared_ptr<CodeFile> LiveSurroundings::open(const MmapRecord& mapping) {
     const std::string path =
         mapping.path.substr(0, mapping.path.size() - (mapping.path.ends_with(deleted) ? deleted.size() : 0));
     const bool is_our_vdso = path == "[vdso]" && mapping.start >> 32 != 0;
-    forget_unused();
+    constexpr std::size_t kept_at_least = 256;
+    if (opened_.size() >= std::max(next_sweep_at_, kept_at_least)) {
+        forget_unused();
+    }
     Opened& opened = opened_[{path, is_our_vdso ? 1 : mapping.inode}];
-    if (const auto found = path.starts_with('/') ? find_mapped_file(mapping, path) : std::nullopt) {
+    auto found = path.starts_with('/') ? find_mapped_file(mapping, path) : std::nullopt;
+    if (!found && path.starts_with('/')) {
+        found = find_in_containers(roots_, path, mapping.inode);
+    }
+    if (found) {
         const struct stat& status = found->status;
         const std::array<std::uint64_t, 3> version{status.st_dev, static_cast<std::uint64_t>(status.st_size),
                                                    to_nanoseconds(status.st_mtim)};
         if (!opened.code || opened.version != version) {
             ModuleFiles files{{.path = path}, std::make_shared<const File>(File::try_open(found->path))};
-            if (found->is_under_other_root) {
-                files.root = std::make_shared<const File>(
-                    ::open(fmt::format("/proc/{}/root", mapping.pid).c_str(), O_PATH | O_CLOEXEC));
-            }
+            files.root = found->is_under_other_root ? root_of(mapping.pid) : found->container;
             opened = {version, std::make_shared<CodeFile>(std::move(files))};
         }
     } else if (!opened.code) {
@@ -101,11 +120,26 @@ std::shared_ptr<CodeFile> LiveSurroundings::open(const MmapRecord& mapping) {
 }
 
 void LiveSurroundings::forget_unused() {
-    constexpr std::size_t kept_at_least = 256;
-    if (opened_.size() >= std::max(next_sweep_at_, kept_at_least)) {
-        std::erase_if(opened_, [](const auto& entry) { return entry.second.code.use_count() <= 1; });
-        next_sweep_at_ = 2 * opened_.size();
+    std::erase_if(opened_, [](const auto& entry) { return entry.second.code.use_count() <= 1; });
+    std::erase_if(roots_, [](const auto& entry) { return entry.second.expired(); });
+    next_sweep_at_ = 2 * opened_.size();
+}
+
+std::shared_ptr<const File> LiveSurroundings::root_of(std::uint32_t pid) {
+    auto root = std::make_shared<const File>(::open(fmt::format("/proc/{}/root", pid).c_str(), O_PATH | O_CLOEXEC));
+    struct stat status {};
+    if (::fstat(root->descriptor(), &status) != 0) {
+        return nullptr;
     }
+    if (std::weak_ptr<const File>& known = roots_[{status.st_dev, status.st_ino}]; known.expired()) {
+        known = root;
+    }
+    return root;
+}
+
+std::string LiveSurroundings::user_name(std::uint32_t uid) {
+    const auto [known, is_new] = users_.try_emplace(uid);
+    return is_new ? known->second = memsample::user_name(uid) : known->second;
 }
 
 std::vector<MmapRecord> LiveSurroundings::current_mappings(std::uint32_t pid) {
@@ -121,8 +155,16 @@ Bytes LiveSurroundings::read_memory(std::uint32_t pid, std::uint64_t address, st
     return bytes;
 }
 
-std::filesystem::path LiveSurroundings::perf_map_path(std::uint32_t pid) {
-    return fmt::format("/tmp/perf-{}.map", pid);
+PerfMapPlace LiveSurroundings::perf_map_of(std::uint32_t pid) {
+    const auto task = identity(pid);
+    const auto state = read_state(SystemRoot(), pid);
+    auto root = root_of(pid);
+    if (!task || !state || !root) {
+        return {fmt::format("/tmp/perf-{}.map", pid)};
+    }
+    const std::uint64_t started = state->start_ticks * (second / static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK)));
+    return {fmt::format("tmp/perf-{}.map", task->inner_pid), task->uid, std::move(root),
+            now(CLOCK_REALTIME) - now(CLOCK_BOOTTIME) + started};
 }
 
 } // namespace memsample

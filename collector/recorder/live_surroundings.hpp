@@ -16,7 +16,13 @@ public:
     std::vector<MmapRecord> current_mappings(std::uint32_t pid) override;
     std::vector<MappedPages> mapped_pages(std::uint32_t pid) override { return read_mapped_pages(SystemRoot(), pid); }
     Bytes read_memory(std::uint32_t pid, std::uint64_t address, std::size_t size) override;
-    std::filesystem::path perf_map_path(std::uint32_t pid) override;
+    PerfMapPlace perf_map_of(std::uint32_t pid) override;
+    std::optional<TaskIdentity> identity(std::uint32_t tid) override { return read_identity(SystemRoot(), tid); }
+    std::string user_name(std::uint32_t uid) override;
+    std::shared_ptr<KernelSymbols> kernel_symbols() override { return kernel_symbols_; }
+
+    /// Closes the binaries and containers that no process uses any more.
+    void forget_unused();
 
 private:
     struct Opened {
@@ -25,8 +31,13 @@ private:
     };
 
     std::shared_ptr<CodeFile> open(const MmapRecord& mapping);
-    void forget_unused();
+    /// Null if the process has gone.
+    std::shared_ptr<const File> root_of(std::uint32_t pid);
 
+    /// A process may be gone before its records are read, and its container still there.
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::weak_ptr<const File>> roots_; ///< by device and inode
+    std::map<std::uint32_t, std::string> users_;
+    std::shared_ptr<KernelSymbols> kernel_symbols_ = std::make_shared<KernelSymbols>("/proc/kallsyms");
     std::map<std::pair<std::string, std::uint64_t>, Opened> opened_; ///< by path and inode
     std::multimap<std::pair<std::uint32_t, std::uint64_t>, std::shared_ptr<CodeFile>> early_;
     std::size_t next_sweep_at_ = 0;

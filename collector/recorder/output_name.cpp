@@ -1,6 +1,7 @@
 #include "recorder/output_name.hpp"
 
 #include "store/output_file.hpp"
+#include "os/launcher.hpp"
 #include "os/machine.hpp"
 #include "store/session_writer.hpp"
 
@@ -10,28 +11,16 @@
 #include <random>
 
 namespace memsample {
-namespace {
-
-std::string first_set(std::initializer_list<const char*> variables) {
-    for (const char* const name : variables) {
-        if (const char* const value = std::getenv(name); value != nullptr && *value != '\0') {
-            return value;
-        }
-    }
-    return "0";
-}
-
-} // namespace
-
 std::string expand_output_name(std::string_view pattern, pid_t pid, const SystemRoot& root) {
+    const Launcher launcher = find_launcher();
     std::string name;
     for (std::size_t at = 0; at < pattern.size(); ++at) {
         const std::string_view code = pattern.substr(at, 2);
         const std::string value = code == "%p"   ? std::to_string(pid)
                                   : code == "%h" ? host_name(root)
                                   : code == "%r"
-                                      ? first_set({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})
-                                  : code == "%j" ? first_set({"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"})
+                                      ? std::to_string(launcher.rank.value_or(0))
+                                  : code == "%j" ? (launcher.batch_job.empty() ? "0" : launcher.batch_job)
                                   : code == "%%" ? "%"
                                                  : "";
         name += value.empty() ? code.substr(0, 1) : value;
@@ -49,7 +38,11 @@ File create_output(const std::string& pattern, const std::string& program, pid_t
     constexpr std::size_t longest_stem = 200;
     if (!pattern.empty()) {
         path = expand_output_name(pattern, pid, root);
-        return create_session_file(path);
+        if (const File old = File::try_open(path); old && find_launcher().ranks > 1 && is_being_written(old)) {
+            throw Error("another rank is writing {}; give each its own file, as with -o run/%r.msample", path.string());
+        }
+        // Many recorders start at once, and there is no one of them to make the folder first.
+        return create_session_file(path, path != pattern);
     }
     return create_unique_session_file(fmt::format("{}-{:%Y%m%d-%H%M%S}", base_name(program).substr(0, longest_stem),
                                                   fmt::localtime(std::time(nullptr))),

@@ -7,20 +7,25 @@
 namespace memsample {
 
 Pipeline::Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths)
-    : writer_(writer), decoder_(std::move(decoder)), roles_(std::move(roles)),
-      converter_(writer, surroundings_, std::move(paths), now(CLOCK_REALTIME)), thread_([this] { run(); }) {}
+    : writer_(&writer), paths_(std::move(paths)), start_wall_time_(now(CLOCK_REALTIME)), decoder_(std::move(decoder)),
+      roles_(std::move(roles)), converter_(std::make_unique<Converter>(writer, surroundings_, paths_, start_wall_time_)),
+      thread_([this] { run(); }) {
+    if (roles_.back().pass > 0) {
+        filter_.expect_doubles();
+    }
+}
 
 Pipeline::~Pipeline() {
     finish();
 }
 
 void Pipeline::thin_samples(bool has_trace) {
-    thinner_.emplace(writer_, !has_trace, [this](const Slice& slice) {
+    thinner_.emplace(*writer_, !has_trace, [this](const Slice& slice) {
         if (director_ != nullptr) {
             director_->add(slice);
         }
     });
-    converter_.divert_samples(
+    converter_->divert_samples(
         [this](const Sample& sample, const SampleOrigin& origin) { thinner_->add(sample, origin); });
 }
 
@@ -28,17 +33,17 @@ AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, 
                                          std::uint64_t largest_cache) {
     if (stream.reduction == Reduction::representative) {
         auto director = std::make_unique<TraceDirector>(
-            writer_, host.kernel, stream, thinner_->behaviours(),
+            *writer_, host.kernel, stream, thinner_->behaviours(),
             TraceDirector::Controls{[&launch](bool is_on) { launch.set_paused(!is_on, agent::paused_between_probes); },
                                     [this] { accesses_->flush_trace(); }});
         director_ = director.get();
         outlet_ = std::move(director);
     } else if (stream.reduction == Reduction::approximate) {
-        outlet_ = std::make_unique<ApproximateOutlet>(writer_);
+        outlet_ = std::make_unique<ApproximateOutlet>(*writer_);
     } else {
-        outlet_ = std::make_unique<ExactOutlet>(writer_);
+        outlet_ = std::make_unique<ExactOutlet>(*writer_);
     }
-    return accesses_.emplace(launch, writer_, converter_, stream.id, largest_cache, *outlet_);
+    return accesses_.emplace(launch, *writer_, *converter_, stream.id, largest_cache, *outlet_);
 }
 
 Representation Pipeline::finish_representation() {
@@ -68,7 +73,7 @@ Converter& Pipeline::finish() {
     if (thread_.joinable()) {
         thread_.join();
     }
-    return converter_;
+    return *converter_;
 }
 
 void Pipeline::run() {
@@ -87,15 +92,18 @@ void Pipeline::run() {
         lock.unlock();
         sort(round);
         convert(round.horizon);
+        if (round.handover) {
+            hand_over(*round.handover);
+        }
         if (round.counters) {
-            writer_.add(*round.counters);
+            writer_->add(*round.counters);
         }
         if (now() - last_flush >= flush_interval) {
             last_flush = now();
             if (accesses_) {
                 accesses_->flush();
             }
-            writer_.flush();
+            writer_->flush();
         }
         lock.lock();
     }
@@ -108,7 +116,7 @@ void Pipeline::sort(const Round& round) {
             sorter_.add(decoder_.time_of(record) + static_cast<std::uint64_t>(round.clock_offset), record);
             if (header_of(record).type == PERF_RECORD_MMAP2) {
                 const auto mapping = std::get<MmapRecord>(decoder_.decode(record).body);
-                if ((mapping.protection & PROT_EXEC) != 0 && !is_anonymous(mapping.path)) {
+                if ((mapping.protection & PROT_EXEC) != 0 && !is_anonymous(mapping.path) && filter_.follows(mapping.pid)) {
                     surroundings_.open_early(mapping);
                 }
             }
@@ -126,16 +134,19 @@ void Pipeline::convert(std::uint64_t horizon) {
         try {
             PerfRecord record = decoder_.decode(bytes);
             record.time = time;
+            if (!filter_.passes(record, roles_[record.event])) {
+                return;
+            }
             if (accesses_) {
                 accesses_->before(record);
             }
-            converter_.add(record, roles_[record.event]);
+            converter_->add(record, roles_[record.event]);
             if (accesses_) {
                 accesses_->after(record);
             }
         } catch (const std::exception& error) {
             note_bad_record(error);
-            writer_.add(Gap{0, GapKind::lost, time, time, 1});
+            writer_->add(Gap{0, GapKind::lost, time, time, 1});
         }
     });
     if (accesses_) {
@@ -144,12 +155,21 @@ void Pipeline::convert(std::uint64_t horizon) {
     if (thinner_ && horizon != UINT64_MAX) {
         thinner_->advance(horizon);
     }
-    converter_.watcher().look(horizon);
+    converter_->watcher().look(horizon);
+}
+
+void Pipeline::hand_over(const Handover& handover) {
+    writer_ = handover.next;
+    noted_bad_record_ = false;
+    auto next = std::make_unique<Converter>(*writer_, surroundings_, paths_, start_wall_time_);
+    next->succeed(*converter_);
+    handover.retire(std::exchange(converter_, std::move(next)));
+    surroundings_.forget_unused();
 }
 
 void Pipeline::note_bad_record(const std::exception& error) {
     if (!std::exchange(noted_bad_record_, true)) {
-        writer_.add(Note{fmt::format("Some of the kernel's records could not be used: {}.", error.what())});
+        writer_->add(Note{fmt::format("Some of the kernel's records could not be used: {}.", error.what())});
     }
 }
 

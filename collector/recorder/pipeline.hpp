@@ -4,6 +4,7 @@
 #include "perf/record_decoder.hpp"
 #include "perf/record_sorter.hpp"
 #include "recorder/live_surroundings.hpp"
+#include "recorder/record_filter.hpp"
 #include "represent/sample_thinner.hpp"
 #include "represent/trace_director.hpp"
 #include "tracing/access_converter.hpp"
@@ -14,18 +15,27 @@ namespace memsample {
 /// drains the rings never waits for a disk or a binary.
 class Pipeline {
 public:
+    /// All that follows a round's horizon goes to another file.
+    struct Handover {
+        SessionWriter* next;
+        std::function<void(std::unique_ptr<Converter>)> retire; ///< called on the pipeline's thread
+    };
+
     /// One drain of all rings.
     struct Round {
         Bytes records;
         std::uint64_t horizon = 0;     ///< no later round holds a record from before this time
         std::int64_t clock_offset = 0; ///< from the records' clock to the session's
         std::optional<Counters> counters;
+        std::optional<Handover> handover;
     };
 
     Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths);
     ~Pipeline();
 
     // Call these before the first round, in this order.
+    RecordFilter& filter() { return filter_; }
+    ProcessTable& processes() { return converter_->processes(); }
     /// For --representative. With a trace, that has the detail, and else the samples do.
     void thin_samples(bool has_trace);
     /// Also converts what the agents publish.
@@ -45,13 +55,17 @@ private:
     void run();
     void sort(const Round& round);
     void convert(std::uint64_t horizon);
+    void hand_over(const Handover& handover);
     void note_bad_record(const std::exception& error);
 
-    SessionWriter& writer_;
+    SessionWriter* writer_;
+    SearchPaths paths_;
+    std::uint64_t start_wall_time_;
     RecordDecoder decoder_;
     std::vector<EventRole> roles_;
     LiveSurroundings surroundings_;
-    Converter converter_;
+    RecordFilter filter_;
+    std::unique_ptr<Converter> converter_;
     std::optional<SampleThinner> thinner_;
     std::unique_ptr<TraceOutlet> outlet_;
     TraceDirector* director_ = nullptr; ///< the outlet, if it is one

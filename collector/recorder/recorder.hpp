@@ -2,13 +2,14 @@
 
 #include "recorder/schedule.hpp"
 #include "represent/representation.hpp"
-#include "sources/plan.hpp"
+#include "sources/target.hpp"
 #include "tracing/options.hpp"
 
 namespace memsample {
 
 struct RecordOptions {
-    std::vector<std::string> command;
+    std::vector<std::string> command; ///< with a target, it only sets how long to record, and may be empty
+    Target target;
     std::string output; ///< a pattern; empty for a name made from the command
     SamplingOptions sampling;
     TracingOptions tracing;
@@ -16,11 +17,14 @@ struct RecordOptions {
     std::uint64_t duration = never;
     std::string control;
     std::uint64_t max_size = no_size_limit;
+    std::uint64_t switch_interval = 0; ///< between files; 0 for one file
+    std::size_t keep = SIZE_MAX;
     SearchPaths search_paths;
 };
 
 struct RecordOutcome {
-    std::filesystem::path path;
+    std::filesystem::path path; ///< of the file, or of a rotation's folder
+    std::uint32_t files = 1;
     WrittenTotals totals;
     Ending ending;
     bool was_paused = false;
@@ -42,12 +46,14 @@ public:
     virtual void warned(const std::string& /*warning*/) {}
     /// The program has ended, and this much of the search for names is done.
     virtual void naming(double /*fraction*/) {}
+    /// One file of a rotation is complete. Any thread may call it, but never two at once.
+    virtual void rotated(const std::filesystem::path& /*path*/, const WrittenTotals& /*totals*/) {}
     /// The file is complete. With a duration, the program may still be running.
     virtual void finished(const RecordOutcome& /*outcome*/) {}
 };
 
-/// Runs the command, records it, and returns its status as a shell reports it. It throws only
-/// before the command starts. Call it with no other threads running.
+/// Records the target, or else the command, and returns the command's status as a shell reports it. It throws only
+/// before the recording starts. Call it with no other threads running.
 int record(const RecordOptions& options, const Host& host, RecordListener& listener);
 
 } // namespace memsample

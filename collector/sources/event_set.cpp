@@ -6,6 +6,9 @@
 #include "sources/refusal.hpp"
 
 #include <linux/capability.h>
+#include <unistd.h>
+
+#include <set>
 
 namespace memsample {
 namespace {
@@ -48,60 +51,147 @@ std::optional<std::int64_t> perf_clock_offset([[maybe_unused]] const perf_event_
 }
 
 EventSet::EventSet(const Host& host, const SourcePlan& plan, pid_t pid, Start start)
-    : host_(host), pid_(pid), counts_losses_(host.root.kernel_is_at_least(6, 0)) {
+    : host_(host), counts_losses_(host.root.kernel_is_at_least(6, 0)) {
     perf_event_attr tracking = tracking_attr(plan.events.front().attr);
     tracking.enable_on_exec = start != Start::tracking_now ? 1 : 0;
     tracking.disabled = tracking.enable_on_exec;
-    decoder_.add_event(tracking);
-    roles_.emplace_back();
+    map_rings(plan, tracking, pid, 0);
+    open_samplers(plan, {pid}, start);
+}
 
-    const std::vector<int> cpus = host.root.online_cpus();
-    const std::size_t sample_size = sample_bytes(plan.events.back().attr);
-    std::size_t bytes = ring_bytes_for(plan.samples_per_second * static_cast<double>(sample_size), sample_size,
-                                       cpus.size(), host.root, locked_memory_limit());
-    for (; !try_to_map_rings(tracking, cpus, bytes); bytes /= 2) {
-        if (bytes <= smallest_ring(sample_size)) {
-            throw Unavailable("{}", explain_ring_refusal(errno, host.root));
+EventSet::EventSet(const Host& host, const SourcePlan& plan, const Attachment& attachment)
+    : host_(host), attachment_(&attachment), counts_losses_(host.root.kernel_is_at_least(6, 0)) {
+    // A CPU that does nothing but start processes reports this much of them.
+    constexpr double tracking_bytes_per_second = 2.5 * mib;
+    perf_event_attr tracking = tracking_attr(plan.events.front().attr);
+    tracking.disabled = 0;
+    tracking.inherit = attachment.target().pids.empty() ? 0 : 1;
+    if (attachment.target().is_tasks()) {
+        const std::size_t threads = attachment.threads().size();
+        const std::size_t cpus = host.root.online_cpus().size();
+        const std::size_t wanted = (threads * (plan.events.size() + 1) + 1) * cpus;
+        if (wanted <= descriptor_limit() * 3 / 4) {
+            perf_event_attr silent = base_attr(tracking.type, tracking.config);
+            silent.inherit = 0;
+            silent.use_clockid = tracking.use_clockid;
+            silent.clockid = tracking.clockid;
+            // Being on is what makes the kernel publish its clock.
+            silent.disabled = 0;
+            map_rings(plan, silent, ::getpid(), tracking_bytes_per_second / 4);
+            attach_to_threads(plan, attachment, tracking);
+            return;
+        }
+        if (!perf_allows(host.root, 0)) {
+            throw Unavailable("{} threads on {} CPUs need a hard `ulimit -n` of {}, and it is {}. Raise it, choose threads "
+                              "with -t, or use CAP_PERFMON, which needs few descriptors",
+                              threads, cpus, wanted * 4 / 3 + 1, descriptor_limit());
+        }
+        needs_filter_ = true;
+    }
+    tracking.inherit = 0;
+    map_rings(plan, tracking, every_task, tracking_bytes_per_second);
+    SourcePlan for_cpus = plan;
+    for (PlannedEvent& event : for_cpus.events) {
+        event.attr.inherit = 0;
+        if (event.role.source == Source::timer) {
+            event.attr.config = PERF_COUNT_SW_CPU_CLOCK;
+            event.attr.exclude_idle = 1;
         }
     }
+    open_samplers(for_cpus, {every_task}, Start::tracking_now);
+}
 
-    std::map<int, const File*> leaders;
+/// A thread that starts meanwhile inherits its events only if its creator has them yet, so this looks again.
+void EventSet::attach_to_threads(const SourcePlan& plan, const Attachment& attachment, const perf_event_attr& tracking) {
+    constexpr std::uint8_t most_passes = 4;
+    std::set<std::uint32_t> attached;
+    for (std::uint8_t pass = 0; pass < most_passes; ++pass) {
+        std::vector<pid_t> fresh;
+        for (const std::uint32_t tid : attachment.threads()) {
+            if (attached.insert(tid).second) {
+                fresh.push_back(static_cast<pid_t>(tid));
+            }
+        }
+        if (fresh.empty()) {
+            return;
+        }
+        for (const pid_t tid : fresh) {
+            for (const CpuRing& ring : rings_) {
+                if (File tracker = open(tracking, 0, tid, ring.cpu, nullptr)) {
+                    direct_to_ring(thread_trackers_.emplace_back(std::move(tracker)), ring);
+                }
+            }
+        }
+        open_samplers(plan, fresh, Start::tracking_now, pass);
+    }
+}
+
+void EventSet::map_rings(const SourcePlan& plan, const perf_event_attr& owner, pid_t pid, double other_bytes_per_second) {
+    decoder_.add_event(owner);
+    roles_.emplace_back();
+    const std::vector<int> cpus = host_.root.online_cpus();
+    const std::size_t sample_size = sample_bytes(plan.events.back().attr);
+    std::size_t bytes = ring_bytes_for(plan.samples_per_second * static_cast<double>(sample_size) + other_bytes_per_second,
+                                       sample_size, cpus.size(), host_.root, locked_memory_limit());
+    for (; !try_to_map_rings(owner, pid, cpus, bytes); bytes /= 2) {
+        if (bytes <= smallest_ring(sample_size)) {
+            throw Unavailable("{}", explain_ring_refusal(errno, host_.root));
+        }
+    }
+}
+
+void EventSet::open_samplers(const SourcePlan& plan, const std::vector<pid_t>& pids, Start start, std::uint8_t pass) {
+    std::map<std::pair<pid_t, int>, const File*> leaders;
     for (const PlannedEvent& event : plan.events) {
+        const bool whole_cpu = event.role.samples_whole_cpu;
         perf_event_attr attr = event.attr;
         // An event that follows no task sees no exec.
-        attr.enable_on_exec = start == Start::at_exec && !event.role.samples_whole_cpu ? 1 : 0;
-        attr.disabled = start == Start::at_exec && event.role.samples_whole_cpu ? 0 : 1;
+        attr.enable_on_exec = start == Start::at_exec && !whole_cpu ? 1 : 0;
+        attr.disabled = start == Start::at_exec && whole_cpu ? 0 : 1;
         const std::size_t index = decoder_.add_event(attr);
         roles_.push_back(event.role);
-        for (const CpuRing& ring : rings_) {
-            if (std::ranges::binary_search(event.cpus, ring.cpu)) {
-                leaders[ring.cpu] = &samplers_.emplace_back(
-                    open(attr, index, ring.cpu, event.joins_previous ? leaders.at(ring.cpu) : nullptr));
-                if (!host.kernel.share_ring(samplers_.back(), ring.tracker)) {
-                    throw Unavailable("cannot direct {} to its ring: {}", event.stream.event, errno_text());
+        roles_.back().pass = pass;
+        for (const pid_t pid : whole_cpu ? std::vector<pid_t>(pass == 0 ? 1 : 0, every_task) : pids) {
+            for (const CpuRing& ring : rings_) {
+                const File*& leader = leaders[{pid, ring.cpu}];
+                if (!std::ranges::binary_search(event.cpus, ring.cpu) || (event.joins_previous && leader == nullptr)) {
+                    continue;
+                }
+                File sampler = open(attr, index, pid, ring.cpu, event.joins_previous ? leader : nullptr);
+                leader = sampler ? &samplers_.emplace_back(std::move(sampler)) : nullptr;
+                if (leader != nullptr) {
+                    direct_to_ring(*leader, ring);
                 }
             }
         }
     }
 }
 
-File EventSet::open(perf_event_attr attr, std::size_t event, int cpu, const File* leader) {
-    attr.read_format = counts_losses_ ? std::uint64_t{PERF_FORMAT_LOST} : 0;
-    const bool whole_cpu = roles_[event].samples_whole_cpu;
-    File file = host_.kernel.open(attr, whole_cpu ? -1 : pid_, cpu, leader);
-    if (!file) {
-        throw Unavailable("{}", explain_refusal(errno, attr, whole_cpu, host_.root));
+void EventSet::direct_to_ring(const File& event, const CpuRing& ring) const {
+    if (!host_.kernel.share_ring(event, ring.tracker)) {
+        throw Unavailable("cannot direct an event to its ring: {}", errno_text());
     }
-    decoder_.add_id(host_.kernel.id(file), event);
+}
+
+File EventSet::open(perf_event_attr attr, std::size_t event, pid_t pid, int cpu, const File* leader) {
+    attr.read_format = counts_losses_ ? std::uint64_t{PERF_FORMAT_LOST} : 0;
+    File file = attachment_ != nullptr && attachment_->cgroup()
+                    ? host_.kernel.open_in_cgroup(attr, attachment_->cgroup(), cpu, leader)
+                    : host_.kernel.open(attr, pid, cpu, leader);
+    if (file) {
+        decoder_.add_id(host_.kernel.id(file), event);
+    } else if (attachment_ == nullptr || errno != ESRCH) {
+        throw Unavailable("{}", explain_refusal(errno, attr, pid == every_task, host_.root));
+    }
     return file;
 }
 
-bool EventSet::try_to_map_rings(perf_event_attr tracking, const std::vector<int>& cpus, std::size_t bytes) {
-    tracking.watermark = 1;
-    tracking.wakeup_watermark = static_cast<std::uint32_t>(bytes / 4);
+bool EventSet::try_to_map_rings(perf_event_attr owner, pid_t pid, const std::vector<int>& cpus, std::size_t bytes) {
+    owner.watermark = 1;
+    owner.wakeup_watermark = static_cast<std::uint32_t>(bytes / 4);
     rings_.clear();
     for (const int cpu : cpus) {
-        File tracker = open(tracking, 0, cpu, nullptr);
+        File tracker = open(owner, 0, pid, cpu, nullptr);
         auto memory = host_.kernel.map(tracker, page_size() + bytes);
         if (!memory) {
             return false;
@@ -153,6 +243,9 @@ std::uint64_t EventSet::lost_records() const {
     std::uint64_t lost = 0;
     for (const CpuRing& ring : rings_) {
         lost += host_.kernel.read(ring.tracker).lost;
+    }
+    for (const File& tracker : thread_trackers_) {
+        lost += host_.kernel.read(tracker).lost;
     }
     for (const File& sampler : samplers_) {
         lost += host_.kernel.read(sampler).lost;

@@ -2,7 +2,7 @@
 
 #include "perf/record_decoder.hpp"
 #include "perf/ring.hpp"
-#include "sources/plan.hpp"
+#include "sources/target.hpp"
 
 namespace memsample {
 
@@ -14,7 +14,7 @@ std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std
 /// What to add to perf's own clock, just now, to get the session's; none if the kernel doesn't tell.
 std::optional<std::int64_t> perf_clock_offset(const perf_event_mmap_page& page);
 
-/// A plan's events, open on every CPU for one process and its descendants, with a ring for each CPU.
+/// A plan's events, open on every CPU for a process and its descendants or for a target, with a ring for each CPU.
 class EventSet {
 public:
     enum class Start : std::uint8_t {
@@ -25,6 +25,11 @@ public:
 
     /// Throws Unavailable if the kernel refuses.
     EventSet(const Host& host, const SourcePlan& plan, pid_t pid, Start start);
+    /// Tracking starts now, and sampling waits for set_sampling.
+    EventSet(const Host& host, const SourcePlan& plan, const Attachment& attachment);
+
+    /// Whether the events see more than the target, because it has too many threads to give each its own.
+    bool needs_filter() const { return needs_filter_; }
 
     const RecordDecoder& decoder() const { return decoder_; }
     /// By the decoder's index.
@@ -51,20 +56,29 @@ public:
 private:
     struct CpuRing {
         int cpu;
-        File tracker;
+        File tracker; ///< for attached threads, which may end, a silent event of our own
         std::shared_ptr<std::uint8_t> memory;
         Ring ring;
     };
 
-    File open(perf_event_attr attr, std::size_t event, int cpu, const File* leader);
-    bool try_to_map_rings(perf_event_attr tracking, const std::vector<int>& cpus, std::size_t bytes);
+    static constexpr pid_t every_task = -1;
+
+    /// Empty if an attached thread has gone.
+    File open(perf_event_attr attr, std::size_t event, pid_t pid, int cpu, const File* leader);
+    void direct_to_ring(const File& event, const CpuRing& ring) const;
+    void map_rings(const SourcePlan& plan, const perf_event_attr& owner, pid_t pid, double other_bytes_per_second);
+    bool try_to_map_rings(perf_event_attr owner, pid_t pid, const std::vector<int>& cpus, std::size_t bytes);
+    void open_samplers(const SourcePlan& plan, const std::vector<pid_t>& pids, Start start, std::uint8_t pass = 0);
+    void attach_to_threads(const SourcePlan& plan, const Attachment& attachment, const perf_event_attr& tracking);
 
     const Host& host_;
-    pid_t pid_;
+    const Attachment* attachment_ = nullptr;
     bool counts_losses_;
+    bool needs_filter_ = false;
     RecordDecoder decoder_;
     std::vector<EventRole> roles_;
     std::vector<CpuRing> rings_;
+    std::vector<File> thread_trackers_;
     std::deque<File> samplers_;
     std::uint64_t last_flush_ = 0;
 };

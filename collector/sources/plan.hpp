@@ -24,6 +24,7 @@ struct SamplingOptions {
     std::uint32_t min_latency = 0;   ///< of the loads to sample, in cycles
     std::vector<std::string> events; ///< precise events, in place of loads and stores
     std::vector<int> cpus;           ///< in order; empty for all
+    std::optional<bool> with_kernel; ///< by default, for a machine or a cgroup
 };
 
 struct PlannedEvent {

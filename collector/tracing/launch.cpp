@@ -91,10 +91,14 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
 
     copy_text(settings.agent_path, preloadable_path(agent::file_name, agent_));
     copy_text(settings.new_path, preloadable_path(agent::new_file_name, new_hooks_));
+    if (options.follows_mpi) {
+        mpi_hooks_ = File::open(agent_path(agent::mpi_file_name));
+        copy_text(settings.mpi_path, preloadable_path(agent::mpi_file_name, mpi_hooks_));
+    }
     copy_text(settings.channel_path, channel_.path());
     const char* const others = agent::preloaded_libraries(environ);
-    entries_ = {fmt::format("{}{}:{}:{}", agent::preload_variable, settings.agent_path.data(),
-                            judge_command(command).has_own_new ? settings.new_path.data() : "",
+    entries_ = {fmt::format("{}{}:{}:{}:{}", agent::preload_variable, settings.agent_path.data(),
+                            judge_command(command).has_own_new ? settings.new_path.data() : "", settings.mpi_path.data(),
                             others != nullptr ? others : ""),
                 fmt::format("{}{}", agent::channel_variable, channel_.path())};
     for (char** entry = environ; *entry != nullptr; ++entry) {

@@ -42,6 +42,7 @@ private:
     TraceFilter filter_;
     File agent_;
     File new_hooks_;
+    File mpi_hooks_;
     SharedChannel channel_;
     std::array<std::string, 2> entries_;
     std::vector<char*> environment_;

@@ -24,6 +24,27 @@ void NoteReader::allocate(LiveProcess& process, const ReadPiece& piece, const ag
     }
 }
 
+bool NoteReader::add_message(const ReadPiece& piece, ByteSpan body) {
+    if (body.size() < sizeof(agent::MpiCall)) {
+        return false;
+    }
+    const auto call = ByteReader(body).read<agent::MpiCall>("MPI call");
+    const std::uint32_t pid = piece.owner.pid;
+    const std::uint64_t end = piece.header.end_time;
+    const std::uint64_t start = call.start != 0 ? std::min(call.start, end) : end;
+    writer_.add(Message{converter_.thread_at(pid, piece.owner.tid, end),
+                        static_cast<MessageKind>(call.kind),
+                        {call.function.begin(), std::ranges::find(call.function, '\0')},
+                        call.peer_plus_one,
+                        call.bytes,
+                        call.buffer != 0 ? converter_.region_at(pid, end, call.buffer).region : 0,
+                        call.buffer,
+                        converter_.site_at(pid, end, call.return_address - 1, {}).site,
+                        start,
+                        end - start});
+    return true;
+}
+
 void NoteReader::mark_phase(std::uint64_t time, std::string name) {
     constexpr std::uint64_t most_marks = 200'000;
     if (name == phase_ || ++phase_marks_ > most_marks) {
@@ -83,6 +104,8 @@ bool NoteReader::read(const ReadPiece& piece) {
     case NoteKind::phase:
         mark_phase(time, name);
         return true;
+    case NoteKind::message:
+        return add_message(piece, reader.rest());
     case NoteKind::paused:
     case NoteKind::resumed:
         converter_.set_paused(note.kind == NoteKind::paused, time);

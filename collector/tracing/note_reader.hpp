@@ -5,7 +5,7 @@
 
 namespace memsample {
 
-/// Checks the agents' notes of the heap and of memsample.h, and hands them to the converter.
+/// Checks the agents' notes of the heap, of MPI and of memsample.h, and hands them to the converter.
 class NoteReader {
 public:
     NoteReader(SessionWriter& writer, Converter& converter) : writer_(writer), converter_(converter) {}
@@ -17,6 +17,7 @@ public:
 
 private:
     void allocate(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain);
+    bool add_message(const ReadPiece& piece, ByteSpan body);
     void mark_phase(std::uint64_t time, std::string name);
 
     SessionWriter& writer_;

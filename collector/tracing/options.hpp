@@ -32,9 +32,10 @@ struct TracingOptions {
     std::uint64_t forced_period = 0;   ///< of bursts, whatever the budget
     TraceChoice choice;
     Reduction reduction = Reduction::none;
+    bool follows_mpi = false;
 
     bool sees_accesses() const { return mode != agent::Mode::heap_only; }
-    bool needs_agent() const { return sees_accesses() || heap.mode != agent::HeapMode::off; }
+    bool needs_agent() const { return sees_accesses() || follows_mpi || heap.mode != agent::HeapMode::off; }
 };
 
 ObjectChoice parse_object_choice(std::string_view text);

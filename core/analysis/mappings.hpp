@@ -6,7 +6,7 @@
 
 namespace memsample {
 
-inline constexpr std::uint64_t large_mapping_bytes = mib;
+inline constexpr std::uint64_t large_mapping_bytes = 2 * mib;
 
 struct MappingSlice {
     Range offsets;

@@ -52,7 +52,7 @@ Chunk translated_trace(ByteSpan payload, ChunkEntry entry, const Translation& to
     entry.first_time += to.shift;
     entry.last_time += to.shift;
     Chunk chunk{entry};
-    compress_parts(std::array{ByteSpan(bytes), reader.take(reader.remaining(), "paths")}, Effort::quick, chunk.payload);
+    compress_parts(std::array{ByteSpan(bytes), reader.rest()}, Effort::quick, chunk.payload);
     return chunk;
 }
 

@@ -5,6 +5,8 @@
 #include "support/text.hpp"
 
 #include <elfutils/libdwelf.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <map>
 
@@ -23,6 +25,18 @@ using DwarfHandle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
 DwarfHandle open_dwarf(ElfFile& elf) {
     elf.expand_debug_sections();
     return {dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr), dwarf_end};
+}
+
+/// libdw opens these paths itself, and would wait on a FIFO. Another user could swap one in after a look, so root
+/// follows only its own binaries there.
+bool may_open_split_file(const File& binary, const std::filesystem::path& build_folder, const std::string& name) {
+    std::error_code ignored;
+    const auto own = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", binary.descriptor()), ignored);
+    const std::array candidates{own.parent_path() / name, own.parent_path() / build_folder / name,
+                                std::filesystem::path(own.string() + ".dwp")};
+    struct stat status {};
+    return (::geteuid() != 0 || (::fstat(binary.descriptor(), &status) == 0 && status.st_uid == 0)) &&
+           std::ranges::none_of(candidates, [&](const auto& path) { return std::filesystem::is_other(path, ignored); });
 }
 
 void add_ranges(Dwarf_Die& die, ExtentIndex<DieExtent>& index) {
@@ -56,6 +70,8 @@ struct DwarfIndex::State {
     DwarfHandle dwarf{nullptr, dwarf_end};
     std::optional<ExtentIndex<DieExtent>> unit_ranges;
     std::map<Dwarf_CU*, ExtentIndex<DieExtent>> functions;
+    std::shared_ptr<const File> file;
+    std::map<Dwarf_CU*, bool> split_verdicts;
     std::string missing_split_file;
     TypeReader types;
     AccessTyper typer{types};
@@ -86,14 +102,21 @@ struct DwarfIndex::State {
     Dwarf_Die entries_of(Dwarf_Die& unit) {
         std::uint8_t type = 0;
         Dwarf_Die split{};
-        if (dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr) != 0 ||
+        if (dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr) != 0 ||
             type != DW_UT_skeleton) {
             return unit;
         }
+        const std::string name(text_attribute(
+            unit, dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? unsigned{DW_AT_dwo_name} : unsigned{DW_AT_GNU_dwo_name}));
+        const auto [verdict, is_new] = split_verdicts.try_emplace(unit.cu);
+        if (is_new) {
+            verdict->second = may_open_split_file(*file, std::string(text_attribute(unit, DW_AT_comp_dir)), name);
+        }
+        if (verdict->second) {
+            dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
+        }
         if (split.cu == nullptr && missing_split_file.empty()) {
-            missing_split_file =
-                text_attribute(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? unsigned{DW_AT_dwo_name}
-                                                                               : unsigned{DW_AT_GNU_dwo_name});
+            missing_split_file = name;
         }
         return split.cu != nullptr ? split : unit;
     }
@@ -116,6 +139,7 @@ struct DwarfIndex::State {
 
 DwarfIndex::DwarfIndex(ElfFile& elf, const FindSupplement& find_supplement) : state_(std::make_unique<State>()) {
     state_->dwarf = open_dwarf(elf);
+    state_->file = elf.file();
     const char* path = nullptr;
     const void* build_id = nullptr;
     const ssize_t size = state_->dwarf ? dwelf_dwarf_gnu_debugaltlink(state_->dwarf.get(), &path, &build_id) : 0;
@@ -124,8 +148,9 @@ DwarfIndex::DwarfIndex(ElfFile& elf, const FindSupplement& find_supplement) : st
             find_supplement(path, to_hex({static_cast<const std::uint8_t*>(build_id), static_cast<std::size_t>(size)}));
         if (state_->supplement_file) {
             state_->supplement = open_dwarf(*state_->supplement_file);
-            dwarf_setalt(state_->dwarf.get(), state_->supplement.get());
         }
+        // Left with none, libdw would open the path itself, and wait on a FIFO. This is its mark for "not found".
+        dwarf_setalt(state_->dwarf.get(), state_->supplement ? state_->supplement.get() : std::bit_cast<Dwarf*>(UINTPTR_MAX));
     }
 }
 

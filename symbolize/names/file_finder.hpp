@@ -14,6 +14,8 @@ struct SearchPaths {
     std::vector<std::filesystem::path> debug_dirs;
     /// Where the recorded machine's files are, if not at `/`.
     std::filesystem::path symfs;
+    /// Without, names come from symbol tables alone, which is quick.
+    bool reads_dwarf = true;
 };
 
 /// A module, and what is at hand to name it.
@@ -31,6 +33,7 @@ class FileFinder {
 public:
     explicit FileFinder(SearchPaths paths) : paths_(std::move(paths)) {}
 
+    bool reads_dwarf() const { return paths_.reads_dwarf; }
     std::unique_ptr<ElfFile> find_binary(const Module& module);
     /// A separate file with DWARF, or failing that with symbols. `binary` may be null.
     std::unique_ptr<ElfFile> find_debug_file(const ModuleFiles& files, const ElfFile* binary,

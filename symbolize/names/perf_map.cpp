@@ -10,15 +10,20 @@
 namespace memsample {
 
 void PerfMap::refresh(bool final) {
-    // Anyone can put a file in /tmp: follow no link, and take only our own or root's.
-    const File file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY));
+    // Anyone can put a file in /tmp: follow no link, open no device, and take only root's or the process's own.
+    constexpr std::uint64_t most_bytes = 128 * mib;
+    const File folder(::openat(place_.root ? place_.root->descriptor() : AT_FDCWD, place_.path.parent_path().c_str(),
+                               O_PATH | O_DIRECTORY | O_CLOEXEC | (place_.root ? O_NOFOLLOW : 0)));
+    const File found(::openat(folder.descriptor(), place_.path.filename().c_str(), O_PATH | O_CLOEXEC | O_NOFOLLOW));
     struct stat status {};
-    if (!file || ::fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) ||
-        (::geteuid() != 0 && status.st_uid != 0 && status.st_uid != ::geteuid()) ||
-        static_cast<std::uint64_t>(status.st_mtim.tv_sec + 1) * second < not_before_) {
+    const bool takes_any_owner = !place_.owner && ::geteuid() == 0;
+    if (!found || ::fstat(found.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1 ||
+        (!takes_any_owner && status.st_uid != 0 && status.st_uid != place_.owner.value_or(::geteuid())) ||
+        static_cast<std::uint64_t>(status.st_mtim.tv_sec + 1) * second < place_.not_before) {
         return;
     }
-    const auto size = static_cast<std::uint64_t>(status.st_size);
+    const File file = File::try_open(fmt::format("/proc/self/fd/{}", found.descriptor()));
+    const std::uint64_t size = std::min(file.size(), most_bytes);
     consumed_ = consumed_ <= size ? consumed_ : 0;
     while (consumed_ < size) {
         const Bytes bytes = file.read_at(consumed_, std::min(mib, size - consumed_));

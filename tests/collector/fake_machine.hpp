@@ -45,6 +45,9 @@ public:
     std::size_t bytes_fed() const;
 
     File open(const perf_event_attr& attr, pid_t pid, int cpu, const File* leader) override;
+    File open_in_cgroup(const perf_event_attr& attr, const File& /*cgroup*/, int cpu, const File* leader) override {
+        return open(attr, -1, cpu, leader);
+    }
     std::shared_ptr<std::uint8_t> map(const File& event, std::size_t bytes) override;
     bool share_ring(const File& event, const File& owner) override;
     void set_enabled(const File& file, bool enabled) override;

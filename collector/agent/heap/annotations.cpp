@@ -1,4 +1,4 @@
-// What memsample.h calls.
+// What memsample.h and the MPI library call.
 
 #include "heap/sampler.hpp"
 #include "runtime/gates.hpp"
@@ -9,7 +9,7 @@ namespace memsample::agent {
 namespace {
 
 /// Part of the header's contract, so they never change.
-enum class Request : std::uint8_t { phase = 1, name_range, pause, resume };
+enum class Request : std::uint8_t { phase = 1, name_range, pause, resume, message = MpiCall::request };
 
 void write_named(const Note& note, const char* name) {
     std::size_t length = 0;
@@ -47,6 +47,8 @@ void annotate(int request, const void* start, std::size_t size, const char* name
         return set_paused(true);
     case Request::resume:
         return set_paused(false);
+    case Request::message:
+        write_guarded({.kind = NoteKind::message}, start, std::min(size, sizeof(MpiCall)));
     }
 }
 

@@ -21,6 +21,7 @@ namespace memsample::agent {
 inline constexpr std::string_view file_name = "libmemsample-agent.so";
 /// Preloaded beside the agent where the allocator has its own `operator new`.
 inline constexpr std::string_view new_file_name = "libmemsample-new.so";
+inline constexpr std::string_view mpi_file_name = "libmemsample-mpi.so";
 
 /// The last entry of a traced program's environment, until its agent removes it. It holds a path to the channel.
 inline constexpr std::string_view channel_variable = "MEMSAMPLE_CHANNEL=";
@@ -31,7 +32,7 @@ inline constexpr std::string_view preload_variable = "LD_PRELOAD=";
 inline constexpr int tick_signal = 32;
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 inline constexpr std::size_t cache_code_bytes = 256 << 20;
@@ -122,6 +123,7 @@ struct Settings {
     HeapSettings heap;
     std::array<char, 1024> agent_path{};
     std::array<char, 1024> new_path{};
+    std::array<char, 1024> mpi_path{}; ///< empty without --mpi
     std::array<char, 64> channel_path{};
 };
 

@@ -2,6 +2,7 @@
 
 // What the agent tells of a program's heap, and what the program tells through memsample.h.
 
+#include <array>
 #include <cstdint>
 
 namespace memsample::agent {
@@ -32,6 +33,21 @@ enum class NoteKind : std::uint8_t {
     phase,       ///< the name follows
     paused,
     resumed,
+    message, ///< an MpiCall follows, which has just ended
+};
+
+/// What the MPI library hands to `memsample_annotate`, as its start.
+struct MpiCall {
+    static constexpr int request = 5;
+    enum class Kind : std::uint32_t { send, receive, collective, wait };
+
+    std::uint64_t start = 0; ///< 0 if its time counts in another call
+    std::uint64_t return_address = 0;
+    std::uint64_t buffer = 0;
+    std::uint64_t bytes = 0;
+    std::uint32_t peer_plus_one = 0;
+    Kind kind = Kind::send;
+    std::array<char, 32> function{};
 };
 
 /// The start of a note piece's body.

@@ -67,7 +67,7 @@ bool add_agent_entries(ExecRoom& room, const char* const* environment, bool has_
     const char* const others = preloaded_libraries(environment);
     return join_into(room.preload,
                      {preload_variable, settings.agent_path.data(), ":", has_own_new ? settings.new_path.data() : "",
-                      ":", others != nullptr ? others : ""}) &&
+                      ":", settings.mpi_path.data(), ":", others != nullptr ? others : ""}) &&
            join_into(room.channel, {channel_variable, settings.channel_path.data()});
 }
 

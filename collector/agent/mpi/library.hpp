@@ -1,0 +1,47 @@
+// The program's MPI library, which is found at the first call. Open MPI's handles are pointers and MPICH's are ints;
+// on x86-64 either is passed as a word.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace memsample::mpi {
+
+using Word = std::uintptr_t;
+
+/// The definition that `name` would have without this library, for the code at `caller`; null if there is none.
+void* find_next(const char* name, void* caller);
+
+/// Room for an MPI_Status of either kind.
+using Status = std::array<int, 8>;
+
+/// It asks only about the arguments of calls that have succeeded.
+class Library {
+public:
+    /// Null unless it is Open MPI, or has MPICH's ABI.
+    static const Library* find(void* caller);
+
+    bool is_in_place(Word buffer) const { return buffer == (is_open_mpi_ ? 1 : UINTPTR_MAX); }
+    bool is_ignored_status(Word status) const { return status == (is_open_mpi_ ? 0 : 1); }
+    bool is_nobody(int rank) const { return rank == (is_open_mpi_ ? -2 : -1); }
+    int source_of(Word status) const;
+    int count_of(Word status, Word type) const;
+    std::uint64_t size_of(Word type) const;
+    /// Negative if there is none.
+    int world_rank(int rank, Word communicator) const;
+
+private:
+    using Function = int (*)(...);
+
+    bool is_open_mpi_ = false;
+    Word world_ = 0;
+    Function type_size_ = nullptr;
+    Function get_count_ = nullptr;
+    Function test_inter_ = nullptr;
+    Function group_ = nullptr;
+    Function remote_group_ = nullptr;
+    Function translate_ = nullptr;
+    Function free_group_ = nullptr;
+};
+
+} // namespace memsample::mpi

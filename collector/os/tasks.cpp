@@ -1,0 +1,113 @@
+#include "os/tasks.hpp"
+
+#include "support/error.hpp"
+#include "support/text.hpp"
+#include "support/units.hpp"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+/// With cgroup v1 a process has several. This is the most telling one.
+std::string cgroup_of(const SystemRoot& root, std::uint32_t tid) {
+    constexpr std::array<std::string_view, 4> best_first{"perf_event", "", "name=systemd", "memory"};
+    std::pair<std::size_t, std::string> best{SIZE_MAX, ""};
+    for (const std::string& line : split(root.text(fmt::format("proc/{}/cgroup", tid)).value_or(""), '\n')) {
+        const std::vector<std::string> parts = split(line, ':');
+        if (parts.size() < 3) {
+            continue;
+        }
+        const std::string path = join({parts.begin() + 2, parts.end()}, ":");
+        const auto* const kind = std::ranges::find_first_of(best_first, split(parts[1], ','));
+        best = std::min(best, {path == "/" ? best_first.size() + 1 : static_cast<std::size_t>(kind - best_first.begin()), path});
+    }
+    return best.second;
+}
+
+} // namespace
+
+std::optional<TaskIdentity> read_identity(const SystemRoot& root, std::uint32_t tid) {
+    TaskIdentity identity;
+    for (const std::string& line : split(root.text(fmt::format("proc/{}/status", tid)).value_or(""), '\n')) {
+        const std::vector<std::string> words = split(line, '\t');
+        const auto number = [&](std::size_t index) {
+            return static_cast<std::uint32_t>(index < words.size() ? to_number(words[index]).value_or(0) : 0);
+        };
+        if (line.starts_with("Tgid:")) {
+            identity.pid = identity.inner_pid = number(1);
+        } else if (line.starts_with("Uid:")) {
+            identity.uid = number(2);
+        } else if (line.starts_with("NStgid:")) {
+            identity.inner_pid = number(words.size() - 1);
+        }
+    }
+    const auto command = root.text(fmt::format("proc/{}/comm", tid));
+    if (identity.pid == 0 || !command) {
+        return std::nullopt;
+    }
+    identity.command = *command;
+    identity.cgroup = cgroup_of(root, tid);
+    return identity;
+}
+
+std::optional<TaskState> read_state(const SystemRoot& root, std::uint32_t tid) {
+    // Counted from the end of the command's name.
+    enum StatField : std::uint8_t { state = 1, user = 12, system, child_user, child_system, threads = 18, start = 20 };
+    const std::string stat = root.text(fmt::format("proc/{}/stat", tid)).value_or("");
+    const std::vector<std::string> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    if (fields.size() <= start) {
+        return std::nullopt;
+    }
+    const auto number = [&](StatField field) { return to_number(fields[field]).value_or(0); };
+    const std::uint64_t tick = second / static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK));
+    return TaskState{number(start),
+                     (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1,
+                     {(number(user) + number(child_user)) * tick, (number(system) + number(child_system)) * tick}};
+}
+
+std::vector<std::uint32_t> list_threads(const SystemRoot& root, std::uint32_t pid) {
+    std::vector<std::uint32_t> tids;
+    std::error_code error;
+    for (std::filesystem::directory_iterator task(root.path(fmt::format("proc/{}/task", pid)), error), end;
+         !error && task != end; task.increment(error)) {
+        tids.push_back(static_cast<std::uint32_t>(to_number(task->path().filename().string()).value_or(pid)));
+    }
+    return tids;
+}
+
+std::string user_name(std::uint32_t uid) {
+    std::array<char, 4096> room{};
+    passwd entry{};
+    passwd* found = nullptr;
+    ::getpwuid_r(uid, &entry, room.data(), room.size(), &found);
+    return found != nullptr ? found->pw_name : std::to_string(uid);
+}
+
+std::filesystem::path find_cgroup(const SystemRoot& root, const std::string& name) {
+    std::filesystem::path mount;
+    for (const std::string& line : split(root.text("proc/self/mounts").value_or(""), '\n')) {
+        // DEVICE FOLDER TYPE OPTIONS. Where v1 has the controller, v2 lacks it.
+        const std::vector<std::string> words = split(line, ' ');
+        if (words.size() > 3 && (words[2] == "cgroup" ? std::ranges::count(split(words[3], ','), "perf_event") > 0
+                                                      : words[2] == "cgroup2" && mount.empty())) {
+            mount = words[1];
+        }
+    }
+    if (mount.empty()) {
+        throw Error("-G needs cgroup v2, or v1's perf_event controller, and neither is mounted");
+    }
+    const std::filesystem::path given(name);
+    const bool is_whole_path = (name + "/").starts_with(mount.string() + "/");
+    std::filesystem::path folder =
+        root.path((is_whole_path ? given : mount / given.relative_path()).relative_path().string());
+    if (std::error_code ignored; !std::filesystem::is_directory(folder, ignored)) {
+        throw Error("there is no cgroup {} under {}; /proc/PID/cgroup gives that of a process", name, mount.string());
+    }
+    return folder;
+}
+
+} // namespace memsample

@@ -1,0 +1,35 @@
+// Who a running process is, from /proc.
+#pragma once
+
+#include "os/proc.hpp"
+
+namespace memsample {
+
+struct TaskIdentity {
+    std::string command;
+    std::uint32_t pid = 0;       ///< of its process
+    std::uint32_t inner_pid = 0; ///< as its own pid namespace numbers it
+    std::uint32_t uid = 0;       ///< effective
+    std::string cgroup;
+};
+
+/// None if it has gone.
+std::optional<TaskIdentity> read_identity(const SystemRoot& root, std::uint32_t tid);
+
+struct TaskState {
+    std::uint64_t start_ticks = 0; ///< tells it from a later one with its number
+    bool has_ended = false;        ///< though its parent has yet to hear of it
+    CpuTimes times;                ///< with the children that it has waited for
+};
+
+std::optional<TaskState> read_state(const SystemRoot& root, std::uint32_t tid);
+
+std::vector<std::uint32_t> list_threads(const SystemRoot& root, std::uint32_t pid);
+
+/// Its name, or else its number.
+std::string user_name(std::uint32_t uid);
+
+/// The folder of a cgroup in the hierarchy that perf_event follows, v1 or v2. `name` is relative to that, or absolute.
+std::filesystem::path find_cgroup(const SystemRoot& root, const std::string& name);
+
+} // namespace memsample
