@@ -7,6 +7,7 @@ option(MEMSAMPLE_WERROR "Treat compiler warnings as errors" OFF)
 set(MEMSAMPLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging/cmake)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cli)
 include(BuildSettings)
 include(Dependencies)
 
@@ -26,6 +27,8 @@ if(MEMSAMPLE_GUI)
         message(WARNING "memsample-gui is left out, for lack of Qt 6.4 or Qwt; see docs/development.md")
     endif()
 endif()
+
+add_subdirectory(packaging)
 
 if(MEMSAMPLE_TESTS)
     enable_testing()

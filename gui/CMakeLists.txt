@@ -7,4 +7,4 @@ set_target_properties(memsample_gui PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_
 add_executable(memsample-gui main.cpp)
 qt_add_resources(memsample-gui icons PREFIX / BASE ../resources FILES ../resources/memsample.svg)
 target_link_libraries(memsample-gui PRIVATE memsample_gui Qt6::Svg memsample_settings)
-install(TARGETS memsample-gui)
+install(TARGETS memsample-gui COMPONENT gui)

@@ -4,6 +4,7 @@
 
 #include <QApplication>
 #include <QCommandLineParser>
+#include <QDir>
 #include <QPainter>
 #include <QSettings>
 #include <QSvgRenderer>
@@ -17,7 +18,7 @@ namespace {
 void add_options(QCommandLineParser& parser) {
     parser.setApplicationDescription("Shows memsample's sessions.\n\nExamples:\n  memsample-gui app.msample\n"
                                      "  memsample-gui app.msample --view reuse --overlay phases --export reuse.pdf");
-    parser.addPositionalArgument("SESSION|FOLDER", "A session or a perf.data to open, or a folder to list.",
+    parser.addPositionalArgument("SESSION|FOLDER", "A session, a perf.data, or a folder of one run's ranks or rotated files. Any other folder is listed.",
                                  "[SESSION|FOLDER]");
     parser.addOptions(
         {{{"h", "help"}, "Show this text."},
@@ -109,7 +110,11 @@ int run_window(const QCommandLineParser& parser) {
                       static_cast<int>(parse_whole(sides.back(), 300, 8000)));
     }
     window.show();
-    window.open(to_path(parser.positionalArguments().value(0, ".")), opening);
+    if (parser.positionalArguments().empty()) {
+        window.list_folder(to_path(QDir::currentPath()));
+    } else {
+        window.open(to_path(parser.positionalArguments().front()), opening);
+    }
     if (!exports) {
         return QApplication::exec();
     }

@@ -117,20 +117,22 @@ void MainWindow::show_start_page() {
 void MainWindow::open(const std::filesystem::path& path, const Opening& opening) {
     show_error("");
     std::error_code ignored;
-    const std::filesystem::path whole = std::filesystem::absolute(path, ignored).lexically_normal();
-    if (std::filesystem::is_directory(whole, ignored)) {
-        open_job_.cancel();
-        loading_->hide();
-        folder_ = whole;
-        show_start_page();
-        return;
-    }
+    const std::filesystem::path whole = (std::filesystem::absolute(path, ignored) / "").lexically_normal().parent_path();
     open_job_.on_progress(0);
     open_job_.start([this, whole, opening](const Job& job, const LatestJob::Post& post) {
-        post([this, whole, opening, profile = load_profile(whole, opening.wrappers, job)] {
-            show_session(whole, profile, opening);
-        });
+        const std::shared_ptr<const Profile> profile = load_profile(whole, opening.wrappers, job);
+        Opening resolved = opening;
+        if (profile) {
+            resolve_clock_time(resolved.selection, *profile);
+        }
+        post([this, whole, resolved, profile] { profile ? show_session(whole, profile, resolved) : list_folder(whole); });
     });
+}
+
+void MainWindow::list_folder(const std::filesystem::path& folder) {
+    loading_->hide();
+    folder_ = folder;
+    show_start_page();
 }
 
 void MainWindow::show_session(const std::filesystem::path& path, std::shared_ptr<const Profile> profile,
@@ -154,7 +156,8 @@ void MainWindow::show_session(const std::filesystem::path& path, std::shared_ptr
     session_->show_view(opening.view.isEmpty() && is_comparison ? "overhead" : opening.view);
     session_->resize(stack_->size());
     stack_->setCurrentIndex(stack_->addWidget(session_.get()));
-    folder_ = path.parent_path();
+    std::error_code ignored;
+    folder_ = std::filesystem::is_directory(path, ignored) ? path : path.parent_path();
     setWindowTitle(shown(path.filename().string()) + " – memsample");
 }
 

@@ -26,6 +26,7 @@ public:
 
     /// A session, a perf.data, or a folder to list. Returns at once.
     void open(const std::filesystem::path& path, const Opening& opening = {});
+    void list_folder(const std::filesystem::path& folder);
     /// Null while the start page is shown.
     SessionView* session() const { return session_.get(); }
     /// Why the last thing that was asked for failed; empty if it didn't.

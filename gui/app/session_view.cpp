@@ -1,9 +1,12 @@
 #include "app/session_view.hpp"
 
+#include "analysis/ranks.hpp"
 #include "views/calls_page.hpp"
 #include "views/fields_page.hpp"
 #include "views/heap_page.hpp"
 #include "views/heatmap_page.hpp"
+#include "views/mappings_page.hpp"
+#include "views/messages_page.hpp"
 #include "views/overhead_page.hpp"
 #include "views/reuse_page.hpp"
 #include "views/selection_bar.hpp"
@@ -21,17 +24,25 @@ SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selec
                          const std::function<void()>& measure_overhead)
     : workspace_(std::move(profile), std::move(selection), std::move(source_map)), source_(new SourcePane(workspace_)) {
     const auto table_page = [this](const char* view) { return new TablePage(workspace_, view, *source_); };
+    const auto owners_page = [&](const char* view) {
+        TablePage* const page = table_page(view);
+        page->lead_to_owners([this] { show_view("heatmap"); });
+        return page;
+    };
     for (Page* const page : std::initializer_list<Page*>{
              new SummaryPage(workspace_, *source_), new HeatmapPage(workspace_), table_page("code"),
              table_page("objects"), table_page("phases"), new ReusePage(workspace_), table_page("levels"),
              new OverheadPage(workspace_, measure_overhead), new HeapPage(workspace_, *source_),
-             new FieldsPage(workspace_, *source_), table_page("sharing"), new CallsPage(workspace_, *source_)}) {
+             new FieldsPage(workspace_, *source_), table_page("sharing"), new CallsPage(workspace_, *source_),
+ owners_page("processes"), new MappingsPage(workspace_, *source_), owners_page("ranks"), new MessagesPage(workspace_, *source_)}) {
         const QString name = page->objectName();
         const int index = tabs_->addTab(page, name.left(1).toUpper() + name.mid(1));
-        const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1) : QString("Ctrl+Shift+") + name.front());
+        const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1) : QString("Ctrl+Shift+") + (name == "messages" ? QChar('E') : name.front()));
         tabs_->setTabToolTip(index, key.toString());
         connect(new QShortcut(key, this), &QShortcut::activated, this,
-                [this, index] { tabs_->setCurrentIndex(index); });
+                [this, name] { show_view(name); });
+        const Profile& shown_profile = *workspace_.profile();
+        tabs_->setTabVisible(index, name == "ranks" ? ranks_in(shown_profile.tables()).size() > 1 : name != "messages" || !shown_profile.session().message_chunks().empty());
     }
     tabs_->setDocumentMode(true);
     splitter_->addWidget(tabs_);
@@ -63,13 +74,16 @@ SessionView::~SessionView() {
 void SessionView::restore_layout() {
     const QSettings settings;
     splitter_->restoreState(settings.value("splitter").toByteArray());
-    tabs_->setCurrentIndex(settings.value("view").toInt());
+    if (const int index = settings.value("view").toInt(); tabs_->isTabVisible(index)) {
+        tabs_->setCurrentIndex(index);
+    }
     remembers_layout_ = true;
 }
 
 Page& SessionView::show_view(const QString& name) {
     for (int index = 0; index < tabs_->count(); ++index) {
         if (tabs_->widget(index)->objectName() == name) {
+            tabs_->setTabVisible(index, true);
             tabs_->setCurrentIndex(index);
             return current_page();
         }

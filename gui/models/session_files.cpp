@@ -1,5 +1,6 @@
 #include "models/session_files.hpp"
 
+#include "join/join.hpp"
 #include "models/qt_text.hpp"
 
 #include <QCoreApplication>
@@ -31,7 +32,7 @@ SessionFacts read_facts(const std::filesystem::path& path, File file, const Job&
     }
     try {
         const Session session(std::move(file), path.filename().string(), job);
-        facts.command = session.tables().run.command;
+        facts.command = session.tables().run.subject();
         facts.date = session.tables().run.wall_time != 0 ? session.tables().run.wall_time : facts.date;
         facts.duration = session.end_time() - session.start_time();
         facts.source = name_of(session.tables().streams[1].source);
@@ -50,6 +51,13 @@ QString cli_program() {
 
 std::shared_ptr<const Profile> load_profile(const std::filesystem::path& path, const std::vector<std::string>& wrappers,
                                             const Job& job) {
+    if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+        const auto runs = group_by_run(read_run_files(sessions_in(path), job));
+        if (runs.size() != 1 || (runs.front().front().run.rank_plus_one == 0 && runs.front().front().run.sequence == 0)) {
+            return nullptr;
+        }
+        return std::make_shared<const Profile>(join_run(files_of_one_run({path}, job), job), path.string(), job, wrappers);
+    }
     if (File file = File::open(path); !looks_like_perf_data(file.read_at(0, 8))) {
         return std::make_shared<const Profile>(std::move(file), path.string(), job, wrappers);
     }

@@ -127,6 +127,17 @@ bool Plot::eventFilter(QObject* watched, QEvent* event) {
     return QwtPlot::eventFilter(watched, event);
 }
 
+void draw_legend(const Canvas& surface, const std::vector<std::pair<QColor, QString>>& entries) {
+    const QFontMetrics metrics = surface.painter.fontMetrics();
+    const int line = metrics.height();
+    QPointF place = surface.area.topLeft() + QPointF(6, 3);
+    for (const auto& [colour, name] : entries) {
+        surface.painter.fillRect(QRectF(place + QPointF(0, 3), QSizeF(line - 5, line - 5)), colour);
+        surface.painter.drawText(place + QPointF(line, metrics.ascent()), name);
+        place.rx() += 2 * line + metrics.horizontalAdvance(name);
+    }
+}
+
 QString seconds_label(double seconds) {
     return QString::number(seconds, 'g', 9) + " s";
 }

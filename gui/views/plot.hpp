@@ -61,6 +61,9 @@ private:
     std::optional<QPointF> pressed_at_;
 };
 
+/// In one line, at the top of the canvas.
+void draw_legend(const Canvas& surface, const std::vector<std::pair<QColor, QString>>& entries);
+
 /// Seconds, with as many digits as the tick needs.
 QString seconds_label(double seconds);
 

@@ -1,13 +1,15 @@
 #include "views/selection_bar.hpp"
 
+#include "analysis/ranks.hpp"
 #include "models/qt_text.hpp"
+#include "support/number_list.hpp"
 
 #include <set>
 
 namespace memsample {
 
-template <class T> QAction* SelectionBar::add_chip(std::optional<T> Selection::*field) {
-    QAction* const chip = addAction("", [this, field] { workspace_.select(field, std::nullopt); });
+template <class T> QAction* SelectionBar::add_chip(T Selection::*field) {
+    QAction* const chip = addAction("", [this, field] { workspace_.select(field, T()); });
     chip->setToolTip("Remove this from the selection");
     return chip;
 }
@@ -16,6 +18,7 @@ SelectionBar::SelectionBar(Workspace& workspace)
     : workspace_(workspace), back_(add_step("back", "◀ Back", QKeySequence::Back, -1)),
       forward_(add_step("forward", "▶", QKeySequence::Forward, 1)) {
     phase_ = add_choice("phase", "All phases", [this](auto phase) { workspace_.select(&Selection::phase, phase); });
+    add_ranks();
     add_tasks();
     kind_ = add_choice("kind", "Loads and stores", [this](auto kind) {
         workspace_.select(&Selection::kind, kind ? std::optional(static_cast<AccessKind>(*kind)) : std::nullopt);
@@ -29,6 +32,10 @@ SelectionBar::SelectionBar(Workspace& workspace)
     address_ = add_chip(&Selection::address);
     levels_ = add_chip(&Selection::levels);
     lines_ = add_chip(&Selection::lines);
+    ranks_ = add_chip(&Selection::ranks);
+    user_ = add_chip(&Selection::user);
+    cgroup_ = add_chip(&Selection::cgroup);
+    command_ = add_chip(&Selection::command);
     clear_ = addAction("Clear", [this] { workspace_.select({}); });
     clear_->setObjectName("clear");
     clear_->setShortcut(QKeySequence("Ctrl+0"));
@@ -86,6 +93,19 @@ void SelectionBar::add_tasks() {
     }
 }
 
+void SelectionBar::add_ranks() {
+    const std::vector<std::uint32_t> ranks = ranks_in(workspace_.profile()->tables());
+    if (ranks.size() < 2) {
+        return;
+    }
+    rank_ = add_choice("rank", "All ranks", [this](auto rank) {
+        workspace_.select(&Selection::ranks, rank ? std::vector{*rank} : std::vector<std::uint32_t>());
+    });
+    for (const std::uint32_t rank : ranks) {
+        rank_->addItem(QString("Rank %1").arg(rank), rank);
+    }
+}
+
 void SelectionBar::add_sources() {
     std::set<Source> sources;
     for (const Stream& stream : workspace_.profile()->tables().streams) {
@@ -125,6 +145,10 @@ void SelectionBar::show_selection() {
     choose(process_, selection.pid);
     choose(thread_, selection.tid);
     choose(kind_, selection.kind);
+    const bool shows_rank = rank_ != nullptr && selection.ranks.size() == 1;
+    if (rank_ != nullptr) {
+        choose(rank_, shows_rank ? std::optional(selection.ranks.front()) : std::nullopt);
+    }
     if (source_ != nullptr) {
         choose(source_, selection.source);
     }
@@ -156,6 +180,11 @@ void SelectionBar::show_selection() {
     const LineRange lines = selection.lines.value_or(LineRange{});
     set_chip(lines_, selection.lines.has_value(),
              fmt::format("{}:{}-{}", base_name(lines.file), lines.first, lines.last));
+    set_chip(ranks_, !selection.ranks.empty() && !shows_rank, "ranks " + format_number_list(selection.ranks));
+    for (const auto& [chip, name] : {std::pair(user_, &selection.user), std::pair(cgroup_, &selection.cgroup),
+                                     std::pair(command_, &selection.command)}) {
+        set_chip(chip, !name->empty(), join(split(fitted(*name, 32), '&'), "&&"));
+    }
     back_->setEnabled(workspace_.can_go(-1));
     forward_->setEnabled(workspace_.can_go(1));
     clear_->setEnabled(selection != Selection{});

@@ -19,8 +19,9 @@ private:
     QComboBox* add_choice(const char* name, const QString& all,
                           const std::function<void(std::optional<std::uint32_t>)>& apply);
     QLineEdit* add_name(const char* name, std::string Selection::*field);
-    template <class T> QAction* add_chip(std::optional<T> Selection::*field);
+    template <class T> QAction* add_chip(T Selection::*field);
     void add_tasks();
+    void add_ranks();
     void add_sources();
     void show_selection();
 
@@ -30,6 +31,7 @@ private:
     QComboBox* phase_;
     QComboBox* process_ = nullptr;
     QComboBox* thread_ = nullptr;
+    QComboBox* rank_ = nullptr; ///< null without ranks
     QComboBox* kind_;
     QComboBox* source_ = nullptr; ///< null if there is only one
     QLineEdit* function_;
@@ -38,6 +40,10 @@ private:
     QAction* address_;
     QAction* levels_;
     QAction* lines_;
+    QAction* ranks_;
+    QAction* user_;
+    QAction* cgroup_;
+    QAction* command_;
     QAction* clear_;
 };
 

@@ -5,6 +5,38 @@
 
 namespace memsample {
 
+namespace {
+
+std::vector<const char*> key_choices(std::string_view view) {
+    if (view == "processes") {
+        return {"process", "command", "user", "cgroup", "rank"};
+    }
+    if (view == "code") {
+        return {"line", "function", "instruction", "module", "line,object", "line,thread", "function,caller", "function,command"};
+    }
+    return {"object", "object,line", "object,function", "object,thread", "object,command"};
+}
+
+/// Narrows the selection to the most specific owner that the row names.
+void select_owner(const TableView& view, std::size_t row, Selection& selection) {
+    if (const auto pid = to_number(view.text_at(row, "pid"))) {
+        selection.pid = static_cast<std::uint32_t>(*pid);
+    }
+    if (const auto rank = to_number(view.text_at(row, "rank") + view.text_at(row, "typical_rank"))) {
+        selection.ranks = {static_cast<std::uint32_t>(*rank)};
+    }
+    // A pid may have been several programs'.
+    for (const auto& [key, field] : {std::pair("command", &Selection::command), std::pair("user", &Selection::user),
+                                     std::pair("cgroup", &Selection::cgroup)}) {
+        if (const std::string name = view.text_at(row, key); !name.empty()) {
+            selection.*field = name;
+            return;
+        }
+    }
+}
+
+} // namespace
+
 void connect_rows(TableView& view, Workspace& workspace, SourcePane& source) {
     view.on_current = [&](std::size_t row) {
         const std::string object = view.text_at(row, "id");
@@ -48,10 +80,8 @@ TablePage::TablePage(Workspace& workspace, const char* view, SourcePane& source)
     search->setClearButtonEnabled(true);
     connect(search, &QLineEdit::textChanged, this, [this](const QString& text) { rows_->search(text); });
     connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, search, [search] { search->setFocus(); });
-    for (const char* keys :
-         view_.name == "code"
-             ? std::vector{"line", "function", "instruction", "module", "line,object", "line,thread", "function,caller"}
-             : std::vector{"object", "object,line", "object,function", "object,thread"}) {
+    keys_->setObjectName("keys");
+    for (const char* keys : key_choices(view_.name)) {
         keys_->addItem(QString("by ") + QString(keys).replace(",", " and "), keys);
     }
     connect(keys_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
@@ -67,7 +97,7 @@ TablePage::TablePage(Workspace& workspace, const char* view, SourcePane& source)
     controls->addWidget(cache_);
     contents().addLayout(controls);
     keys_->setVisible(view_.takes_keys);
-    cache_->setVisible(view_.takes_keys &&
+    cache_->setVisible(view_.takes_keys && view_.name != "processes" &&
                        is_exact(fittest_streams(*workspace.profile(), {}, Purpose::addresses).source));
     contents().addWidget(facts_);
     contents().addWidget(rows_, 3);
@@ -75,6 +105,17 @@ TablePage::TablePage(Workspace& workspace, const char* view, SourcePane& source)
     contents().addWidget(section_, 2);
     connect_rows(*rows_, workspace, source);
     connect_rows(*section_, workspace, source);
+}
+
+void TablePage::lead_to_owners(const std::function<void()>& show_heatmap) {
+    for (TableView* const view : {rows_, section_}) {
+        view->on_chosen = [this, view, show_heatmap](std::size_t row) {
+            Selection selection = workspace().selection();
+            select_owner(*view, row, selection);
+            workspace().select(selection);
+            show_heatmap();
+        };
+    }
 }
 
 void TablePage::refresh() {

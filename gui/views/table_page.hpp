@@ -9,12 +9,15 @@ namespace memsample {
 /// Makes a table's rows point the source pane at their line, and narrow the selection when they are chosen.
 void connect_rows(TableView& view, Workspace& workspace, SourcePane& source);
 
-/// A view whose report is a table: code, objects, phases, levels or sharing.
+/// A view whose report is a table: code, objects, phases, levels, sharing, processes or ranks.
 class TablePage : public Page {
 public:
     TablePage(Workspace& workspace, const char* view, SourcePane& source);
 
     Table table() const override { return rows_->table(); }
+
+    /// Makes a chosen row select its process, command, user, cgroup or rank, and then call `show_heatmap`.
+    void lead_to_owners(const std::function<void()>& show_heatmap);
 
 private:
     void refresh() override;

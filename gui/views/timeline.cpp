@@ -3,6 +3,7 @@
 #include "analysis/heatmap.hpp"
 #include "models/qt_text.hpp"
 #include "views/colours.hpp"
+#include "views/messages_page.hpp"
 
 namespace memsample {
 namespace {
@@ -13,9 +14,10 @@ constexpr double phase_strip_bottom = 0.58;
 
 Timeline::Timeline(Workspace& workspace)
     : Plot("timeline"), workspace_(workspace), duration_(std::max(to_seconds(workspace.profile()->duration()), 1e-6)) {
-    setFixedHeight(5 * fontMetrics().height() + 12);
+    const bool has_messages = !workspace.profile()->session().message_chunks().empty();
+    setFixedHeight((has_messages ? 8 : 5) * fontMetrics().height() + 12);
     setAxisVisible(QwtAxis::YLeft, false);
-    setAxisScale(QwtAxis::YLeft, 0, 1);
+    setAxisScale(QwtAxis::YLeft, has_messages ? -1 : 0, 1);
     set_axis(QwtAxis::XBottom, 0, duration_, seconds_label);
     draw = [this](const Canvas& surface) { draw_run(surface); };
     on_drag = [this](QRectF area) {
@@ -34,7 +36,7 @@ Timeline::Timeline(Workspace& workspace)
         setToolTip(plain_tip(
             (stretch != nullptr ? "Phase " + shown(workspace_.phases()->label(stretch->phase)) + "\n" : "") +
             "Click to select a phase, or drag to select a time. Grey shows the samples, and orange-red what "
-            "was lost." +
+            "was lost." + (messages_.ranks.empty() ? "" : " Below is each rank's time in MPI calls.") +
             (workspace_.profile()->tables().windows.size() > 1 ? " Marks point at the windows that are kept in full."
                                                                : "")));
     };
@@ -44,6 +46,11 @@ Timeline::Timeline(Workspace& workspace)
         const std::size_t slices = std::clamp<std::uint64_t>(profile->session().sample_count() / 20, 20, 600);
         post([this, density = sample_density(*profile, slices, job)] {
             density_ = density;
+            replot();
+        });
+        constexpr std::size_t message_columns = 240;
+        post([this, lanes = message_lanes(*profile, {}, message_columns, job)] {
+            messages_ = lanes;
             replot();
         });
     });
@@ -120,6 +127,7 @@ void Timeline::draw_run(const Canvas& surface) const {
                          gap.kind == GapKind::paused ? QBrush(Qt::gray, Qt::BDiagPattern) : QBrush(loss_colour));
     }
     draw_windows(surface);
+    draw_message_lanes(surface, messages_, -1, -0.05);
     if (workspace_.phases() != nullptr) {
         draw_phases(surface, *workspace_.phases());
     } else {

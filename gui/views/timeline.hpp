@@ -1,11 +1,12 @@
 #pragma once
 
+#include "analysis/messages.hpp"
 #include "models/workspace.hpp"
 #include "views/plot.hpp"
 
 namespace memsample {
 
-/// The whole run: phases, sample density, iterations, detailed windows and losses.
+/// The whole run: phases, sample density, iterations, detailed windows, losses and MPI calls.
 /// A click selects a phase, and a drag a time.
 class Timeline : public Plot {
 public:
@@ -20,6 +21,7 @@ private:
     Workspace& workspace_;
     double duration_;
     std::vector<double> density_;
+    MessageLanes messages_;
     LatestJob job_;
 };
 

@@ -20,6 +20,9 @@ int main(int argc, char** argv) try {
         {"representative", bench_representative},
         {"call-tree", bench_call_tree},
         {"heap", bench_heap},
+        {"system-wide", bench_system_wide},
+        {"continuous", bench_continuous},
+        {"ranks", bench_ranks},
         {"import", bench_import},
         {"gui", [](const Bench& bench) { std::cout << bench.must_run({built("bin/memsample-gui-bench")}).out; }},
     };

@@ -1,5 +1,7 @@
 #include "support/subprocess.hpp"
 #include "support/text.hpp"
+#include "support/clock_time.hpp"
+#include "support/number_list.hpp"
 #include "support/units.hpp"
 
 #include <gmock/gmock.h>
@@ -51,6 +53,31 @@ TEST(Text, AShellReadsQuotedWordsBack) {
     for (const std::string word :
          {"plain", "", "two words", "it's", "$(id) `id`", "new\nline's \\ \x1b", "caf\xc3\xa9", "*"}) {
         EXPECT_EQ(run({"bash", "-c", "printf %s " + shell_quote(word)}).out, word);
+    }
+}
+
+TEST(Units, ListsOfNumbers) {
+    for (const char* const text : {"0,2-4", " 4, 0 ,2 - 3,", "0 2 3 4", "0\n2\n3\n4\n4\n"}) {
+        EXPECT_EQ(format_number_list(parse_number_list(text)), "0,2-4") << text;
+    }
+    for (const char* const text : {"", "a", "3-1", "-1", "1-", "0-2000000000", "99999999999"}) {
+        EXPECT_THROW(parse_number_list(text), Error) << text;
+    }
+}
+
+TEST(Units, TimesOfDay) {
+    // `date -ud 2025-03-01T23:50 +%s`, and a recording of an hour from then.
+    constexpr std::uint64_t start = 1'740'873'000 * second;
+    const auto seconds_in = [](const char* text) {
+        return to_seconds(ClockTime(text).wall_time(start, start + 3600 * second) - start + 1000 * second) - 1000;
+    };
+    EXPECT_EQ(seconds_in("2025-03-01T23:50:30.5Z"), 30.5);
+    EXPECT_EQ(seconds_in(" 2025-03-02 00:55 +01:00"), 300);
+    EXPECT_EQ(seconds_in("00:10z"), 1200);
+    EXPECT_EQ(seconds_in("23:45 UTC"), -300);
+    EXPECT_EQ(seconds_in("1:00Z"), 4200);
+    for (const char* const text : {"25:00", "12:", "2025-02-30", "12:00pm", "Z"}) {
+        EXPECT_THROW(ClockTime{text}, Error) << text;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "app/export.hpp"
 #include "app/main_window.hpp"
+#include "support/rank_files.hpp"
 #include "support/session_builder.hpp"
 #include "support/subprocess.hpp"
 #include "views/colours.hpp"
@@ -108,6 +109,29 @@ TEST_F(Window, OpenPickAPhaseZoomAndExport) {
     EXPECT_THAT(axis_text(), HasSubstr("fill_data"));
     part<QAction>(nullptr, "forward").trigger();
     EXPECT_EQ(selection().phase, 3U);
+}
+
+TEST_F(Window, AFolderOfRanksLeadsToTheOutliersHeatmap) {
+    for (std::uint32_t rank = 0; rank < 4; ++rank) {
+        RankFile{.rank = rank, .ranks = 4, .work = {{rank == 2 ? "odd" : "usual", 500}}}.write(folder.path());
+    }
+    window->show();
+    window->open(folder.path(), {"ranks"});
+    wait_for_jobs();
+    part<TableView>("ranks", "rows").on_chosen(0);
+    wait_for_jobs();
+    EXPECT_EQ(part<QComboBox>(nullptr, "rank").currentText(), "Rank 2");
+    EXPECT_EQ(window->session()->current_page().objectName(), "heatmap");
+    EXPECT_EQ(heatmap().map()->axis.bands().size(), 1U);
+
+    part<QAction>(nullptr, "clear").trigger();
+    window->session()->show_view("processes");
+    wait_for_jobs();
+    EXPECT_EQ(part<TableView>("processes", "rows").table().rows.size(), 4U);
+    part<QComboBox>("processes", "keys").setCurrentText("by command");
+    wait_for_jobs();
+    part<TableView>("processes", "rows").on_chosen(0);
+    EXPECT_EQ(selection(), Selection{.command = "app"});
 }
 
 TEST_F(Window, DraggingReachesSingleCacheLinesAndHoverNamesTheLine) {

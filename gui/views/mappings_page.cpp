@@ -1,0 +1,86 @@
+#include "views/mappings_page.hpp"
+
+#include "report/mappings_view.hpp"
+#include "views/colours.hpp"
+#include "views/table_page.hpp"
+#include "views/timeline.hpp"
+
+#include <bit>
+
+namespace memsample {
+
+MappingsPage::MappingsPage(Workspace& workspace, SourcePane& source) : Page(workspace, "mappings") {
+    contents().addWidget(history_, 1);
+    contents().addWidget(slices_, 1);
+    connect_rows(*slices_, workspace, source);
+    slices_->on_current = [this, show_source = slices_->on_current](std::size_t row) {
+        plot_mapping(slices_->text_at(row, "id"));
+        show_source(row);
+    };
+    history_->draw = [this](const Canvas& surface) { draw_history(surface); };
+    history_->on_drag = [&workspace](QRectF area) {
+        workspace.select(&Selection::time, Range{to_elapsed(area.left()), to_elapsed(area.right()) + 1});
+    };
+}
+
+void MappingsPage::refresh() {
+    compute(
+        [](const Profile& profile, const Selection& selection, const Job& job) {
+            Mappings mappings = survey_mappings(profile, selection, job);
+            return std::pair(mappings_report(profile, selection, mappings), std::move(mappings.uses));
+        },
+        [this](std::pair<Report, std::vector<MappingUse>> result) {
+            uses_ = std::move(result.second);
+            slices_->set_table(std::move(result.first.table));
+            set_notes(result.first.notes);
+            plot_mapping(uses_.empty() ? "" : std::to_string(uses_.front().object));
+        });
+}
+
+void MappingsPage::plot_mapping(const std::string& id) {
+    const auto use = std::ranges::find(uses_, to_number(id).value_or(0), &MappingUse::object);
+    history_->setVisible(use != uses_.end());
+    if (use == uses_.end()) {
+        return;
+    }
+    windows_ = use->windows;
+    std::uint64_t highest = mib;
+    for (const MappingWindow& window : windows_) {
+        highest = std::max({highest, window.resident_bytes.value_or(0), window.hot ? window.hot->bytes : 0});
+    }
+    highest = std::min(highest, std::uint64_t{1} << 60);
+    std::map<double, QString> sizes;
+    for (std::uint64_t bytes = 0; bytes <= highest; bytes += std::bit_floor(highest / 3)) {
+        sizes[static_cast<double>(bytes)] = shown(format_size(bytes));
+    }
+    history_->set_heading(shown(fmt::format("{}: {}, sampled in {} process{}", workspace().profile()->objects()[use->object].name,
+                                            format_size(use->bytes), use->processes, use->processes == 1 ? "" : "es")));
+    history_->set_axis(QwtAxis::YLeft, 0, 1.3 * static_cast<double>(highest), sizes);
+    history_->set_axis(QwtAxis::XBottom, to_seconds(use->whole.time.begin), to_seconds(use->whole.time.end), seconds_label);
+    history_->replot();
+}
+
+void MappingsPage::draw_history(const Canvas& surface) const {
+    const QColor resident = translucent(Qt::gray, 110);
+    const QColor seen = series_colour(0);
+    const QColor estimated = translucent(seen, 120);
+    std::uint64_t coarsest = 0;
+    for (const MappingWindow& window : windows_) {
+        const auto fill = [&](std::uint64_t bytes, const QBrush& brush) {
+            surface.painter.fillRect(
+                surface.box(to_seconds(window.time.begin), 0, to_seconds(window.time.end), static_cast<double>(bytes)), brush);
+        };
+        fill(window.resident_bytes.value_or(0), resident);
+        if (window.hot) {
+            fill(window.hot->bytes, estimated);
+            fill(window.hot->seen_bytes, seen);
+            coarsest = std::max(coarsest, window.hot->granule);
+        }
+    }
+    draw_legend(surface, {{resident, "resident"},
+                          {estimated, coarsest != 0 ? shown("hot (estimated, in steps of up to " + format_size(coarsest) + ")")
+                                                    : "hot: too few samples to tell"},
+                          {seen, "of it seen in samples"}});
+}
+
+} // namespace memsample

@@ -1,0 +1,87 @@
+# What is installed beside the programs, and the Debian packages: `memsample`, which needs no Qt, and `memsample-gui`.
+
+find_program(HELP2MAN help2man)
+if(NOT HELP2MAN)
+    message(WARNING "The man pages are left out, for lack of help2man")
+endif()
+
+# A page from what `TARGET ARGN... --help` prints.
+function(memsample_man_page target component purpose)
+    if(NOT HELP2MAN OR CMAKE_CROSSCOMPILING OR MEMSAMPLE_SANITIZE)
+        return()
+    endif()
+    string(JOIN - name ${target} ${ARGN})
+    string(JOIN " " command ${target} ${ARGN})
+    add_custom_command(OUTPUT ${name}.1.gz DEPENDS ${target} man_page_end.h2m VERBATIM
+        COMMAND ${CMAKE_COMMAND} -E env --modify PATH=path_list_prepend:$<TARGET_FILE_DIR:${target}>
+            ${HELP2MAN} --no-info --name=${purpose} --version-string=${PROJECT_VERSION} --source=memsample
+            --include=${CMAKE_CURRENT_SOURCE_DIR}/man_page_end.h2m --output=${name}.1 ${command}
+        COMMAND gzip -9nf ${name}.1)
+    add_custom_target(${name}-man ALL DEPENDS ${name}.1.gz)
+    install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name}.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT ${component})
+endfunction()
+
+memsample_man_page(memsample cli "sampling memory profiler")
+memsample_man_page(memsample cli "sample memory accesses" record)
+memsample_man_page(memsample cli "show the hottest processes, objects and functions" top)
+memsample_man_page(memsample cli "show a session" report)
+memsample_man_page(memsample cli "print every sample" dump)
+memsample_man_page(memsample cli "add names to a session" symbolize)
+memsample_man_page(memsample cli "turn a perf.data into a session" import)
+memsample_man_page(memsample cli "measure what recording costs" overhead)
+memsample_man_page(memsample cli "tell what can be recorded" doctor)
+
+set(completions ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+set(doc ${CMAKE_INSTALL_DATADIR}/doc)
+install(FILES memsample.bash DESTINATION ${completions} RENAME memsample)
+install(FILES memsample.service DESTINATION lib/systemd/system)
+install(FILES ../README.md DESTINATION ${doc}/memsample)
+install(DIRECTORY ../docs DESTINATION ${doc}/memsample)
+
+# These are compiled into the programs, and their licences ask for their text to go along.
+function(memsample_notices package component)
+    install(FILES NOTICES DESTINATION ${doc}/${package} RENAME copyright COMPONENT ${component})
+    foreach(library libfmt-dev nlohmann-json3-dev)
+        install(FILES /usr/share/doc/${library}/copyright DESTINATION ${doc}/${package}/licences RENAME ${library}
+            COMPONENT ${component} OPTIONAL)
+    endforeach()
+endfunction()
+memsample_notices(memsample cli)
+
+set(CPACK_COMPONENTS_ALL cli)
+if(TARGET memsample-gui)
+    list(APPEND CPACK_COMPONENTS_ALL gui)
+    memsample_man_page(memsample-gui gui "show memsample's sessions in a window")
+    memsample_notices(memsample-gui gui)
+    if(TARGET qwt)
+        FetchContent_GetProperties(qwt)
+        install(FILES ${qwt_SOURCE_DIR}/COPYING DESTINATION ${doc}/memsample-gui/licences RENAME qwt COMPONENT gui)
+    endif()
+    install(FILES memsample.bash DESTINATION ${completions} RENAME memsample-gui COMPONENT gui)
+    install(FILES ../resources/memsample-gui.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications COMPONENT gui)
+    install(FILES ../resources/memsample.xml DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages COMPONENT gui)
+    install(FILES ../resources/memsample.svg DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps COMPONENT gui)
+endif()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The memsample developers" CACHE STRING "The packages' Maintainer field")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_ENABLE_COMPONENT_DEPENDS ON)
+set(CPACK_DEBIAN_CLI_PACKAGE_NAME memsample)
+set(CPACK_DEBIAN_CLI_PACKAGE_RECOMMENDS libdebuginfod1)
+set(CPACK_DEBIAN_CLI_PACKAGE_SUGGESTS memsample-gui)
+set(CPACK_DEBIAN_CLI_DESCRIPTION "Tells which data a program waits for, from which line and when.\nThis is the command line.")
+set(CPACK_DEBIAN_GUI_PACKAGE_NAME memsample-gui)
+set(CPACK_DEBIAN_GUI_PACKAGE_DEPENDS "qt6-qpa-plugins, fonts-dejavu-core")
+set(CPACK_DEBIAN_GUI_DESCRIPTION "Shows sessions as heatmaps, miss-ratio curves and tables.\nThis is the window.")
+set(CPACK_COMPONENT_GUI_DEPENDS cli)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_OUTPUT_CONFIG_FILE ${PROJECT_BINARY_DIR}/CPackConfig.cmake)
+include(CPack)

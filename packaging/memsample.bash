@@ -1,0 +1,30 @@
+# shellcheck shell=bash
+# Completion for memsample and memsample-gui. Commands, options and views come from the programs' own help.
+
+_memsample() {
+    local program=$1 word=$2 previous=$3 words='' command=()
+    [[ $program == *-gui ]] || command=("${COMP_WORDS[1]}")
+    case $previous in
+    --view) words=$("${program%-gui}" report --view '?' 2>&1 | sed 's/.*one of: //; s/;.*//; s/,//g') ;;
+    --by) words='function line instruction module object thread caller process command user cgroup rank' ;;
+    --format) words=$([[ ${command[*]} == dump ]] && echo csv din || echo text json csv) ;;
+    --source) words='auto pebs ibs timer faults' ;;
+    --heap) words='sampled all off' ;;
+    --kind) words='load store' ;;
+    --user) words=$(compgen -u) ;;
+    -p | --pid) words=$(cd /proc && echo [0-9]*) ;;
+    *)
+        if [[ $program != *-gui ]] && ((COMP_CWORD == 1)); then
+            words=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
+        elif [[ $word == -* ]]; then
+            words=$("$program" "${command[@]}" --help 2>/dev/null | sed -n 's/^ \{2,6\}\(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p')
+        elif [[ ${command[*]} == @(record|overhead) && -n $word && $word != */* && $previous != -o ]]; then
+            mapfile -t COMPREPLY < <(compgen -c -- "$word")
+            return
+        fi
+        ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+}
+
+complete -o default -F _memsample memsample memsample-gui
