@@ -18,8 +18,10 @@ namespace {
 void add_options(QCommandLineParser& parser) {
     parser.setApplicationDescription("Shows memsample's sessions.\n\nExamples:\n  memsample-gui app.msample\n"
                                      "  memsample-gui app.msample --view reuse --overlay phases --export reuse.pdf");
-    parser.addPositionalArgument("SESSION|FOLDER", "A session, a perf.data, or a folder of one run's ranks or rotated files. Any other folder is listed.",
-                                 "[SESSION|FOLDER]");
+    parser.addPositionalArgument(
+        "SESSION|FOLDER",
+        "A session, a perf.data, or a folder of one run's ranks or rotated files. Any other folder is listed.",
+        "[SESSION|FOLDER]");
     parser.addOptions(
         {{{"h", "help"}, "Show this text."},
          {"version", "Show the version."},

@@ -14,6 +14,10 @@ set_target_properties(memsample_translate PROPERTIES EXCLUDE_FROM_ALL ON)
 enable_language(ASM)
 memsample_sources(agent_sources protocol translate runtime heap)
 add_library(memsample-agent MODULE ${agent_sources} runtime/gates.S)
+if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 0)
+    # It is small, and its code should not depend on which files share a batch.
+    set_target_properties(memsample-agent PROPERTIES UNITY_BUILD OFF)
+endif()
 target_include_directories(memsample-agent PRIVATE .)
 target_compile_options(memsample-agent PRIVATE
     $<$<COMPILE_LANGUAGE:CXX>:-O2 -mno-sse -mno-mmx -ftls-model=initial-exec -fno-exceptions -fno-rtti -fno-stack-protector -U_FORTIFY_SOURCE

@@ -25,7 +25,6 @@ void ConsoleListener::started(const std::string& explanation) {
     }
 }
 
-
 void ConsoleListener::naming(double fraction) {
     if (!progress_ && !quiet_) {
         progress_.emplace("memsample: looking up names (Ctrl-C leaves the rest out)");
@@ -37,7 +36,8 @@ void ConsoleListener::naming(double fraction) {
 
 void ConsoleListener::rotated(const std::filesystem::path& path, const WrittenTotals& totals) {
     if (!quiet_ || totals.lost > 0 || totals.cut != CutReason::none) {
-        say(fmt::format("{}: {}{}", path.string(), totals_text(totals), totals.cut != CutReason::none ? "; cut short" : ""));
+        say(fmt::format("{}: {}{}", path.string(), totals_text(totals),
+                        totals.cut != CutReason::none ? "; cut short" : ""));
     }
 }
 
@@ -46,8 +46,7 @@ void ConsoleListener::finished(const RecordOutcome& outcome) {
     const WrittenTotals& totals = outcome.totals;
     if (totals.cut != CutReason::none) {
         say(fmt::format("the recording was cut short ({}), and {} samples were not stored",
-                        totals.cut == CutReason::size_limit ? "--max-size was reached"
-                                                            : errno_text(totals.write_error),
+                        totals.cut == CutReason::size_limit ? "--max-size was reached" : errno_text(totals.write_error),
                         format_count(totals.dropped)));
     }
     if (outcome.lost_heap_events > 0) {
@@ -66,19 +65,19 @@ void ConsoleListener::finished(const RecordOutcome& outcome) {
                         outcome.representation.windows > 0 ? "kept" : "traced", format_size(totals.file_size),
                         recorder_time));
     } else {
-        const std::string bursts =
-            outcome.exact_source ? fmt::format("{} accesses from {} bursts, ", format_count(totals.burst_samples),
-                                               format_count(outcome.bursts))
-                                 : "";
+        const std::string bursts = outcome.exact_source
+                                       ? fmt::format("{} accesses from {} bursts, ", format_count(totals.burst_samples),
+                                                     format_count(outcome.bursts))
+                                       : "";
         say(fmt::format("{}{}{}; {}{} of recorder CPU", bursts, totals_text(totals),
                         outcome.files > 1 ? fmt::format(" in {} files", outcome.files) : "",
                         cost ? fmt::format("estimated cost {}, and ", format_percent(*cost)) : "", recorder_time));
     }
     if (const Representation& kept = outcome.representation; kept.windows > 0) {
-        say(fmt::format("kept in full: {} window{} of {} phase{}{}", kept.windows, kept.windows == 1 ? "" : "s", kept.behaviours, kept.behaviours == 1 ? "" : "s",
-                        kept.accesses > 0
-                            ? fmt::format(", standing for about {} accesses", format_count(kept.accesses))
-                            : ""));
+        say(fmt::format("kept in full: {} window{} of {} phase{}{}", kept.windows, kept.windows == 1 ? "" : "s",
+                        kept.behaviours, kept.behaviours == 1 ? "" : "s",
+                        kept.accesses > 0 ? fmt::format(", standing for about {} accesses", format_count(kept.accesses))
+                                          : ""));
     }
     for (const Untraced& untraced : outcome.untraced) {
         say(untraced_text(untraced, outcome.exact_source.has_value()));

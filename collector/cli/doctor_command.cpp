@@ -13,8 +13,9 @@ void write_checkup(Report report, bool is_of_process, const Terminal& terminal) 
     write_text(std::cout, report, terminal);
     for (std::size_t row = 0; row < sources.rows.size(); ++row) {
         const auto text = [&](std::string_view key) { return std::get<std::string>(sources.at(row, key)); };
-        write_paragraph(std::cout, is_of_process ? fmt::format("{:10}", text("check")) : fmt::format("{:8}", text("source")), text("status") + ": " + text("detail"),
-                        terminal);
+        write_paragraph(std::cout,
+                        is_of_process ? fmt::format("{:10}", text("check")) : fmt::format("{:8}", text("source")),
+                        text("status") + ": " + text("detail"), terminal);
         if (!is_of_process && sources.at(row, "self_test") != Cell()) {
             write_paragraph(std::cout, fmt::format("{:8}", ""),
                             fmt::format("self-test {}: {}", text("self_test"), text("evidence")), terminal);
@@ -36,7 +37,8 @@ int doctor_command(Arguments arguments) {
                      "Also record a kernel with known answers on each working source, and check the session.",
                      with_self_test);
     std::optional<std::uint32_t> pid;
-    options.add('p', "pid", "PID", "Say what a recording of this running process would lack. Exits 1 if none can be made.",
+    options.add('p', "pid", "PID",
+                "Say what a recording of this running process would lack. Exits 1 if none can be made.",
                 [&](const std::string& text) { pid = static_cast<std::uint32_t>(parse_whole(text, 1, INT32_MAX)); });
     options.add(0, "format", "FORMAT", "text, json or csv.",
                 [&](const std::string& text) { format = parse_enum<Format>(text); });

@@ -1,9 +1,9 @@
 #include "cli/commands.hpp"
-#include "store/output_file.hpp"
 #include "cli/console.hpp"
 #include "cli/perf_input.hpp"
 #include "cli/session_options.hpp"
 #include "report/common_columns.hpp"
+#include "store/output_file.hpp"
 
 namespace memsample {
 

@@ -23,7 +23,8 @@ struct Command {
 
 constexpr std::array commands{
     // As with env and timeout, 125 keeps the tool's failure apart from the program's.
-    Command{"record", "Sample the memory accesses of a command, of running processes or of the machine", record_command, 125},
+    Command{"record", "Sample the memory accesses of a command, of running processes or of the machine", record_command,
+            125},
     Command{"top", "Show the hottest processes, objects and functions, live", top_command},
     Command{"report", "Show which code and data a session's samples fall on", report_command},
     Command{"dump", "Print every sample", dump_command},

@@ -64,7 +64,8 @@ void add_mpi_options(Options& options, TracingOptions& tracing, std::vector<std:
     options.heading("Under mpirun or srun");
     options.add(0, "ranks", "LIST", "Record only these ranks, such as 0,8-11. The others run as they would alone.",
                 [&](const std::string& text) { ranks = parse_number_list(text); });
-    options.add_flag(0, "mpi", "Also record sends, receives and collectives, with peer, size and buffer.", tracing.follows_mpi);
+    options.add_flag(0, "mpi", "Also record sends, receives and collectives, with peer, size and buffer.",
+                     tracing.follows_mpi);
 }
 
 /// The agent needs a launch, and what it tells holds for a whole run.
@@ -77,8 +78,9 @@ void settle_agent(RecordOptions& request, bool wants_heap) {
         tracing.heap.mode = agent::HeapMode::off;
     }
     if (request.switch_interval != 0 && (tracing.needs_agent() || tracing.reduction != Reduction::none)) {
-        throw UsageError("--switch-output stores samples alone, so it can't go with --reuse, --trace, --representative, "
-                         "--heap or --mpi");
+        throw UsageError(
+            "--switch-output stores samples alone, so it can't go with --reuse, --trace, --representative, "
+            "--heap or --mpi");
     }
 }
 
@@ -104,18 +106,20 @@ void share_budget(RecordOptions& request, bool has_budget, bool has_own_rate) {
 } // namespace
 
 int record_command(Arguments arguments) {
-    Options options("record [OPTION...] [--] [COMMAND [ARG...]]",
-                    "Runs COMMAND, samples its memory accesses in all its threads and children, and exits as it did. With -p, -t, -a, -C or -G it samples what is running already, until that or COMMAND ends, or until Ctrl-C.",
-                    "  memsample record xz -k big.tar\n"
-                    "  memsample record --reuse ./solver\n"
-                    "  memsample record --trace-function 'smooth*' --trace-object 'grid[0:64]' ./solver\n"
-                    "  memsample record --trace --representative ./solver\n"
-                    "  memsample record -g -o solver.msample -- ./solver --steps 100\n"
-                    "  memsample record -D 30s --duration 10s ./server\n"
-                    "  memsample record --source faults -c 1 ./app\n"
-"  memsample record -p 1234 --duration 30s\n"
-"  memsample record -a --switch-output 10m --keep 144 -o /var/lib/memsample/\n"
-"  mpirun -n 4 memsample record --mpi -o run/%r.msample ./app\n");
+    Options options(
+        "record [OPTION...] [--] [COMMAND [ARG...]]",
+        "Runs COMMAND, samples its memory accesses in all its threads and children, and exits as it did. With -p, -t, "
+        "-a, -C or -G it samples what is running already, until that or COMMAND ends, or until Ctrl-C.",
+        "  memsample record xz -k big.tar\n"
+        "  memsample record --reuse ./solver\n"
+        "  memsample record --trace-function 'smooth*' --trace-object 'grid[0:64]' ./solver\n"
+        "  memsample record --trace --representative ./solver\n"
+        "  memsample record -g -o solver.msample -- ./solver --steps 100\n"
+        "  memsample record -D 30s --duration 10s ./server\n"
+        "  memsample record --source faults -c 1 ./app\n"
+        "  memsample record -p 1234 --duration 30s\n"
+        "  memsample record -a --switch-output 10m --keep 144 -o /var/lib/memsample/\n"
+        "  mpirun -n 4 memsample record --mpi -o run/%r.msample ./app\n");
     RecordOptions request;
     bool quiet = false;
     std::set<std::string> rates;

@@ -24,7 +24,7 @@ ReportRequest parse_report_request(Arguments arguments) {
     Options options(
         "report [[-i] SESSION] [OPTION...]",
         "Shows a session, by default the newest in this folder. A folder, or several files, open as one run. With no "
-"--view, one screen says where to look first.",
+        "--view, one screen says where to look first.",
         "  memsample report\n"
         "  memsample report --view objects --by line\n"
         "  memsample report app.msample --view code --object table --time 2,5\n"
@@ -40,8 +40,9 @@ ReportRequest parse_report_request(Arguments arguments) {
     options.add(0, "view", "VIEW", join(views, "; ") + ".",
                 [&](const std::string& text) { request.view = &find_view(text); });
     options.add(0, "by", "KEY[,KEY]",
-                "Group code or objects by function, line, instruction, module, object, thread or caller; and those or processes "
-"by process, command, user, cgroup or rank.",
+                "Group code or objects by function, line, instruction, module, object, thread or caller; and those or "
+                "processes "
+                "by process, command, user, cgroup or rank.",
                 [&](const std::string& text) {
                     std::ranges::transform(split(text, ','), std::back_inserter(request.query.by), parse_enum<Key>);
                 });
@@ -85,7 +86,9 @@ ReportRequest parse_report_request(Arguments arguments) {
         throw UsageError("--tolerance applies to the calls view, not to {}", request.view->name);
     }
     if (request.view == nullptr && (request.format != Format::text || !request.query.by.empty())) {
-        request.view = &find_view(request.query.by.empty() ? "summary" : std::ranges::all_of(request.query.by, is_of_process) ? "processes" : "code");
+        request.view = &find_view(request.query.by.empty()                               ? "summary"
+                                  : std::ranges::all_of(request.query.by, is_of_process) ? "processes"
+                                                                                         : "code");
     }
     if (!request.query.by.empty() && !request.view->takes_keys) {
         throw UsageError("--by applies to the code, objects and processes views, not to {}", request.view->name);

@@ -110,10 +110,12 @@ void settle_sampling(RecordOptions& request, const std::set<std::string>& rates)
         throw UsageError("-e names PEBS events, and can't go with --source {}", name_of(*request.sampling.source));
     }
     Target& target = request.target;
-    if ((!target.pids.empty() && !target.tids.empty()) || (target.is_tasks() && (target.is_machine || !target.cgroup.empty()))) {
+    if ((!target.pids.empty() && !target.tids.empty()) ||
+        (target.is_tasks() && (target.is_machine || !target.cgroup.empty()))) {
         throw UsageError("-p, -t, and -a or -G each choose what to sample; give only one");
     }
-    target.is_machine = target.cgroup.empty() && (target.is_machine || (!target.is_tasks() && !request.sampling.cpus.empty()));
+    target.is_machine =
+        target.cgroup.empty() && (target.is_machine || (!target.is_tasks() && !request.sampling.cpus.empty()));
 }
 
 } // namespace memsample

@@ -31,7 +31,8 @@ public:
         reader_ = std::jthread([](const std::stop_token& stop) {
             constexpr int patience_ms = 100;
             for (pollfd input{STDIN_FILENO, POLLIN, 0}; !stop.stop_requested();) {
-                if (char key = 0; ::poll(&input, 1, patience_ms) > 0 && (::read(STDIN_FILENO, &key, 1) != 1 || key == 'q')) {
+                if (char key = 0;
+                    ::poll(&input, 1, patience_ms) > 0 && (::read(STDIN_FILENO, &key, 1) != 1 || key == 'q')) {
                     return ask_to_end();
                 }
             }
@@ -94,12 +95,13 @@ int top_command(Arguments arguments) {
     RecordOptions request{.switch_interval = 2 * second, .keep = 1, .search_paths = {.reads_dwarf = false}};
     std::uint64_t screens = 0;
     std::set<std::string> rates;
-    options.add('d', "interval", "TIME", "Between screens, in seconds or with a unit (2).", [&](const std::string& text) {
-        request.switch_interval = parse_duration(text, second);
-        if (request.switch_interval < 100 * millisecond || request.switch_interval > 3600 * second) {
-            throw Error("it must be from 100ms to 1h");
-        }
-    });
+    options.add('d', "interval", "TIME", "Between screens, in seconds or with a unit (2).",
+                [&](const std::string& text) {
+                    request.switch_interval = parse_duration(text, second);
+                    if (request.switch_interval < 100 * millisecond || request.switch_interval > 3600 * second) {
+                        throw Error("it must be from 100ms to 1h");
+                    }
+                });
     options.add('n', "iterations", "N", "End after N screens.",
                 [&](const std::string& text) { screens = parse_whole(text, 1, 1'000'000); });
     options.add(0, "duration", "TIME", "End after this long, in seconds or with a unit.",

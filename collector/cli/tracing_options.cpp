@@ -94,7 +94,10 @@ void add_heap_options(Options& options, TracingOptions& tracing, bool& is_asked_
     options.add(0, "heap", "MODE",
                 "sampled (the default) tracks large blocks and a draw of the small ones; all tracks every block, which "
                 "is slow; off tracks none.",
-                [&](const std::string& text) { heap.mode = static_cast<agent::HeapMode>(parse_enum<HeapMode>(text)); is_asked_for = true; });
+                [&](const std::string& text) {
+                    heap.mode = static_cast<agent::HeapMode>(parse_enum<HeapMode>(text));
+                    is_asked_for = true;
+                });
     options.add(
         0, "heap-error", "PERCENT",
         "Choose the interval so that the live heap is known to within this much, at 95% confidence, whatever it costs.",

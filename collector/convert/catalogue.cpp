@@ -67,7 +67,8 @@ void Catalogue::ask_for_name(const CodeFile& code, const Site& site, bool with_l
     } else if (code.anonymous_pid() == 0) {
         names_.add(NameWorker::CodeRequest{code.files(), site.id, site.offset, with_lines});
     } else {
-        const PerfMapPlace& place = perf_maps_.get({site.module}, [&] { return surroundings_.perf_map_of(code.anonymous_pid()); });
+        const PerfMapPlace& place =
+            perf_maps_.get({site.module}, [&] { return surroundings_.perf_map_of(code.anonymous_pid()); });
         if (!place.path.empty()) {
             names_.add(NameWorker::JitRequest{place, site.module, site.id, site.offset});
         }

@@ -34,9 +34,10 @@ void ProcessTable::succeed(ProcessTable& earlier) {
 LiveProcess& ProcessTable::start_process(std::uint32_t pid, const LiveProcess* origin, const std::string& command,
                                          std::uint64_t time) {
     const Process inherited = origin != nullptr ? origin->record : Process{};
-    LiveProcess fresh{.record = {++last_process_, pid, inherited.id, time, command, inherited.user, inherited.cgroup, rank_plus_one_},
-                      .anonymous_code = CodeFile::anonymous(pid),
-                      .losses_seen = losses_};
+    LiveProcess fresh{
+        .record = {++last_process_, pid, inherited.id, time, command, inherited.user, inherited.cgroup, rank_plus_one_},
+        .anonymous_code = CodeFile::anonymous(pid),
+        .losses_seen = losses_};
     fresh.threads[pid].name = command;
     writer_.add(fresh.record);
     return processes_.insert_or_assign(pid, std::move(fresh)).first->second;
@@ -44,7 +45,8 @@ LiveProcess& ProcessTable::start_process(std::uint32_t pid, const LiveProcess* o
 
 void ProcessTable::identify(LiveProcess& process, std::uint64_t time) {
     // A new process often changes its user or its cgroup before it settles.
-    const std::uint64_t pause = std::clamp(time - std::min(time, process.record.start_time), 40 * millisecond, 4 * second) / 2;
+    const std::uint64_t pause =
+        std::clamp(time - std::min(time, process.record.start_time), 40 * millisecond, 4 * second) / 2;
     if (process.identified_at != 0 && time < process.identified_at + pause) {
         return;
     }

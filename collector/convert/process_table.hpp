@@ -25,7 +25,7 @@ struct LiveProcess {
     std::uint64_t mappings_read_at = 0;
     std::uint64_t losses_seen = 0;
     std::uint64_t identified_at = 0;
-    bool was_missing = false; ///< at the last rotation
+    bool was_missing = false;           ///< at the last rotation
     std::shared_ptr<LiveHeap> heap;     ///< null until an agent tells of it
     std::map<Id, Extent> large_regions; ///< that have samples, and could have huge pages
 };
@@ -61,7 +61,8 @@ public:
 
 private:
     /// `origin` is the process that it was forked or executed from, or null.
-    LiveProcess& start_process(std::uint32_t pid, const LiveProcess* origin, const std::string& command, std::uint64_t time);
+    LiveProcess& start_process(std::uint32_t pid, const LiveProcess* origin, const std::string& command,
+                               std::uint64_t time);
     /// Looks up its user and cgroup, which no record gives, unless that was just done.
     void identify(LiveProcess& process, std::uint64_t time);
     void fork_process(const TaskRecord& record, std::uint64_t time);

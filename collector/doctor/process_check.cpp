@@ -33,14 +33,18 @@ Check check_attaching(const Host& host, std::uint32_t pid, std::optional<Source>
     }
 }
 
-Check check_binaries(std::string subject, const std::set<std::string>& lacking, std::string_view lack, std::string present) {
+Check check_binaries(std::string subject, const std::set<std::string>& lacking, std::string_view lack,
+                     std::string present) {
     constexpr std::size_t most_named = 12;
     std::vector<std::string> names(lacking.begin(), lacking.end());
     names.resize(std::min(names.size(), most_named));
-    return {std::move(subject), lacking.empty(),
-            lacking.empty() ? std::move(present)
-                            : fmt::format("{}{} {}", join(names, ", "),
-                                          lacking.size() > most_named ? fmt::format(" and {} more", lacking.size() - most_named) : "", lack)};
+    return {
+        std::move(subject), lacking.empty(),
+        lacking.empty()
+            ? std::move(present)
+            : fmt::format("{}{} {}", join(names, ", "),
+                          lacking.size() > most_named ? fmt::format(" and {} more", lacking.size() - most_named) : "",
+                          lack)};
 }
 
 void check_code(std::uint32_t pid, const std::vector<MmapRecord>& mappings, std::vector<Check>& checks) {
@@ -70,12 +74,14 @@ void check_code(std::uint32_t pid, const std::vector<MmapRecord>& mappings, std:
         }
     }
     without_lines.insert(stripped.begin(), stripped.end());
-    checks.push_back(check_binaries("binaries", unreadable, "can't be read, so their samples get neither names nor addresses",
-                                    "all can be read"));
-    checks.push_back(check_binaries("symbols", stripped,
-                                    "are stripped, so only what they export is named; install their debug packages, or set DEBUGINFOD_URLS",
-                                    "all functions and variables have names"));
-    checks.push_back(check_binaries("lines", without_lines, "have no debug info, so no lines or fields", "all binaries have debug info"));
+    checks.push_back(check_binaries(
+        "binaries", unreadable, "can't be read, so their samples get neither names nor addresses", "all can be read"));
+    checks.push_back(check_binaries(
+        "symbols", stripped,
+        "are stripped, so only what they export is named; install their debug packages, or set DEBUGINFOD_URLS",
+        "all functions and variables have names"));
+    checks.push_back(check_binaries("lines", without_lines, "have no debug info, so no lines or fields",
+                                    "all binaries have debug info"));
     if (anonymous_code > 0) {
         const PerfMapPlace place = surroundings.perf_map_of(pid);
         PerfMap map(place);
@@ -98,21 +104,25 @@ Checkup check_process(const Host& host, std::uint32_t pid) {
     std::vector<Check> checks{check_attaching(host, pid, source)};
     const std::vector<MmapRecord> mappings = read_mappings(host.root, pid);
     checks.push_back({"mappings", !mappings.empty(),
-                      mappings.empty() ? "they can't be read, so nothing is named; that takes its user, or CAP_SYS_PTRACE"
-                                       : fmt::format("{} can be read", mappings.size())});
+                      mappings.empty()
+                          ? "they can't be read, so nothing is named; that takes its user, or CAP_SYS_PTRACE"
+                          : fmt::format("{} can be read", mappings.size())});
     if (!mappings.empty()) {
         check_code(pid, mappings, checks);
     }
     if (source) {
         checks.push_back({"levels", is_hardware(*source),
-                          is_hardware(*source) ? "samples have a memory level and a latency" : "only PEBS and IBS give levels and latencies"});
+                          is_hardware(*source) ? "samples have a memory level and a latency"
+                                               : "only PEBS and IBS give levels and latencies"});
     }
     const bool has_kernel = perf_allows(host.root, 1) && !KernelSymbols(host.root.path("proc/kallsyms")).are_hidden();
-    checks.push_back({"kernel", has_kernel,
-                      has_kernel ? "--kernel samples and names kernel code" : "named kernel code takes CAP_PERFMON and CAP_SYSLOG"});
-    checks.push_back({"heap", false,
-                      "only a launched program has the agent, so there are no allocation sites and no measured reuse; the "
-                      "mappings view breaks its memory down by offset and function"});
+    checks.push_back(
+        {"kernel", has_kernel,
+         has_kernel ? "--kernel samples and names kernel code" : "named kernel code takes CAP_PERFMON and CAP_SYSLOG"});
+    checks.push_back(
+        {"heap", false,
+         "only a launched program has the agent, so there are no allocation sites and no measured reuse; the "
+         "mappings view breaks its memory down by offset and function"});
 
     Checkup checkup{{.view = "doctor"}, source.has_value()};
     checkup.report.facts.put("pid", "pid", Style::number, std::uint64_t{identity->pid});

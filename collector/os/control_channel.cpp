@@ -42,8 +42,9 @@ File ControlChannel::open_fifo(const std::string& path) {
         throw Error("{} is not a FIFO; remove it, or name another path", path);
     }
     // Open at both ends, it neither blocks nor ends when a writer leaves.
-    File fifo(::openat(folder.descriptor(), name.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC | (::geteuid() == 0 ? O_NOFOLLOW : 0)));
-    if (struct stat status {}; !fifo || ::fstat(fifo.descriptor(), &status) != 0 || !S_ISFIFO(status.st_mode)) {
+    File fifo(::openat(folder.descriptor(), name.c_str(),
+                       O_RDWR | O_NONBLOCK | O_CLOEXEC | (::geteuid() == 0 ? O_NOFOLLOW : 0)));
+    if (struct stat status{}; !fifo || ::fstat(fifo.descriptor(), &status) != 0 || !S_ISFIFO(status.st_mode)) {
         throw Error("cannot open {}: {}", path, errno_text());
     }
     return fifo;

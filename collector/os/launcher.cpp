@@ -27,9 +27,10 @@ std::optional<std::uint32_t> number_in(std::initializer_list<const char*> variab
 } // namespace
 
 Launcher find_launcher() {
-    Launcher launcher{number_in({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}),
-                      number_in({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}).value_or(0),
-                      first_set({"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"})};
+    Launcher launcher{
+        number_in({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}),
+        number_in({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"}).value_or(0),
+        first_set({"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"})};
     // Under mpirun, Slurm's step is that of a node's daemon, which the first node doesn't have.
     const bool is_srun = first_set({"OMPI_COMM_WORLD_RANK", "PMI_RANK"}).empty();
     const std::string identity = first_set({"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PMI_JOBID"}) +

@@ -11,8 +11,9 @@ namespace memsample {
 namespace {
 
 File open_event(perf_event_attr attr, int target, int cpu, const File* leader, unsigned long flags) {
-    return File(static_cast<int>(::syscall(SYS_perf_event_open, &attr, target, cpu,
-                                           leader != nullptr ? leader->descriptor() : -1, PERF_FLAG_FD_CLOEXEC | flags)));
+    return File(
+        static_cast<int>(::syscall(SYS_perf_event_open, &attr, target, cpu,
+                                   leader != nullptr ? leader->descriptor() : -1, PERF_FLAG_FD_CLOEXEC | flags)));
 }
 
 class RealKernel final : public PerfKernel {

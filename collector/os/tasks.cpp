@@ -23,7 +23,8 @@ std::string cgroup_of(const SystemRoot& root, std::uint32_t tid) {
         }
         const std::string path = join({parts.begin() + 2, parts.end()}, ":");
         const auto* const kind = std::ranges::find_first_of(best_first, split(parts[1], ','));
-        best = std::min(best, {path == "/" ? best_first.size() + 1 : static_cast<std::size_t>(kind - best_first.begin()), path});
+        best = std::min(
+            best, {path == "/" ? best_first.size() + 1 : static_cast<std::size_t>(kind - best_first.begin()), path});
     }
     return best.second;
 }

@@ -18,7 +18,11 @@ bool names_folder(const std::filesystem::path& output) {
 } // namespace
 
 FileSeries::FileSeries(const std::filesystem::path& output, const std::string& stem)
-    : folder_(output.empty() ? "." : names_folder(output) ? output : output.has_parent_path() ? output.parent_path() : ".", true),
+    : folder_(output.empty()             ? "."
+              : names_folder(output)     ? output
+              : output.has_parent_path() ? output.parent_path()
+                                         : ".",
+              true),
       stem_(names_folder(output)                      ? stem
             : output.extension() == session_extension ? output.stem().string()
                                                       : output.filename().string()) {}
@@ -48,7 +52,8 @@ void FileSeries::keep_newest(std::size_t count) const {
         }
     }
     std::ranges::sort(finished);
-    for (const auto& [start, number, name] : std::span(finished).first(finished.size() - std::min(finished.size(), count))) {
+    for (const auto& [start, number, name] :
+         std::span(finished).first(finished.size() - std::min(finished.size(), count))) {
         folder_.remove(name);
     }
 }

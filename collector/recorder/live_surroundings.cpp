@@ -21,7 +21,8 @@ struct FoundFile {
     std::shared_ptr<const File> container; ///< in which it was found after its process had gone
 };
 
-template <class Roots> std::optional<FoundFile> find_in_containers(const Roots& roots, const std::string& path, std::uint64_t inode) {
+template <class Roots>
+std::optional<FoundFile> find_in_containers(const Roots& roots, const std::string& path, std::uint64_t inode) {
     for (const auto& [identity, known] : roots) {
         if (const std::shared_ptr<const File> root = known.lock()) {
             FoundFile found{fmt::format("/proc/self/fd/{}{}", root->descriptor(), path), {}, false, root};

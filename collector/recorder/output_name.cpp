@@ -1,8 +1,8 @@
 #include "recorder/output_name.hpp"
 
-#include "store/output_file.hpp"
 #include "os/launcher.hpp"
 #include "os/machine.hpp"
+#include "store/output_file.hpp"
 #include "store/session_writer.hpp"
 
 #include <fmt/chrono.h>
@@ -18,8 +18,7 @@ std::string expand_output_name(std::string_view pattern, pid_t pid, const System
         const std::string_view code = pattern.substr(at, 2);
         const std::string value = code == "%p"   ? std::to_string(pid)
                                   : code == "%h" ? host_name(root)
-                                  : code == "%r"
-                                      ? std::to_string(launcher.rank.value_or(0))
+                                  : code == "%r" ? std::to_string(launcher.rank.value_or(0))
                                   : code == "%j" ? (launcher.batch_job.empty() ? "0" : launcher.batch_job)
                                   : code == "%%" ? "%"
                                                  : "";

@@ -8,7 +8,8 @@ namespace memsample {
 
 Pipeline::Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths)
     : writer_(&writer), paths_(std::move(paths)), start_wall_time_(now(CLOCK_REALTIME)), decoder_(std::move(decoder)),
-      roles_(std::move(roles)), converter_(std::make_unique<Converter>(writer, surroundings_, paths_, start_wall_time_)),
+      roles_(std::move(roles)),
+      converter_(std::make_unique<Converter>(writer, surroundings_, paths_, start_wall_time_)),
       thread_([this] { run(); }) {
     if (roles_.back().pass > 0) {
         filter_.expect_doubles();
@@ -116,7 +117,8 @@ void Pipeline::sort(const Round& round) {
             sorter_.add(decoder_.time_of(record) + static_cast<std::uint64_t>(round.clock_offset), record);
             if (header_of(record).type == PERF_RECORD_MMAP2) {
                 const auto mapping = std::get<MmapRecord>(decoder_.decode(record).body);
-                if ((mapping.protection & PROT_EXEC) != 0 && !is_anonymous(mapping.path) && filter_.follows(mapping.pid)) {
+                if ((mapping.protection & PROT_EXEC) != 0 && !is_anonymous(mapping.path) &&
+                    filter_.follows(mapping.pid)) {
                     surroundings_.open_early(mapping);
                 }
             }

@@ -17,7 +17,8 @@ bool RecordFilter::passes(const SampleRecord& sample, const EventRole& role) {
         return false;
     }
     return !may_have_doubles_ ||
-           first_passes_[sample.tid].try_emplace({sample.cpu.value_or(0), role.stream}, role.pass).first->second == role.pass;
+           first_passes_[sample.tid].try_emplace({sample.cpu.value_or(0), role.stream}, role.pass).first->second ==
+               role.pass;
 }
 
 bool RecordFilter::passes(const TaskRecord& task) {

@@ -11,12 +11,13 @@ std::string fallback_text(const TracingOptions& tracing, const std::string& obst
     if (obstacle.empty()) {
         return "";
     }
-    return fmt::format("{}: {}",
-                       tracing.sees_accesses()
-                           ? "--reuse falls back to samples alone, so reuse is only estimated and heap blocks have no names"
-                       : tracing.follows_mpi ? "MPI calls and heap blocks are not tracked"
-                                             : "heap blocks are not tracked",
-                       obstacle);
+    return fmt::format(
+        "{}: {}",
+        tracing.sees_accesses()
+            ? "--reuse falls back to samples alone, so reuse is only estimated and heap blocks have no names"
+        : tracing.follows_mpi ? "MPI calls and heap blocks are not tracked"
+                              : "heap blocks are not tracked",
+        obstacle);
 }
 
 std::string obstacle_for(const RecordOptions& options, const Host& host) {
@@ -53,8 +54,9 @@ int record(const RecordOptions& options, const Host& host, RecordListener& liste
     SignalRelay signals;
     raise_descriptor_limit();
     std::optional<ChildExit> exit =
-        Recording(options, host, {child ? &*child : nullptr, attachment ? &*attachment : nullptr, agent ? &*agent : nullptr},
-                  signals, listener)
+        Recording(options, host,
+                  {child ? &*child : nullptr, attachment ? &*attachment : nullptr, agent ? &*agent : nullptr}, signals,
+                  listener)
             .run(fallback_text(options.tracing, obstacle));
     if (!child) {
         return 0;

@@ -51,9 +51,10 @@ Recording::Recording(const RecordOptions& options, const Host& host, Subjects su
       events_(attachment_ != nullptr
                   ? std::make_unique<EventSet>(host, choice_.plan, *attachment_)
                   : std::make_unique<EventSet>(host, choice_.plan, child_->pid(),
-                                               options.delay == 0 ? EventSet::Start::at_exec : EventSet::Start::tracking_at_exec)),
+                                               options.delay == 0 ? EventSet::Start::at_exec
+                                                                  : EventSet::Start::tracking_at_exec)),
       files_(options, attachment_ != nullptr ? attachment_->stem() : options.command.front(),
-             attachment_ == nullptr ? child_->pid()
+             attachment_ == nullptr      ? child_->pid()
              : options.target.is_tasks() ? static_cast<pid_t>(attachment_->processes().front())
                                          : ::getpid(),
              host.root, listener),
@@ -88,12 +89,14 @@ std::optional<ChildExit> Recording::run(const std::string& fallback) {
         listener_.warned(cannot_run_text(options_.command.front(), error));
     }
 
-    std::vector<pollfd> descriptors{{signals_.descriptor(), POLLIN, 0}, {control_ ? control_->descriptor() : -1, POLLIN, 0}};
+    std::vector<pollfd> descriptors{{signals_.descriptor(), POLLIN, 0},
+                                    {control_ ? control_->descriptor() : -1, POLLIN, 0}};
     for (const int ring : events_->descriptors()) {
         descriptors.push_back({ring, POLLIN, 0});
     }
     while (!schedule.has_ended()) {
-        wait_for(descriptors, std::min(now() + (ticker_ ? agent_drain_interval : drain_interval), schedule.next_change()));
+        wait_for(descriptors,
+                 std::min(now() + (ticker_ ? agent_drain_interval : drain_interval), schedule.next_change()));
         has_subject_ended() ? schedule.end(now()) : schedule.advance(now());
         follow(schedule);
         obey_commands(schedule);
@@ -137,7 +140,9 @@ Run Recording::describe_run() const {
             .target = attachment_ != nullptr ? attachment_->description() : "",
             .rank_plus_one = launcher.rank ? *launcher.rank + 1 : 0,
             .ranks = launcher.rank ? launcher.ranks : 0,
-            .job = !launcher.rank ? "" : is_identified ? launcher.launch : std::string(base_name(options_.command.front()))};
+            .job = !launcher.rank  ? ""
+                   : is_identified ? launcher.launch
+                                   : std::string(base_name(options_.command.front()))};
 }
 
 Heading Recording::announce(const std::string& fallback) {
@@ -161,8 +166,10 @@ Heading Recording::announce(const std::string& fallback) {
     for (const PlannedEvent& event : choice_.plan.events) {
         if (event.stream.id != 0) {
             Stream& stream = heading.streams.emplace_back(event.stream);
-            stream.reduction = options_.tracing.reduction == Reduction::representative ? Reduction::representative : Reduction::none;
-            const bool follows_cpus = attachment_ != nullptr && (!options_.target.is_tasks() || events_->needs_filter());
+            stream.reduction =
+                options_.tracing.reduction == Reduction::representative ? Reduction::representative : Reduction::none;
+            const bool follows_cpus =
+                attachment_ != nullptr && (!options_.target.is_tasks() || events_->needs_filter());
             stream.event = follows_cpus && stream.source == Source::timer ? "cpu-clock" : stream.event;
         }
     }
@@ -178,8 +185,8 @@ void Recording::follow_agents() {
         outcome_.discards_trace = agent_->options().mode == agent::Mode::discard;
         ticker_.emplace(host_, agent_->tick_period());
     }
-    accesses_ = &pipeline_.follow_agents(host_, *agent_, stream,
-                                         topology_.caches.empty() ? 0 : topology_.caches.back().size);
+    accesses_ =
+        &pipeline_.follow_agents(host_, *agent_, stream, topology_.caches.empty() ? 0 : topology_.caches.back().size);
     agent_->set_paused(options_.delay != 0);
 }
 
@@ -219,8 +226,7 @@ void Recording::obey_commands(Schedule& schedule) {
         } else if (command == "stop") {
             schedule.end(now());
         } else if (command != "ping") {
-            listener_.warned(
-                fmt::format("'{}' is not a control command; use enable, disable, stop or ping", command));
+            listener_.warned(fmt::format("'{}' is not a control command; use enable, disable, stop or ping", command));
         }
         follow(schedule);
         control_->acknowledge();
@@ -235,7 +241,8 @@ void Recording::drain(bool may_rotate) {
     }
     round.counters = counters_ ? counters_->read_if_due(now()) : std::nullopt;
     if (may_rotate && round.horizon >= next_rotation_) {
-        next_rotation_ = round.horizon + options_.switch_interval - (round.horizon - next_rotation_) % options_.switch_interval;
+        next_rotation_ =
+            round.horizon + options_.switch_interval - (round.horizon - next_rotation_) % options_.switch_interval;
         try {
             round.handover = files_.rotate(round.horizon);
         } catch (const Error& error) {

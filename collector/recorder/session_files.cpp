@@ -36,18 +36,23 @@ void SessionFiles::write_heading() {
 Pipeline::Handover SessionFiles::rotate(std::uint64_t time) {
     std::filesystem::path name;
     File file = series_->create_next(name);
-    std::shared_ptr<Output> earlier = std::exchange(current_, std::make_shared<Output>(name, std::move(file), options_.max_size));
+    std::shared_ptr<Output> earlier =
+        std::exchange(current_, std::make_shared<Output>(name, std::move(file), options_.max_size));
     ++heading_.run.sequence;
     heading_.run.start_time = time;
     heading_.run.wall_time = now(CLOCK_REALTIME) - (now() - time);
     write_heading();
-    return {&writer(), [this, earlier, time](std::unique_ptr<Converter> converter) { retire(earlier, std::move(converter), time); }};
+    return {&writer(), [this, earlier, time](std::unique_ptr<Converter> converter) {
+                retire(earlier, std::move(converter), time);
+            }};
 }
 
-void SessionFiles::retire(const std::shared_ptr<Output>& output, std::unique_ptr<Converter> converter, std::uint64_t time) {
+void SessionFiles::retire(const std::shared_ptr<Output>& output, std::unique_ptr<Converter> converter,
+                          std::uint64_t time) {
     // Where names are slower to find than files are to fill, the backlog must not grow.
     constexpr std::uint64_t most_waiting = 4;
-    closing_.remove_if([](const auto& done) { return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
+    closing_.remove_if(
+        [](const auto& done) { return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
     closing_.push_back(std::async(
         std::launch::async, [this, output, time, own = ++retired_, finishing = std::move(converter)]() mutable {
             finishing->finish(0, time, [&](double /*fraction*/) { return retired_ - own < most_waiting; });
@@ -64,8 +69,9 @@ void SessionFiles::close(Output& output, const Ending& ending) {
     output.writer.close();
     const WrittenTotals own = output.writer.totals();
     const std::lock_guard lock(mutex_);
-    for (const auto sum : {&WrittenTotals::samples, &WrittenTotals::with_address, &WrittenTotals::burst_samples,
-                           &WrittenTotals::accesses, &WrittenTotals::lost, &WrittenTotals::dropped, &WrittenTotals::file_size}) {
+    for (const auto sum :
+         {&WrittenTotals::samples, &WrittenTotals::with_address, &WrittenTotals::burst_samples,
+          &WrittenTotals::accesses, &WrittenTotals::lost, &WrittenTotals::dropped, &WrittenTotals::file_size}) {
         totals_.*sum += own.*sum;
     }
     totals_.cut = std::max(totals_.cut, own.cut);

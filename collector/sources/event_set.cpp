@@ -82,9 +82,10 @@ EventSet::EventSet(const Host& host, const SourcePlan& plan, const Attachment& a
             return;
         }
         if (!perf_allows(host.root, 0)) {
-            throw Unavailable("{} threads on {} CPUs need a hard `ulimit -n` of {}, and it is {}. Raise it, choose threads "
-                              "with -t, or use CAP_PERFMON, which needs few descriptors",
-                              threads, cpus, wanted * 4 / 3 + 1, descriptor_limit());
+            throw Unavailable(
+                "{} threads on {} CPUs need a hard `ulimit -n` of {}, and it is {}. Raise it, choose threads "
+                "with -t, or use CAP_PERFMON, which needs few descriptors",
+                threads, cpus, wanted * 4 / 3 + 1, descriptor_limit());
         }
         needs_filter_ = true;
     }
@@ -102,7 +103,8 @@ EventSet::EventSet(const Host& host, const SourcePlan& plan, const Attachment& a
 }
 
 /// A thread that starts meanwhile inherits its events only if its creator has them yet, so this looks again.
-void EventSet::attach_to_threads(const SourcePlan& plan, const Attachment& attachment, const perf_event_attr& tracking) {
+void EventSet::attach_to_threads(const SourcePlan& plan, const Attachment& attachment,
+                                 const perf_event_attr& tracking) {
     constexpr std::uint8_t most_passes = 4;
     std::set<std::uint32_t> attached;
     for (std::uint8_t pass = 0; pass < most_passes; ++pass) {
@@ -126,13 +128,15 @@ void EventSet::attach_to_threads(const SourcePlan& plan, const Attachment& attac
     }
 }
 
-void EventSet::map_rings(const SourcePlan& plan, const perf_event_attr& owner, pid_t pid, double other_bytes_per_second) {
+void EventSet::map_rings(const SourcePlan& plan, const perf_event_attr& owner, pid_t pid,
+                         double other_bytes_per_second) {
     decoder_.add_event(owner);
     roles_.emplace_back();
     const std::vector<int> cpus = host_.root.online_cpus();
     const std::size_t sample_size = sample_bytes(plan.events.back().attr);
-    std::size_t bytes = ring_bytes_for(plan.samples_per_second * static_cast<double>(sample_size) + other_bytes_per_second,
-                                       sample_size, cpus.size(), host_.root, locked_memory_limit());
+    std::size_t bytes =
+        ring_bytes_for(plan.samples_per_second * static_cast<double>(sample_size) + other_bytes_per_second, sample_size,
+                       cpus.size(), host_.root, locked_memory_limit());
     for (; !try_to_map_rings(owner, pid, cpus, bytes); bytes /= 2) {
         if (bytes <= smallest_ring(sample_size)) {
             throw Unavailable("{}", explain_ring_refusal(errno, host_.root));

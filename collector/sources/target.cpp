@@ -13,9 +13,10 @@ namespace {
 void require_level(const SystemRoot& root, int level, std::string_view wish) {
     if (!perf_allows(root, level)) {
         const std::int64_t paranoid = root.number("proc/sys/kernel/perf_event_paranoid").value_or(2);
-        throw Unavailable("sampling {} needs kernel.perf_event_paranoid to be {} or less, and it is {}. Run as root, give "
-                          "memsample {}, or run `sudo sysctl kernel.perf_event_paranoid={}`",
-                          wish, level, paranoid, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON", level);
+        throw Unavailable(
+            "sampling {} needs kernel.perf_event_paranoid to be {} or less, and it is {}. Run as root, give "
+            "memsample {}, or run `sudo sysctl kernel.perf_event_paranoid={}`",
+            wish, level, paranoid, paranoid > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON", level);
     }
 }
 
@@ -23,7 +24,8 @@ void require_level(const SystemRoot& root, int level, std::string_view wish) {
 
 bool perf_allows(const SystemRoot& root, int level) {
     const std::int64_t paranoid = root.number("proc/sys/kernel/perf_event_paranoid").value_or(level);
-    return paranoid <= level || root.has_capability(CAP_SYS_ADMIN) || (paranoid <= 2 && root.has_capability(CAP_PERFMON));
+    return paranoid <= level || root.has_capability(CAP_SYS_ADMIN) ||
+           (paranoid <= 2 && root.has_capability(CAP_PERFMON));
 }
 
 Attachment::Attachment(const SystemRoot& root, Target target, const std::vector<int>& cpus)
@@ -51,7 +53,8 @@ Attachment::Attachment(const SystemRoot& root, Target target, const std::vector<
         stem_ = (folder / "").parent_path().filename();
     }
     if (!target_.is_tasks() && !root.has_capability(CAP_SYS_PTRACE)) {
-        warning_ = "without CAP_SYS_PTRACE, other users' processes that are already running get no names of code or data";
+        warning_ =
+            "without CAP_SYS_PTRACE, other users' processes that are already running get no names of code or data";
     }
     if (!cpus.empty()) {
         description_ += " on CPUs " + format_number_list({cpus.begin(), cpus.end()});
@@ -74,7 +77,8 @@ void Attachment::find_tasks() {
             continue;
         }
         if (!File(::open(root_.path(fmt::format("proc/{}/maps", tid)).c_str(), O_RDONLY | O_CLOEXEC))) {
-            const std::string cause = fmt::format("{} {} is user {}'s, or is not dumpable", noun, tid, user_name(identity->uid));
+            const std::string cause =
+                fmt::format("{} {} is user {}'s, or is not dumpable", noun, tid, user_name(identity->uid));
             if (!root_.has_capability(CAP_PERFMON)) {
                 throw Unavailable("{}; attach as that user, as root, or with CAP_PERFMON and CAP_SYS_PTRACE", cause);
             }

@@ -98,8 +98,8 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     copy_text(settings.channel_path, channel_.path());
     const char* const others = agent::preloaded_libraries(environ);
     entries_ = {fmt::format("{}{}:{}:{}:{}", agent::preload_variable, settings.agent_path.data(),
-                            judge_command(command).has_own_new ? settings.new_path.data() : "", settings.mpi_path.data(),
-                            others != nullptr ? others : ""),
+                            judge_command(command).has_own_new ? settings.new_path.data() : "",
+                            settings.mpi_path.data(), others != nullptr ? others : ""),
                 fmt::format("{}{}", agent::channel_variable, channel_.path())};
     for (char** entry = environ; *entry != nullptr; ++entry) {
         environment_.push_back(*entry);

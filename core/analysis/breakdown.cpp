@@ -103,7 +103,10 @@ std::string identity_of(const Tables& tables, const Group& cell, const std::vect
         case Key::command:
         case Key::user:
         case Key::cgroup:
-            identity += (key == Key::command ? process.command : key == Key::user ? process.user : process.cgroup) + '\0';
+            identity += (key == Key::command ? process.command
+                         : key == Key::user  ? process.user
+                                             : process.cgroup) +
+                        '\0';
             break;
         case Key::function:
         case Key::line:

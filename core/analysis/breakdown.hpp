@@ -6,9 +6,23 @@
 
 namespace memsample {
 
-enum class Key : std::uint8_t { function, line, instruction, module, object, thread, caller, process, command, user, cgroup, rank };
+enum class Key : std::uint8_t {
+    function,
+    line,
+    instruction,
+    module,
+    object,
+    thread,
+    caller,
+    process,
+    command,
+    user,
+    cgroup,
+    rank
+};
 template <> struct EnumNames<Key> {
-    static constexpr std::array names{"function", "line", "instruction", "module", "object", "thread", "caller", "process", "command", "user", "cgroup", "rank"};
+    static constexpr std::array names{"function", "line",    "instruction", "module", "object", "thread",
+                                      "caller",   "process", "command",     "user",   "cgroup", "rank"};
 };
 
 /// Whether all of a process's samples agree in it.

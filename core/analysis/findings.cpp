@@ -28,9 +28,10 @@ std::string missed_time_text(const Coverage& coverage, const Ending& ending, boo
 } // namespace
 
 std::string lost_heap_text(std::uint64_t events) {
-    return fmt::format("{} allocations, frees or MPI calls were lost, because the recorder fell behind or too many threads ran "
-                       "at once; their figures are off by those.",
-                       format_count(events));
+    return fmt::format(
+        "{} allocations, frees or MPI calls were lost, because the recorder fell behind or too many threads ran "
+        "at once; their figures are off by those.",
+        format_count(events));
 }
 
 std::string untraced_text(const Untraced& untraced, bool wanted_accesses) {

@@ -72,7 +72,8 @@ std::optional<Footprint::Resolved> Footprint::resolve() const {
             const double bytes = std::ldexp(std::round(count / kept_fraction), static_cast<int>(granule_bits[index]));
             return bytes < static_cast<double>(span()) ? static_cast<std::uint64_t>(bytes) : span();
         };
-        return Resolved{bytes_in(granules), bytes_in(static_cast<double>(visits.used)), std::uint64_t{1} << granule_bits[index]};
+        return Resolved{bytes_in(granules), bytes_in(static_cast<double>(visits.used)),
+                        std::uint64_t{1} << granule_bits[index]};
     }
     return std::nullopt;
 }

@@ -33,8 +33,8 @@ void for_each_placed(const Profile& profile, const Selection& selection, const S
 
 bool is_large_mapping(const DataObject& object, const Region& region) {
     return object.kind != ObjectKind::global && object.size >= large_mapping_bytes &&
-           (region.kind == RegionKind::anonymous || region.kind == RegionKind::file || region.kind == RegionKind::heap ||
-            region.kind == RegionKind::mapped_block);
+           (region.kind == RegionKind::anonymous || region.kind == RegionKind::file ||
+            region.kind == RegionKind::heap || region.kind == RegionKind::mapped_block);
 }
 
 struct MappingSurvey {
@@ -47,8 +47,10 @@ struct MappingSurvey {
 class MappingCounter {
 public:
     MappingCounter(const MappingSurvey& survey, Range time)
-        : time_(time), slice_bytes_(std::bit_ceil(std::min(survey.end, UINT64_MAX / 2) / most_slices + (survey.end % most_slices != 0 ? 1 : 0))),
-          end_(survey.end), windows_(std::clamp<std::uint64_t>(survey.tally.samples / samples_for_a_window, 1, most_windows)) {}
+        : time_(time), slice_bytes_(std::bit_ceil(std::min(survey.end, UINT64_MAX / 2) / most_slices +
+                                                  (survey.end % most_slices != 0 ? 1 : 0))),
+          end_(survey.end),
+          windows_(std::clamp<std::uint64_t>(survey.tally.samples / samples_for_a_window, 1, most_windows)) {}
 
     void add(std::uint64_t offset, std::uint64_t elapsed, const Site& site, std::uint64_t weight, bool is_page) {
         Slice& slice = slices_[std::min(offset / slice_bytes_, most_slices)];
@@ -72,7 +74,8 @@ public:
             use.slices.push_back({{index * slice_bytes_, std::min((index + 1) * slice_bytes_, end_)},
                                   slice.tally,
                                   {functions.begin(), functions.end()}});
-            std::ranges::stable_sort(use.slices.back().functions, std::greater(), &std::pair<std::string, double>::second);
+            std::ranges::stable_sort(use.slices.back().functions, std::greater(),
+                                     &std::pair<std::string, double>::second);
         }
         use.whole = {time_, whole_.samples, whole_.footprint.resolve()};
         const std::uint64_t length = (time_.end - time_.begin) / windows_.size();

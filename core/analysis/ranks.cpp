@@ -14,7 +14,7 @@ namespace {
 constexpr std::uint64_t least_rank_samples = 30;
 
 bool is_mpi_library(std::string_view path) {
-    constexpr std::array starts{"libmpi", "libopen-pal", "libopen-rte", "libmca_", "mca_",   "libpmi",
+    constexpr std::array starts{"libmpi", "libopen-pal", "libopen-rte", "libmca_",   "mca_",   "libpmi",
                                 "libucp", "libuct",      "libucs",      "libfabric", "libpsm", "libmemsample-mpi"};
     return std::ranges::any_of(starts, [&](const char* start) { return base_name(path).starts_with(start); });
 }
@@ -83,7 +83,8 @@ public:
     explicit RankSpace(std::array<Spread, 2> spreads) : spreads_(std::move(spreads)) {}
 
     double distance(std::size_t rank, const Point& point) const {
-        return std::max(dissimilarity(spreads_[0].ranks[rank], point[0]), dissimilarity(spreads_[1].ranks[rank], point[1]));
+        return std::max(dissimilarity(spreads_[0].ranks[rank], point[0]),
+                        dissimilarity(spreads_[1].ranks[rank], point[1]));
     }
 
     /// The median, name by name.
@@ -197,8 +198,9 @@ Ranks cluster_ranks(const Profile& profile, const Selection& selection, const Jo
             rank.mpi_weight += group.tally.weight;
             continue;
         }
-        for (Amount* const sum : {&functions[place->second][plain_name(code.label())],
-                                  &objects[place->second][name_across_ranks(profile, profile.objects()[group.object])]}) {
+        for (Amount* const sum :
+             {&functions[place->second][plain_name(code.label())],
+              &objects[place->second][name_across_ranks(profile, profile.objects()[group.object])]}) {
             *sum = {sum->weight + group.tally.weight, sum->variance + group.tally.squared_weight};
         }
     }
@@ -218,8 +220,8 @@ Ranks cluster_ranks(const Profile& profile, const Selection& selection, const Jo
         const Point middle = space.middle_of(members);
         const std::size_t typical =
             std::ranges::min(members, {}, [&](std::size_t member) { return space.distance(member, middle); });
-        const bool is_rare =
-            members.size() <= std::max<std::size_t>(all.size() / 10, 1) && clusters.front().size() >= 2 * members.size();
+        const bool is_rare = members.size() <= std::max<std::size_t>(all.size() / 10, 1) &&
+                             clusters.front().size() >= 2 * members.size();
         for (const std::size_t member : members) {
             RankBehaviour& rank = result.ranks[member];
             rank.cluster = result.clusters;

@@ -29,7 +29,9 @@ template <class Parse> Range parse_range(std::string_view text, std::string_view
 
 bool is_in_cgroup(const std::string& path, std::string_view given) {
     const std::string wanted = (std::filesystem::path("/") / given / "").lexically_normal().parent_path();
-    const auto matches = [&](const std::string& glob) { return ::fnmatch(glob.c_str(), path.c_str(), FNM_LEADING_DIR) == 0; };
+    const auto matches = [&](const std::string& glob) {
+        return ::fnmatch(glob.c_str(), path.c_str(), FNM_LEADING_DIR) == 0;
+    };
     // systemd's names have backslashes, which a glob would swallow.
     return (wanted == "/" ? path == "/" : (path + "/").starts_with(wanted + "/")) || matches(wanted) ||
            (!given.starts_with('/') && matches("*" + wanted));

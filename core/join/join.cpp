@@ -18,7 +18,8 @@ std::vector<std::uint64_t> clock_shifts(const std::vector<RunFile>& files) {
     std::vector<std::uint64_t> boots;
     std::uint64_t earliest = UINT64_MAX;
     for (const RunFile& file : files) {
-        const std::uint64_t boot = (file.run.wall_time - std::min(file.run.wall_time, file.run.start_time)) / microsecond;
+        const std::uint64_t boot =
+            (file.run.wall_time - std::min(file.run.wall_time, file.run.start_time)) / microsecond;
         const std::uint64_t known = boot_of_host.try_emplace(file.run.host, boot).first->second;
         const bool is_same_clock = file.run.run_id == files.front().run.run_id ||
                                    std::max(boot, known) - std::min(boot, known) < 10 * second / microsecond;
@@ -46,8 +47,8 @@ private:
     HeapSetup heap_;
     std::vector<std::string> notes_;
     std::map<std::string, Untraced> untraced_;
-    std::map<std::string, Counters> latest_counters_;     ///< by recorder
-    std::map<std::uint64_t, Counters> counter_steps_;     ///< by time
+    std::map<std::string, Counters> latest_counters_; ///< by recorder
+    std::map<std::uint64_t, Counters> counter_steps_; ///< by time
     std::vector<PhaseMark> marks_;
     std::set<std::uint32_t> ranks_;
     std::set<std::string> hosts_;
@@ -173,7 +174,8 @@ File join_run(const std::vector<RunFile>& files, const Job& job) {
         }
         if (!parts.empty() && parts.back().rank_plus_one == part.rank_plus_one &&
             part.sequence > parts.back().sequence + 1) {
-            add_warning(part, fmt::format("Files before it are missing: {}.", part.sequence - parts.back().sequence - 1));
+            add_warning(part,
+                        fmt::format("Files before it are missing: {}.", part.sequence - parts.back().sequence - 1));
         }
         parts.push_back(std::move(part));
     }

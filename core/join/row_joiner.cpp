@@ -74,7 +74,8 @@ void RowJoiner::add(const std::filesystem::path& path, const Session& session, T
                 for_each_sample(session.file().read_payload(chunk), chunk.rows, to,
                                 [this](const Sample& sample) { writer_.add(sample); });
             } else {
-                waiting_.push_back({inputs_.size() - 1, chunk, chunk.first_time + to.shift, chunk.last_time + to.shift});
+                waiting_.push_back(
+                    {inputs_.size() - 1, chunk, chunk.first_time + to.shift, chunk.last_time + to.shift});
             }
         } catch (const FormatError&) {
             session.note_damage(chunk);

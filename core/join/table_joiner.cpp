@@ -75,7 +75,8 @@ void TableJoiner::add_types(const Tables& tables, Names& names) {
         std::vector<Member> members = tables.members[type.id];
         std::string layout;
         for (Member& member : members) {
-            member = {0, member.offset, member.size, names.texts(member.name), names.types(member.type), member.is_array};
+            member = {
+                0, member.offset, member.size, names.texts(member.name), names.types(member.type), member.is_array};
             append_contents(layout, member);
         }
         type.name = names.texts(type.name);
@@ -106,7 +107,8 @@ void TableJoiner::add_code(const Tables& tables, Names& names, Translation& to) 
         if (tables.frames[own].size() > frame_counts_[site.id]) {
             frame_counts_[site.id] = tables.frames[own].size();
             for (const Frame& frame : tables.frames[own]) {
-                writer_.add(Frame{site.id, frame.depth, names.texts(frame.function), names.texts(frame.file), frame.line});
+                writer_.add(
+                    Frame{site.id, frame.depth, names.texts(frame.function), names.texts(frame.file), frame.line});
             }
         }
         if (Pattern pattern = tables.patterns[own]; pattern.id != 0 && pattern.steps > pattern_steps_[site.id]) {
@@ -131,8 +133,11 @@ void TableJoiner::add_tasks(const Tables& tables, Names& names, Translation& to)
     for (Process process : tables.processes) {
         if (const Id own = process.id; own != 0) {
             process.start_time = to.time(process.start_time);
-            process.id = processes_.id_of(Process{.pid = process.pid, .start_time = process.start_time,
-                                                  .command = process.command}, tables.run.run_id).first;
+            process.id =
+                processes_
+                    .id_of(Process{.pid = process.pid, .start_time = process.start_time, .command = process.command},
+                           tables.run.run_id)
+                    .first;
             process.parent = names.processes(process.parent);
             process.host = names_hosts_ ? tables.run.host : "";
             names.processes.set(own, process.id);

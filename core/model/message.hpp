@@ -5,7 +5,9 @@
 namespace memsample {
 
 enum class MessageKind : std::uint8_t { send, receive, collective, wait };
-template <> struct EnumNames<MessageKind> { static constexpr std::array names{"send", "receive", "collective", "wait"}; };
+template <> struct EnumNames<MessageKind> {
+    static constexpr std::array names{"send", "receive", "collective", "wait"};
+};
 
 /// One MPI call. One that both sends and receives has a row for each, of which the send takes no time.
 struct Message {

@@ -257,12 +257,12 @@ struct Region {
     std::uint64_t start = 0;
     std::uint64_t end = 0;
     std::string name;
-    std::uint32_t tid = 0;   ///< a stack's owner, if known
-    Id module = 0;           ///< whose variables may lie here
-    std::uint64_t base = 0;  ///< what the module's Variable offsets count from
-    Id call = 0;             ///< that allocated it
-    std::uint64_t birth = 0; ///< of a block, in microseconds
-    std::uint64_t death = 0; ///< likewise; 0 while it lives
+    std::uint32_t tid = 0;    ///< a stack's owner, if known
+    Id module = 0;            ///< whose variables may lie here
+    std::uint64_t base = 0;   ///< what the module's Variable offsets count from
+    Id call = 0;              ///< that allocated it
+    std::uint64_t birth = 0;  ///< of a block, in microseconds
+    std::uint64_t death = 0;  ///< likewise; 0 while it lives
     std::uint64_t offset = 0; ///< of `start`, in its file or shared memory
 };
 

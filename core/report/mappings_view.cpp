@@ -41,7 +41,8 @@ void put_heat(Table& table, const MappingWindow& window) {
 
 std::string functions_text(const MappingSlice& slice) {
     std::vector<std::string> parts;
-    for (const auto& [name, weight] : std::span(slice.functions).first(std::min<std::size_t>(slice.functions.size(), 2))) {
+    for (const auto& [name, weight] :
+         std::span(slice.functions).first(std::min<std::size_t>(slice.functions.size(), 2))) {
         parts.push_back(fmt::format("{} {:.0f}%", plain_name(name), 100 * ratio(weight, slice.tally.weight)));
     }
     return join(parts, ", ");
@@ -80,16 +81,21 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
         put_mapping(table, profile, row.object);
         table.put("offset", "from", Style::bytes, slice.offsets.begin);
         table.put("offset_end", "to", Style::bytes, slice.offsets.end);
-        table.put("top_function", "", Style::symbol, known(slice.functions.empty() ? "" : slice.functions.front().first));
+        table.put("top_function", "", Style::symbol,
+                  known(slice.functions.empty() ? "" : slice.functions.front().first));
         table.put("", "accessed by", Style::text, functions_text(slice));
     });
-    report.more.push_back({"mappings", "Each as a whole", Table::of(mappings.uses, [&](Table& table, const MappingUse& use) {
-                               put_share(table, use.tally, mappings.placed, mappings.streams);
-                               put_mapping(table, profile, use.object);
-                               table.put("processes", "processes", Style::count, std::uint64_t{use.processes});
-                               table.put("bytes", "size", Style::bytes, use.bytes);
-                               put_heat(table, use.whole);
-                           }), 8});
+    report.more.push_back({"mappings", "Each as a whole",
+                           Table::of(mappings.uses,
+                                     [&](Table& table, const MappingUse& use) {
+                                         put_share(table, use.tally, mappings.placed, mappings.streams);
+                                         put_mapping(table, profile, use.object);
+                                         table.put("processes", "processes", Style::count,
+                                                   std::uint64_t{use.processes});
+                                         table.put("bytes", "size", Style::bytes, use.bytes);
+                                         put_heat(table, use.whole);
+                                     }),
+                           8});
     report.more.push_back({"history", "Over time",
                            Table::of(of_all(mappings, &MappingUse::windows),
                                      [&](Table& table, const OfMapping<MappingWindow>& row) {
@@ -106,7 +112,8 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
         report.notes = {profile.session().sample_count() == 0
                             ? no_samples_note(profile, selection)
                             : fmt::format("No selected sample is in a mapping of {} or more. Variables and heap blocks "
-                                          "are in the objects view.", format_size(large_mapping_bytes))};
+                                          "are in the objects view.",
+                                          format_size(large_mapping_bytes))};
         return report;
     }
     report.notes.emplace_back(
@@ -114,7 +121,8 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
         "finest steps in which they do: a step counts whole, and rarely used bytes go unseen. A higher -F or a longer "
         "time resolves more. Resident bytes are those of the process that had the most.");
     if (mappings.left_out > 0) {
-        report.notes.push_back(fmt::format("{} lighter mappings are left out; --object chooses one.", mappings.left_out));
+        report.notes.push_back(
+            fmt::format("{} lighter mappings are left out; --object chooses one.", mappings.left_out));
     }
     return report;
 }

@@ -43,7 +43,8 @@ Report processes_report(const Profile& profile, const Breakdown& breakdown, cons
         put_share(table, group.tally, breakdown.total(), breakdown.streams());
         put_outcomes(table, group.tally, breakdown.total());
         put_process(table, tables, group.thread, keys);
-        table.put("processes", std::ranges::count(keys, Key::process) > 0 ? "" : "processes", Style::count, members[owner]);
+        table.put("processes", std::ranges::count(keys, Key::process) > 0 ? "" : "processes", Style::count,
+                  members[owner]);
         table.put("top_function", "top function", Style::symbol, known(top_functions[owner]));
         table.put("top_object", "top object", Style::text, known(profile.objects()[group.object].name));
         table.put("with_address", "", Style::count, group.tally.with_address);

@@ -23,14 +23,17 @@ NamedTable clusters_table(const Ranks& ranks) {
         cluster.ranks.push_back(rank.rank);
         cluster.weight += rank.tally.weight;
     }
-    return {"clusters", "Clusters", Table::of(clusters, [&](Table& table, const RankCluster& cluster) {
-                table.put("cluster", "cluster", Style::number, std::uint64_t{cluster.example.cluster});
-                table.put("size", "size", Style::count, std::uint64_t{cluster.ranks.size()});
-                table.put("ranks", "", Style::text, format_number_list(cluster.ranks, SIZE_MAX));
-                table.put("", "ranks", Style::text, format_number_list(cluster.ranks));
-                table.put("typical_rank", "typical rank", Style::number, std::uint64_t{cluster.example.rank});
-                table.put("top_function", "top function", Style::symbol, known(cluster.example.top_function));
-            }), 12};
+    return {"clusters", "Clusters",
+            Table::of(clusters,
+                      [&](Table& table, const RankCluster& cluster) {
+                          table.put("cluster", "cluster", Style::number, std::uint64_t{cluster.example.cluster});
+                          table.put("size", "size", Style::count, std::uint64_t{cluster.ranks.size()});
+                          table.put("ranks", "", Style::text, format_number_list(cluster.ranks, SIZE_MAX));
+                          table.put("", "ranks", Style::text, format_number_list(cluster.ranks));
+                          table.put("typical_rank", "typical rank", Style::number, std::uint64_t{cluster.example.rank});
+                          table.put("top_function", "top function", Style::symbol, known(cluster.example.top_function));
+                      }),
+            12};
 }
 
 } // namespace
@@ -79,14 +82,16 @@ Report ranks_view(const Profile& profile, const Query& query, const Job& job) {
     report.more.push_back(clusters_table(ranks));
     describe_streams(report, profile, ranks.streams);
     if (ranks.ranks.empty()) {
-        report.notes = {"There are no MPI ranks here. Record with `mpirun -n 4 memsample record -o run/%r.msample ./app`, "
-                        "and open the folder."};
+        report.notes = {
+            "There are no MPI ranks here. Record with `mpirun -n 4 memsample record -o run/%r.msample ./app`, "
+            "and open the folder."};
     } else if (ranks.clusters == 0) {
         report.notes.emplace_back("The ranks have too few samples to be compared.");
     } else {
         report.notes.push_back(fmt::format(
             "The distance from the largest cluster is the part of the work outside MPI that differs, by function or by "
-            "object, beyond sampling noise. Ranks within {} are alike.", rank_distance_limit));
+            "object, beyond sampling noise. Ranks within {} are alike.",
+            rank_distance_limit));
     }
     return report;
 }

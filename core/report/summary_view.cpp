@@ -236,7 +236,8 @@ void draw_overview(std::ostream& out, const Profile& profile, const Query& query
     for (const Finding& finding : overview.findings) {
         write_paragraph(out, "* ", finding.in_full(), terminal);
     }
-    for (const auto& [title, table] : {std::pair("Processes", &overview.processes), std::pair("Code", &overview.code), std::pair("Objects", &overview.objects)}) {
+    for (const auto& [title, table] : {std::pair("Processes", &overview.processes), std::pair("Code", &overview.code),
+                                       std::pair("Objects", &overview.objects)}) {
         if (!table->rows.empty()) {
             out << '\n' << title << '\n';
             write_text_table(out, *table, terminal);

@@ -29,11 +29,13 @@ void draw_top(std::ostream& out, const Profile& profile, const Terminal& termina
     for (const Gap& gap : tables.gaps) {
         lost += gap.kind == GapKind::lost ? gap.records : 0;
     }
-    out << fitted(fmt::format("{}  {}", format_clock_time(tables.run.wall_time + profile.duration()), tables.run.subject()),
+    out << fitted(fmt::format("{}  {}", format_clock_time(tables.run.wall_time + profile.duration()),
+                              tables.run.subject()),
                   terminal.width)
         << '\n'
-        << fitted(fmt::format("{} {} samples in {}, {} with an address, {} lost", format_count(breakdown.total().samples),
-                              name_of(breakdown.streams().source), format_seconds(to_seconds(profile.duration())),
+        << fitted(fmt::format("{} {} samples in {}, {} with an address, {} lost",
+                              format_count(breakdown.total().samples), name_of(breakdown.streams().source),
+                              format_seconds(to_seconds(profile.duration())),
                               format_count(breakdown.total().with_address), format_count(lost)),
                   terminal.width)
         << '\n';
@@ -41,8 +43,10 @@ void draw_top(std::ostream& out, const Profile& profile, const Terminal& termina
         std::pair("Processes", cut_to(processes_report(profile, breakdown, {Key::process}).table, rows,
                                       {"amount", "pid", "command", "user", "cgroup"})),
         std::pair("Objects (shares of the samples that have one)",
-                  cut_to(objects_report(profile, breakdown, {Key::object, Key::command}).table, rows, {"name", "bytes", "command"})),
-        std::pair("Functions", cut_to(code_report(profile, breakdown, {Key::function, Key::module}).table, rows, {"label", "module"}))};
+                  cut_to(objects_report(profile, breakdown, {Key::object, Key::command}).table, rows,
+                         {"name", "bytes", "command"})),
+        std::pair("Functions", cut_to(code_report(profile, breakdown, {Key::function, Key::module}).table, rows,
+                                      {"label", "module"}))};
     for (const auto& [title, table] : sections) {
         if (!table.rows.empty()) {
             out << '\n' << title << '\n';

@@ -54,8 +54,8 @@ struct Tables {
     HeapSetup heap;
     std::vector<Neighbour> neighbours;
     std::vector<BlockOwner> block_owners;
-    std::vector<PhaseMark> phase_marks; ///< in time order
-    IdTable<Residency> residencies; ///< the last look at each region
+    std::vector<PhaseMark> phase_marks;      ///< in time order
+    IdTable<Residency> residencies;          ///< the last look at each region
     std::vector<Residency> resident_history; ///< every look, in time order
     IdTable<Type> types;
     IdTable<std::vector<Member>> members; ///< by owner

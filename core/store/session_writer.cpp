@@ -1,6 +1,5 @@
 #include "store/session_writer.hpp"
 
-
 #include <algorithm>
 
 namespace memsample {

@@ -24,7 +24,9 @@ ClockTime::ClockTime(std::string_view text) {
     const auto number = [&](std::size_t part) { return static_cast<int>(to_number(parts.str(part)).value_or(0)); };
     const auto is_date = [&] {
         return std::chrono::year_month_day(std::chrono::year(number(1)), std::chrono::month(number(2)),
-                                           std::chrono::day(number(3))).ok() && number(1) >= 1971 && number(1) < 2500;
+                                           std::chrono::day(number(3)))
+                   .ok() &&
+               number(1) >= 1971 && number(1) < 2500;
     };
     if (!has_form || number(4) > 23 || number(5) > 59 || number(6) > 60 ||
         !(parts[1].matched ? is_date() : parts[4].matched)) {

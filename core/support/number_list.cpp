@@ -12,7 +12,8 @@ std::vector<std::uint32_t> parse_number_list(std::string_view text) {
     // pidof parts its numbers with spaces, and pgrep with lines.
     std::string list(trim(text));
     if (list.find_first_of(",-") == std::string::npos) {
-        std::ranges::replace_if(list, [](char letter) { return letter == ' ' || letter == '\n'; }, ',');
+        std::ranges::replace_if(
+            list, [](char letter) { return letter == ' ' || letter == '\n'; }, ',');
     }
     std::vector<std::uint32_t> numbers;
     for (const std::string& part : split(list, ',')) {

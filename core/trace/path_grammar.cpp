@@ -6,7 +6,7 @@
 namespace memsample {
 namespace {
 
-using Run = PathEncoder::Run;
+using PathRun = PathEncoder::Run;
 
 constexpr unsigned max_rounds = 24;
 constexpr unsigned max_depth = 2 * max_rounds + 2;
@@ -25,8 +25,8 @@ public:
     };
 
     /// The entry's index, which holds until the next `clear`.
-    std::uint32_t find(std::uint32_t first, std::uint32_t second) {
-        const std::uint64_t key = std::uint64_t{first} << 32 | second;
+    std::uint32_t find(std::uint32_t first, std::uint32_t other) {
+        const std::uint64_t key = std::uint64_t{first} << 32 | other;
         std::uint32_t& slot = slot_for(key);
         if (slot != 0) {
             return slot - 1;
@@ -69,8 +69,8 @@ public:
         std::uint32_t second;
     };
 
-    Grammar(std::size_t paths, const std::vector<Run>& runs) : paths_(static_cast<std::uint32_t>(paths)) {
-        for (const Run& run : runs) {
+    Grammar(std::size_t paths, const std::vector<PathRun>& runs) : paths_(static_cast<std::uint32_t>(paths)) {
+        for (const PathRun& run : runs) {
             sequence_.push_back(symbol_for(run));
         }
         // The last rounds gain little, and zstd finds much of that.
@@ -98,7 +98,7 @@ private:
         return entry.symbol;
     }
 
-    std::uint32_t symbol_for(const Run& run) {
+    std::uint32_t symbol_for(const PathRun& run) {
         return run.count == 1
                    ? run.symbol
                    : symbol_for(repeats_[repeats_.find(run.symbol, run.count)], {new_repeat, run.symbol, run.count});
@@ -117,7 +117,7 @@ private:
             return at + 1 < size ? std::bit_width(pairs_[pair_at_[at]].count) : 0;
         };
         std::size_t kept = 0;
-        Run run;
+        PathRun run;
         for (std::size_t at = 0; at < size; ++at) {
             std::uint32_t symbol = sequence_[at];
             if (at + 1 < size && pairs_[pair_at_[at]].count >= fewest_uses &&
@@ -305,9 +305,9 @@ public:
             require(count > 0 && count <= rows_);
             return define(Shape::repeat, symbols_[first].depth + 1U, first, count, count * symbols_[first].rows);
         }
-        const std::uint32_t second = read_symbol(depth + 1);
-        return define(Shape::pair, std::max(symbols_[first].depth, symbols_[second].depth) + 1U, first, second,
-                      symbols_[first].rows + symbols_[second].rows);
+        const std::uint32_t other = read_symbol(depth + 1);
+        return define(Shape::pair, std::max(symbols_[first].depth, symbols_[other].depth) + 1U, first, other,
+                      symbols_[first].rows + symbols_[other].rows);
     }
 
     static void require(bool holds) {
@@ -317,10 +317,10 @@ public:
     }
 
 private:
-    std::uint32_t define(Shape shape, unsigned depth, std::uint64_t first, std::uint64_t second, std::uint64_t rows) {
+    std::uint32_t define(Shape shape, unsigned depth, std::uint64_t first, std::uint64_t other, std::uint64_t rows) {
         require(rows <= rows_ && depth <= max_depth && symbols_.size() < 4 * rows_);
         symbols_.push_back({shape, static_cast<std::uint8_t>(depth), static_cast<std::uint32_t>(first),
-                            static_cast<std::uint32_t>(second), static_cast<std::uint32_t>(rows)});
+                            static_cast<std::uint32_t>(other), static_cast<std::uint32_t>(rows)});
         return static_cast<std::uint32_t>(symbols_.size() - 1);
     }
 
@@ -364,7 +364,7 @@ PathDecoder::PathDecoder(const std::array<ByteSpan, 4>& parts, std::size_t sites
 }
 
 PathDecoder::Loop PathDecoder::next() {
-    Run run = pending_.back();
+    PathRun run = pending_.back();
     pending_.pop_back();
     while (true) {
         const Symbol& symbol = symbols_[run.symbol];

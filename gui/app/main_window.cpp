@@ -117,7 +117,8 @@ void MainWindow::show_start_page() {
 void MainWindow::open(const std::filesystem::path& path, const Opening& opening) {
     show_error("");
     std::error_code ignored;
-    const std::filesystem::path whole = (std::filesystem::absolute(path, ignored) / "").lexically_normal().parent_path();
+    const std::filesystem::path whole =
+        (std::filesystem::absolute(path, ignored) / "").lexically_normal().parent_path();
     open_job_.on_progress(0);
     open_job_.start([this, whole, opening](const Job& job, const LatestJob::Post& post) {
         const std::shared_ptr<const Profile> profile = load_profile(whole, opening.wrappers, job);
@@ -125,7 +126,9 @@ void MainWindow::open(const std::filesystem::path& path, const Opening& opening)
         if (profile) {
             resolve_clock_time(resolved.selection, *profile);
         }
-        post([this, whole, resolved, profile] { profile ? show_session(whole, profile, resolved) : list_folder(whole); });
+        post([this, whole, resolved, profile] {
+            profile ? show_session(whole, profile, resolved) : list_folder(whole);
+        });
     });
 }
 

@@ -34,15 +34,18 @@ SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selec
              table_page("objects"), table_page("phases"), new ReusePage(workspace_), table_page("levels"),
              new OverheadPage(workspace_, measure_overhead), new HeapPage(workspace_, *source_),
              new FieldsPage(workspace_, *source_), table_page("sharing"), new CallsPage(workspace_, *source_),
- owners_page("processes"), new MappingsPage(workspace_, *source_), owners_page("ranks"), new MessagesPage(workspace_, *source_)}) {
+             owners_page("processes"), new MappingsPage(workspace_, *source_), owners_page("ranks"),
+             new MessagesPage(workspace_, *source_)}) {
         const QString name = page->objectName();
         const int index = tabs_->addTab(page, name.left(1).toUpper() + name.mid(1));
-        const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1) : QString("Ctrl+Shift+") + (name == "messages" ? QChar('E') : name.front()));
+        const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1)
+                                         : QString("Ctrl+Shift+") + (name == "messages" ? QChar('E') : name.front()));
         tabs_->setTabToolTip(index, key.toString());
-        connect(new QShortcut(key, this), &QShortcut::activated, this,
-                [this, name] { show_view(name); });
+        connect(new QShortcut(key, this), &QShortcut::activated, this, [this, name] { show_view(name); });
         const Profile& shown_profile = *workspace_.profile();
-        tabs_->setTabVisible(index, name == "ranks" ? ranks_in(shown_profile.tables()).size() > 1 : name != "messages" || !shown_profile.session().message_chunks().empty());
+        tabs_->setTabVisible(index, name == "ranks"
+                                        ? ranks_in(shown_profile.tables()).size() > 1
+                                        : name != "messages" || !shown_profile.session().message_chunks().empty());
     }
     tabs_->setDocumentMode(true);
     splitter_->addWidget(tabs_);

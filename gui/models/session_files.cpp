@@ -53,10 +53,12 @@ std::shared_ptr<const Profile> load_profile(const std::filesystem::path& path, c
                                             const Job& job) {
     if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
         const auto runs = group_by_run(read_run_files(sessions_in(path), job));
-        if (runs.size() != 1 || (runs.front().front().run.rank_plus_one == 0 && runs.front().front().run.sequence == 0)) {
+        if (runs.size() != 1 ||
+            (runs.front().front().run.rank_plus_one == 0 && runs.front().front().run.sequence == 0)) {
             return nullptr;
         }
-        return std::make_shared<const Profile>(join_run(files_of_one_run({path}, job), job), path.string(), job, wrappers);
+        return std::make_shared<const Profile>(join_run(files_of_one_run({path}, job), job), path.string(), job,
+                                               wrappers);
     }
     if (File file = File::open(path); !looks_like_perf_data(file.read_at(0, 8))) {
         return std::make_shared<const Profile>(std::move(file), path.string(), job, wrappers);

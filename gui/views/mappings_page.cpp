@@ -53,10 +53,12 @@ void MappingsPage::plot_mapping(const std::string& id) {
     for (std::uint64_t bytes = 0; bytes <= highest; bytes += std::bit_floor(highest / 3)) {
         sizes[static_cast<double>(bytes)] = shown(format_size(bytes));
     }
-    history_->set_heading(shown(fmt::format("{}: {}, sampled in {} process{}", workspace().profile()->objects()[use->object].name,
-                                            format_size(use->bytes), use->processes, use->processes == 1 ? "" : "es")));
+    history_->set_heading(
+        shown(fmt::format("{}: {}, sampled in {} process{}", workspace().profile()->objects()[use->object].name,
+                          format_size(use->bytes), use->processes, use->processes == 1 ? "" : "es")));
     history_->set_axis(QwtAxis::YLeft, 0, 1.3 * static_cast<double>(highest), sizes);
-    history_->set_axis(QwtAxis::XBottom, to_seconds(use->whole.time.begin), to_seconds(use->whole.time.end), seconds_label);
+    history_->set_axis(QwtAxis::XBottom, to_seconds(use->whole.time.begin), to_seconds(use->whole.time.end),
+                       seconds_label);
     history_->replot();
 }
 
@@ -68,7 +70,8 @@ void MappingsPage::draw_history(const Canvas& surface) const {
     for (const MappingWindow& window : windows_) {
         const auto fill = [&](std::uint64_t bytes, const QBrush& brush) {
             surface.painter.fillRect(
-                surface.box(to_seconds(window.time.begin), 0, to_seconds(window.time.end), static_cast<double>(bytes)), brush);
+                surface.box(to_seconds(window.time.begin), 0, to_seconds(window.time.end), static_cast<double>(bytes)),
+                brush);
         };
         fill(window.resident_bytes.value_or(0), resident);
         if (window.hot) {
@@ -77,10 +80,11 @@ void MappingsPage::draw_history(const Canvas& surface) const {
             coarsest = std::max(coarsest, window.hot->granule);
         }
     }
-    draw_legend(surface, {{resident, "resident"},
-                          {estimated, coarsest != 0 ? shown("hot (estimated, in steps of up to " + format_size(coarsest) + ")")
-                                                    : "hot: too few samples to tell"},
-                          {seen, "of it seen in samples"}});
+    draw_legend(surface,
+                {{resident, "resident"},
+                 {estimated, coarsest != 0 ? shown("hot (estimated, in steps of up to " + format_size(coarsest) + ")")
+                                           : "hot: too few samples to tell"},
+                 {seen, "of it seen in samples"}});
 }
 
 } // namespace memsample

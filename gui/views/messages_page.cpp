@@ -21,7 +21,8 @@ void draw_message_lanes(const Canvas& surface, const MessageLanes& lanes, double
             double low = base;
             for (std::size_t kind = 0; kind < slot.time.size(); ++kind) {
                 // Several threads may be in MPI at once.
-                const double high = std::min(low + 0.9 * height * slot.time.at(kind) / lanes.column_time(), base + 0.9 * height);
+                const double high =
+                    std::min(low + 0.9 * height * slot.time.at(kind) / lanes.column_time(), base + 0.9 * height);
                 if (high > low) {
                     surface.painter.fillRect(surface.box(left, low, left + width, high), series_colour(kind));
                 }
@@ -93,8 +94,8 @@ void MessagesPage::describe(QPointF point) {
         *std::next(lanes_.ranks.begin(), static_cast<std::ptrdiff_t>(index_at(1 - point.y(), lanes_.ranks.size())));
     const MessageLanes::Slot& slot = slots[index_at(
         (point.x() - to_seconds(lanes_.time.begin)) / to_seconds(lanes_.time.end - lanes_.time.begin), slots.size())];
-    plot_->setToolTip(shown(fmt::format("{} calls with {} start in these {}{}", format_count(slot.calls), format_size(slot.bytes),
-                                        format_seconds(lanes_.column_time() / second),
+    plot_->setToolTip(shown(fmt::format("{} calls with {} start in these {}{}", format_count(slot.calls),
+                                        format_size(slot.bytes), format_seconds(lanes_.column_time() / second),
                                         rank_plus_one != 0 ? fmt::format(" of rank {}", rank_plus_one - 1) : "")));
 }
 

@@ -12,7 +12,8 @@ std::vector<const char*> key_choices(std::string_view view) {
         return {"process", "command", "user", "cgroup", "rank"};
     }
     if (view == "code") {
-        return {"line", "function", "instruction", "module", "line,object", "line,thread", "function,caller", "function,command"};
+        return {"line",        "function",    "instruction",     "module",
+                "line,object", "line,thread", "function,caller", "function,command"};
     }
     return {"object", "object,line", "object,function", "object,thread", "object,command"};
 }

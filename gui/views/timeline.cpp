@@ -36,7 +36,8 @@ Timeline::Timeline(Workspace& workspace)
         setToolTip(plain_tip(
             (stretch != nullptr ? "Phase " + shown(workspace_.phases()->label(stretch->phase)) + "\n" : "") +
             "Click to select a phase, or drag to select a time. Grey shows the samples, and orange-red what "
-            "was lost." + (messages_.ranks.empty() ? "" : " Below is each rank's time in MPI calls.") +
+            "was lost." +
+            (messages_.ranks.empty() ? "" : " Below is each rank's time in MPI calls.") +
             (workspace_.profile()->tables().windows.size() > 1 ? " Marks point at the windows that are kept in full."
                                                                : "")));
     };

@@ -20,6 +20,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
     target_compile_options(memsample_warnings INTERFACE -Wno-restrict)
 endif()
 
+# In a unity build GCC takes every source for a header, in which a member of a file's own type would be a mistake.
+target_compile_options(memsample_warnings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+
 # For the product and its tests, but not for the programs that they profile.
 add_library(memsample_settings INTERFACE)
 target_link_libraries(memsample_settings INTERFACE memsample_warnings)

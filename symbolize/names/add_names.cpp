@@ -1,10 +1,9 @@
 #include "names/add_names.hpp"
 
-#include "store/output_file.hpp"
 #include "names/namer.hpp"
+#include "store/output_file.hpp"
 #include "store/session.hpp"
 #include "store/spread_reader.hpp"
-
 
 namespace memsample {
 namespace {

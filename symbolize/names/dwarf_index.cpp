@@ -150,7 +150,8 @@ DwarfIndex::DwarfIndex(ElfFile& elf, const FindSupplement& find_supplement) : st
             state_->supplement = open_dwarf(*state_->supplement_file);
         }
         // Left with none, libdw would open the path itself, and wait on a FIFO. This is its mark for "not found".
-        dwarf_setalt(state_->dwarf.get(), state_->supplement ? state_->supplement.get() : std::bit_cast<Dwarf*>(UINTPTR_MAX));
+        dwarf_setalt(state_->dwarf.get(),
+                     state_->supplement ? state_->supplement.get() : std::bit_cast<Dwarf*>(UINTPTR_MAX));
     }
 }
 

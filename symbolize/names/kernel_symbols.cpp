@@ -13,7 +13,8 @@ void KernelSymbols::load() {
     // ADDRESS TYPE NAME, and a tab before any [MODULE].
     for (std::string line; std::getline(file, line);) {
         const std::size_t space = line.find(' ');
-        if (space == std::string::npos || line.size() < space + 4 || std::string_view("tTwW").find(line[space + 1]) == std::string::npos) {
+        if (space == std::string::npos || line.size() < space + 4 ||
+            std::string_view("tTwW").find(line[space + 1]) == std::string::npos) {
             continue;
         }
         const std::string_view name = std::string_view(line).substr(space + 3);

@@ -35,7 +35,10 @@ ModuleNames::ModuleNames(const ModuleFiles& files, FileFinder& finder, std::stop
     : finder_(finder), stop_(std::move(stop)),
       binary_(files.binary ? ElfFile::open(files.binary) : finder.find_binary(files.module)),
       debug_file_(has_dwarf(binary_) ? nullptr : finder.find_debug_file(files, binary_.get(), stop_)),
-      dwarf_file_(!finder.reads_dwarf() ? nullptr : has_dwarf(binary_) ? binary_.get() : debug_file_.get()), symbols_({debug_file_.get(), binary_.get()}),
+      dwarf_file_(!finder.reads_dwarf() ? nullptr
+                  : has_dwarf(binary_)  ? binary_.get()
+                                        : debug_file_.get()),
+      symbols_({debug_file_.get(), binary_.get()}),
       code_shift_(find_code_shift(files.module, binary_.get(), debug_file_.get())),
       is_system_library_(is_system_library(files.module.path)) {}
 

@@ -57,8 +57,9 @@ std::vector<SourceFrame> Namer::find_frames(const ModuleFiles& files, std::uint6
     std::vector<SourceFrame> frames = module.names.frames_at(offset, with_lines);
     if (!module.split_file_noted && !module.names.missing_split_file().empty()) {
         module.split_file_noted = true;
-        notes_.push_back(fmt::format("{} was not found, or is another user's, so inlined functions in {} are not told apart.",
-                                     module.names.missing_split_file(), base_name(files.module.path)));
+        notes_.push_back(
+            fmt::format("{} was not found, or is another user's, so inlined functions in {} are not told apart.",
+                        module.names.missing_split_file(), base_name(files.module.path)));
     }
     return frames;
 }

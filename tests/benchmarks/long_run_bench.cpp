@@ -1,6 +1,6 @@
 #include "benchmarks/benchmarks.hpp"
-#include "store/output_file.hpp"
 #include "benchmarks/suite.hpp"
+#include "store/output_file.hpp"
 #include "store/schema.hpp"
 #include "support/expanded_tree.hpp"
 #include "support/traces.hpp"

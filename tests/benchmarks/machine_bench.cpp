@@ -47,13 +47,16 @@ void bench_system_wide(const Bench& bench) {
         std::cout << fmt::format("{:9} {}", program.name, ratio_text(ratios)) << std::endl;
         all.insert(all.end(), ratios.begin(), ratios.end());
     }
-    print_target("the suite while the machine is sampled, against native", ratio_text(all), "at most 1.05", mean_ratio(all).value <= 1.05);
+    print_target("the suite while the machine is sampled, against native", ratio_text(all), "at most 1.05",
+                 mean_ratio(all).value <= 1.05);
 }
 
 void bench_continuous(const Bench& bench) {
     constexpr int minutes = 10;
-    Subprocess recorder({bench.memsample, "record", "-a", "--switch-output", "10s", "--keep", "6", "-o", "continuous/"}, {bench.folder.path()});
-    const Subprocess churn({"sh", "-c", R"(while :; do "$0" 2; ls -l / >/dev/null; echo; sleep 0.02; done)", built("tests/workloads/spin")});
+    Subprocess recorder({bench.memsample, "record", "-a", "--switch-output", "10s", "--keep", "6", "-o", "continuous/"},
+                        {bench.folder.path()});
+    const Subprocess churn({"sh", "-c", R"(while :; do "$0" 2; ls -l / >/dev/null; echo; sleep 0.02; done)",
+                            built("tests/workloads/spin")});
     std::vector<double> medians;
     for (int minute = 1; minute <= minutes; ++minute) {
         std::vector<double> looks;
@@ -63,7 +66,8 @@ void bench_continuous(const Bench& bench) {
         }
         medians.push_back(median_of(looks));
         std::cout << fmt::format("minute {:2}: {} processes so far; the recorder has {} (median), at most {}", minute,
-                                 format_count(3 * churn.out().size()), format_size(static_cast<std::uint64_t>(medians.back())),
+                                 format_count(3 * churn.out().size()),
+                                 format_size(static_cast<std::uint64_t>(medians.back())),
                                  format_size(static_cast<std::uint64_t>(std::ranges::max(looks))))
                   << std::endl;
     }
@@ -72,7 +76,8 @@ void bench_continuous(const Bench& bench) {
         throw Error("{}", result.err);
     }
     const double growth = medians.back() / medians[1];
-    print_target("the recorder's memory in the last minute, against the second", fmt::format("{:.2f}", growth), "at most 1.1", growth <= 1.1);
+    print_target("the recorder's memory in the last minute, against the second", fmt::format("{:.2f}", growth),
+                 "at most 1.1", growth <= 1.1);
 }
 
 void bench_ranks(const Bench& bench) {
@@ -83,7 +88,8 @@ void bench_ranks(const Bench& bench) {
         for (std::uint32_t rank = 0; rank < ranks; ++rank) {
             RankFile file{rank, ranks, fmt::format("node{}", rank / 64), rank / 64 * second};
             for (int function = 1; function <= 200; ++function) {
-                file.work.emplace_back(fmt::format("f{}", function), rank == odd_rank && function == 9 ? 6000 : 1700.0 / function);
+                file.work.emplace_back(fmt::format("f{}", function),
+                                       rank == odd_rank && function == 9 ? 6000 : 1700.0 / function);
             }
             file.write(folder);
         }
@@ -93,8 +99,8 @@ void bench_ranks(const Bench& bench) {
     const Result& large = runs[1].front();
     const nlohmann::json rows = nlohmann::json::parse(large.out)["rows"];
     const std::vector<double> ratios = time_ratios(runs[1], runs[0]);
-    std::cout << fmt::format("1,000 ranks of 10,000 samples open and cluster in {}, with {}\n", format_seconds(large.seconds),
-                             format_size(large.peak_rss));
+    std::cout << fmt::format("1,000 ranks of 10,000 samples open and cluster in {}, with {}\n",
+                             format_seconds(large.seconds), format_size(large.peak_rss));
     print_target("time for 1,000 ranks against 100", ratio_text(ratios), "at most 15", mean_ratio(ratios).value <= 15);
     print_target("the outlier", rows[0]["rank"].dump(), std::to_string(odd_rank) + " alone",
                  rows[0]["rank"] == odd_rank && rows[0]["outlier"] == true && rows[1]["outlier"] == false);

@@ -21,8 +21,9 @@ TEST(Target, FindsACgroupInEitherVersion) {
     for (const char* const name : {"web.slice", "/web.slice", "/sys/fs/cgroup/web.slice"}) {
         EXPECT_EQ(find_cgroup(root, name), root.path("sys/fs/cgroup/web.slice"));
     }
-    machine.set("proc/self/mounts", "none /sys/fs/cgroup/cpu cgroup rw,cpu 0 0\nnone /sys/fs/cgroup/perf_event cgroup rw,perf_event 0 0\n"
-                                    "none /sys/fs/cgroup/unified cgroup2 rw 0 0");
+    machine.set("proc/self/mounts",
+                "none /sys/fs/cgroup/cpu cgroup rw,cpu 0 0\nnone /sys/fs/cgroup/perf_event cgroup rw,perf_event 0 0\n"
+                "none /sys/fs/cgroup/unified cgroup2 rw 0 0");
     EXPECT_EQ(find_cgroup(root, "web.slice"), root.path("sys/fs/cgroup/perf_event/web.slice"));
     EXPECT_THROW(find_cgroup(root, "db.slice"), Error);
 }
@@ -33,7 +34,8 @@ TEST(Target, AnIdentityHasTheInnerPidAndTheTellingCgroup) {
     machine.set("proc/70/comm", "web");
     machine.set("proc/70/cgroup", "5:perf_event:/\n4:cpu,cpuacct:/other\n1:name=systemd:/a:b.service\n0::/");
     const TaskIdentity identity = read_identity(machine.host().root, 70).value_or(TaskIdentity{});
-    EXPECT_EQ(std::tuple(identity.pid, identity.inner_pid, identity.uid, identity.cgroup), std::tuple(69U, 1U, 6U, "/a:b.service"));
+    EXPECT_EQ(std::tuple(identity.pid, identity.inner_pid, identity.uid, identity.cgroup),
+              std::tuple(69U, 1U, 6U, "/a:b.service"));
 }
 
 TEST(Target, FiveHundredAndTwelveCpusGetRingsWithin32MiB) {

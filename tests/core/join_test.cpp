@@ -46,7 +46,8 @@ TEST_F(Join, GivesEverySampleOnceAndInOrderAcrossHostsClocks) {
     std::mt19937_64 random(1);
     // More than is sorted at once.
     for (std::uint32_t rank = 0; rank < 6; ++rank) {
-        const RankFile file{rank, 6, fmt::format("node{}", rank), random() % 1'000'000 * second, "job", {{"a", 60'000}, {"b", 30'000}}};
+        const RankFile file{
+            rank, 6, fmt::format("node{}", rank), random() % 1'000'000 * second, "job", {{"a", 60'000}, {"b", 30'000}}};
         for (const auto& [time, function] : file.write(folder.path())) {
             expected.emplace_back(time, rank, function);
         }
@@ -86,20 +87,24 @@ TEST_F(Join, NamesTheFilesThatAreNotWhole) {
     fs::resize_file(folder / "1.msample", fs::file_size(folder / "1.msample") / 2);
     write_file(folder / "2.msample", "");
     const Profile profile = open();
-    EXPECT_THAT(profile.session().warnings(), ElementsAre(HasSubstr("1.msample: The file is incomplete"), HasSubstr("2.msample: It was left out")));
+    EXPECT_THAT(profile.session().warnings(),
+                ElementsAre(HasSubstr("1.msample: The file is incomplete"), HasSubstr("2.msample: It was left out")));
     EXPECT_GT(profile.session().sample_count(), 3000U);
 }
 
 TEST_F(Join, NoiseAndWaitingMakeNoOutlier) {
     for (std::uint32_t rank = 0; rank < 200; ++rank) {
-        RankFile{.rank = rank, .work = {{"a", 25}, {"b", 15}, {"c", 10}, {"d", 10}, {"MPI_Wait", rank == 7 ? 200 : 10}}}.write(folder.path());
+        RankFile{.rank = rank, .work = {{"a", 25}, {"b", 15}, {"c", 10}, {"d", 10}, {"MPI_Wait", rank == 7 ? 200 : 10}}}
+            .write(folder.path());
     }
     EXPECT_THAT(outliers(), ElementsAre());
 }
 
 TEST_F(Join, OutliersStandApartFromTwoKindsOfRank) {
     for (std::uint32_t rank = 0; rank < 40; ++rank) {
-        RankFile{.rank = rank, .work = {{rank % 3 == 0 ? "ocean" : "air", rank == 5 ? 1000 : 400}, {"write", rank == 11 ? 400 : 10}}}.write(folder.path());
+        RankFile{.rank = rank,
+                 .work = {{rank % 3 == 0 ? "ocean" : "air", rank == 5 ? 1000 : 400}, {"write", rank == 11 ? 400 : 10}}}
+            .write(folder.path());
     }
     EXPECT_THAT(outliers(), ElementsAre(5, 11));
     const Ranks ranks = cluster_ranks(open(), {}, {});

@@ -1,7 +1,7 @@
-#include "support/subprocess.hpp"
-#include "support/text.hpp"
 #include "support/clock_time.hpp"
 #include "support/number_list.hpp"
+#include "support/subprocess.hpp"
+#include "support/text.hpp"
 #include "support/units.hpp"
 
 #include <gmock/gmock.h>

@@ -118,14 +118,14 @@ TEST_F(Attach, ASharedPoolIsOneObjectByOffsetAndFunction) {
 
 TEST_F(Attach, RefusalsNameTheirCause) {
     const std::string self = std::to_string(::getpid());
-    for (const auto& [options, cause] : std::vector<std::pair<Words, std::string>>{
-             {{"-p", "4194305"}, "no running process 4194305"},
-             {{"-p", "me"}, "'me' is not a number"},
-             {{"-p", self, "-a"}, "give only one"},
-             {{"-p", self, "--trace"}, "a program that memsample starts"},
-             {{"-C", "9999"}, "CPU 9999 is not online"},
-             {{"-G", "no/such/group"}, "cgroup"},
-             {{"-p", self, "--keep", "3"}, "--keep needs --switch-output"}}) {
+    for (const auto& [options, cause] :
+         std::vector<std::pair<Words, std::string>>{{{"-p", "4194305"}, "no running process 4194305"},
+                                                    {{"-p", "me"}, "'me' is not a number"},
+                                                    {{"-p", self, "-a"}, "give only one"},
+                                                    {{"-p", self, "--trace"}, "a program that memsample starts"},
+                                                    {{"-C", "9999"}, "CPU 9999 is not online"},
+                                                    {{"-G", "no/such/group"}, "cgroup"},
+                                                    {{"-p", self, "--keep", "3"}, "--keep needs --switch-output"}}) {
         const Result result = record({}, options);
         EXPECT_NE(result.status, 0);
         EXPECT_THAT(result.err, HasSubstr(cause));
@@ -146,11 +146,13 @@ TEST_F(Attach, DoctorSaysWhatWillBeMissing) {
 
 TEST_F(Attach, TopShowsEachInterval) {
     const auto target = start({server});
-    const Result result = memsample({"top", "-p", pid_of(target), "-d", "400ms", "-n", "2"}, {"TMPDIR=" + folder.path().string()});
+    const Result result =
+        memsample({"top", "-p", pid_of(target), "-d", "400ms", "-n", "2"}, {"TMPDIR=" + folder.path().string()});
     ASSERT_EQ(result.status, 0) << result.err;
     const Words lines = split(result.out, '\n');
     for (const std::string name : {"Processes", "early_table", "serve_early"}) {
-        EXPECT_EQ(std::ranges::count_if(lines, [&](const auto& line) { return line.find(name) != std::string::npos; }), 2)
+        EXPECT_EQ(std::ranges::count_if(lines, [&](const auto& line) { return line.find(name) != std::string::npos; }),
+                  2)
             << result.out;
     }
     EXPECT_TRUE(fs::is_empty(folder.path()));
@@ -172,8 +174,11 @@ TEST_F(Attach, RedisUnderItsOwnLoad) {
     const std::string port = free_loopback_port();
     const Subprocess redis({"redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""}, {folder.path()});
     ASSERT_TRUE(eventually([&] { return redis.out().find("Ready to accept") != std::string::npos; }));
-    ASSERT_EQ(record({"redis-benchmark", "-h", "127.0.0.1", "-p", port, "-q", "-t", "set,get", "-r", "1000000", "-n", "600000", "-P", "64"},
-                     {"-p", std::to_string(redis.pid())}).status, 0);
+    ASSERT_EQ(record({"redis-benchmark", "-h", "127.0.0.1", "-p", port, "-q", "-t", "set,get", "-r", "1000000", "-n",
+                      "600000", "-P", "64"},
+                     {"-p", std::to_string(redis.pid())})
+                  .status,
+              0);
     EXPECT_GT(view("code", {"--by", "function", "--function", "dict*"})["rows"].at(0)["samples"], 20);
     EXPECT_EQ(view("objects")["rows"][0]["kind"], "mapping");
     EXPECT_NE(row_with(view("objects"), "name", "server"), nullptr);

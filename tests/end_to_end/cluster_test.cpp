@@ -19,8 +19,10 @@ protected:
     }
 
     Result on_four_ranks(const Words& command) const {
-        return run(Words{"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader", "--mca",
-                         "btl_vader_single_copy_mechanism", "none", "--mca", "oob_tcp_if_include", "lo", "-n", "4"} + command,
+        return run(Words{"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader",
+                         "--mca", "btl_vader_single_copy_mechanism", "none", "--mca", "oob_tcp_if_include", "lo", "-n",
+                         "4"} +
+                       command,
                    {folder.path()});
     }
 
@@ -71,10 +73,11 @@ TEST_F(Cluster, FourRanksOfEachLauncherRecordInOneFolder) {
         session = folder / (variable + "/%r.msample");
         std::list<Subprocess> ranks;
         for (int rank = 0; rank < 4; ++rank) {
-            ranks.emplace_back(record_command({kernels, "0.2", "small"}), Launch{folder.path(), {variable + "=" + std::to_string(rank)}});
+            ranks.emplace_back(record_command({kernels, "0.2", "small"}),
+                               Launch{folder.path(), {variable + "=" + std::to_string(rank)}});
         }
         std::uint64_t in_files = 0;
-        for (int rank = 0; Subprocess& recorder : ranks) {
+        for (int rank = 0; Subprocess & recorder : ranks) {
             ASSERT_EQ(recorder.wait().status, 0);
             session = folder / (variable + "/" + std::to_string(rank) + ".msample");
             EXPECT_EQ(view("summary")["rank"], rank++);
@@ -92,7 +95,10 @@ TEST_F(Cluster, JoinedTracesAndHeapsKeepTheirAnswers) {
     }
     for (const std::string rank : {"0", "1"}) {
         session = folder / "run/%r.msample";
-        ASSERT_EQ(record({"sort", "-r", source(rank == "0" ? "README.md" : "dev")}, {"--trace", "--heap", "all"}, {"PMI_RANK=" + rank}).status, 0);
+        ASSERT_EQ(record({"sort", "-r", source(rank == "0" ? "README.md" : "dev")}, {"--trace", "--heap", "all"},
+                         {"PMI_RANK=" + rank})
+                      .status,
+                  0);
     }
     const auto answers = [&](const Words& options) {
         return std::tuple(memsample(Words{"dump", session, "--format", "din"} + options).out,

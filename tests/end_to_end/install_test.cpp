@@ -19,8 +19,12 @@ TEST_F(Install, WorksWhereverItIsMoved) {
 
 TEST_F(Install, CompletionKnowsCommandsOptionsAndViews) {
     const auto completed = [&](const Words& words) {
-        return run(Words{"bash", "-c", R"(. "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _memsample "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}")",
-                         source("packaging/memsample.bash"), program} + words).out;
+        return run(Words{
+                       "bash", "-c",
+                       R"(. "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _memsample "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}")",
+                       source("packaging/memsample.bash"), program} +
+                   words)
+            .out;
     };
     EXPECT_EQ(completed({"re"}), "record report\n");
     EXPECT_EQ(completed({"record", "--sw"}), "--switch-output\n");

@@ -25,13 +25,18 @@ protected:
 TEST_F(Machine, NamesRunningShortLivedAndKernelCode) {
     const auto target = start({server});
     shell("cc -O2 -g $src/spin.c -o brief-spin");
-    ASSERT_EQ(record({"sh", "-c", "for i in $(seq 100); do ./brief-spin 3; done; dd if=/dev/zero of=/dev/null bs=1M count=3000 2>&1"},
-                     {"-a"}).status, 0);
+    ASSERT_EQ(
+        record({"sh", "-c",
+                "for i in $(seq 100); do ./brief-spin 3; done; dd if=/dev/zero of=/dev/null bs=1M count=3000 2>&1"},
+               {"-a"})
+            .status,
+        0);
     EXPECT_THAT(view("objects", {"--pid", pid_of(target)})["rows"][0]["name"].dump(), HasSubstr("early_table"));
     const Json brief = view("processes", {"--command", "brief-spin"});
     EXPECT_GT(brief["rows"].size(), 60U);
     EXPECT_EQ(view("objects", {"--command", "brief-spin"})["rows"][0]["name"], "spin_table");
-    EXPECT_EQ(view("processes", {"--by", "command", "--command", "brief-*"})["rows"][0]["processes"], brief["rows"].size());
+    EXPECT_EQ(view("processes", {"--by", "command", "--command", "brief-*"})["rows"][0]["processes"],
+              brief["rows"].size());
     const Json top = view("code", {"--command", "dd", "--by", "function"})["rows"][0];
     EXPECT_EQ(top["module"], "[kernel]");
     EXPECT_EQ(top["function"].is_null(), run({"head", "-c", "16", "/proc/kallsyms"}).out == std::string(16, '0'));
@@ -47,7 +52,8 @@ TEST_F(Machine, OnlyTheChosenCpu) {
 }
 
 TEST_F(AsRoot, ACgroupAndNothingElse) {
-    const std::string mount(trim(run({"sh", "-c", "findmnt -nfo TARGET -t cgroup -O perf_event || findmnt -nfo TARGET -t cgroup2"}).out));
+    const std::string mount(
+        trim(run({"sh", "-c", "findmnt -nfo TARGET -t cgroup -O perf_event || findmnt -nfo TARGET -t cgroup2"}).out));
     const std::string name = "memsample-test-" + std::to_string(::getpid());
     const fs::path group = fs::path(mount) / name;
     if (mount.empty() || ::mkdir(group.c_str(), S_IRWXU) != 0) {
@@ -75,8 +81,9 @@ TEST_F(AsRoot, ContainersAndReusedPidsKeepTheirNames) {
     // The recorder has a pid namespace to itself, whose next number can be set.
     const std::string script = "mount -t tmpfs none box; cp first second box; for name in first second; do "
                                "echo 499 > /proc/sys/kernel/ns_last_pid; box/$name 200; done";
-    const Result result = run(Words{"unshare", "-pf", "--mount-proc"} + record_command({"unshare", "-m", "sh", "-ec", script}, {"-a"}),
-                              {folder.path()});
+    const Result result =
+        run(Words{"unshare", "-pf", "--mount-proc"} + record_command({"unshare", "-m", "sh", "-ec", script}, {"-a"}),
+            {folder.path()});
     if (result.err.find("ns_last_pid") != std::string::npos) {
         GTEST_SKIP() << result.err;
     }
@@ -86,9 +93,11 @@ TEST_F(AsRoot, ContainersAndReusedPidsKeepTheirNames) {
 }
 
 TEST_F(AsRoot, NeverWritesThroughAPlantedLink) {
-    shell("mkdir safe; echo precious > safe/s.msample; " + as_nobody + "ln -s safe trap; " + as_nobody + "ln -s safe/s.msample s.msample");
-    for (const Words& options : {Words{"-o", "trap/s.msample"}, Words{"-o", "s.msample"}, Words{"-o", "trap/", "--switch-output", "1s"},
-                                 Words{"-o", "x", "--control", "fifo:trap/control"}}) {
+    shell("mkdir safe; echo precious > safe/s.msample; " + as_nobody + "ln -s safe trap; " + as_nobody +
+          "ln -s safe/s.msample s.msample");
+    for (const Words& options :
+         {Words{"-o", "trap/s.msample"}, Words{"-o", "s.msample"}, Words{"-o", "trap/", "--switch-output", "1s"},
+          Words{"-o", "x", "--control", "fifo:trap/control"}}) {
         const Result result = memsample(Words{"record"} + options + Words{"true"});
         EXPECT_EQ(result.status, 125);
         EXPECT_THAT(result.err, HasSubstr("link"));
@@ -99,18 +108,24 @@ TEST_F(AsRoot, NeverWritesThroughAPlantedLink) {
 }
 
 TEST_F(AsRoot, SurvivesFifosAndAMalformedBinary) {
-    shell("cc -O2 -g -gsplit-dwarf -c $src/spin.c; cc spin.o -o split; rm spin.dwo; mkfifo spin.dwo; cp split split-own\n"
-          "cc -O2 -g $src/spin.c -o linked; cp linked bent; cp linked supplemented; objcopy --only-keep-debug linked linked.debug\n"
-          "strip -g linked; objcopy --add-gnu-debuglink=linked.debug linked; rm linked.debug; mkfifo linked.debug\n"
-          "printf 'spin.dwo\\0abcdefgh' > link; objcopy --add-section .gnu_debugaltlink=link supplemented\n"
-          "chown 65534 split linked bent supplemented");
+    shell(
+        "cc -O2 -g -gsplit-dwarf -c $src/spin.c; cc spin.o -o split; rm spin.dwo; mkfifo spin.dwo; cp split split-own\n"
+        "cc -O2 -g $src/spin.c -o linked; cp linked bent; cp linked supplemented; objcopy --only-keep-debug linked "
+        "linked.debug\n"
+        "strip -g linked; objcopy --add-gnu-debuglink=linked.debug linked; rm linked.debug; mkfifo linked.debug\n"
+        "printf 'spin.dwo\\0abcdefgh' > link; objcopy --add-section .gnu_debugaltlink=link supplemented\n"
+        "chown 65534 split linked bent supplemented");
     // The loader reads nothing of the debug info, the symbols or the section headers, which come last.
     std::string bent = read_file(folder / "bent");
     for (std::size_t at = bent.find("GCC: "); at < bent.size(); at += 7) {
         bent[at] = static_cast<char>(at * 151);
     }
     write_file(folder / "bent", bent);
-    ASSERT_EQ(record({"sh", "-ec", "for name in split split-own linked supplemented bent; do " + as_nobody + "./$name 100; done"}, {"-a"}).status, 0);
+    ASSERT_EQ(record({"sh", "-ec",
+                      "for name in split split-own linked supplemented bent; do " + as_nobody + "./$name 100; done"},
+                     {"-a"})
+                  .status,
+              0);
     for (const std::string name : {"split", "split-own", "linked", "supplemented"}) {
         const Json process = view("processes", {"--command", name})["rows"][0];
         EXPECT_EQ(process["top_object"], "spin_table") << name;
@@ -125,8 +140,10 @@ TEST_F(AsRoot, AnOrdinaryUserIsToldWhatItTakes) {
     }
     const auto target = start({server});
     fs::copy(program, folder / "memsample");
-    for (const auto& [options, remedy] : std::map<std::string, std::string>{
-             {"-a", "perf_event_paranoid=0"}, {"-p " + pid_of(target), "user root's"}, {"--kernel true", "perf_event_paranoid=1"}}) {
+    for (const auto& [options, remedy] :
+         std::map<std::string, std::string>{{"-a", "perf_event_paranoid=0"},
+                                            {"-p " + pid_of(target), "user root's"},
+                                            {"--kernel true", "perf_event_paranoid=1"}}) {
         const Result result = run({"sh", "-c", as_nobody + "./memsample record " + options}, {folder.path()});
         EXPECT_EQ(result.status, 125);
         EXPECT_THAT(result.err, HasSubstr(remedy));

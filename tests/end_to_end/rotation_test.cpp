@@ -9,10 +9,14 @@ namespace {
 using Rotation = AttachTest;
 
 TEST_F(Rotation, NoFaultFallsBetweenTwoFilesAndEachStandsAlone) {
-    write_file(folder / "touch.c", "#include <unistd.h>\n static volatile char pages[6000][4096] __attribute__((aligned(4096)));\n"
-                                   "int main(void) { for (int i = 0; i < 6000; ++i) { pages[i][0] = 1; usleep(100); } }");
+    write_file(folder / "touch.c",
+               "#include <unistd.h>\n static volatile char pages[6000][4096] __attribute__((aligned(4096)));\n"
+               "int main(void) { for (int i = 0; i < 6000; ++i) { pages[i][0] = 1; usleep(100); } }");
     shell("cc -O1 -g touch.c -o touch");
-    ASSERT_EQ(memsample({"record", "--source", "faults", "-c", "1", "--switch-output", "100ms", "-o", "run/", "./touch"}).status, 0);
+    ASSERT_EQ(
+        memsample({"record", "--source", "faults", "-c", "1", "--switch-output", "100ms", "-o", "run/", "./touch"})
+            .status,
+        0);
     const std::vector<fs::path> files = sessions_in(folder / "run");
     ASSERT_GE(files.size(), 5U);
     std::uint64_t in_files = 0;
@@ -42,7 +46,9 @@ TEST_F(Rotation, KeepBoundsTheFolderAcrossRestartsAndLeavesOtherFiles) {
     write_file(folder / "run/s.notes", "mine");
     session = folder / "run/s.msample";
     for (int restart = 0; restart < 2; ++restart) {
-        ASSERT_EQ(record({}, {"-p", pid_of(target), "--switch-output", "200ms", "--keep", "3", "--duration", "1s"}).status, 0);
+        ASSERT_EQ(
+            record({}, {"-p", pid_of(target), "--switch-output", "200ms", "--keep", "3", "--duration", "1s"}).status,
+            0);
         EXPECT_EQ(sessions_in(folder / "run").size(), 3U);
     }
     EXPECT_EQ(read_file(folder / "run/s.notes"), "mine");
@@ -59,7 +65,8 @@ TEST_F(Rotation, WallClockTimesSelectAsSecondsDo) {
     const std::size_t before = dump({"--time", "," + std::to_string(next_second - start) + "ns"}).size();
     EXPECT_EQ(dump({"--time", "," + clock}).size(), before);
     EXPECT_EQ(dump({"--time", clock.substr(11) + ","}).size(), dump().size() - before);
-    EXPECT_THAT(memsample({"report", session, "--time", "2001-01-01,2001-01-02"}).err, HasSubstr("outside the recording"));
+    EXPECT_THAT(memsample({"report", session, "--time", "2001-01-01,2001-01-02"}).err,
+                HasSubstr("outside the recording"));
 }
 
 } // namespace

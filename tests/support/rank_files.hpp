@@ -10,7 +10,7 @@ struct RankFile {
     std::uint32_t rank = 0;
     std::uint32_t ranks = 0;
     std::string host = "node";
-    std::uint64_t clock = 0;      ///< its host's, when the run starts
+    std::uint64_t clock = 0; ///< its host's, when the run starts
     std::string job = "job";
     /// Functions, each with its expected samples. They fall at random over the run, a millisecond apart on average.
     std::vector<std::pair<std::string, double>> work;

@@ -81,17 +81,20 @@ void report(MpiCall call, const Transfer& transfer, const Arguments& arguments, 
     const Data& data = library->is_in_place(arguments[transfer.data.buffer]) ? transfer.if_in_place : transfer.data;
     int peer = transfer.peer != none ? static_cast<int>(arguments[transfer.peer]) : 0;
     // Between two groups, the root's side has no data of its own.
-    const bool has_data = data.buffer != none && (transfer.kind == Kind::collective ? peer >= 0 : !library->is_nobody(peer));
+    const bool has_data =
+        data.buffer != none && (transfer.kind == Kind::collective ? peer >= 0 : !library->is_nobody(peer));
     if (has_data) {
         const Word type = arguments[data.type];
         const bool has_status = transfer.status != none;
-        const int count = has_status ? library->count_of(arguments[transfer.status], type) : static_cast<int>(arguments[data.count]);
+        const int count =
+            has_status ? library->count_of(arguments[transfer.status], type) : static_cast<int>(arguments[data.count]);
         peer = has_status ? library->source_of(arguments[transfer.status]) : peer;
         call.bytes = count > 0 ? static_cast<std::uint64_t>(count) * library->size_of(type) : 0;
         call.buffer = count > 0 ? arguments[data.buffer] : 0;
     }
     if (transfer.peer != none) {
-        call.peer_plus_one = static_cast<std::uint32_t>(std::max(library->world_rank(peer, arguments[transfer.communicator]), -1) + 1);
+        call.peer_plus_one =
+            static_cast<std::uint32_t>(std::max(library->world_rank(peer, arguments[transfer.communicator]), -1) + 1);
     }
     tell_agent(call);
 }
@@ -131,10 +134,11 @@ int wrap(std::atomic<void*>& next, std::string_view name, const Shape& shape, Ar
 
 } // namespace
 
-#define WRAP_ONE(name, shape) \
-    extern "C" [[gnu::visibility("default")]] int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l) { \
-        static constinit std::atomic<void*> next = nullptr; \
-        return wrap(next, #name, shape, {a, b, c, d, e, f, g, h, i, j, k, l}, __builtin_return_address(0)); \
+#define WRAP_ONE(name, shape)                                                                                          \
+    extern "C" [[gnu::visibility("default")]] int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, \
+                                                       Word i, Word j, Word k, Word l) {                               \
+        static constinit std::atomic<void*> next = nullptr;                                                            \
+        return wrap(next, #name, shape, {a, b, c, d, e, f, g, h, i, j, k, l}, __builtin_return_address(0));            \
     }
 #define WRAP(name, shape) WRAP_ONE(MPI_##name, shape) WRAP_ONE(PMPI_##name, shape)
 
