@@ -11,7 +11,7 @@ void parse_call_graph(const std::string& text, SamplingOptions& sampling) {
     if (parts.size() > (parts[0] == "dwarf" ? 2U : 1U) || (parts[0] != "fp" && parts[0] != "dwarf")) {
         throw Error("'{}' is not fp, dwarf or dwarf,SIZE", text);
     }
-    sampling.call_graph = parts[0] == "fp" ? CallGraph::frame_pointers : CallGraph::dwarf;
+    sampling.call_graph = parts[0] == "fp" ? CallChains::frame_pointers : CallChains::dwarf;
     const std::uint64_t size = parts.size() > 1 ? positive(parse_size(parts[1])) : sampling.stack_bytes;
     if (size > largest_stack_copy) {
         throw Error("the kernel copies at most {} of stack", format_size(largest_stack_copy));
@@ -74,7 +74,7 @@ void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<
                 [&](const std::string&) { sampling.with_kernel = true; });
     options.add(0, "all-user", "", "Sample only user code.", [&](const std::string&) { sampling.with_kernel = false; });
     options.add('g', "", "", "Record call chains, as --call-graph dwarf does.", [&](const std::string&) {
-        sampling.call_graph = sampling.call_graph == CallGraph::none ? CallGraph::dwarf : sampling.call_graph;
+        sampling.call_graph = sampling.call_graph == CallChains::none ? CallChains::dwarf : sampling.call_graph;
     });
     options.add(0, "call-graph", "MODE",
                 "fp follows frame pointers. dwarf[,SIZE] unwinds SIZE of stack (16K), and needs none.",

@@ -56,6 +56,7 @@ public:
     /// As it is now; none if it has gone.
     virtual std::optional<TaskIdentity> identity(std::uint32_t /*tid*/) { return std::nullopt; }
     virtual std::string user_name(std::uint32_t uid) { return std::to_string(uid); }
+    virtual bool is_recorder(std::uint32_t /*pid*/) const { return false; }
     /// May be null.
     virtual std::shared_ptr<KernelSymbols> kernel_symbols() { return nullptr; }
 };

@@ -24,10 +24,11 @@ bool is_wanted(const SampleRecord& record, const EventRole& role) {
 
 Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths,
                      std::uint64_t start_wall_time)
-    : writer_(writer), names_(writer, std::move(paths), start_wall_time), processes_(writer, surroundings),
-      catalogue_(writer, names_, surroundings), code_(surroundings), gaps_(writer), heaps_(writer, catalogue_),
-      watcher_(writer, processes_, catalogue_, surroundings),
-      kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = std::string(kernel_module)}})) {}
+    : writer_(writer), surroundings_(surroundings), names_(writer, std::move(paths), start_wall_time),
+      processes_(writer, surroundings), catalogue_(writer, names_, surroundings), code_(surroundings), gaps_(writer),
+      heaps_(writer, catalogue_), watcher_(writer, processes_, catalogue_, surroundings),
+      kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = std::string(kernel_module)}})),
+      own_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = "[memsample]"}})) {}
 
 void Converter::succeed(Converter& earlier) {
     processes_.succeed(earlier.processes_);
@@ -245,12 +246,15 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     const std::uint64_t ip = !original                                                ? record.ip
                              : role.source == Source::timer && original->next_pc != 0 ? original->next_pc
                                                                                       : original->access_pc;
-    const CodePoint point = record.in_kernel ? CodePoint{kernel_code_} : locate_code(process, ip);
+    // Naming the recorder's own samples would be work that draws more of them.
+    const CodePoint point = record.in_kernel                        ? CodePoint{kernel_code_}
+                            : surroundings_.is_recorder(record.pid) ? CodePoint{own_code_, ip}
+                                                                    : locate_code(process, ip);
     const bool in_agent = point.code && base_name(point.code->files()->module.path) == agent::file_name;
     x86::Blame access{in_agent ? 0 : ip - point.base};
     if (original && role.source != Source::timer) {
         access = {access.offset, AccessKind::unknown, 0, record.address};
-    } else if (!in_agent && (!original || original->next_pc != 0)) {
+    } else if (point.code != own_code_ && !in_agent && (!original || original->next_pc != 0)) {
         // No address that is derived from the agent's r11 may look real.
         registers.values[x86::r8 + 3] |= original ? std::uint64_t{1} << 56 : 0;
         access = blame(record, ip, role, point, registers);

@@ -103,6 +103,7 @@ private:
     Id call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers);
 
     SessionWriter& writer_;
+    Surroundings& surroundings_;
     NameWorker names_;
     ProcessTable processes_;
     Catalogue catalogue_;
@@ -111,6 +112,7 @@ private:
     HeapTracker heaps_;
     ProcessWatcher watcher_;
     std::shared_ptr<CodeFile> kernel_code_;
+    std::shared_ptr<CodeFile> own_code_;
     PlaceFinder original_place_;
     SampleTaker sample_taker_;
     std::uint64_t samples_taken_ = 0;

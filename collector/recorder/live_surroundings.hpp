@@ -18,6 +18,7 @@ public:
     Bytes read_memory(std::uint32_t pid, std::uint64_t address, std::size_t size) override;
     PerfMapPlace perf_map_of(std::uint32_t pid) override;
     std::optional<TaskIdentity> identity(std::uint32_t tid) override { return read_identity(SystemRoot(), tid); }
+    bool is_recorder(std::uint32_t pid) const override { return pid == own_pid_; }
     std::string user_name(std::uint32_t uid) override;
     std::shared_ptr<KernelSymbols> kernel_symbols() override { return kernel_symbols_; }
 
@@ -36,6 +37,7 @@ private:
 
     /// A process may be gone before its records are read, and its container still there.
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::weak_ptr<const File>> roots_; ///< by device and inode
+    std::uint32_t own_pid_ = static_cast<std::uint32_t>(::getpid());
     std::map<std::uint32_t, std::string> users_;
     std::shared_ptr<KernelSymbols> kernel_symbols_ = std::make_shared<KernelSymbols>("/proc/kallsyms");
     std::map<std::pair<std::string, std::uint64_t>, Opened> opened_; ///< by path and inode

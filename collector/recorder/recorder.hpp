@@ -9,8 +9,7 @@ namespace memsample {
 
 struct RecordOptions {
     std::vector<std::string> command; ///< with a target, it only sets how long to record, and may be empty
-    Target target;
-    std::string output; ///< a pattern; empty for a name made from the command
+    std::string output;               ///< a pattern; empty for a name made from the command
     SamplingOptions sampling;
     TracingOptions tracing;
     std::uint64_t delay = 0;
@@ -20,6 +19,7 @@ struct RecordOptions {
     std::uint64_t switch_interval = 0; ///< between files; 0 for one file
     std::size_t keep = SIZE_MAX;
     SearchPaths search_paths;
+    Target target;
 };
 
 struct RecordOutcome {

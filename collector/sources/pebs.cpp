@@ -137,7 +137,7 @@ SourcePlan plan_pebs(const SystemRoot& root, const SamplingOptions& options, con
     // The hardware can buffer many samples for one interrupt, but only at a fixed period, without
     // call chains, and on perf's own clock.
     const bool can_fix_period = options.period != 0 || (options.frequency == 0 && options.events.empty());
-    const bool multi_record = can_fix_period && options.call_graph == CallGraph::none && facts.can_convert_clock();
+    const bool multi_record = can_fix_period && options.call_graph == CallChains::none && facts.can_convert_clock();
     constexpr std::uint64_t buffered_sample_cost = microsecond;
     const std::uint64_t cost = multi_record ? buffered_sample_cost : facts.interrupt_cost();
     const auto events_per_cpu = static_cast<double>(std::ranges::count(events, events.front().pmu, &PreciseEvent::pmu));

@@ -31,11 +31,11 @@ perf_event_attr sampling_attr(std::uint32_t type, std::uint64_t config, const Sa
         attr.sample_type |= PERF_SAMPLE_REGS_USER;
         attr.sample_regs_user = x86::sampled_stack_pointer;
     }
-    if (options.call_graph != CallGraph::none) {
+    if (options.call_graph != CallChains::none) {
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
         attr.exclude_callchain_kernel = 1;
     }
-    if (options.call_graph == CallGraph::dwarf && is_x86_64) {
+    if (options.call_graph == CallChains::dwarf && is_x86_64) {
         attr.sample_type |= PERF_SAMPLE_STACK_USER;
         attr.sample_regs_user = x86::sampled_general_registers;
         attr.sample_stack_user = options.stack_bytes;

@@ -11,7 +11,7 @@ inline constexpr bool is_x86_64 = true;
 inline constexpr bool is_x86_64 = false;
 #endif
 
-enum class CallGraph : std::uint8_t { none, frame_pointers, dwarf };
+enum class CallChains : std::uint8_t { none, frame_pointers, dwarf };
 
 /// What the user asked for. Zero and empty mean no wish.
 struct SamplingOptions {
@@ -19,7 +19,7 @@ struct SamplingOptions {
     std::uint64_t frequency = 0;
     std::uint64_t period = 0;
     double budget = 0.03;
-    CallGraph call_graph = CallGraph::none;
+    CallChains call_graph = CallChains::none;
     std::uint32_t stack_bytes = 16 * kib;
     std::uint32_t min_latency = 0;   ///< of the loads to sample, in cycles
     std::vector<std::string> events; ///< precise events, in place of loads and stores

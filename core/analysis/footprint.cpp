@@ -1,5 +1,7 @@
 #include "analysis/footprint.hpp"
 
+#include "support/units.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -72,8 +74,16 @@ std::optional<Footprint::Resolved> Footprint::resolve() const {
             const double bytes = std::ldexp(std::round(count / kept_fraction), static_cast<int>(granule_bits[index]));
             return bytes < static_cast<double>(span()) ? static_cast<std::uint64_t>(bytes) : span();
         };
-        return Resolved{bytes_in(granules), bytes_in(static_cast<double>(visits.used)),
-                        std::uint64_t{1} << granule_bits[index]};
+        // Her interval is log-normal in the unseen part. Counting only some of the granules adds to its variance.
+        const auto seen = static_cast<double>(visits.used);
+        const double unseen = granules - seen;
+        const double odds = once / (twice + 1);
+        const double variance = (twice + 1) * odds * odds * (0.5 + odds + odds * odds / 4);
+        const double factor = std::exp(1.96 * std::sqrt(std::log1p(ratio(variance, unseen * unseen))));
+        const double drawn = 1.96 * std::sqrt((1 - kept_fraction) / seen);
+        return Resolved{bytes_in(granules), bytes_in(seen), std::uint64_t{1} << granule_bits[index],
+                        bytes_in((seen + unseen / factor) * std::max(1 - drawn, 0.0)),
+                        bytes_in((seen + unseen * factor) * (1 + drawn))};
     }
     return std::nullopt;
 }

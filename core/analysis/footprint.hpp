@@ -33,6 +33,8 @@ public:
         std::uint64_t bytes = 0;
         std::uint64_t seen_bytes = 0; ///< in the granules that samples did fall in
         std::uint64_t granule = 0;
+        std::uint64_t low = 0; ///< with `high`, a 95% interval
+        std::uint64_t high = 0;
     };
     /// The estimate, with what it rests on.
     std::optional<Resolved> resolve() const;

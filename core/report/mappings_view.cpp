@@ -35,7 +35,9 @@ void put_heat(Table& table, const MappingWindow& window) {
     table.put("resident_bytes", "resident", Style::bytes,
               known_if(window.resident_bytes.has_value(), window.resident_bytes.value_or(0)));
     table.put("hot_bytes", "hot (est.)", Style::bytes, known(hot.bytes));
-    table.put("seen_bytes", "of it seen", Style::bytes, known(hot.seen_bytes));
+    table.put("hot_bytes_low", "at least", Style::bytes, known(hot.low));
+    table.put("hot_bytes_high", "at most", Style::bytes, known(hot.high));
+    table.put("seen_bytes", "", Style::bytes, known(hot.seen_bytes));
     table.put("resolution_bytes", "in steps of", Style::bytes, known(hot.granule));
 }
 

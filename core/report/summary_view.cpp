@@ -168,7 +168,7 @@ Table top_of(Report report, std::size_t rows, std::vector<std::string>& notes) {
     for (TableColumn& column : report.table.columns) {
         const bool is_detail = column.key == "samples" || column.key == "id" || column.key == "kind" ||
                                column.key == "top_code" || column.key == "born_s" || column.key == "huge_page_share" ||
-                               column.key == "l1_miss_ratio";
+                               column.key == "l1_miss_ratio" || column.key == "cgroup";
         column.heading = is_detail ? "" : column.heading;
     }
     std::ranges::copy_if(report.notes, std::back_inserter(notes),

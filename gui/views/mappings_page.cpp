@@ -6,6 +6,7 @@
 #include "views/timeline.hpp"
 
 #include <bit>
+#include <numeric>
 
 namespace memsample {
 
@@ -46,7 +47,7 @@ void MappingsPage::plot_mapping(const std::string& id) {
     windows_ = use->windows;
     std::uint64_t highest = mib;
     for (const MappingWindow& window : windows_) {
-        highest = std::max({highest, window.resident_bytes.value_or(0), window.hot ? window.hot->bytes : 0});
+        highest = std::max({highest, window.resident_bytes.value_or(0), window.hot ? window.hot->high : 0});
     }
     highest = std::min(highest, std::uint64_t{1} << 60);
     std::map<double, QString> sizes;
@@ -64,8 +65,7 @@ void MappingsPage::plot_mapping(const std::string& id) {
 
 void MappingsPage::draw_history(const Canvas& surface) const {
     const QColor resident = translucent(Qt::gray, 110);
-    const QColor seen = series_colour(0);
-    const QColor estimated = translucent(seen, 120);
+    const QColor hot = series_colour(0);
     std::uint64_t coarsest = 0;
     for (const MappingWindow& window : windows_) {
         const auto fill = [&](std::uint64_t bytes, const QBrush& brush) {
@@ -75,16 +75,17 @@ void MappingsPage::draw_history(const Canvas& surface) const {
         };
         fill(window.resident_bytes.value_or(0), resident);
         if (window.hot) {
-            fill(window.hot->bytes, estimated);
-            fill(window.hot->seen_bytes, seen);
+            fill(window.hot->bytes, hot);
+            const double middle = to_seconds(std::midpoint(window.time.begin, window.time.end));
+            surface.painter.drawLine(surface.at(middle, static_cast<double>(window.hot->low)),
+                                     surface.at(middle, static_cast<double>(window.hot->high)));
             coarsest = std::max(coarsest, window.hot->granule);
         }
     }
-    draw_legend(surface,
-                {{resident, "resident"},
-                 {estimated, coarsest != 0 ? shown("hot (estimated, in steps of up to " + format_size(coarsest) + ")")
-                                           : "hot: too few samples to tell"},
-                 {seen, "of it seen in samples"}});
+    draw_legend(surface, {{resident, "resident"},
+                          {hot, coarsest != 0 ? shown("hot: estimated in steps of up to " + format_size(coarsest) +
+                                                      ", with its 95% range")
+                                              : "hot: too few samples to tell"}});
 }
 
 } // namespace memsample

@@ -46,7 +46,7 @@ TEST_P(IntelTable, PlansTheKernelsEventsAndTheKernelTakesThem) {
     FakeMachine machine;
     machine.add_intel_pmu(GetParam().pmu, 4, GetParam().core);
     for (const SamplingOptions& options :
-         {SamplingOptions{}, {.frequency = 500}, {.call_graph = CallGraph::dwarf}, {.budget = 1}}) {
+         {SamplingOptions{}, {.frequency = 500}, {.call_graph = CallChains::dwarf}, {.budget = 1}}) {
         const SourcePlan plan = plan_pebs(machine.host().root, options, facts);
         EXPECT_EQ(described(plan), GetParam().expected);
         EXPECT_NO_THROW(open_plan(machine, plan));
@@ -149,7 +149,7 @@ TEST_F(HardwarePlan, PebsBuffersManySamplesWhereTheOptionsAllow) {
     EXPECT_TRUE(is_multi_record(pebs()));
     EXPECT_TRUE(is_multi_record(pebs({.period = 1000})));
     EXPECT_GT(pebs().events[1].stream.period, 10 * pebs().events[0].stream.period);
-    for (const SourcePlan& plan : {pebs({.frequency = 1000}), pebs({.call_graph = CallGraph::frame_pointers}),
+    for (const SourcePlan& plan : {pebs({.frequency = 1000}), pebs({.call_graph = CallChains::frame_pointers}),
                                    plan_pebs(machine.host().root, {}, {facts.interrupt_cost, [] { return false; }})}) {
         EXPECT_FALSE(is_multi_record(plan));
         EXPECT_EQ(plan.events[0].attr.clockid, CLOCK_MONOTONIC);
@@ -229,7 +229,7 @@ TEST_F(HardwarePlan, IbsFromLinux614WorksForAnOrdinaryUser) {
         std::tuple(event.attr.config2, event.attr.config1, event.attr.sample_period, event.attr.exclude_kernel == 1),
         std::tuple(1, 256, 144, true));
     EXPECT_EQ(ibs({.min_latency = 50}).events[0].attr.config1, 0U);
-    EXPECT_EQ(refusal_of(ibs({.period = 1, .call_graph = CallGraph::dwarf, .min_latency = 256})), "");
+    EXPECT_EQ(refusal_of(ibs({.period = 1, .call_graph = CallChains::dwarf, .min_latency = 256})), "");
 }
 
 TEST_F(HardwarePlan, RingsShrinkToTheLockedMemoryThatIsLeft) {

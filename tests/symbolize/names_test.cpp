@@ -82,7 +82,7 @@ TEST(ModuleNames, ADamagedBinaryLosesNamesAndNothingElse) {
 TEST(PerfMap, LaterLinesWinAndOddOnesAreSkipped) {
     const TempDir folder;
     write_file(folder / "map", "1000 100 old\r\nnonsense\n0x0000000000001000 0x20 void A.b(int, int)\n2000 10 unfini");
-    PerfMap map(folder / "map", 0);
+    PerfMap map({folder / "map"});
     map.refresh(false);
     EXPECT_EQ(map.name_at(0x101f), "void A.b(int, int)");
     EXPECT_EQ(map.name_at(0x1020), "");
@@ -97,8 +97,8 @@ TEST(PerfMap, IgnoresLinksFifosAndAnEarlierProcesssFile) {
     write_file(folder / "map", "1000 100 name\n");
     fs::create_symlink(folder / "map", folder / "link");
     ::mkfifo((folder / "fifo").c_str(), 0600);
-    for (PerfMap map :
-         {PerfMap(folder / "link", 0), PerfMap(folder / "fifo", 0), PerfMap(folder / "map", UINT64_MAX)}) {
+    for (PerfMap map : {PerfMap({folder / "link"}), PerfMap({folder / "fifo"}),
+                        PerfMap({.path = folder / "map", .not_before = UINT64_MAX})}) {
         map.refresh(true);
         EXPECT_EQ(map.name_at(0x1000), "");
     }

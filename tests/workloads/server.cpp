@@ -25,32 +25,37 @@ std::atomic<bool> is_ending = false;
 std::atomic<bool> is_told_to_grow = false;
 std::atomic<int> interruptions = 0;
 
-[[gnu::always_inline]] inline void update_at_random(volatile std::uint64_t* words, std::size_t count) {
-    static thread_local std::uint64_t state = 1;
-    std::uint64_t value = state;
-    for (int step = 0; step < 100'000; ++step) {
-        value = value * 6364136223846793005U + 1442695040888963407U;
-        words[(value >> 32) % count] = value;
-    }
-    state = value;
+constexpr std::uint64_t next_random(std::uint64_t value) {
+    return value * 6364136223846793005U + 1442695040888963407U;
 }
 
+// A macro, so that the accesses are each function's own.
+#define UPDATE_AT_RANDOM(start, count)                                                                                 \
+    static std::uint64_t state = 1;                                                                                    \
+    volatile std::uint64_t* const words = start;                                                                       \
+    std::uint64_t value = state;                                                                                       \
+    for (int step = 0; step < 100'000; ++step) {                                                                       \
+        value = next_random(value);                                                                                    \
+        words[(value >> 32) % (count)] = value;                                                                        \
+    }                                                                                                                  \
+    state = value
+
 [[gnu::noinline]] void serve_early() {
-    update_at_random(early_table.data(), table_words);
+    UPDATE_AT_RANDOM(early_table.data(), table_words);
 }
 
 [[gnu::noinline]] void serve_late() {
-    update_at_random(late_table.data(), table_words);
+    UPDATE_AT_RANDOM(late_table.data(), table_words);
 }
 
 /// The pool's first 4 MiB.
 [[gnu::noinline]] void probe_index(std::uint64_t* pool) {
-    update_at_random(pool, 4 * words_in_mib);
+    UPDATE_AT_RANDOM(pool, 4 * words_in_mib);
 }
 
 /// 8 MiB of it, from 48 MiB on.
 [[gnu::noinline]] void update_rows(std::uint64_t* pool) {
-    update_at_random(pool + 48 * words_in_mib, 8 * words_in_mib);
+    UPDATE_AT_RANDOM(pool + 48 * words_in_mib, 8 * words_in_mib);
 }
 
 template <class Work> std::jthread keep_doing(const char* name, Work work) {
