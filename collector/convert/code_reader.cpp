@@ -25,25 +25,27 @@ Bytes CodeReader::read(CodeFile& code, std::uint64_t offset, std::size_t size) {
 
 const x86::FunctionCode* CodeReader::function_at(CodeFile& code, std::uint64_t offset) {
     constexpr std::size_t max_function_bytes = 256 * kib;
-    constexpr std::size_t max_held_instructions = 80'000;
+    constexpr std::size_t max_held_instructions = 140'000;
     const auto function = code.layout()->function_at(offset);
     const bool is_64_bit = code.elf()->is_64_bit();
     if (!function || function->size > max_function_bytes) {
         return nullptr;
     }
     const std::pair key(code.files()->module.id, function->address);
-    auto decoded = functions_.find(key);
-    if (decoded == functions_.end()) {
-        if (held_instructions_ > max_held_instructions) {
-            functions_.clear();
-            held_instructions_ = 0;
-        }
-        decoded =
-            functions_.try_emplace(key, read(code, function->address, function->size), function->address, is_64_bit)
-                .first;
-        held_instructions_ += decoded->second.instructions().size() + 1;
+    const auto [place, is_new] = function_places_.try_emplace(key);
+    if (!is_new) {
+        functions_.splice(functions_.begin(), functions_, place->second);
+        return &place->second->second;
     }
-    return &decoded->second;
+    for (; held_instructions_ > max_held_instructions; functions_.pop_back()) {
+        held_instructions_ -= functions_.back().second.instructions().size() + 1;
+        function_places_.erase(functions_.back().first);
+    }
+    functions_.emplace_front(
+        key, x86::FunctionCode(read(code, function->address, function->size), function->address, is_64_bit));
+    place->second = functions_.begin();
+    held_instructions_ += place->second->second.instructions().size() + 1;
+    return &place->second->second;
 }
 
 x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset) {

@@ -6,6 +6,8 @@
 #include "names/type_clue.hpp"
 #include "x86/blame.hpp"
 
+#include <list>
+
 namespace memsample {
 
 /// Answers questions about the machine code at a sample, and remembers the work. The CodeFile
@@ -49,7 +51,9 @@ private:
     BoundedMap<2, x86::BlamePlan> plans_{40'000};
     BoundedMap<2, Access> accesses_{100'000};
     BoundedMap<2, std::optional<UnwindRule>> unwind_rules_{30'000};
-    std::map<std::pair<Id, std::uint64_t>, x86::FunctionCode> functions_;
+    using FunctionKey = std::pair<Id, std::uint64_t>;
+    std::list<std::pair<FunctionKey, x86::FunctionCode>> functions_; ///< the most recently used first
+    std::map<FunctionKey, decltype(functions_)::iterator> function_places_;
     std::size_t held_instructions_ = 0;
 };
 

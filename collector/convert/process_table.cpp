@@ -152,6 +152,7 @@ void ProcessTable::apply(const TaskRecord& record, std::uint64_t time) {
 }
 
 void ProcessTable::fork_process(const TaskRecord& record, std::uint64_t time) {
+    has_seen_fork_ = true;
     if (find(record.parent_pid) == nullptr && !surroundings_.identity(record.parent_pid)) {
         // What is known under its number is an earlier process's.
         if (!is_running(record.pid)) {

@@ -56,6 +56,7 @@ public:
     /// Looks again for a mapping that was never reported, as after mremap. Null if there is none.
     Mapping* find_unreported(LiveProcess& process, std::uint64_t address, std::uint64_t time);
 
+    bool has_seen_fork() const { return has_seen_fork_; }
     /// How many threads and processes have started.
     std::uint64_t threads_started() const { return threads_started_; }
 
@@ -78,6 +79,7 @@ private:
     Id last_thread_ = 0;
     std::uint64_t threads_started_ = 0;
     std::uint64_t losses_ = 0;
+    bool has_seen_fork_ = false;
 };
 
 } // namespace memsample

@@ -283,6 +283,10 @@ void Recording::finish() {
         files_.writer().add(counters_->read(ending.time));
     }
     Converter& converter = pipeline_.finish();
+    if (attachment_ != nullptr && converter.processes().has_seen_fork()) {
+        // The times of its children, which were sampled too, are not known.
+        ending = {.time = ending.time};
+    }
     if (agent_ != nullptr) {
         finish_agents();
     }

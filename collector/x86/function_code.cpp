@@ -13,6 +13,7 @@ FunctionCode::FunctionCode(ByteSpan bytes, std::uint64_t offset, bool is_64_bit)
         bytes = bytes.subspan(instruction->length);
         offset = instruction->end();
     }
+    instructions_.shrink_to_fit();
 }
 
 FunctionCode FunctionCode::around(ByteSpan bytes, std::uint64_t offset, std::uint64_t ip, bool is_64_bit) {

@@ -178,7 +178,7 @@ bool FakeMachine::share_ring(const File& event, const File& owner) {
     const std::lock_guard lock(mutex_);
     Event& member = *by_descriptor_.at(event.descriptor());
     member.owner = by_descriptor_.at(owner.descriptor());
-    if (is_hardware(member.attr) && member.owner->pid != ::getpid() && !feeder_.joinable()) {
+    if (is_hardware(member.attr) && member.owner->pid != ::getpid() && !samples.empty() && !feeder_.joinable()) {
         feeder_ = std::jthread([this](const std::stop_token& stop) { feed(stop); });
     }
     errno = EINVAL;

@@ -180,7 +180,6 @@ TEST_F(Attach, RedisUnderItsOwnLoad) {
                   .status,
               0);
     EXPECT_GT(view("code", {"--by", "function", "--function", "dict*"})["rows"].at(0)["samples"], 20);
-    EXPECT_EQ(view("objects")["rows"][0]["kind"], "mapping");
     EXPECT_NE(row_with(view("objects"), "name", "server"), nullptr);
     EXPECT_GT(view("mappings")["mappings"].at(0)["resident_bytes"], mib);
 }

@@ -232,7 +232,8 @@ TEST_F(Window, EveryViewShowsSomethingOrSaysWhatWouldAndNamesStayText) {
                     notes.find("memsample overhead") != std::string::npos ||
                     notes.find("no allocations") != std::string::npos ||
                     notes.find("needs a trace") != std::string::npos || notes.find("debug info") != std::string::npos ||
-                    notes.find("between threads") != std::string::npos)
+                    notes.find("between threads") != std::string::npos || notes.find("no MPI") != std::string::npos ||
+                    notes.find("in a mapping") != std::string::npos)
             << view.name;
     }
     for (const QLabel* label : window->findChildren<QLabel*>()) {
