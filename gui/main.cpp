@@ -1,5 +1,6 @@
 #include "app/export.hpp"
 #include "app/main_window.hpp"
+#include "compare/diff_report.hpp"
 #include "report/source_view.hpp"
 
 #include <QApplication>
@@ -28,6 +29,8 @@ void add_options(QCommandLineParser& parser) {
          {"view", "A view, as `memsample report --help` lists them.", "VIEW"},
          {"export", "Write the view (by default the heatmap) as .png, .svg, .pdf or .csv, and exit. Needs no display.",
           "FILE"},
+         {"compare", "Compare with this earlier session, or folder of runs, in the view diff. May be repeated.",
+          "BEFORE"},
          {"window", "Export the whole window, and not the view alone."},
          {"size", "The window's size, such as 1400x860.", "WxH"},
          {"theme", "light, dark or system.", "THEME"},
@@ -52,7 +55,11 @@ QString choice(const QCommandLineParser& parser, const QString& option, const QS
 
 Opening opening_from(const QCommandLineParser& parser) {
     Opening opening{parser.isSet("export") && !parser.isSet("window") ? "heatmap" : ""};
-    if (parser.isSet("view")) {
+    std::ranges::transform(parser.values("compare"), std::back_inserter(opening.compared.before), to_path);
+    opening.compared.after = {to_path(parser.positionalArguments().value(0, "."))};
+    if (parser.isSet("compare") && parser.value("view").trimmed().toLower() == (parser.isSet("view") ? "diff" : "")) {
+        opening.view = "diff";
+    } else if (parser.isSet("view")) {
         opening.view = shown(find_view(parser.value("view").toStdString()).name);
     }
     for (const SelectionOption& option : selection_options()) {
@@ -112,7 +119,11 @@ int run_window(const QCommandLineParser& parser) {
                       static_cast<int>(parse_whole(sides.back(), 300, 8000)));
     }
     window.show();
-    if (parser.positionalArguments().empty()) {
+    if (parser.isSet("compare")) {
+        // The other views show the last of the later runs.
+        const std::vector<RunFile> last = runs_in(opening.compared.after, {}).back();
+        window.open(last.size() == 1 ? last.front().path : opening.compared.after.front(), opening);
+    } else if (parser.positionalArguments().empty()) {
         window.list_folder(to_path(QDir::currentPath()));
     } else {
         window.open(to_path(parser.positionalArguments().front()), opening);

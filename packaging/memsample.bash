@@ -7,7 +7,14 @@ _memsample() {
     case $previous in
     --view) words=$("${program%-gui}" report --view '?' 2>&1 | sed 's/.*one of: //; s/;.*//; s/,//g') ;;
     --by) words='function line instruction module object thread caller process command user cgroup rank' ;;
-    --format) words=$([[ ${command[*]} == dump ]] && echo csv din || echo text json csv) ;;
+    --format)
+        case ${command[*]} in
+        dump) words='csv din' ;;
+        export) words='pprof folded perfetto paraver' ;;
+        *) words='text json csv' ;;
+        esac
+        ;;
+    --metric) words='time misses peak-heap' ;;
     --source) words='auto pebs ibs timer faults' ;;
     --heap) words='sampled all off' ;;
     --kind) words='load store' ;;

@@ -9,6 +9,8 @@ namespace memsample {
 int record_command(Arguments arguments);
 int top_command(Arguments arguments);
 int report_command(Arguments arguments);
+int diff_command(Arguments arguments);
+int export_command(Arguments arguments);
 int dump_command(Arguments arguments);
 int symbolize_command(Arguments arguments);
 int import_command(Arguments arguments);

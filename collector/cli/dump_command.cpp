@@ -55,9 +55,7 @@ int dump_command(Arguments arguments) {
     if (left_out > 0) {
         say(fmt::format("{} samples were left out, for lack of an address or a kind", format_count(left_out)));
     }
-    for (const std::string& warning : profile->session().warnings()) {
-        say("warning: " + warning);
-    }
+    say_warnings_of(*profile);
     return 0;
 }
 

@@ -124,9 +124,7 @@ int report_command(Arguments arguments) {
         progress.clear();
         write_report(std::cout, report, request.format, terminal);
     }
-    for (const std::string& warning : profile->session().warnings()) {
-        say("warning: " + warning);
-    }
+    say_warnings_of(*profile);
     return 0;
 }
 

@@ -85,6 +85,12 @@ std::unique_ptr<Profile> open_profile(const std::vector<RunFile>& files, const S
     return std::make_unique<Profile>(std::move(session), path.string(), job);
 }
 
+void say_warnings_of(const Profile& profile) {
+    for (const std::string& warning : profile.session().warnings()) {
+        say("warning: " + warning);
+    }
+}
+
 std::string totals_text(const WrittenTotals& totals) {
     return fmt::format("{} samples ({} with an address), {} lost, {}", format_count(totals.samples),
                        format_count(totals.with_address), format_count(totals.lost), format_size(totals.file_size));

@@ -20,6 +20,9 @@ std::vector<RunFile> choose_session(const std::vector<std::string>& operands, co
 std::unique_ptr<Profile> open_profile(const std::vector<RunFile>& files, const SearchPaths& paths, const Job& job,
                                       const std::vector<std::string>& wrappers = {});
 
+/// What is missing from its file.
+void say_warnings_of(const Profile& profile);
+
 /// Samples, losses and size, in a few words.
 std::string totals_text(const WrittenTotals& totals);
 

@@ -8,7 +8,7 @@ namespace memsample {
 namespace {
 
 /// How far around an instruction is decoded where its function's extent is not known.
-constexpr std::size_t window = 192;
+constexpr std::size_t window_bytes = 192;
 
 x86::BlamePlan plan_in_window(ByteSpan bytes, std::uint64_t start, std::uint64_t offset, bool is_64_bit) {
     return {x86::FunctionCode::around(bytes, start, offset, is_64_bit), offset};
@@ -52,8 +52,8 @@ x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset) 
     if (const x86::FunctionCode* const function = function_at(code, offset)) {
         return {*function, offset};
     }
-    const std::uint64_t start = offset - std::min<std::uint64_t>(offset, window);
-    return plan_in_window(read(code, start, 2 * window), start, offset, code.elf()->is_64_bit());
+    const std::uint64_t start = offset - std::min<std::uint64_t>(offset, window_bytes);
+    return plan_in_window(read(code, start, 2 * window_bytes), start, offset, code.elf()->is_64_bit());
 }
 
 CodeReader::Context CodeReader::context_of(CodeFile& code, std::uint64_t offset, std::uint64_t code_base,
@@ -99,18 +99,18 @@ x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Re
         return plans_.get({module, offset}, [&] { return plan_in_binary(code, offset); }).apply(registers, code_base);
     }
     // Generated code can be rewritten, so its plan goes by its bytes. The page before it may be unmapped.
-    std::uint64_t start = offset - std::min<std::uint64_t>(offset, window);
-    Bytes bytes = read(code, start, 2 * window);
+    std::uint64_t start = offset - std::min<std::uint64_t>(offset, window_bytes);
+    Bytes bytes = read(code, start, 2 * window_bytes);
     if (bytes.empty()) {
         start = std::max(start, offset / (4 * kib) * (4 * kib));
-        bytes = read(code, start, 2 * window);
+        bytes = read(code, start, 2 * window_bytes);
     }
     const std::uint64_t version = std::hash<std::string_view>()(as_text(bytes)) << 32;
     x86::Blame blame =
         plans_
             .get({version | module, offset}, [&] { return plan_in_window(bytes, start, offset, registers.is_64_bit); })
             .apply(registers, code_base);
-    // Jumps from outside the window are not seen.
+    // Jumps from outside the window_bytes are not seen.
     blame.inferred = blame.address != 0;
     return blame;
 }

@@ -18,12 +18,12 @@ TraceDirector::TraceDirector(SessionWriter& writer, PerfKernel& kernel, Stream s
                              Controls controls)
     : writer_(writer), kernel_(kernel), stream_(std::move(stream)), behaviours_(behaviours),
       controls_(std::move(controls)) {
-    probe_.emplace().is_opening = true;
+    probe_.emplace(Probe{}).is_opening = true;
     records_.emplace_back();
 }
 
 void TraceDirector::start_probe(std::uint32_t behaviour, bool is_renewal) {
-    probe_.emplace();
+    probe_.emplace(Probe{});
     probe_->behaviour = records_.emplace_back().behaviour = behaviour;
     probe_->is_renewal = is_renewal;
     controls_.set_tracing(true);

@@ -55,20 +55,12 @@ std::vector<char> selected_chains(const Profile& profile, const Selection& selec
     return passes;
 }
 
-HeapFilter filter_for(const Profile& profile, const Selection& selection, const Job& job) {
-    HeapFilter filter{{}, selected_chains(profile, selection), selected_times(profile, selection, job)};
-    for (std::size_t id = 0; id < profile.tables().threads.size(); ++id) {
-        const bool passes = selection.pid.value_or(profile.pid_of(id)) == profile.pid_of(id) &&
-                            (!selection.tid || profile.tables().threads[id].tid == *selection.tid);
-        filter.threads.push_back(passes ? 1 : 0);
-    }
-    return filter;
-}
-
 } // namespace
 
 HeapSurvey::HeapSurvey(const Profile& profile, const Selection& selection, const Job& job)
-    : filter(filter_for(profile, selection, job)), history(profile.session(), profile.chains(), filter, job) {
+    : filter{selected_threads(profile.tables(), selection), selected_chains(profile, selection),
+             selected_times(profile, selection, job)},
+      history(profile.session(), profile.chains(), filter, job) {
     constexpr std::size_t most_series = 7;
     for (const auto& [chain, use] : history.chains) {
         if (use.level.highest() > 0) {

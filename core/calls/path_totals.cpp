@@ -16,7 +16,7 @@ struct Span {
 };
 
 /// In stored times, and in order.
-std::vector<Range> selected_times(const Profile& profile, const Selection& selection, const Job& job) {
+std::vector<Range> stored_times(const Profile& profile, const Selection& selection, const Job& job) {
     std::vector<Range> times;
     const Range wanted = selection.time.value_or(Range{});
     if (!selection.phase) {
@@ -226,18 +226,14 @@ private:
 
 } // namespace
 
-bool selects_thread(const Profile& profile, const Selection& selection, Id thread) {
-    return (!selection.pid || profile.pid_of(thread) == *selection.pid) &&
-           (!selection.tid || profile.tables().threads[thread].tid == *selection.tid);
-}
-
 std::vector<CallPath> total_paths(const CallTree& tree, const Profile& profile, const Selection& selection,
                                   const Job& job) {
-    const std::vector<Range> times = selected_times(profile, selection, job);
+    const std::vector<Range> times = stored_times(profile, selection, job);
+    const std::vector<char> threads = selected_threads(profile.tables(), selection);
     PathQuery query(tree.graph(), analysis_memory(profile.session()), job);
     for (const CallTree::Stretch& stretch : tree.stretches()) {
         job.step(0, 0);
-        if (selects_thread(profile, selection, stretch.thread)) {
+        if (threads[stretch.thread < threads.size() ? stretch.thread : 0] != 0) {
             query.add(stretch, selected_spans(stretch, times));
         }
     }

@@ -22,7 +22,4 @@ struct CallPath {
 std::vector<CallPath> total_paths(const CallTree& tree, const Profile& profile, const Selection& selection,
                                   const Job& job);
 
-/// Whether the selection has the thread.
-bool selects_thread(const Profile& profile, const Selection& selection, Id thread);
-
 } // namespace memsample

@@ -135,7 +135,7 @@ void RunTotals::write(SessionWriter& writer) {
     writer.add(ending_);
 }
 
-void add_warning(Part& part, const std::string& warning) {
+void add_warning(SessionPart& part, const std::string& warning) {
     part.warning += (part.warning.empty() ? "" : " ") + warning;
 }
 
@@ -152,12 +152,12 @@ File join_run(const std::vector<RunFile>& files, const Job& job) {
                        }));
     RowJoiner rows(writer);
     RunTotals totals;
-    std::vector<Part> parts;
+    std::vector<SessionPart> parts;
     std::vector<std::size_t> joined_parts;
     const std::vector<std::uint64_t> shifts = clock_shifts(files);
     for (const RunFile& file : files) {
         job.step(parts.size(), files.size());
-        Part part{file.path.filename(), file.run.host, file.run.rank_plus_one, file.run.sequence};
+        SessionPart part{file.path.filename(), file.run.host, file.run.rank_plus_one, file.run.sequence};
         // --keep may have removed it since.
         File input = file.failure.empty() ? File::try_open(file.path) : File();
         if (input) {
@@ -180,11 +180,11 @@ File join_run(const std::vector<RunFile>& files, const Job& job) {
         parts.push_back(std::move(part));
     }
     for (std::size_t index = 0; const std::uint64_t unread : rows.merge_samples(job)) {
-        if (Part& part = parts[joined_parts[index++]]; unread > 0) {
+        if (SessionPart& part = parts[joined_parts[index++]]; unread > 0) {
             add_warning(part, fmt::format("{} samples are damaged or gone, and were skipped.", format_count(unread)));
         }
     }
-    std::ranges::for_each(parts, [&](const Part& part) { writer.add(part); });
+    std::ranges::for_each(parts, [&](const SessionPart& part) { writer.add(part); });
     totals.write(writer);
     writer.close();
     if (const int error = writer.totals().write_error; error != 0) {

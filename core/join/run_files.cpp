@@ -25,27 +25,27 @@ Run read_run(const std::filesystem::path& path, const Job& job) {
 }
 
 /// All that one recorder wrote.
-struct Series {
+struct RecorderFiles {
     std::vector<RunFile> files;
     const Run& first() const { return files.front().run; }
 };
 
-std::vector<Series> series_in_time_order(std::vector<RunFile> files) {
+std::vector<RecorderFiles> series_in_time_order(std::vector<RunFile> files) {
     std::erase_if(files, [](const RunFile& file) { return !file.failure.empty(); });
     std::ranges::stable_sort(files, {}, [](const RunFile& file) { return file.run.sequence; });
     // A copy of a file starts a series of its own, so that its samples are never counted twice.
     std::map<std::pair<std::string, std::uint32_t>, std::size_t> copies;
-    std::map<std::pair<std::string, std::size_t>, Series> by_id;
+    std::map<std::pair<std::string, std::size_t>, RecorderFiles> by_id;
     for (RunFile& file : files) {
         const std::size_t copy = copies[{file.run.run_id, file.run.sequence}]++;
         by_id[{file.run.run_id, copy}].files.push_back(std::move(file));
     }
-    std::vector<Series> all;
+    std::vector<RecorderFiles> all;
     all.reserve(by_id.size());
     for (auto& [id, series] : by_id) {
         all.push_back(std::move(series));
     }
-    std::ranges::stable_sort(all, {}, [](const Series& series) { return series.first().wall_time; });
+    std::ranges::stable_sort(all, {}, [](const RecorderFiles& series) { return series.first().wall_time; });
     return all;
 }
 
@@ -94,7 +94,7 @@ std::vector<std::vector<RunFile>> group_by_run(std::vector<RunFile> files) {
     };
     std::vector<std::vector<RunFile>> runs;
     std::map<std::pair<std::string, std::uint32_t>, Launch> launches;
-    for (Series& series : series_in_time_order(std::move(files))) {
+    for (RecorderFiles& series : series_in_time_order(std::move(files))) {
         const Run& run = series.first();
         std::size_t place = runs.size();
         if (run.rank_plus_one != 0) {

@@ -86,7 +86,7 @@ struct Run {
 };
 
 /// One of the files that were joined into this session.
-struct Part {
+struct SessionPart {
     std::string name;
     std::string host;
     std::uint32_t rank_plus_one = 0;

@@ -139,7 +139,8 @@ Report calls_report(const Profile& profile, const CallTree& tree, const Query& q
 }
 
 Report calls_view(const Profile& profile, const Query& query, const Job& job) {
-    const auto wants_thread = [&](Id thread) { return selects_thread(profile, query.selection, thread); };
+    const std::vector<char> threads = selected_threads(profile.tables(), query.selection);
+    const auto wants_thread = [&](Id thread) { return threads[thread < threads.size() ? thread : 0] != 0; };
     return calls_report(profile, CallTree(profile, query.tolerance, wants_thread, job), query, job);
 }
 

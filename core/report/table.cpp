@@ -97,6 +97,14 @@ std::string Table::display(std::size_t row, std::size_t column) const {
     return "";
 }
 
+void keep_top_rows(Report& report, std::size_t count) {
+    if (const std::size_t rows = report.table.rows.size(); rows > count) {
+        report.table.rows.resize(count);
+        report.notes.push_back(
+            fmt::format("These are the first {} of {} rows; --top sets how many.", count, format_count(rows)));
+    }
+}
+
 Cell known(std::string_view text) {
     return known_if(!text.empty(), std::string(text));
 }

@@ -26,6 +26,7 @@ enum class Style : std::uint8_t {
     place,   ///< a path, with the next column's line
     bar,     ///< a share, drawn
     factor,  ///< like 1.03x
+    amount,  ///< text that is set as a number is
 };
 
 /// Whether such values are set flush left.
@@ -83,6 +84,9 @@ struct Report {
     std::vector<NamedTable> more;
     std::vector<std::string> notes;
 };
+
+/// Says in the notes if that leaves any out.
+void keep_top_rows(Report& report, std::size_t count);
 
 /// Unknown if empty, or 0.
 Cell known(std::string_view text);

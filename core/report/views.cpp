@@ -43,11 +43,7 @@ const View& find_view(std::string_view name) {
 Report run_view(const View& view, const Profile& profile, const Query& query, const Job& job) {
     Report report = view.make(profile, query, job);
     report.view = view.name;
-    if (const std::size_t rows = report.table.rows.size(); query.top && rows > *query.top) {
-        report.table.rows.resize(*query.top);
-        report.notes.push_back(
-            fmt::format("These are the first {} of {} rows; --top sets how many.", *query.top, format_count(rows)));
-    }
+    keep_top_rows(report, query.top.value_or(SIZE_MAX));
     const std::vector<std::string> warnings = profile.session().warnings();
     report.notes.insert(report.notes.begin(), warnings.begin(), warnings.end());
     return report;

@@ -104,9 +104,9 @@ template <> struct Schema<DetailWindow> : Layout<ChunkKind::detail_windows,
     &DetailWindow::end, &DetailWindow::rows, &DetailWindow::iterations, &DetailWindow::period,
     &DetailWindow::stands_for, &DetailWindow::fewest, &DetailWindow::most, &DetailWindow::unlike,
     &DetailWindow::unseen, &DetailWindow::seen_lines> {};
-template <> struct Schema<Part> : Layout<ChunkKind::parts,
-    &Part::name, &Part::host, &Part::rank_plus_one, &Part::sequence, &Part::start_time, &Part::end_time,
-    &Part::warning> {};
+template <> struct Schema<SessionPart> : Layout<ChunkKind::parts,
+    &SessionPart::name, &SessionPart::host, &SessionPart::rank_plus_one, &SessionPart::sequence, &SessionPart::start_time, &SessionPart::end_time,
+    &SessionPart::warning> {};
 template <> struct Schema<Message> : Layout<ChunkKind::messages,
     &Message::thread, &Message::kind, &Message::function, &Message::peer_plus_one, &Message::bytes, &Message::region,
     &Message::buffer, &Message::site, &Message::start, &Message::duration> {};
@@ -120,7 +120,7 @@ using ForAllRecords =
                Holder<Variable>, Holder<Counters>, Holder<Trial>, Holder<Burst>, Holder<Pattern>, Holder<Untraced>,
                Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
                Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
-               Holder<Part>, Holder<Message>, Holder<Ending>>;
+               Holder<SessionPart>, Holder<Message>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

@@ -70,7 +70,7 @@ private:
     void store(Neighbour&& row) { tables_.neighbours.push_back(row); }
     void store(BlockOwner&& row) { tables_.block_owners.push_back(row); }
     void store(PhaseMark&& row) { tables_.phase_marks.push_back(std::move(row)); }
-    void store(Part&& row) { tables_.parts.push_back(std::move(row)); }
+    void store(SessionPart&& row) { tables_.parts.push_back(std::move(row)); }
     void store(Message&& /*row*/) {}
     void store(Residency&& row) {
         put(tables_.residencies, row);
@@ -97,10 +97,10 @@ private:
     std::uint64_t budget_;
 };
 
-void add_warnings_of(const std::vector<Part>& parts, std::vector<std::string>& warnings) {
+void add_warnings_of(const std::vector<SessionPart>& parts, std::vector<std::string>& warnings) {
     constexpr std::size_t most_named = 3;
     std::size_t flawed = 0;
-    for (const Part& part : parts) {
+    for (const SessionPart& part : parts) {
         if (!part.warning.empty() && ++flawed <= most_named) {
             warnings.push_back(fmt::format("{}: {}", part.name, part.warning));
         }

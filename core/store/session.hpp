@@ -62,7 +62,7 @@ struct Tables {
     IdTable<SiteType> site_types;
     IdTable<Usage> usages;
     IdTable<DetailWindow> windows;
-    std::vector<Part> parts; ///< empty unless files were joined
+    std::vector<SessionPart> parts; ///< empty unless files were joined
 };
 
 /// An open session file. Tables are in memory; a SampleReader reads the samples, from any thread.

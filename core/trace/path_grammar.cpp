@@ -13,7 +13,7 @@ constexpr unsigned max_depth = 2 * max_rounds + 2;
 
 /// A symbol is defined where it first appears, and from then on goes by its number.
 enum Token : std::uint8_t { new_path, new_pair, new_repeat, first_reference };
-enum Part : std::uint8_t { high_bytes, low_bytes, path_steps, repeat_counts };
+enum PathPart : std::uint8_t { high_bytes, low_bytes, path_steps, repeat_counts };
 
 /// Open addressing, for keys of two numbers.
 class PairTable {

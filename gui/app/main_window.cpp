@@ -83,6 +83,7 @@ void MainWindow::add_menus() {
         command->setIconText(command->text().remove('&').remove(QChar(0x2026)));
     }
     start_ = new StartPage(commands, [this](const std::filesystem::path& path) { open(path); });
+    file->addAction("Co&mpare with…", QKeySequence("Ctrl+D"), [this] { choose_comparison(); });
     file->addAction("&Export view…", QKeySequence("Ctrl+E"),
                     [this] { choose_export(session_ ? static_cast<QWidget*>(&session_->current_page()) : start_); });
     file->addAction("&Close session", QKeySequence("Ctrl+W"), [this] { show_start_page(); });
@@ -97,6 +98,20 @@ void MainWindow::add_menus() {
         }));
         action->setCheckable(true);
         action->setChecked(QSettings().value("theme", "system") == theme);
+    }
+}
+
+void MainWindow::choose_comparison() {
+    if (!session_) {
+        return show_error("Open the later session first.");
+    }
+    DiffSides sides{{}, {session_path_}};
+    std::ranges::transform(QFileDialog::getOpenFileNames(this, "Choose one or more earlier runs", path_text(folder_),
+                                                         "Sessions (*.msample *.data)"),
+                           std::back_inserter(sides.before), to_path);
+    if (!sides.before.empty() && session_) {
+        session_->compare(std::move(sides));
+        session_->show_view("diff");
     }
 }
 
@@ -156,6 +171,10 @@ void MainWindow::show_session(const std::filesystem::path& path, std::shared_ptr
     session_->findChild<QCheckBox*>("side by side")->setChecked(opening.side_by_side);
     auto* const overlay = session_->findChild<QComboBox*>("overlay");
     overlay->setCurrentIndex(overlay->findData(opening.overlay));
+    session_path_ = path;
+    if (!opening.compared.before.empty()) {
+        session_->compare(opening.compared);
+    }
     session_->show_view(opening.view.isEmpty() && is_comparison ? "overhead" : opening.view);
     session_->resize(stack_->size());
     stack_->setCurrentIndex(stack_->addWidget(session_.get()));

@@ -16,6 +16,7 @@ struct Opening {
     bool side_by_side = false;         ///< the heatmap's phases
     QString overlay = "none";          ///< on the reuse curve
     std::vector<std::string> wrappers; ///< of the allocator
+    DiffSides compared;
 };
 
 class MainWindow : public QMainWindow {
@@ -36,6 +37,7 @@ public:
 
 private:
     void add_menus();
+    void choose_comparison();
     void show_start_page();
     void show_session(const std::filesystem::path& path, std::shared_ptr<const Profile> profile,
                       const Opening& opening);
@@ -49,6 +51,7 @@ private:
 
     bool remembers_;
     std::filesystem::path folder_;
+    std::filesystem::path session_path_;
     QLabel* message_ = plain_label("message");
     QStackedWidget* stack_ = new QStackedWidget;
     QWidget* loading_ = new QWidget;

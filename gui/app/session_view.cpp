@@ -22,7 +22,8 @@ namespace memsample {
 
 SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selection, SourceMap source_map,
                          const std::function<void()>& measure_overhead)
-    : workspace_(std::move(profile), std::move(selection), std::move(source_map)), source_(new SourcePane(workspace_)) {
+    : workspace_(std::move(profile), std::move(selection), std::move(source_map)), source_(new SourcePane(workspace_)),
+      diff_(new DiffPage(workspace_)) {
     const auto table_page = [this](const char* view) { return new TablePage(workspace_, view, *source_); };
     const auto owners_page = [&](const char* view) {
         TablePage* const page = table_page(view);
@@ -35,7 +36,7 @@ SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selec
              new OverheadPage(workspace_, measure_overhead), new HeapPage(workspace_, *source_),
              new FieldsPage(workspace_, *source_), table_page("sharing"), new CallsPage(workspace_, *source_),
              owners_page("processes"), new MappingsPage(workspace_, *source_), owners_page("ranks"),
-             new MessagesPage(workspace_, *source_)}) {
+             new MessagesPage(workspace_, *source_), diff_}) {
         const QString name = page->objectName();
         const int index = tabs_->addTab(page, name.left(1).toUpper() + name.mid(1));
         const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1)
@@ -47,6 +48,7 @@ SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selec
                                         ? ranks_in(shown_profile.tables()).size() > 1
                                         : name != "messages" || !shown_profile.session().message_chunks().empty());
     }
+    tabs_->setTabVisible(tabs_->indexOf(diff_), false);
     tabs_->setDocumentMode(true);
     splitter_->addWidget(tabs_);
     splitter_->addWidget(source_);
@@ -95,6 +97,11 @@ Page& SessionView::show_view(const QString& name) {
         source_->show();
     }
     return *source_;
+}
+
+void SessionView::compare(DiffSides sides) {
+    diff_->set_sides(std::move(sides));
+    tabs_->setTabVisible(tabs_->indexOf(diff_), true);
 }
 
 void SessionView::show_alone(Page& page) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "views/diff_page.hpp"
 #include "views/source_pane.hpp"
 
 #include <QSplitter>
@@ -19,6 +20,8 @@ public:
     /// Brings a view to the front, by its name for `--view`.
     Page& show_view(const QString& name);
     Page& current_page() const;
+    /// Adds the diff view.
+    void compare(DiffSides sides);
     /// Gives one view the whole width, and no controls, for export.
     void show_alone(Page& page);
 
@@ -30,6 +33,7 @@ private:
     QSplitter* splitter_ = new QSplitter;
     QTabWidget* tabs_ = new QTabWidget;
     SourcePane* source_;
+    DiffPage* diff_;
     bool remembers_layout_ = false;
 };
 

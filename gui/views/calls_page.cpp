@@ -65,7 +65,7 @@ CallsPage::CallsPage(Workspace& workspace, SourcePane& source) : Page(workspace,
 }
 
 void CallsPage::refresh() {
-    constexpr std::size_t most_rows = 20'000;
+    static constexpr std::size_t most_rows = 20'000;
     compute(
         [tree = tree_, tolerance = tolerance_->currentData().toDouble()](const Profile& profile,
                                                                          const Selection& selection, const Job& job) {

@@ -40,6 +40,7 @@ MessagesPage::MessagesPage(Workspace& workspace, SourcePane& source) : Page(work
     plot_->set_heading("Share of each rank's time in MPI calls");
     plot_->draw = [this](const Canvas& surface) {
         std::vector<std::pair<QColor, QString>> legend;
+        legend.reserve(EnumNames<MessageKind>::names.size());
         for (const char* const kind : EnumNames<MessageKind>::names) {
             legend.emplace_back(series_colour(legend.size()), kind);
         }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "export/exports.hpp"
 #include "report/dump.hpp"
 #include "report/views.hpp"
 #include "store/sample_reader.hpp"
@@ -42,10 +43,15 @@ inline void read_everything(File session) try {
             // Some views read a trace from its start, whatever the time.
             return;
         }
-        const Query query{
-            selection, view.takes_keys ? std::vector{Key::instruction, Key::thread, Key::caller} : std::vector<Key>(),
-            50,        {},
-            0,         samples % 2 == 0 ? 0 : 0.1};
+        const Query query{selection,
+                          view.takes_keys ? view.name == "processes"
+                                                ? std::vector{Key::process}
+                                                : std::vector{Key::instruction, Key::thread, Key::caller}
+                                          : std::vector<Key>(),
+                          50,
+                          {},
+                          0,
+                          samples % 2 == 0 ? 0 : 0.1};
         const Report report = run_view(view, *profile, query, {});
         for (const Format format : {Format::text, Format::json, Format::csv}) {
             write_report(out, report, format, {.is_screen = true});
@@ -57,6 +63,10 @@ inline void read_everything(File session) try {
     draw_overview(out, *profile, {{.time = selection.time, .function = "*a*", .object = "*"}}, {}, {});
     if (samples <= 20'000) {
         dump_samples(out, *profile, selection, DumpFormat::csv, {});
+        write_pprof(out, *profile, selection, {});
+        write_folded(out, *profile, selection, FoldedView::objects, {});
+        write_perfetto(out, *profile, selection, samples % 2 == 0, {});
+        write_paraver({out, out, out}, *profile, selection, {});
     }
 } catch (const MemoryBudget::TooLarge&) {
     return;

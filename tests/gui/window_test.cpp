@@ -134,6 +134,21 @@ TEST_F(Window, AFolderOfRanksLeadsToTheOutliersHeatmap) {
     EXPECT_EQ(selection(), Selection{.command = "app"});
 }
 
+TEST_F(Window, ComparesWithEarlierRuns) {
+    RankFile{.work = {{"mended", 4000}, {"same", 1000}}}.write(folder / "before");
+    RankFile{.work = {{"mended", 400}, {"same", 1000}}}.write(folder / "after");
+    window->show();
+    window->open(folder / "after", {.view = "diff", .compared = {{folder / "before"}, {folder / "after"}}});
+    wait_for_jobs();
+    part<QComboBox>("diff", "compared").setCurrentText("Functions");
+    wait_for_jobs();
+    const Table rows = window->session()->current_page().table();
+    ASSERT_EQ(rows.rows.size(), 2U);
+    EXPECT_EQ(rows.at(0, "name"), Cell("mended"));
+    EXPECT_EQ(rows.at(0, "significant"), Cell(true));
+    EXPECT_EQ(rows.at(1, "significant"), Cell(false));
+}
+
 TEST_F(Window, DraggingReachesSingleCacheLinesAndHoverNamesTheLine) {
     builder.perform(builder.work("spin", 1 << 28, 2 * kib), second);
     open_built("heatmap");

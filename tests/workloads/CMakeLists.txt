@@ -29,8 +29,10 @@ if(TARGET memsample-agent)
     endforeach()
 endif()
 
-add_executable(spin spin.c)
-memsample_workload(spin)
+foreach(name spin edited)
+    add_executable(${name} ${name}.c)
+    memsample_workload(${name})
+endforeach()
 
 add_executable(blocks heap/blocks.c)
 add_executable(structs heap/structs.cpp)

@@ -1,0 +1,140 @@
+#include "compare/diff_report.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+std::string change_text(double change) {
+    return change >= 9 ? fmt::format("{:.0f}x", change + 1) : fmt::format("{:+.1f}%", 100 * change);
+}
+
+std::string amount_text(double amount, CostUnit unit) {
+    const auto whole = static_cast<std::uint64_t>(std::min(std::round(amount), 0x1p63));
+    return unit == CostUnit::seconds ? format_seconds(amount)
+           : unit == CostUnit::ratio ? format_percent(amount)
+           : unit == CostUnit::bytes ? format_size(whole)
+                                     : format_count(whole);
+}
+
+void put_change(Table& table, const Change& change, CostUnit unit) {
+    const bool is_new = change.before == 0;
+    const double value = ratio(change.after, change.before) - 1;
+    table.put("before", "", Style::number, change.before);
+    table.put("after", "", Style::number, change.after);
+    table.put("", "before", Style::amount, amount_text(change.before, unit));
+    table.put("", "after", Style::amount, amount_text(change.after, unit));
+    table.put("difference", "", Style::number, change.after - change.before);
+    table.put("change", "", Style::number, known_if(!is_new, value));
+    table.put("change_low", "", Style::number, known_if(!is_new, change.low));
+    table.put("change_high", "", Style::number, known_if(!is_new, change.high));
+    table.put("", "change", Style::amount, !is_new ? change_text(value) : change.after > 0 ? "new" : "");
+    table.put("", "95% range", Style::amount,
+              known(is_new ? "" : change_text(change.low) + " to " + change_text(change.high)));
+    table.put("significant", "", Style::text, change.is_significant);
+    table.put("", "verdict", Style::text,
+              known(!change.is_significant         ? ""
+                    : change.after < change.before ? "better"
+                                                   : "worse"));
+}
+
+std::string total_text(const Diff& diff) {
+    const Change& total = diff.total;
+    return fmt::format("{}: {} before and {} after{}, which is {}.", diff.method, amount_text(total.before, diff.unit),
+                       amount_text(total.after, diff.unit),
+                       total.before > 0 ? fmt::format(", {} ({} to {})", change_text(total.after / total.before - 1),
+                                                      change_text(total.low), change_text(total.high))
+                                        : "",
+                       !total.is_significant        ? "not significant"
+                       : total.after < total.before ? "better"
+                                                    : "worse");
+}
+
+} // namespace
+
+void ask_for_view(CostQuestion& question, std::string_view view) {
+    const std::map<std::string, std::vector<CostKind>> kinds{
+        {"summary", CostQuestion().kinds}, {"objects", {CostKind::object}}, {"code", {CostKind::function}},
+        {"fields", {CostKind::field}},     {"reuse", {CostKind::cache}},    {"heap", {CostKind::object}}};
+    const auto found = kinds.find(lower_case(trim(view)));
+    if (found == kinds.end()) {
+        throw Error("'{}' is not one of: summary, objects, code, fields, reuse, heap", view);
+    }
+    question.kinds = found->second;
+    question.metric = found->first == "heap" ? Metric::peak_heap : question.metric;
+}
+
+std::vector<std::vector<RunFile>> runs_in(const std::vector<std::filesystem::path>& paths, const Job& job) {
+    std::vector<std::filesystem::path> files;
+    for (const std::filesystem::path& path : paths) {
+        std::error_code ignored;
+        const auto found = std::filesystem::is_directory(path, ignored) ? sessions_in(path) : std::vector{path};
+        if (found.empty()) {
+            throw Error("there is no session in {}", path.string());
+        }
+        files.insert(files.end(), found.begin(), found.end());
+    }
+    std::vector<RunFile> described = read_run_files(files, job);
+    std::vector<std::vector<RunFile>> runs = group_by_run(described);
+    // One may be a perf.data. Opening any other tells what is wrong with it.
+    for (RunFile& file : described) {
+        if (!file.failure.empty()) {
+            runs.push_back({std::move(file)});
+        }
+    }
+    return runs;
+}
+
+Diff diff_sessions(const std::vector<std::filesystem::path>& before, const std::vector<std::filesystem::path>& after,
+                   CostQuestion question, const DiffSettings& settings, const RunOpener& open, const Job& job) {
+    const auto measure = [&](const std::vector<std::filesystem::path>& paths) {
+        std::vector<RunCosts> costs;
+        for (const std::vector<RunFile>& files : runs_in(paths, job)) {
+            const std::shared_ptr<const Profile> profile = open(files);
+            try {
+                settle_question(question, *profile);
+                CostQuestion own = question;
+                resolve_clock_time(own.selection, *profile);
+                costs.push_back(measure_run(*profile, own, job));
+            } catch (const Error& error) {
+                throw Error("{}: {}", files.front().path.string(), error.what());
+            }
+        }
+        return costs;
+    };
+    std::vector<RunCosts> earlier = measure(before);
+    return diff_runs(std::move(earlier), measure(after), settings);
+}
+
+Report diff_report(const Diff& diff) {
+    const bool has_kinds =
+        std::ranges::any_of(diff.rows, [&](const Change& row) { return row.key.kind != diff.rows.front().key.kind; });
+    Report report{.view = "diff", .title = total_text(diff), .notes = diff.notes};
+    report.title.front() = static_cast<char>(std::toupper(report.title.front()));
+    report.table = Table::of(diff.rows, [&](Table& table, const Change& row) {
+        const bool is_cache = row.key.kind == CostKind::cache;
+        put_change(table, row, is_cache ? CostUnit::ratio : diff.unit);
+        table.put("kind", has_kinds ? "kind" : "", Style::text, name_of(row.key.kind));
+        table.put("name", "name", Style::text, row.label);
+        table.put("cache_bytes", "", Style::bytes, known_if(is_cache, row.key.number));
+    });
+    report.facts.put("method", "", Style::text, diff.method);
+    report.facts.put("unit", "", Style::text, name_of(diff.unit));
+    report.facts.put("runs_before", "", Style::count, std::uint64_t{diff.runs_before});
+    report.facts.put("runs_after", "", Style::count, std::uint64_t{diff.runs_after});
+    put_change(report.facts, diff.total, diff.unit);
+    for (TableColumn& column : report.facts.columns) {
+        column.heading.clear();
+    }
+    report.notes.push_back(fmt::format(
+        "{} Ranges hold for all rows together. A significant change is also at least {}, and 1% of the total.",
+        diff.runs_before + diff.runs_after == 2
+            ? fmt::format("With one run a side, runs are taken to differ by {} (--noise); name folders of several to "
+                          "measure that.",
+                          format_percent(diff.run_noise))
+            : fmt::format("These are the means of {} and {} runs.", diff.runs_before, diff.runs_after),
+        format_percent(diff.least_change)));
+    return report;
+}
+
+} // namespace memsample

@@ -1,0 +1,63 @@
+// What one run cost, under names that a rebuild and address randomisation leave alone.
+#pragma once
+
+#include "analysis/selection.hpp"
+
+#include <map>
+
+namespace memsample {
+
+enum class Metric : std::uint8_t { time, misses, peak_heap };
+template <> struct EnumNames<Metric> { static constexpr std::array names{"time", "misses", "peak-heap"}; };
+
+enum class CostKind : std::uint8_t { object, function, field, cache };
+template <> struct EnumNames<CostKind> { static constexpr std::array names{"object", "function", "field", "cache"}; };
+
+enum class CostUnit : std::uint8_t { seconds, cycles, events, misses, bytes, ratio };
+template <> struct EnumNames<CostUnit> {
+    static constexpr std::array names{"seconds", "cycles", "events", "misses", "bytes", "ratio"};
+};
+
+struct CostQuestion {
+    std::vector<CostKind> kinds{CostKind::object, CostKind::function};
+    std::optional<Metric> metric;  ///< by default misses for a trace, and else time
+    std::uint64_t cache_bytes = 0; ///< for misses; by default the machine's largest cache
+    Selection selection;
+};
+
+struct Cost {
+    double amount = 0;
+    double variance = 0;       ///< from sampling
+    double block_variance = 0; ///< from how the amount differs between neighbouring blocks of time
+    std::string label;         ///< as this run would name it
+
+    void add(const Cost& other);
+};
+
+struct CostKey {
+    CostKind kind{};
+    std::string name;
+    std::uint64_t number = 0; ///< the line that allocates large blocks, or a cache's size
+
+    auto operator<=>(const CostKey&) const = default;
+};
+
+struct RunCosts {
+    CostUnit unit = CostUnit::seconds;
+    std::string method;   ///< runs can be compared only if this is equal
+    double grain = 1;     ///< the least amount that it could have seen
+    double run_noise = 0; ///< the relative deviation that is usual between runs, for this method
+    Cost total;
+    std::map<CostKey, Cost> costs;
+    /// By function: its lines that allocate large blocks, in order, with a cost or not.
+    std::map<std::string, std::vector<std::uint64_t>> allocating_lines;
+    std::vector<std::string> notes;
+};
+
+/// Fills in the question's defaults, so that the other runs are asked the same.
+void settle_question(CostQuestion& question, const Profile& first);
+
+/// Throws if the session can't answer.
+RunCosts measure_run(const Profile& profile, const CostQuestion& question, const Job& job);
+
+} // namespace memsample
