@@ -110,7 +110,7 @@ x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Re
         plans_
             .get({version | module, offset}, [&] { return plan_in_window(bytes, start, offset, registers.is_64_bit); })
             .apply(registers, code_base);
-    // Jumps from outside the window_bytes are not seen.
+    // Jumps from outside the window are not seen.
     blame.inferred = blame.address != 0;
     return blame;
 }

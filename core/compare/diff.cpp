@@ -86,13 +86,14 @@ public:
         const DiffSide before(costs[0], grain, is_count);
         const DiffSide after(costs[1], grain, is_count);
 
-        // What the runs scatter by, beyond sampling, moves the usual noise towards this machine's.
+        // What the runs scatter by, beyond sampling, raises the usual noise at once, and lowers it by degrees.
         const double freedom = before.runs + after.runs - 2;
         const double unexplained = std::max(before.scatter - (before.runs - 1) * before.sampling, 0.0) +
                                    std::max(after.scatter - (after.runs - 1) * after.sampling, 0.0);
         const double usual = is_ratio ? run_noise_ / 3 : run_noise_;
         const double between =
-            (runs_for_the_usual_noise * usual * usual + unexplained) / (runs_for_the_usual_noise + freedom);
+            std::max((runs_for_the_usual_noise * usual * usual + unexplained) / (runs_for_the_usual_noise + freedom),
+                     ratio(unexplained, freedom));
         const double of_runs = between / before.runs + between / after.runs;
         const double variance = of_runs + before.sampling / before.runs + after.sampling / after.runs;
         // After Satterthwaite: only what the runs themselves tell is in doubt.

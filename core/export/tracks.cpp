@@ -76,9 +76,9 @@ private:
 };
 
 void add_samples(Tracks& all, const Profile& profile, const Selection& selection, const Job& job) {
-    constexpr std::uint64_t most_windows = 5000;
+    constexpr std::uint64_t most_track_windows = 5000;
     const Range time = selected_time(profile, selection);
-    const std::uint64_t window = std::max(10 * millisecond, (time.end - time.begin) / most_windows);
+    const std::uint64_t window = std::max(10 * millisecond, (time.end - time.begin) / most_track_windows);
     std::map<std::uint64_t, FunctionSlicer> threads;
     std::vector<double> weights((time.end - 1) / window - time.begin / window + 1);
     for (Cursor cursor(profile, selection, all.streams, {{Field::time, Field::thread, Field::weight}, true}, job);

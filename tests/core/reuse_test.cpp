@@ -76,8 +76,8 @@ TEST(Overhead, RunsArePairedByRoundAndFailuresLeftOut) {
     ASSERT_EQ(costs.size(), 2U);
     EXPECT_EQ(costs[1].failed, 1U);
     EXPECT_DOUBLE_EQ(costs[1].slowdown.value, 4);
-    // The logarithms have a standard error of ln 2, and t for one degree of freedom is 12.706.
-    EXPECT_NEAR(std::log2(costs[1].slowdown.high.value_or(0)), 2 + 12.706, 1e-6);
+    // The logarithms have a standard error of ln 2, and t for one degree of freedom is 12.706205.
+    EXPECT_NEAR(std::log2(costs[1].slowdown.high.value_or(0)), 2 + 12.706205, 1e-5);
 }
 
 } // namespace

@@ -197,12 +197,15 @@ TEST(Views, AnEmptySessionStillHasItsColumnsAndSaysWhy) {
                                          : view.name == "overhead" ? "slowdown"
                                          : view.name == "heap"     ? "peak_bytes"
                                          : view.name == "calls"    ? "accesses"
+                                         : view.name == "messages" ? "peer"
                                                                    : "samples"))
             << view.name;
-        EXPECT_THAT(report.notes, testing::Contains(HasSubstr(view.name == "overhead" ? "memsample overhead"
-                                                              : view.name == "heap"   ? "no allocations"
-                                                              : view.name == "calls"  ? "needs a trace"
-                                                                                      : "slept")))
+        EXPECT_THAT(report.notes,
+                    testing::Contains(HasSubstr(view.name == "overhead"                           ? "memsample overhead"
+                                                : view.name == "heap"                             ? "no allocations"
+                                                : view.name == "calls"                            ? "needs a trace"
+                                                : view.name == "ranks" || view.name == "messages" ? "no MPI"
+                                                                                                  : "slept")))
             << view.name;
     }
 }

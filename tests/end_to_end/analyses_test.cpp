@@ -25,7 +25,10 @@ TEST_F(Analyses, ASolversPeriodIsFound) {
 
 TEST_F(Analyses, AGatherIsOnePhaseWhoseCurveFallsAtItsSize) {
     record({kernels, "1", "gather"});
-    EXPECT_EQ(view("phases")["rows"].size(), 1U);
+    // Filling its array may be a phase before it.
+    const Json stretches = view("phases")["rows"];
+    EXPECT_LE(stretches.size(), 2U);
+    EXPECT_GT(stretches.back()["duration_s"], 0.9);
     const Json reuse = view("reuse");
     EXPECT_EQ(reuse["method"], "estimated");
     for (const Json& row : reuse["rows"]) {

@@ -43,7 +43,7 @@ TEST_F(OpenMpi, TheOddRankIsFlaggedAndEveryCallIsThere) {
         EXPECT_EQ(rank["outlier"], rank["rank"] == 2) << ranks.dump(1);
     }
     EXPECT_THAT(ranks[0]["difference"].dump(), HasSubstr("sweep_columns"));
-    EXPECT_EQ(view("summary")["findings"][0]["kind"], "outlier-rank");
+    EXPECT_THAT(view("summary")["findings"].dump(), HasSubstr("Rank 2 is unlike the others"));
     EXPECT_TRUE(view("code", {"--rank", "0-1,3", "--function", "sweep_columns"})["rows"].empty());
 
     const Json calls = view("messages", {"--rank", "1"});

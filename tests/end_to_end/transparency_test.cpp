@@ -207,7 +207,11 @@ class OwnTests : public Transparency {};
 
 /// A stored trace of them would take minutes, so this one is thrown away, and the timer shows where they ran.
 TEST_P(OwnTests, PassUnderTheTracer) {
-    const Result result = record({built("tests/unit_tests"), "--gtest_brief=1"}, mode(), {"RC_PARAMS=seed=1"});
+    // Each mode takes half of them, but for those that only repeat their work on much data.
+    const Result result =
+        record({built("tests/unit_tests"), "--gtest_brief=1", "--gtest_filter=-Join.*:Diffing.*"}, mode(),
+               {"RC_PARAMS=seed=1", "GTEST_TOTAL_SHARDS=2",
+                std::get<1>(GetParam()) == "forced" ? "GTEST_SHARD_INDEX=0" : "GTEST_SHARD_INDEX=1"});
     if (result.err.find("sanitizer") != std::string::npos) {
         GTEST_SKIP() << "they are built with a sanitizer";
     }

@@ -181,9 +181,9 @@ TEST_F(Window, HeatOfAThousandToThirtyToOneIsAllVisibleInBothPalettes) {
         const QImage picture = heatmap().canvas()->grab().toImage().scaled(heatmap().canvas()->size());
         std::map<Id, int> lit_pixels;
         for (int y = 0; y < picture.height(); ++y) {
+            const Id object =
+                heatmap().map()->axis.band_at(heatmap().row_at(heatmap().invTransform(QwtAxis::YLeft, y))).object;
             for (int x = 0; x < picture.width(); ++x) {
-                const Id object =
-                    heatmap().map()->axis.band_at(heatmap().row_at(heatmap().invTransform(QwtAxis::YLeft, y))).object;
                 lit_pixels[object] += picture.pixelColor(x, y).hsvSaturation() > 100 ? 1 : 0;
             }
         }
