@@ -4,7 +4,7 @@ add_subdirectory(agent)
 
 memsample_library(memsample_collector perf os x86 convert sources tracing represent recorder import doctor overhead)
 target_compile_definitions(memsample_collector PUBLIC MEMSAMPLE_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(tracing/launch.cpp PROPERTIES COMPILE_DEFINITIONS MEMSAMPLE_AGENT_FOLDER="${MEMSAMPLE_AGENT_FOLDER}")
+target_compile_definitions(memsample_collector PRIVATE MEMSAMPLE_AGENT_FOLDER="${MEMSAMPLE_AGENT_FOLDER}")
 target_link_libraries(memsample_collector
     PUBLIC memsample_core memsample_symbolize memsample_protocol
     PRIVATE Zydis::Zydis Pfm::Pfm PkgConfig::hwloc PkgConfig::zstd)

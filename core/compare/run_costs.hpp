@@ -39,7 +39,9 @@ struct CostKey {
     std::string name;
     std::uint64_t number = 0; ///< the line that allocates large blocks, or a cache's size
 
-    auto operator<=>(const CostKey&) const = default;
+    bool operator<(const CostKey& other) const {
+        return std::tie(kind, name, number) < std::tie(other.kind, other.name, other.number);
+    }
 };
 
 struct RunCosts {

@@ -40,7 +40,7 @@ private:
     void leave_loop();
     void append(std::uint32_t number);
     void end_path();
-    std::uint32_t& slot_for(std::uint64_t hash, std::span<const std::uint32_t> path);
+    std::uint32_t& slot_for(std::uint64_t hash, std::span<const std::uint32_t> numbers);
     std::span<const std::uint32_t> path(std::size_t index) const {
         return {numbers_.data() + starts_[index], numbers_.data() + starts_[index + 1]};
     }
