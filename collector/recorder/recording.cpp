@@ -15,11 +15,15 @@ constexpr std::uint64_t drain_interval = 20 * millisecond;
 constexpr std::uint64_t agent_drain_interval = 5 * millisecond;
 
 SourceChoice choose_for(const Attachment* attachment, const RecordOptions& options, const Host& host) {
-    SourceChoice choice = choose_source(host, options.sampling);
+    SamplingOptions sampling = options.sampling;
+    const bool samples_cpus = attachment != nullptr && !options.target.is_tasks();
+    // Idle CPUs are interrupted too, and the recorder's own work is the machine's, which the calibration doesn't see.
+    sampling.budget /= samples_cpus ? 3 : 1;
+    SourceChoice choice = choose_source(host, sampling);
     if (attachment != nullptr) {
         attachment->adapt(choice.plan);
     }
-    if (options.sampling.with_kernel.value_or(attachment != nullptr && !options.target.is_tasks())) {
+    if (sampling.with_kernel.value_or(samples_cpus)) {
         include_kernel(choice.plan, host.root);
     }
     return choice;
