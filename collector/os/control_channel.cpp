@@ -32,8 +32,9 @@ ControlChannel::~ControlChannel() {
 }
 
 File ControlChannel::open_fifo(const std::string& path) {
-    const OutputFolder folder(std::filesystem::path(path).parent_path());
-    const std::filesystem::path name = std::filesystem::path(path).filename();
+    const std::filesystem::path real = follow_trusted_links(path);
+    const OutputFolder folder(real.parent_path());
+    const std::filesystem::path name = real.filename();
     if (::mkfifoat(folder.descriptor(), name.c_str(), S_IRUSR | S_IWUSR) == 0) {
         created_.push_back(path);
     } else if (errno != EEXIST) {
@@ -42,8 +43,7 @@ File ControlChannel::open_fifo(const std::string& path) {
         throw Error("{} is not a FIFO; remove it, or name another path", path);
     }
     // Open at both ends, it neither blocks nor ends when a writer leaves.
-    File fifo(::openat(folder.descriptor(), name.c_str(),
-                       O_RDWR | O_NONBLOCK | O_CLOEXEC | (::geteuid() == 0 ? O_NOFOLLOW : 0)));
+    File fifo(::openat(folder.descriptor(), name.c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW));
     if (struct stat status{}; !fifo || ::fstat(fifo.descriptor(), &status) != 0 || !S_ISFIFO(status.st_mode)) {
         throw Error("cannot open {}: {}", path, errno_text());
     }

@@ -6,6 +6,7 @@
 #include <libdeflate.h>
 #include <protozero/pbf_writer.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace memsample {
@@ -177,7 +178,10 @@ void write_pprof(std::ostream& out, const Profile& profile, const Selection& sel
     writer.add_text(comment, fmt::format("memsample, source {}: {}", name_of(streams.source), tables.run.subject()));
 
     std::map<Id, std::uint64_t> location_of;
-    for (const StackTally& stack : tally_stacks(profile, selection, streams, job)) {
+    std::vector<StackTally> stacks = tally_stacks(profile, selection, streams, job);
+    // pprof takes the first mapping for the program's.
+    std::ranges::stable_sort(stacks, std::greater(), &StackTally::weight);
+    for (const StackTally& stack : stacks) {
         std::vector<std::uint64_t> locations;
         for (const Id site : sites_of_stack(tables, stack)) {
             std::uint64_t& id = location_of[site];

@@ -12,6 +12,8 @@
 namespace memsample {
 namespace {
 
+constexpr int most_links = 40;
+
 /// Each step is taken from the folder before it, so that none can be swapped in between.
 File walk_to_folder(File from, const std::filesystem::path& path, bool make_missing, int& links_left) {
     for (const std::filesystem::path& step : path) {
@@ -47,7 +49,7 @@ std::string file_name_of(const std::filesystem::path& path) {
 } // namespace
 
 OutputFolder::OutputFolder(std::filesystem::path path, bool make_missing) : path_(std::move(path)) {
-    int links_left = 40;
+    int links_left = most_links;
     folder_ = walk_to_folder(File(::open(path_.is_absolute() ? "/" : ".", O_PATH | O_CLOEXEC)), path_, make_missing,
                              links_left);
     if (!folder_) {
@@ -127,10 +129,18 @@ File create_unique_session_file(const std::string& stem, std::filesystem::path& 
     }
 }
 
-File reopen_session_file(const std::filesystem::path& path) {
+std::filesystem::path follow_trusted_links(std::filesystem::path path) {
     struct stat status {};
-    const bool may_follow = ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode) && ::geteuid() != 0;
-    const std::filesystem::path real = may_follow ? std::filesystem::canonical(path) : path;
+    for (int links = 0; links < most_links && ::lstat(path.c_str(), &status) == 0 && S_ISLNK(status.st_mode) &&
+                        (::geteuid() != 0 || status.st_uid == 0);
+         ++links) {
+        path = path.parent_path() / std::filesystem::read_symlink(path);
+    }
+    return path;
+}
+
+File reopen_session_file(const std::filesystem::path& path) {
+    const std::filesystem::path real = follow_trusted_links(path);
     return OutputFolder(real.parent_path()).reopen(file_name_of(real));
 }
 

@@ -35,6 +35,8 @@ private:
 File create_session_file(const std::filesystem::path& path, bool make_folders = false);
 /// Creates `stem.msample`, or with `-2`, `-3`, ... if that is taken, and sets `path` to it.
 File create_unique_session_file(const std::string& stem, std::filesystem::path& path);
+/// While `path` itself is a link, and not another user's for root, what that leads to.
+std::filesystem::path follow_trusted_links(std::filesystem::path path);
 /// To append to a finished session. Throws if it is still being written.
 File reopen_session_file(const std::filesystem::path& path);
 bool is_being_written(const File& file);

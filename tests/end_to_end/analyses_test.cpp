@@ -73,6 +73,8 @@ TEST_F(OldSessions, EveryFixtureOpensWhole) {
                                                          {"v1-import.msample", "hot_table"},
                                                          {"v1-overhead.msample", "hot_table"},
                                                          {"v1-reuse.msample", "table"},
+                                                         {"v1-rotated.msample", "spin_table"},
+                                                         {"v1-rank.msample", "grid"},
                                                          {"v2-trace.msample", "cells"},
                                                          {"v2-approximate.msample", "gather (long_runs.cpp:61)"},
                                                          {"v2-representative.msample", "stencil (long_runs.cpp:32)"},
