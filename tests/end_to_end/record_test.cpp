@@ -113,10 +113,10 @@ TEST_F(Record, SigkillLeavesTheFlushedSamplesAndTheProgram) {
 }
 
 TEST_F(Record, AtMaxSizeTheProgramRunsOnAndTheFileSaysItWasCut) {
-    const Result result = record({"sh", "-c", "\"$0\" 1 gather; exit 5", kernels}, {"--max-size", "8K", "-F", "5000"});
+    const Result result = record({"sh", "-c", "\"$0\" 1 gather; exit 5", kernels}, {"--max-size", "16K", "-F", "9000"});
     EXPECT_EQ(result.status, 5);
     EXPECT_THAT(result.err, HasSubstr("cut short"));
-    EXPECT_LE(fs::file_size(session), 8 * kib);
+    EXPECT_LE(fs::file_size(session), 16 * kib);
     const Json summary = view("summary");
     EXPECT_EQ(summary["complete"], false);
     EXPECT_THAT(summary["notes"].dump(), HasSubstr("--max-size"));
