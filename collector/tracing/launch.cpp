@@ -154,11 +154,13 @@ std::string AgentLaunch::explanation() const {
 }
 
 std::uint64_t AgentLaunch::tick_period() const {
-    // Not a round number, which could keep step with the program's own timers.
-    constexpr std::uint64_t usual_period = 8 * millisecond + 37 * microsecond;
-    constexpr double usual_budget = 0.04;
+    // A round period could keep step with the program's own timers. Every tick might then come while the kernel
+    // delivers their signals, and be dropped.
+    constexpr auto out_of_step = [](std::uint64_t period) { return period + period / 61; };
+    constexpr std::uint64_t usual_period = out_of_step(8 * millisecond);
+    constexpr double usual_budget = 0.03;
     if (options_.forced_period != 0) {
-        return options_.forced_period;
+        return out_of_step(options_.forced_period);
     }
     if (options_.mode != agent::Mode::bursts) {
         // Ticks only bring back a thread that had to run natively.

@@ -26,7 +26,7 @@ std::size_t AgentTest::expect_busy_threads_traced() const {
     constexpr double busy_seconds = 0.07;
     std::set<std::uint64_t> traced;
     for (const Json all = view("code", {"--by", "thread"}); const Json& row : all["rows"]) {
-        if (row["miss_samples"].get<std::uint64_t>() > 0) {
+        if (row["miss_samples"].is_number() && row["miss_samples"] > 0) {
             traced.insert(row["tid"].get<std::uint64_t>());
         }
     }
