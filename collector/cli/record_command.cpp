@@ -96,8 +96,8 @@ int run_unrecorded(std::vector<std::string> command) {
 
 /// Under --reuse, the budget is for samples and bursts together.
 void share_budget(RecordOptions& request, bool has_budget, bool has_own_rate) {
-    constexpr double usual_budget = 0.06;
-    constexpr double share_of_samples = 1.0 / 3;
+    constexpr double usual_budget = 0.04;
+    constexpr double share_of_samples = 0.25;
     const double budget = has_budget ? request.sampling.budget : usual_budget;
     request.sampling.budget = budget * share_of_samples;
     request.tracing.budget = has_budget && has_own_rate ? budget : budget - request.sampling.budget;
