@@ -22,6 +22,7 @@ public:
                   Controls controls);
 
     bool is_open() const override { return probe_ && !probe_->is_sealed; }
+    bool may_lag() const override { return false; }
     void take(Chunk chunk, Id thread, std::uint32_t tid, const SiteAccesses& sites) override;
     void add(const Slice& slice);
     Representation finish();

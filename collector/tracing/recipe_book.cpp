@@ -10,15 +10,15 @@ using agent::Shape;
 static_assert(static_cast<SiteRole>(agent::Role::call) == SiteRole::call &&
               static_cast<SiteRole>(agent::Role::stub_jump) == SiteRole::stub_jump);
 
-bool is_sound(const agent::Recipe& recipe, const std::vector<Entry>& before) {
+bool is_sound(const agent::Recipe& recipe, const std::vector<agent::Recipe>& before) {
     const auto fits = [&](std::uint16_t place, unsigned bytes) {
         return place == 0 || place + bytes <= recipe.record_bytes;
     };
     const bool has_lanes =
         recipe.shape == Shape::gathered || recipe.shape == Shape::masked || recipe.shape == Shape::packed;
-    const bool follows = recipe.position == 0 || (!before.empty() && before.back().recipe.shape != Shape::block &&
-                                                  before.back().recipe.position + 1 == recipe.position &&
-                                                  before.back().recipe.record_bytes <= recipe.record_bytes);
+    const bool follows = recipe.position == 0 || (!before.empty() && before.back().shape != Shape::block &&
+                                                  before.back().position + 1 == recipe.position &&
+                                                  before.back().record_bytes <= recipe.record_bytes);
     const bool has_sound_lanes = recipe.lanes <= 64 && recipe.size <= 64 && recipe.extra_at != 0 &&
                                  (recipe.shape != Shape::gathered ||
                                   (recipe.index_at != 0 && (recipe.index_bytes == 4 || recipe.index_bytes == 8)));
@@ -46,16 +46,18 @@ void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
          !reader.empty() && entries_.size() < agent::max_recipes;) {
         const agent::Recipe recipe = read_recipe(reader);
         if (recipe.shape == Shape::block &&
-            (blocks_.empty() || entries_[blocks_.back()].recipe.cache_offset < recipe.cache_offset)) {
+            (blocks_.empty() || recipes_[blocks_.back()].cache_offset < recipe.cache_offset)) {
             blocks_.push_back(static_cast<std::uint32_t>(entries_.size()));
-            entries_.push_back({recipe});
-            continue;
-        }
-        if (recipe.shape == Shape::block || !is_sound(recipe, entries_)) {
+            recipes_.push_back(recipe);
             entries_.emplace_back();
             continue;
         }
-        const bool is_second = recipe.position > 0 && entries_.back().recipe.pc == recipe.pc;
+        if (recipe.shape == Shape::block || !is_sound(recipe, recipes_)) {
+            recipes_.emplace_back();
+            entries_.emplace_back();
+            continue;
+        }
+        const bool is_second = recipe.position > 0 && recipes_.back().pc == recipe.pc;
         const bool is_masked = recipe.shape == Shape::masked || recipe.shape == Shape::packed;
         const Operand operand{recipe.pc, static_cast<std::uint16_t>(recipe.size * (is_masked ? recipe.lanes : 1)),
                               recipe.is_store, static_cast<SiteRole>(recipe.role)};
@@ -65,27 +67,29 @@ void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
         if (added) {
             operands_.push_back(operand);
         }
-        entries_.push_back({recipe, known->second,
+        recipes_.push_back(recipe);
+        entries_.push_back({recipe.displacement, known->second, recipe.size, recipe.base_at, recipe.index_at,
+                            recipe.record_bytes, recipe.position, recipe.scale,
                             recipe.shape == Shape::plain && !recipe.in_thread_storage && !recipe.wraps_at_32_bits});
     }
 }
 
 OriginalPlace RecipeBook::original_place(std::uint64_t cache_offset) const {
-    const auto after = std::ranges::upper_bound(
-        blocks_, cache_offset, {}, [this](std::uint32_t entry) { return entries_[entry].recipe.cache_offset; });
+    const auto after = std::ranges::upper_bound(blocks_, cache_offset, {},
+                                                [this](std::uint32_t entry) { return recipes_[entry].cache_offset; });
     if (after == blocks_.begin()) {
         return {};
     }
     std::size_t entry = after[-1];
-    if (cache_offset - entries_[entry].recipe.cache_offset >= entries_[entry].recipe.size) {
+    if (cache_offset - recipes_[entry].cache_offset >= recipes_[entry].size) {
         return {};
     }
     // An interrupt comes after the instruction that stalled.
-    while (entry + 1 < entries_.size() && entries_[entry + 1].recipe.shape != Shape::block &&
-           entries_[entry + 1].recipe.cache_offset < cache_offset) {
+    while (entry + 1 < entries_.size() && recipes_[entry + 1].shape != Shape::block &&
+           recipes_[entry + 1].cache_offset < cache_offset) {
         ++entry;
     }
-    const agent::Recipe& last = entries_[entry].recipe;
+    const agent::Recipe& last = recipes_[entry];
     const bool is_exact = last.translated_bytes != 0 && cache_offset == last.cache_offset + last.translated_bytes;
     return {last.pc, is_exact ? last.pc + last.length : 0};
 }

@@ -19,14 +19,18 @@ struct Operand {
 
     Id site = 0; ///< 0 until it is needed
     std::uint64_t code_base = 0;
-    std::uint64_t chunk = 0; ///< the trace chunk in which it has the number below
-    std::uint32_t number_in_chunk = 0;
 };
 
-/// A checked recipe. Its places all lie within its record.
+/// What a plain access needs of its recipe. It is small, as a program's hot ones should stay in the cache.
 struct Entry {
-    agent::Recipe recipe;
+    std::uint64_t displacement = 0;
     std::uint32_t operand = 0;
+    std::uint16_t size = 0;
+    std::uint16_t base_at = 0;
+    std::uint16_t index_at = 0;
+    std::uint16_t record_bytes = 0; ///< 0 if no record may end here
+    std::uint8_t position = 0;
+    std::uint8_t scale = 0;
     bool is_simple = false; ///< a plain access, at base plus scaled index plus displacement
 };
 
@@ -36,12 +40,15 @@ public:
     /// Recipes that don't follow on from those it has, or make no sense, can't be used.
     void add(std::uint64_t first, ByteSpan recipes);
 
+    /// By number, both. They are checked: their places all lie within their records.
+    const std::vector<agent::Recipe>& recipes() const { return recipes_; }
     const std::vector<Entry>& entries() const { return entries_; }
     std::vector<Operand>& operands() { return operands_; }
     /// For a thread that was interrupted so far into the cache. All zeros if it isn't known.
     OriginalPlace original_place(std::uint64_t cache_offset) const;
 
 private:
+    std::vector<agent::Recipe> recipes_;
     std::vector<Entry> entries_;
     std::vector<Operand> operands_;
     std::vector<std::uint32_t> blocks_; ///< their entries, in the order of their code

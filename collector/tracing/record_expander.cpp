@@ -31,38 +31,41 @@ std::uint64_t active_lanes(const Recipe& recipe, const std::uint8_t* record) {
 
 class Expander {
 public:
-    Expander(std::uint64_t thread_pointer, const TakeTouches& take) : thread_pointer_(thread_pointer), take_(take) {}
+    Expander(const RecipeBook& book, std::uint64_t thread_pointer, const TakeTouches& take)
+        : book_(book), thread_pointer_(thread_pointer), take_(take) {}
 
-    Expansion run(std::span<const Entry> entries, ByteSpan records) {
+    Expansion run(ByteSpan records) {
+        const std::span<const Entry> entries = book_.entries();
         Touch* next = touches_.data();
         const std::uint8_t* record = records.data();
         const std::uint8_t* const end = record + records.size();
         std::uint64_t recipes = 0;
         while (record < end) {
+            // The records were last in another core's cache.
+            __builtin_prefetch(record + std::min<std::ptrdiff_t>(end - record, 1024));
             const std::uint32_t number = value_at<std::uint32_t>(record) ^ agent::tag_mark;
-            if (number >= entries.size() || entries[number].recipe.shape == Shape::block ||
-                entries[number].recipe.record_bytes > end - record) {
+            if (number >= entries.size() || entries[number].record_bytes == 0 ||
+                entries[number].record_bytes > end - record) {
                 result_.is_whole = false;
                 break;
             }
             const Entry* const last = &entries[number];
-            for (const Entry* entry = last - last->recipe.position; entry <= last; ++entry) {
-                const Recipe& recipe = entry->recipe;
+            for (const Entry* entry = last - last->position; entry <= last; ++entry) {
                 if (entry->is_simple) [[likely]] {
-                    *next++ = {register_at(record, recipe.base_at) +
-                                   register_at(record, recipe.index_at) * recipe.scale + recipe.displacement,
-                               entry->operand, recipe.size};
+                    *next++ = {register_at(record, entry->base_at) +
+                                   register_at(record, entry->index_at) * entry->scale + entry->displacement,
+                               entry->operand, entry->size};
                     continue;
                 }
                 next_ = next;
                 bytes_done_ = static_cast<std::size_t>(record - records.data());
-                const bool is_pair = recipe.shape == Shape::paired && entry < last;
+                const bool is_pair = recipe_of(*entry).shape == Shape::paired && entry < last;
                 expand_unusual(*entry, is_pair ? entry + 1 : nullptr, record);
                 entry += is_pair ? 1 : 0;
                 next = next_;
             }
-            recipes += last->recipe.position + 1U;
-            record += last->recipe.record_bytes;
+            recipes += last->position + 1U;
+            record += last->record_bytes;
             if (next >= &touches_[batch_size] || !is_wanted_) {
                 next_ = next;
                 bytes_done_ = static_cast<std::size_t>(record - records.data());
@@ -83,6 +86,8 @@ public:
 private:
     static constexpr std::size_t batch_size = 1024;
 
+    const Recipe& recipe_of(const Entry& entry) const { return book_.recipes()[&entry - book_.entries().data()]; }
+
     void flush() {
         is_wanted_ = is_wanted_ && (next_ == touches_.data() || take_({touches_.data(), next_}, bytes_done_));
         next_ = touches_.data();
@@ -92,8 +97,8 @@ private:
         if (next_ >= &touches_[batch_size]) {
             flush();
         }
-        address = entry.recipe.wraps_at_32_bits ? address & UINT32_MAX : address;
-        *next_++ = {address + (entry.recipe.in_thread_storage ? thread_pointer_ : 0), entry.operand, size};
+        address = recipe_of(entry).wraps_at_32_bits ? address & UINT32_MAX : address;
+        *next_++ = {address + (recipe_of(entry).in_thread_storage ? thread_pointer_ : 0), entry.operand, size};
     }
 
     static std::uint64_t base_of(const Recipe& recipe, const std::uint8_t* record) {
@@ -102,9 +107,9 @@ private:
 
     void expand_string(const Entry& entry, const Entry* partner, const std::uint8_t* record) {
         constexpr std::uint64_t longest_string = std::uint64_t{1} << 40;
-        const Recipe& recipe = entry.recipe;
+        const Recipe& recipe = recipe_of(entry);
         const std::uint64_t start = base_of(recipe, record);
-        const std::uint64_t partner_start = partner != nullptr ? base_of(partner->recipe, record) : 0;
+        const std::uint64_t partner_start = partner != nullptr ? base_of(recipe_of(*partner), record) : 0;
         const std::uint64_t moved = register_at(record, recipe.extra_at) - start;
         const bool is_backwards = moved >> 63 != 0;
         const std::uint64_t bytes = is_backwards ? 0 - moved : moved;
@@ -119,7 +124,7 @@ private:
     }
 
     void expand_gather(const Entry& entry, const std::uint8_t* record) {
-        const Recipe& recipe = entry.recipe;
+        const Recipe& recipe = recipe_of(entry);
         for (std::uint64_t lanes = active_lanes(recipe, record); lanes != 0; lanes &= lanes - 1) {
             const std::uint8_t* const place = record + recipe.index_at + std::countr_zero(lanes) * recipe.index_bytes;
             const std::int64_t index =
@@ -129,7 +134,7 @@ private:
     }
 
     void expand_unusual(const Entry& entry, const Entry* partner, const std::uint8_t* record) {
-        const Recipe& recipe = entry.recipe;
+        const Recipe& recipe = recipe_of(entry);
         const std::uint64_t base = base_of(recipe, record);
         const std::uint64_t index = recipe.shape != Shape::gathered ? register_at(record, recipe.index_at) : 0;
         switch (recipe.shape) {
@@ -166,6 +171,7 @@ private:
         }
     }
 
+    const RecipeBook& book_;
     std::uint64_t thread_pointer_;
     const TakeTouches& take_;
     /// With room for a whole record behind a full batch.
@@ -180,7 +186,7 @@ private:
 
 Expansion expand_records(const RecipeBook& book, ByteSpan records, std::uint64_t thread_pointer,
                          const TakeTouches& take) {
-    return Expander(thread_pointer, take).run(book.entries(), records);
+    return Expander(book, thread_pointer, take).run(records);
 }
 
 } // namespace memsample

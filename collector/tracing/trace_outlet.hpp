@@ -12,6 +12,8 @@ public:
 
     /// While it isn't, accesses are dropped.
     virtual bool is_open() const { return true; }
+    /// Whether chunks may come a little late, so that several can be encoded at once.
+    virtual bool may_lag() const { return true; }
     virtual void take(Chunk chunk, Id thread, std::uint32_t tid, const SiteAccesses& sites) = 0;
     virtual void end_thread(Id /*thread*/) {}
 };

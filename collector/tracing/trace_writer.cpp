@@ -17,25 +17,18 @@ TraceWriter::TracedThread& TraceWriter::thread_of(const Touches& touches) {
         thread.tid = owner.tid;
         thread.id = converter_.thread_at(owner.pid, owner.tid, touches.end_time);
         thread.encoder = std::make_unique<TraceEncoder>(stream_, thread.id);
+        thread.encoder->reserve(thread.last_rows + TraceEncoder::room);
         thread.serial = ++last_serial_;
     }
     return thread;
 }
 
 void TraceWriter::write(TracedThread& thread) {
-    if (const auto encoder = std::move(thread.encoder); encoder && encoder->rows() > 0) {
-        outlet_.take(encoder->finish(), thread.id, thread.tid, sites_);
+    if (auto encoder = std::move(thread.encoder); encoder && encoder->rows() > 0) {
+        thread.last_rows = encoder->rows();
+        queue_.add(std::move(encoder), thread.id, thread.tid);
     }
     bytes_held_ -= std::exchange(thread.bytes_held, 0);
-}
-
-std::uint32_t TraceWriter::number_of(TracedThread& thread, const Touches& touches, const Touch& touch) {
-    Operand& operand = touches.operands[touch.operand];
-    const Converter::CodeSpot code = site_of(converter_, touches, touch);
-    sites_.resize(std::max<std::size_t>(sites_.size(), code.site + 1));
-    sites_[code.site] = {static_cast<std::uint16_t>(touch.size), operand.role};
-    operand.chunk = operand.size == touch.size ? thread.serial : 0;
-    return operand.number_in_chunk = thread.encoder->number_of(code.site, code.base);
 }
 
 void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_t address) {
@@ -79,6 +72,62 @@ inline TraceWriter::KnownPage& TraceWriter::page_of(const Touches& touches, std:
     return place;
 }
 
+void TraceWriter::update_era(const TracedThread& thread, const Touches& touches) {
+    const std::array<std::uint64_t, 3> key{thread.serial, touches.owner.cache, mappings_};
+    era_ += era_key_ != key ? 1 : 0;
+    numbered_since_ = era_key_[0] != key[0] || era_key_[1] != key[1] ? era_ : numbered_since_;
+    era_key_ = key;
+    shortcuts_.resize(std::max(shortcuts_.size(), touches.operands.size()));
+}
+
+std::size_t TraceWriter::add_by_shortcuts(TraceEncoder& encoder, std::span<const Touch> touches) {
+    std::array<std::uint32_t, TraceEncoder::room> numbers;
+    std::array<std::uint64_t, TraceEncoder::room> addresses;
+    const Shortcut* const shortcuts = shortcuts_.data();
+    const std::uint64_t era = era_;
+    std::size_t count = 0;
+    for (const Touch& touch : touches.first(std::min(touches.size(), numbers.size()))) {
+        const Shortcut& shortcut = shortcuts[touch.operand];
+        const std::uint64_t page = touch.address / page_bytes;
+        const ReadyPage& ready = ready_pages_[page % ready_pages_.size()];
+        // One branch, as which of the two vouches for the address could not be predicted.
+        const std::uint64_t unready = (ready.page ^ page) | (ready.era ^ era);
+        const std::uint64_t outside = 0 - std::uint64_t{touch.address - shortcut.start >= shortcut.bytes};
+        if (((unready & outside) | (shortcut.era ^ era) | (shortcut.size ^ touch.size)) != 0) [[unlikely]] {
+            break;
+        }
+        numbers[count] = shortcut.number;
+        addresses[count++] = touch.address;
+    }
+    encoder.add({numbers.data(), count}, {addresses.data(), count});
+    return count;
+}
+
+void TraceWriter::add_by_search(TraceEncoder& encoder, const Touches& touches, const Touch& touch,
+                                const KnownPage& known) {
+    Shortcut& shortcut = shortcuts_[touch.operand];
+    if (shortcut.era < numbered_since_ || shortcut.size != touch.size) {
+        const Converter::CodeSpot code = site_of(converter_, touches, touch);
+        sites_.resize(std::max<std::size_t>(sites_.size(), code.site + 1));
+        sites_[code.site] = {static_cast<std::uint16_t>(touch.size), touches.operands[touch.operand].role};
+        shortcut = {.size = touch.size, .number = encoder.number_of(code.site, code.base)};
+    }
+    shortcut.era = era_;
+    encoder.add(shortcut.number, touch.address);
+    if (chosen_data_) {
+        return;
+    }
+    // A binary's variables are named a page at a time.
+    const std::uint64_t reach = known.spot.image != nullptr ? page_bytes : 2048 * mib;
+    const std::uint64_t aligned = touch.address / reach * reach;
+    shortcut.start = std::max(known.spot.start, aligned);
+    shortcut.bytes = static_cast<std::uint32_t>(std::min(known.spot.end - aligned, reach) - (shortcut.start - aligned));
+    if (const std::uint64_t page = touch.address / page_bytes;
+        known.spot.start <= page * page_bytes && known.spot.end - page * page_bytes >= page_bytes) {
+        ready_pages_[page % ready_pages_.size()] = {page, era_};
+    }
+}
+
 void TraceWriter::mark(const ReadPiece& piece) {
     if (piece.header.kind == agent::PieceKind::entered) {
         threads_[piece.owner.tid].lapse = Lapse::untraced;
@@ -86,7 +135,6 @@ void TraceWriter::mark(const ReadPiece& piece) {
 }
 
 bool TraceWriter::add(const Touches& touches) {
-    constexpr std::size_t most_held_by_one = 24 * mib;
     constexpr std::size_t most_held = 64 * mib;
     if (!outlet_.is_open()) {
         return false;
@@ -99,32 +147,36 @@ bool TraceWriter::add(const Touches& touches) {
         thread.lapse = std::max(thread.lapse, Lapse::waited);
     }
     bool needs_mark = !has_mark;
-    for (const Touch& touch : touches.all) {
+    update_era(thread, touches);
+    for (std::size_t next = 0; next < touches.all.size();) {
+        next += needs_mark ? 0 : add_by_shortcuts(encoder, touches.all.subspan(next));
+        if (next == touches.all.size()) {
+            break;
+        }
+        const Touch& touch = touches.all[next++];
         KnownPage& known = page_of(touches, touch.address);
         if (chosen_data_ &&
             (known.chosen == nullptr || !overlaps(*known.chosen, touch.address - known.spot.base, touch.size))) {
             continue;
         }
-        if (known.chunk != thread.serial || needs_mark) [[unlikely]] {
-            if (std::exchange(needs_mark, false)) {
-                encoder.mark_time(touches.start_time, std::exchange(thread.lapse, Lapse::ran));
-            }
-            encoder.place(known.spot.start, known.spot.end, known.spot.region);
-            known.chunk = thread.serial;
+        if (std::exchange(needs_mark, false)) {
+            encoder.mark_time(touches.start_time, std::exchange(thread.lapse, Lapse::ran));
         }
-        const Operand& operand = touches.operands[touch.operand];
-        const bool is_numbered = operand.chunk == thread.serial && operand.size == touch.size;
-        encoder.add(is_numbered ? operand.number_in_chunk : number_of(thread, touches, touch), touch.address);
+        if (std::exchange(known.chunk, thread.serial) != thread.serial) {
+            encoder.place(known.spot.start, known.spot.end, known.spot.region);
+        }
+        add_by_search(encoder, touches, touch, known);
     }
     if (encoder.rows() > rows_before) {
         has_mark ? encoder.move_mark(touches.end_time) : encoder.mark_time(touches.end_time);
         thread.is_in_piece = true;
     }
     bytes_held_ += encoder.bytes_held() - std::exchange(thread.bytes_held, encoder.bytes_held());
-    if (encoder.is_full() || thread.bytes_held > most_held_by_one) {
+    if (encoder.is_full()) {
         write(thread);
     } else if (bytes_held_ > most_held) {
-        flush();
+        write(
+            std::ranges::max_element(threads_, {}, [](const auto& entry) { return entry.second.bytes_held; })->second);
     }
     return true;
 }
@@ -139,12 +191,14 @@ void TraceWriter::flush() {
     for (auto& [tid, thread] : threads_) {
         write(thread);
     }
+    queue_.drain();
 }
 
 void TraceWriter::end_thread(std::uint32_t tid) {
     const auto end = tid != 0 ? threads_.upper_bound(tid) : threads_.end();
     for (auto thread = threads_.lower_bound(tid); thread != end; thread = threads_.erase(thread)) {
         write(thread->second);
+        queue_.drain();
         outlet_.end_thread(thread->second.id);
     }
 }

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "tracing/access_sink.hpp"
+#include "tracing/chunk_queue.hpp"
 #include "tracing/trace_filter.hpp"
-#include "tracing/trace_outlet.hpp"
 
 namespace memsample {
 
@@ -28,8 +28,9 @@ private:
         std::unique_ptr<TraceEncoder> encoder; ///< null between chunks
         std::uint64_t serial = 0;              ///< differs between any two chunks
         std::size_t bytes_held = 0;
-        Lapse lapse = Lapse::ran; ///< since its last stored access
-        bool is_in_piece = false; ///< so its last mark is only where the piece has got to
+        std::size_t last_rows = 0; ///< of its last chunk
+        Lapse lapse = Lapse::ran;  ///< since its last stored access
+        bool is_in_piece = false;  ///< so its last mark is only where the piece has got to
     };
     /// What was last found out about a page, or a part of one.
     struct KnownPage {
@@ -41,8 +42,26 @@ private:
         const std::vector<Extent>* chosen = nullptr;
     };
 
+    /// Lets an operand's next access be added with no search, if it is like the last.
+    struct Shortcut {
+        std::uint64_t era = 0;
+        std::uint64_t start = 0; ///< with `bytes`, a stretch whose region the chunk has
+        std::uint32_t bytes = 0;
+        std::uint32_t size = 0;
+        std::uint32_t number = 0;
+    };
+
+    /// A whole page whose region the chunk has, and whose variables are named.
+    struct ReadyPage {
+        std::uint64_t page = 0;
+        std::uint64_t era = 0;
+    };
+
     TracedThread& thread_of(const Touches& touches);
-    std::uint32_t number_of(TracedThread& thread, const Touches& touches, const Touch& touch);
+    void update_era(const TracedThread& thread, const Touches& touches);
+    /// Adds the first touches, as long as they have shortcuts, and returns how many.
+    std::size_t add_by_shortcuts(TraceEncoder& encoder, std::span<const Touch> touches);
+    void add_by_search(TraceEncoder& encoder, const Touches& touches, const Touch& touch, const KnownPage& known);
     void write(TracedThread& thread);
     KnownPage& page_of(const Touches& touches, std::uint64_t address);
     void look_up(KnownPage& known, const Touches& touches, std::uint64_t address);
@@ -53,11 +72,17 @@ private:
     const std::optional<RangesByFile>& chosen_data_;
     std::map<std::uint32_t, TracedThread> threads_; ///< by tid
     SiteAccesses sites_;
+    ChunkQueue queue_{outlet_, sites_};
     std::size_t bytes_held_ = 0;
     std::uint64_t last_serial_ = 0;
     std::uint64_t mappings_ = 0;
     Converter::DataSpot last_spot_;
     std::pair<std::uint32_t, std::uint64_t> last_spot_key_; ///< its pid, and the count of mappings then
+    std::uint64_t era_ = 0;            ///< ends when the chunk, the code cache or the mappings change
+    std::uint64_t numbered_since_ = 0; ///< the era from which on only the mappings have changed
+    std::array<std::uint64_t, 3> era_key_{};
+    std::vector<Shortcut> shortcuts_; ///< by operand
+    std::array<ReadyPage, 512> ready_pages_;
     std::array<KnownPage, 2048> pages_;
     std::array<KnownPage, 4096> fragments_; ///< for pages that blocks divide
 };

@@ -1,45 +1,18 @@
 #include "trace/address_encoder.hpp"
 
 #include "support/units.hpp"
+#include "trace/address_links.hpp"
+#include "trace/literal_encoder.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 namespace memsample {
 namespace {
 
-/// Numbers the different values as they come, up to a limit.
-class RecentValues {
-public:
-    explicit RecentValues(std::size_t limit) : slots_(std::bit_ceil(2 * limit + 2)), limit_(limit) {}
-
-    /// From 1; 0 for a new value.
-    std::uint32_t number_of(std::uint64_t value) {
-        for (std::size_t index = value * 0x9e3779b97f4a7c15 >> 32;; ++index) {
-            std::uint32_t& slot = slots_[index & (slots_.size() - 1)];
-            if (slot == 0) {
-                values_.push_back(value);
-                slot = static_cast<std::uint32_t>(values_.size());
-                return 0;
-            }
-            if (values_[slot - 1] == value) {
-                return slot;
-            }
-        }
-    }
-    bool is_full() const { return values_.size() > limit_; }
-
-private:
-    std::vector<std::uint32_t> slots_;
-    std::vector<std::uint64_t> values_;
-    std::size_t limit_;
-};
-
-std::uint64_t shifted(std::uint64_t step, unsigned shift) {
-    return zigzag(static_cast<std::uint64_t>(static_cast<std::int64_t>(step) >> shift));
-}
-
 /// Joins short streams, since each part pays for a table of its own.
-void gather(std::vector<Bytes>& parts, const Bytes& stream) {
+void gather(std::vector<Bytes>& parts, ByteSpan stream) {
     constexpr std::size_t worth_a_table = 2 * kib;
     if (parts.empty() ||
         (!parts.back().empty() && (parts.back().size() >= 4 * worth_a_table || stream.size() >= worth_a_table))) {
@@ -51,134 +24,183 @@ void gather(std::vector<Bytes>& parts, const Bytes& stream) {
     }
 }
 
-} // namespace
+class AddressEncoder {
+public:
+    AddressEncoder(std::span<const std::uint32_t> numbers, std::size_t sites) : numbers_(numbers), last_(sites + 1) {
+        expectations_.reserve(sites);
+        surprises_.reserve(sites);
+        for (std::uint32_t source = 1; source <= sites; ++source) {
+            expectations_.push_back({0, source});
+            surprises_.push_back({.spares = SpareLinks(source)});
+        }
+    }
 
-void AddressEncoder::add_site() {
-    const auto source = static_cast<std::uint32_t>(last_.size());
-    expectations_.push_back({{source, 0}});
-    surprises_.push_back({SpareLinks(source)});
-    last_.push_back(0);
-    bytes_held_ += sizeof(Surprises);
-}
+    /// Not inlined, nor are its rare paths, so that the loop keeps its values in registers.
+    [[gnu::noinline]] void add(std::span<const std::uint64_t> addresses) {
+        const std::uint32_t* const numbers = numbers_.data();
+        Expectation* const expectations = expectations_.data();
+        std::uint64_t* const last = last_.data();
+        for (std::size_t row = 0; row < addresses.size(); ++row) {
+            const std::uint32_t number = numbers[row];
+            const std::uint64_t address = addresses[row];
+            Expectation& site = expectations[number];
+            if (address == last[site.source] + site.offset) [[likely]] {
+                ++site.hits;
+            } else {
+                add_surprise(row, number, address);
+            }
+            last[0] = last[number + 1] = address;
+            neighbours_[zone_of(address)] = number + 1;
+        }
+    }
 
-void AddressEncoder::add_surprise(std::uint32_t number, std::uint64_t address) {
-    constexpr std::uint64_t near = 256;
-    constexpr std::uint64_t source_mask = (1U << source_bits) - 1;
-    Expectation& site = expectations_[number];
-    Surprises& surprises = surprises_[number];
-    const std::uint32_t hits = std::exchange(site.hits, 0);
-    const auto put_event = [&](std::size_t kind) {
+    std::vector<Bytes> finish() const {
+        std::vector<Bytes> parts(1);
+        std::array<std::vector<Bytes>, 3> streams;
+        for (const Surprises& site : surprises_) {
+            append_varint(parts[0], 2 * site.events.size() + (site.literals.empty() ? 0 : 1));
+            gather(streams[0], site.events);
+            if (!site.literals.empty()) {
+                const std::array<ByteSpan, 2> literals = encode_literals(site.literals, parts[0]);
+                gather(streams[1], literals[0]);
+                gather(streams[2], literals[1]);
+            }
+        }
+        for (std::vector<Bytes>& kind : streams) {
+            std::ranges::move(kind, std::back_inserter(parts));
+        }
+        return parts;
+    }
+
+private:
+    static constexpr std::size_t zone_count = 1024;
+    static constexpr std::size_t candidate_count = 5;
+
+    struct Expectation {
+        std::uint64_t offset = 0; ///< with `source`, its link
+        std::uint32_t source = 0;
+        std::uint32_t hits = 0;
+    };
+
+    struct Surprises {
+        Bytes events;
+        std::vector<Literal> literals;
+        std::uint32_t unsearched = 0; ///< so many more surprises become literals at once
+        std::int32_t futility = 0;    ///< rises with each search for a link that ends in a literal
+        std::int32_t trust = 0;       ///< in a link to a neighbour that has been seen only once
+        bool tries_neighbour = false;
+        SpareLinks spares;
+        std::array<Link, candidate_count> candidates{}; ///< links that would have foreseen the last literal
+    };
+
+    static std::size_t zone_of(std::uint64_t address) { return (address >> 7 ^ address >> 17) % zone_count; }
+
+    /// Searching is most of the work, so a site whose searches fail makes fewer.
+    [[gnu::noinline]] void add_surprise(std::size_t row, std::uint32_t number, std::uint64_t address) {
+        Expectation& site = expectations_[number];
+        Surprises& surprises = surprises_[number];
+        const std::uint32_t hits = std::exchange(site.hits, 0);
+        std::size_t kind = literal_event;
+        if (surprises.unsearched > 0) {
+            --surprises.unsearched;
+        } else {
+            kind = find_link(row, number, address, hits);
+        }
         surprises.events.push_back(static_cast<std::uint8_t>(kind + event_kinds * std::min(hits, many_hits)));
-        if (hits >= many_hits) {
+        if (hits >= many_hits) [[unlikely]] {
             append_varint(surprises.events, hits - many_hits);
         }
-        bytes_held_ += 2;
-    };
-    if (std::exchange(surprises.tries_neighbour, false)) {
-        surprises.trust = std::min(surprises.trust + (hits > 0 ? 1 : -1), 8);
-    }
-    for (std::size_t index = 0; index < SpareLinks::count; ++index) {
-        if (const Link spare = surprises.spares.links[index]; address == last_[spare.source] + spare.offset) {
-            put_event(index);
-            surprises.spares.replace(site.link, spare, index);
-            return;
+        if (kind == literal_event) {
+            surprises.literals.push_back({address, address - last_[number + 1]});
+        } else if (kind == new_link_event) {
+            append_varint(surprises.events, site.source == 0 ? 0 : 1 + zigzag(std::uint64_t{number} + 1 - site.source));
+            append_varint(surprises.events, zigzag(site.offset));
         }
     }
 
-    const auto link_to = [&](std::uint64_t source) {
-        return Link{static_cast<std::uint32_t>(source), address - last_[source]};
-    };
-    const Link neighbour = link_to(neighbours_[zone_of(address)]);
-    const std::array<Link, candidate_count> candidates{link_to(number + 1), link_to(0), neighbour,
-                                                       link_to(latest_ >> source_bits & source_mask),
-                                                       link_to(latest_ >> 2 * source_bits & source_mask)};
-    const Link* chosen = std::ranges::mismatch(candidates, surprises.candidates, std::not_equal_to()).in1;
-    if (chosen == candidates.end() && neighbour.offset + near < 2 * near && neighbour.source != number + 1 &&
-        surprises.trust >= 0) {
-        chosen = neighbour.source == (latest_ & source_mask) ? &candidates[1] : &candidates[2];
-        surprises.tries_neighbour = true;
+    /// Gives the site a link that leads to `address`, if one is promising, and returns the kind of event.
+    [[gnu::noinline]] std::size_t find_link(std::size_t row, std::uint32_t number, std::uint64_t address,
+                                            std::uint32_t hits) {
+        constexpr std::int32_t patience = 12;
+        constexpr std::int32_t searches_in_a_row = 4;
+        constexpr std::uint32_t rest = 96;
+        Expectation& site = expectations_[number];
+        Surprises& surprises = surprises_[number];
+        const auto follow = [&](Link next, std::size_t spare) {
+            Link current{site.source, site.offset};
+            surprises.spares.replace(current, next, spare);
+            site = {next.offset, next.source};
+            surprises.futility = std::max(surprises.futility - 1, 0);
+        };
+        if (std::exchange(surprises.tries_neighbour, false)) {
+            surprises.trust = std::min(surprises.trust + (hits > 0 ? 1 : -1), 8);
+        }
+
+        unsigned fitting = 0;
+#pragma GCC unroll 6
+        for (std::size_t index = 0; index < SpareLinks::count; ++index) {
+            const Link& spare = surprises.spares.links[index];
+            fitting |= (address == last_[spare.source] + spare.offset ? 1U : 0U) << index;
+        }
+        if (fitting != 0) {
+            const auto index = static_cast<std::size_t>(std::countr_zero(fitting));
+            follow(surprises.spares.links[index], index);
+            return index;
+        }
+        if (const Link* const link = new_link(row, number, address)) {
+            follow(*link, SpareLinks::count - 1);
+            return new_link_event;
+        }
+        if (++surprises.futility >= patience) {
+            surprises.futility -= searches_in_a_row;
+            surprises.unsearched = rest;
+        }
+        return literal_event;
     }
-    if (std::exchange(surprises.is_new, false) && chosen == candidates.end()) {
+
+    /// One that would also have foreseen the site's last literal, or one to an address close by. May be null.
+    const Link* new_link(std::size_t row, std::uint32_t number, std::uint64_t address) {
+        constexpr std::uint64_t near = 256;
+        Surprises& surprises = surprises_[number];
+        std::array<Link, candidate_count>& candidates = surprises.candidates;
+        const auto source_before = [&](std::size_t rows) { return row >= rows ? numbers_[row - rows] + 1 : 0; };
+        const std::array<std::uint32_t, candidate_count> sources{number + 1, 0, neighbours_[zone_of(address)],
+                                                                 source_before(2), source_before(3)};
+        unsigned repeated = 0;
+#pragma GCC unroll 5
+        for (std::size_t index = 0; index < candidate_count; ++index) {
+            const Link link{sources[index], address - last_[sources[index]]};
+            const Link old = std::exchange(candidates[index], link);
+            repeated |= (((old.source ^ link.source) | (old.offset ^ link.offset)) == 0 ? 1U : 0U) << index;
+        }
+        if (repeated != 0) {
+            return &candidates[std::countr_zero(repeated)];
+        }
+        if (const Link& neighbour = candidates[2];
+            surprises.trust >= 0 && neighbour.offset + near < 2 * near && neighbour.source != number + 1) {
+            surprises.tries_neighbour = true;
+            return neighbour.source == source_before(1) ? &candidates[1] : &neighbour;
+        }
         // A first address would spoil the steps between literals.
-        chosen = &*std::ranges::min_element(candidates, {}, [](const Link& link) { return zigzag(link.offset); });
+        return surprises.events.empty()
+                   ? &*std::ranges::min_element(candidates, {}, [](const Link& link) { return zigzag(link.offset); })
+                   : nullptr;
     }
-    surprises.candidates = candidates;
-    if (chosen == candidates.end()) {
-        put_event(literal_event);
-        surprises.literals.push_back({address, candidates[0].offset});
-        bytes_held_ += sizeof(Literal);
-        return;
-    }
-    put_event(new_link_event);
-    append_varint(surprises.events, chosen->source == 0 ? 0 : 1 + zigzag(std::uint64_t{number} + 1 - chosen->source));
-    append_varint(surprises.events, zigzag(chosen->offset));
-    bytes_held_ += 4;
-    surprises.spares.replace(site.link, *chosen, SpareLinks::count - 1);
-}
 
-void AddressEncoder::write_literals(std::span<const Literal> literals, Bytes& directory, std::array<Bytes, 2>& out) {
-    const std::uint64_t lowest = std::ranges::min(literals, {}, &Literal::address).address;
-    std::uint64_t all_bits = std::uint64_t{1} << 15;
-    for (const Literal& literal : literals) {
-        all_bits |= literal.step | (literal.address - lowest);
-    }
-    const auto shift = static_cast<unsigned>(std::countr_zero(all_bits));
+    std::span<const std::uint32_t> numbers_;
+    std::vector<Expectation> expectations_;
+    std::vector<Surprises> surprises_;
+    std::vector<std::uint64_t> last_;                    ///< by source
+    std::array<std::uint32_t, zone_count> neighbours_{}; ///< the last source in each zone
+};
 
-    std::array<std::uint64_t, 3> bits{0, 32, 0};
-    std::vector<std::uint32_t> numbers;
-    RecentValues recent(std::min<std::size_t>(literals.size() * 3 / 4, 1 << 15));
-    for (const Literal& literal : literals) {
-        const std::uint64_t step_bits = std::bit_width(shifted(literal.step, shift));
-        bits[0] += step_bits + 1;
-        bits[1] += std::bit_width((literal.address - lowest) >> shift);
-        if (!recent.is_full()) {
-            numbers.push_back(recent.number_of(literal.address));
-            bits[2] += numbers.back() != 0 ? std::bit_width(numbers.back()) + 1 : step_bits + 3;
-        }
-    }
-    bits[2] = recent.is_full() ? UINT64_MAX : bits[2];
-    const auto code = static_cast<LiteralCode>(std::ranges::min_element(bits) - bits.begin());
+} // namespace
 
-    const auto put = [&](std::uint64_t value) {
-        out[0].push_back(static_cast<std::uint8_t>(value < 0x80 ? value : value | 0x80));
-        if (value >= 0x80) {
-            append_varint(out[1], value >> 7);
-        }
-    };
-    for (std::size_t index = 0; const Literal& literal : literals) {
-        if (code == LiteralCode::recent) {
-            put(numbers[index]);
-        }
-        if (code != LiteralCode::recent || numbers[index] == 0) {
-            put(code == LiteralCode::offsets ? (literal.address - lowest) >> shift : shifted(literal.step, shift));
-        }
-        ++index;
-    }
-    append_varint(directory, out[0].size());
-    append_varint(directory, out[1].size());
-    append_varint(directory, shift * 4 + static_cast<unsigned>(code));
-    if (code == LiteralCode::offsets) {
-        append_varint(directory, lowest);
-    }
-}
-
-std::vector<Bytes> AddressEncoder::finish() const {
-    std::vector<Bytes> parts(1);
-    std::array<std::vector<Bytes>, 3> streams;
-    for (const Surprises& site : surprises_) {
-        append_varint(parts[0], 2 * site.events.size() + (site.literals.empty() ? 0 : 1));
-        gather(streams[0], site.events);
-        if (!site.literals.empty()) {
-            std::array<Bytes, 2> literals;
-            write_literals(site.literals, parts[0], literals);
-            gather(streams[1], literals[0]);
-            gather(streams[2], literals[1]);
-        }
-    }
-    for (std::vector<Bytes>& kind : streams) {
-        std::ranges::move(kind, std::back_inserter(parts));
-    }
-    return parts;
+std::vector<Bytes> encode_addresses(std::span<const std::uint32_t> numbers, std::span<const std::uint64_t> addresses,
+                                    std::size_t sites) {
+    AddressEncoder encoder(numbers, sites);
+    encoder.add(addresses);
+    return encoder.finish();
 }
 
 } // namespace memsample

@@ -26,8 +26,10 @@ struct SpareLinks {
 
     /// Makes `next` the current link, in place of the spare at `index`.
     void replace(Link& current, Link next, std::size_t index) {
-        for (; index > 0; --index) {
-            links[index] = links[index - 1];
+        // The same steps for any index, as a loop's end could not be predicted.
+#pragma GCC unroll 5
+        for (std::size_t at = count - 1; at > 0; --at) {
+            links[at] = links[at - (at <= index ? 1 : 0)];
         }
         links[0] = current;
         current = next;

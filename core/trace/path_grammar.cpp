@@ -6,8 +6,6 @@
 namespace memsample {
 namespace {
 
-using PathRun = PathEncoder::Run;
-
 constexpr unsigned max_rounds = 24;
 constexpr unsigned max_depth = 2 * max_rounds + 2;
 
@@ -74,7 +72,7 @@ public:
             sequence_.push_back(symbol_for(run));
         }
         // The last rounds gain little, and zstd finds much of that.
-        constexpr std::size_t least_gain = 12;
+        constexpr std::size_t least_gain = 8;
         for (unsigned round = 0; round < max_rounds && sequence_.size() > 2; ++round) {
             const std::size_t before = sequence_.size();
             fold_pairs();
@@ -203,81 +201,76 @@ private:
     std::array<Bytes, 4> parts_;
 };
 
-} // namespace
+/// Numbers the different paths as they come.
+class PathTable {
+public:
+    using Path = std::span<const std::uint32_t>;
 
-std::uint32_t& PathEncoder::slot_for(std::uint64_t hash, std::span<const std::uint32_t> numbers) {
-    for (std::size_t index = hash >> 32;; ++index) {
-        std::uint32_t& slot = slots_[index & (slots_.size() - 1)];
-        if (slot == 0 || (hashes_[slot - 1] == hash && std::ranges::equal(path(slot - 1), numbers, std::equal_to()))) {
-            return slot;
+    std::uint32_t symbol_of(Path path, std::uint64_t hash) {
+        std::uint32_t& slot = slot_for(path, hash);
+        if (slot != 0) {
+            return slot - 1;
         }
-    }
-}
-
-inline void PathEncoder::append(std::uint32_t number) {
-    numbers_.push_back(number);
-    hash_ = (hash_ + number + 1) * 0x9e3779b97f4a7c15;
-    next_lowest_ = number + 1;
-}
-
-void PathEncoder::leave_loop() {
-    for (std::size_t at = loop_start_; at < next_in_loop_; ++at) {
-        append(numbers_[at]);
-    }
-    loop_end_ = 0;
-    next_in_loop_ = 1;
-}
-
-void PathEncoder::add_outside_loop(std::uint32_t number) {
-    if (loop_end_ != 0) {
-        leave_loop();
-    }
-    if (number < next_lowest_ || numbers_.size() - starts_.back() == max_path_length) {
-        end_path();
-        if (const Run& last = runs_.back(); last.count > 1 && numbers_[starts_[last.symbol]] == number) {
-            loop_start_ = starts_[last.symbol];
-            loop_end_ = starts_[last.symbol + 1];
-            loop_first_ = number;
-            next_in_loop_ = loop_start_ + 1;
-            return;
-        }
-    }
-    append(number);
-}
-
-void PathEncoder::end_path() {
-    const std::uint64_t hash = std::exchange(hash_, 0);
-    std::uint32_t& slot = slot_for(hash, std::span(numbers_).subspan(starts_.back()));
-    const auto symbol = static_cast<std::uint32_t>(slot != 0 ? slot - 1 : hashes_.size());
-    if (slot != 0) {
-        numbers_.resize(starts_.back());
-    } else {
-        slot = symbol + 1;
-        hashes_.push_back(hash);
-        starts_.push_back(static_cast<std::uint32_t>(numbers_.size()));
-        if (3 * hashes_.size() > slots_.size()) {
+        known_.push_back({path, hash});
+        slot = static_cast<std::uint32_t>(known_.size());
+        if (4 * known_.size() > slots_.size()) {
             slots_.assign(4 * slots_.size(), 0);
-            for (std::uint32_t index = 0; index < hashes_.size(); ++index) {
-                slot_for(hashes_[index], path(index)) = index + 1;
+            for (std::uint32_t index = 0; const Known& known : known_) {
+                slot_for(known.path, known.hash) = ++index;
+            }
+        }
+        return static_cast<std::uint32_t>(known_.size() - 1);
+    }
+    std::size_t size() const { return known_.size(); }
+    Path operator[](std::uint32_t symbol) const { return known_[symbol].path; }
+
+private:
+    struct Known {
+        Path path;
+        std::uint64_t hash;
+    };
+
+    std::uint32_t& slot_for(Path path, std::uint64_t hash) {
+        for (std::size_t index = hash >> 40;; ++index) {
+            std::uint32_t& slot = slots_[index & (slots_.size() - 1)];
+            if (slot == 0 || (known_[slot - 1].hash == hash && known_[slot - 1].path.size() == path.size() &&
+                              std::equal(path.begin(), path.end(), known_[slot - 1].path.begin()))) {
+                return slot;
             }
         }
     }
-    if (!runs_.empty() && runs_.back().symbol == symbol) {
-        ++runs_.back().count;
-    } else {
-        runs_.push_back({symbol, 1});
-    }
-}
 
-std::array<Bytes, 4> PathEncoder::finish() {
-    if (loop_end_ != 0) {
-        leave_loop();
+    std::vector<Known> known_;
+    std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(1024); ///< a symbol plus one
+};
+
+} // namespace
+
+std::array<Bytes, 4> encode_paths(std::span<const std::uint32_t> numbers) {
+    PathTable paths;
+    std::vector<PathRun> runs;
+    const std::uint32_t* const end = numbers.data() + numbers.size();
+    for (const std::uint32_t* start = numbers.data(); start < end;) {
+        const std::uint32_t* const limit = start + std::min<std::size_t>(end - start, max_path_length);
+        const std::uint32_t* next = start + 1;
+        std::uint64_t hash = *start + 1;
+        for (; next < limit && next[0] > next[-1]; ++next) {
+            hash = std::rotl(hash, 11) + *next;
+        }
+        const std::uint32_t symbol = paths.symbol_of({start, next}, hash * 0x9e3779b97f4a7c15);
+        if (runs.empty() || runs.back().symbol != symbol) {
+            runs.push_back({symbol, 1});
+        } else if (const std::ptrdiff_t length = next - start; ++runs.back().count > 2 && next < end) {
+            // While a loop keeps to its path, its passes are only counted. The last might go on as a longer path.
+            const std::ptrdiff_t passes =
+                std::max<std::ptrdiff_t>(std::mismatch(next, end, start).first - next - 1, 0) / length;
+            runs.back().count += static_cast<std::uint32_t>(passes);
+            next += passes * length;
+        }
+        start = next;
     }
-    if (numbers_.size() > starts_.back()) {
-        end_path();
-    }
-    const Grammar grammar(hashes_.size(), runs_);
-    return GrammarWriter(grammar, [this](std::uint32_t symbol) { return path(symbol); }).write();
+    const Grammar grammar(paths.size(), runs);
+    return GrammarWriter(grammar, [&](std::uint32_t symbol) { return paths[symbol]; }).write();
 }
 
 class PathDecoder::Parser {

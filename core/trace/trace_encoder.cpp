@@ -1,22 +1,23 @@
 #include "trace/trace_encoder.hpp"
 
 #include "store/packing.hpp"
+#include "trace/address_encoder.hpp"
+#include "trace/path_grammar.hpp"
 
 namespace memsample {
 
 std::uint32_t TraceEncoder::number_of(Id site, std::uint64_t code_base) {
-    for (auto [known, end] = numbers_.equal_range(site); known != end; ++known) {
+    for (auto [known, end] = numbers_of_sites_.equal_range(site); known != end; ++known) {
         if (head_.sites[known->second].code_base == code_base) {
             return known->second;
         }
     }
     head_.sites.push_back({site, code_base});
-    addresses_.add_site();
-    return numbers_.emplace(site, head_.sites.size() - 1)->second;
+    return numbers_of_sites_.emplace(site, head_.sites.size() - 1)->second;
 }
 
 void TraceEncoder::place(std::uint64_t start, std::uint64_t end, Id region) {
-    if (const Placement placement{rows_, start, end, region}; regions_.place(placement)) {
+    if (const Placement placement{next_row(), start, end, region}; regions_.place(placement)) {
         head_.placements.push_back(placement);
     }
 }
@@ -25,26 +26,36 @@ void TraceEncoder::mark_time(std::uint64_t time, Lapse lapse) {
     std::vector<TimeMark>& marks = head_.marks;
     time = marks.empty() ? time : std::max(time, marks.back().time);
     // A row has two marks at most: where the last stretch ended, and where the next begins.
-    if (marks.size() >= 2 && marks[marks.size() - 2].row == rows_) {
-        marks.back() = {rows_, time, std::max(lapse, marks.back().lapse)};
+    if (marks.size() >= 2 && marks[marks.size() - 2].row == next_row()) {
+        marks.back() = {next_row(), time, std::max(lapse, marks.back().lapse)};
     } else {
-        marks.push_back({rows_, time, lapse});
+        marks.push_back({next_row(), time, lapse});
     }
 }
 
 void TraceEncoder::move_mark(std::uint64_t time) {
     TimeMark& last = head_.marks.back();
-    last = {rows_, std::max(time, last.time)};
+    last = {next_row(), std::max(time, last.time)};
+}
+
+void TraceEncoder::add(std::span<const std::uint32_t> numbers, std::span<const std::uint64_t> addresses) {
+    numbers_.insert(numbers_.end(), numbers.begin(), numbers.end());
+    addresses_.insert(addresses_.end(), addresses.begin(), addresses.end());
+}
+
+void TraceEncoder::reserve(std::size_t rows) {
+    numbers_.reserve(rows);
+    addresses_.reserve(rows);
 }
 
 Chunk TraceEncoder::finish() {
     Chunk chunk{{.kind = ChunkKind::accesses,
-                 .rows = rows_,
+                 .rows = next_row(),
                  .streams = stream_bit(head_.stream),
                  .first_time = head_.marks.front().time,
                  .last_time = head_.marks.back().time}};
-    const std::array<Bytes, 4> paths = paths_.finish();
-    const std::vector<Bytes> addresses = addresses_.finish();
+    const std::array<Bytes, 4> paths = encode_paths(numbers_);
+    const std::vector<Bytes> addresses = encode_addresses(numbers_, addresses_, head_.sites.size());
     Bytes head;
     head_.write(head);
     std::vector<ByteSpan> parts(1);
@@ -54,7 +65,7 @@ Chunk TraceEncoder::finish() {
     }
     parts.front() = head;
     parts.insert(parts.end(), addresses.begin(), addresses.end());
-    compress_parts(parts, Effort::usual, chunk.payload);
+    compress_parts(parts, Effort::quick, chunk.payload);
     return chunk;
 }
 

@@ -1,15 +1,14 @@
 #pragma once
 
 #include "store/format.hpp"
-#include "trace/address_encoder.hpp"
-#include "trace/path_grammar.hpp"
 #include "trace/trace_head.hpp"
 
 #include <unordered_map>
 
 namespace memsample {
 
-/// Makes one chunk of a trace: one thread's accesses, in order.
+/// Makes one chunk of a trace: one thread's accesses, in order. It only collects them; `finish` does the work, and
+/// may run on another thread.
 class TraceEncoder {
 public:
     /// So many rows, sites and placements still fit in a chunk that isn't full.
@@ -17,12 +16,12 @@ public:
 
     TraceEncoder(Id stream, Id thread) : head_{stream, thread} {}
 
-    std::size_t rows() const { return rows_; }
+    std::size_t rows() const { return numbers_.size(); }
     std::size_t bytes_held() const {
-        return paths_.bytes_held() + addresses_.bytes_held() + sizeof(TimeMark) * head_.marks.size();
+        return (sizeof(std::uint32_t) + sizeof(std::uint64_t)) * rows() + sizeof(TimeMark) * head_.marks.size();
     }
     bool is_full() const {
-        return rows_ + room > max_trace_rows || head_.sites.size() + room > max_trace_sites ||
+        return rows() + room > max_trace_rows || head_.sites.size() + room > max_trace_sites ||
                head_.placements.size() + room > max_placements;
     }
     /// For what only reduced traces have.
@@ -38,21 +37,23 @@ public:
     void move_mark(std::uint64_t time);
 
     void add(std::uint32_t number, std::uint64_t address) {
-        paths_.add(number);
-        addresses_.add(number, address);
-        ++rows_;
+        numbers_.push_back(number);
+        addresses_.push_back(address);
     }
+    void add(std::span<const std::uint32_t> numbers, std::span<const std::uint64_t> addresses);
+    void reserve(std::size_t rows);
 
     /// Needs a row and a mark, and ends the encoder's use.
     Chunk finish();
 
 private:
+    std::uint32_t next_row() const { return static_cast<std::uint32_t>(rows()); }
+
     TraceHead head_;
-    std::uint32_t rows_ = 0;
-    std::unordered_multimap<Id, std::uint32_t> numbers_;
+    std::unordered_multimap<Id, std::uint32_t> numbers_of_sites_;
     RegionLookup regions_;
-    PathEncoder paths_;
-    AddressEncoder addresses_;
+    std::vector<std::uint32_t> numbers_;
+    std::vector<std::uint64_t> addresses_;
 };
 
 } // namespace memsample

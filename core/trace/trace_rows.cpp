@@ -26,6 +26,7 @@ TraceEncoder TraceRows::excerpt(std::size_t begin, std::size_t end, const std::v
         std::uint64_t region = UINT64_MAX;
     };
     TraceEncoder encoder(head.stream, head.thread);
+    encoder.reserve(end - begin);
     std::vector<SiteState> sites(head.sites.size());
     std::unordered_set<Id> touched;
     for (std::size_t row = begin; row < end; ++row) {

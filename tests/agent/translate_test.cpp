@@ -111,9 +111,9 @@ RC_GTEST_PROP(Translate, AnyCodeFitsItsRoom, (std::uint64_t seed)) {
     const Translation block(bytes);
     RC_ASSERT(static_cast<std::size_t>(block.written.end - block.code.data()) <= BlockRoom::max_code_bytes / 2);
     RC_ASSERT(block.written.marks <= BlockRoom::max_marks);
-    for (const Entry& entry : block.book.entries()) {
-        RC_ASSERT(entry.recipe.shape != Shape::block);
-        RC_ASSERT(entry.recipe.record_bytes <= max_record_bytes);
+    for (const Recipe& recipe : block.book.recipes()) {
+        RC_ASSERT(recipe.shape != Shape::block);
+        RC_ASSERT(recipe.record_bytes <= max_record_bytes);
     }
 }
 
