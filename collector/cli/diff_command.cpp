@@ -38,13 +38,8 @@ int diff_command(Arguments arguments) {
                 [&](const std::string& text) { ask_for_view(question, text); });
     options.add(0, "metric", "METRIC", "time, misses or peak-heap. Default: misses for traces, and else time.",
                 [&](const std::string& text) { question.metric = parse_enum<Metric>(text); });
-    options.add(0, "cache", "SIZE", "Count the misses of this cache. Default: the largest of BEFORE's machine.",
-                [&](const std::string& text) {
-                    question.cache_bytes = parse_size(text);
-                    if (question.cache_bytes < line_bytes) {
-                        throw Error("it must hold at least a line of {} bytes; try 32K", line_bytes);
-                    }
-                });
+    add_cache_option(options, "Count the misses of this cache. Default: the largest of BEFORE's machine.",
+                     question.cache_bytes);
     options.add(0, "fail-above", "PERCENT",
                 "Exit 3 if the total has surely grown by more than this, 4 if the noise leaves that open, and else 0. "
                 "An error exits 1.",

@@ -53,13 +53,8 @@ ReportRequest parse_report_request(Arguments arguments) {
                     const std::uint64_t rows = parse_whole(text, 0, UINT32_MAX);
                     request.query.top = rows != 0 ? rows : SIZE_MAX;
                 });
-    options.add(0, "cache", "SIZE", "With bursts or a trace, predict misses for this cache, in place of the machine's.",
-                [&](const std::string& text) {
-                    request.query.cache_bytes = parse_size(text);
-                    if (request.query.cache_bytes < line_bytes) {
-                        throw Error("it must hold at least a line of {} bytes; try 32K", line_bytes);
-                    }
-                });
+    add_cache_option(options, "With bursts or a trace, predict misses for this cache, in place of the machine's.",
+                     request.query.cache_bytes);
     options.add(
         0, "tolerance", "PERCENT",
         "For the calls view: also merge subtrees that are nearly equal, which saves memory. No count of accesses "

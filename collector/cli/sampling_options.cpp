@@ -1,9 +1,25 @@
 #include "cli/sampling_options.hpp"
 
+#include "sources/choice.hpp"
 #include "support/number_list.hpp"
 
 namespace memsample {
 namespace {
+
+/// Nothing for auto.
+std::optional<Source> parse_source(const std::string& text) {
+    const std::string wanted = lower_case(trim(text));
+    std::vector<std::string> names{"auto"};
+    for (const Source source : recordable_sources()) {
+        if (names.emplace_back(name_of(source)) == wanted) {
+            return source;
+        }
+    }
+    if (wanted != "auto") {
+        throw Error("'{}' is not one of: {}", text, join(names, ", "));
+    }
+    return std::nullopt;
+}
 
 void parse_call_graph(const std::string& text, SamplingOptions& sampling) {
     constexpr std::uint64_t largest_stack_copy = 60 * kib;
@@ -35,15 +51,9 @@ std::uint64_t positive(std::uint64_t value) {
 void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<std::string>& rates) {
     options.heading("What to sample");
     options.add(0, "source", "SOURCE", "auto (the default: the first that works), pebs, ibs, timer or faults.",
-                [&](const std::string& text) {
-                    const std::string name = lower_case(trim(text));
-                    if (name != "auto" && name != "pebs" && name != "ibs" && name != "timer" && name != "faults") {
-                        throw Error("'{}' is not one of: auto, pebs, ibs, timer, faults", text);
-                    }
-                    sampling.source = name == "auto" ? std::nullopt : std::optional(parse_enum<Source>(name));
-                });
+                [&](const std::string& text) { sampling.source = parse_source(text); });
     options.add(0, "budget", "PERCENT",
-                "Choose the rate so that sampling slows the program by about this much (default 3; with --reuse 6, for "
+                "Choose the rate so that sampling slows the program by about this much (default 3; with --reuse 4, for "
                 "samples and bursts together; with --trace --representative 6).",
                 [&](const std::string& text) {
                     sampling.budget = parse_percent(text);

@@ -12,6 +12,7 @@ namespace memsample {
 
 void add_selection_options(Options& options, Selection& selection);
 void add_search_options(Options& options, SearchPaths& paths);
+void add_cache_option(Options& options, const std::string& help, std::uint64_t& bytes);
 void add_wrapper_option(Options& options, std::vector<std::string>& wrappers);
 
 /// The files of the run that the operands name, or else the newest one in the current folder.

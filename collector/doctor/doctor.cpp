@@ -65,8 +65,9 @@ void put_machine(Report& report, const SystemRoot& root) {
 
 Checkup check_machine(const Host& host, bool with_self_test) {
     std::vector<SourceState> states;
-    states.reserve(recordable_sources.size());
-    for (const Source source : recordable_sources) {
+    const std::vector<Source> sources = recordable_sources();
+    states.reserve(sources.size());
+    for (const Source source : sources) {
         states.push_back(examine(source, host, with_self_test));
     }
     const auto best = std::ranges::find_if(states, &SourceState::works);

@@ -1,9 +1,9 @@
 #include "os/system_root.hpp"
 
+#include "support/number_list.hpp"
 #include "support/text.hpp"
 
 #include <fstream>
-#include <set>
 #include <sstream>
 
 namespace memsample {
@@ -57,20 +57,9 @@ bool SystemRoot::has_capability(unsigned capability) const {
 }
 
 std::vector<int> parse_cpu_list(std::string_view text) {
-    constexpr std::uint64_t max_cpu = 65535;
-    std::set<int> cpus;
-    for (const std::string& part : trim(text).empty() ? std::vector<std::string>() : split(text, ',')) {
-        const std::vector<std::string> ends = split(part, '-');
-        const auto first = to_number(ends.front());
-        const auto last = to_number(ends.back());
-        if (ends.size() > 2 || !first || !last || *first > *last || *last > max_cpu) {
-            throw Error("'{}' is not a list of CPUs such as 0,2-3", text);
-        }
-        for (std::uint64_t cpu = *first; cpu <= *last; ++cpu) {
-            cpus.insert(static_cast<int>(cpu));
-        }
-    }
-    return {cpus.begin(), cpus.end()};
+    // The kernel writes an empty list where there are no CPUs.
+    const auto numbers = trim(text).empty() ? std::vector<std::uint32_t>() : parse_number_list(text);
+    return {numbers.begin(), numbers.end()};
 }
 
 } // namespace memsample

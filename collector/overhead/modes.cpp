@@ -18,7 +18,7 @@ Mode parse_mode(std::string_view text) {
         mode.record_options = Words{"-g"};
     } else if (parts[0] == "reuse" || parts[0] == "trace") {
         mode.record_options = Words{"--" + parts[0]};
-    } else if (std::ranges::any_of(recordable_sources, [&](Source source) { return name_of(source) == parts[0]; })) {
+    } else if (std::ranges::any_of(recordable_sources(), [&](Source source) { return name_of(source) == parts[0]; })) {
         mode.record_options = Words{"--source", parts[0]};
     } else if (parts[0] != "default" || parts.size() > 2) {
         throw Error("'{}' is not native, default, call-chains, reuse, trace, pebs, ibs, timer or faults, with @HZ "
@@ -45,7 +45,7 @@ std::vector<Mode> default_modes(const Host& host) {
     if (why_no_agent(host.root).empty()) {
         modes.push_back(parse_mode("reuse"));
     }
-    for (const Source source : recordable_sources) {
+    for (const Source source : recordable_sources()) {
         try {
             if (source != best) {
                 modes.push_back(parse_mode(name_of(plan_source(source, host, {}).source)));

@@ -5,8 +5,42 @@
 #include "sources/probe.hpp"
 #include "sources/software.hpp"
 
+#include <algorithm>
+
 namespace memsample {
 namespace {
+
+/// Plans a PMU's events with `Plan`, and tries them.
+template <auto Plan> SourcePlan plan_hardware(const Host& host, const SamplingOptions& options) {
+    // A PMU's interrupt costs about what the timer's does, and somewhat more on fast machines.
+    constexpr std::uint64_t least_interrupt_cost = 2 * microsecond;
+    const KernelFacts facts{
+        [&] { return std::max(measure_interrupt_cost(host, timer_attr(options)), least_interrupt_cost); },
+        [&] { return can_convert_perf_clock(host); }};
+    SourcePlan plan = Plan(host.root, options, facts);
+    // An event that the user named may be too rare to show in a probe, and so may very slow loads.
+    if (options.events.empty()) {
+        SamplingOptions plain = options;
+        plain.min_latency = 0;
+        const KernelFacts known{[&] { return plan.events.back().stream.sample_cost; },
+                                [&] { return plan.events.back().attr.use_clockid == 0; }};
+        probe(host, Plan(host.root, plain, known));
+    }
+    return plan;
+}
+
+struct Planner {
+    Source source;
+    SourcePlan (*plan)(const Host&, const SamplingOptions&);
+};
+
+/// Best first.
+constexpr std::array planners{
+    Planner{Source::pebs, plan_hardware<plan_pebs>},
+    Planner{Source::ibs, plan_hardware<plan_ibs>},
+    Planner{Source::timer, plan_timer},
+    Planner{Source::faults, plan_faults},
+};
 
 using Refusals = std::vector<std::pair<Source, std::string>>;
 
@@ -25,7 +59,7 @@ std::string refusals_text(const Refusals& refusals) {
 
 std::optional<SourcePlan> first_that_works(const Host& host, const SamplingOptions& options,
                                            std::optional<Source> except, Refusals& refusals) {
-    for (const Source source : recordable_sources) {
+    for (const Source source : recordable_sources()) {
         try {
             if (source != except) {
                 return plan_source(source, host, options);
@@ -52,26 +86,18 @@ SourcePlan plan_forced(Source source, const Host& host, const SamplingOptions& o
 
 } // namespace
 
+std::vector<Source> recordable_sources() {
+    std::vector<Source> sources;
+    std::ranges::transform(planners, std::back_inserter(sources), &Planner::source);
+    return sources;
+}
+
 SourcePlan plan_source(Source source, const Host& host, const SamplingOptions& options) {
-    if (source == Source::timer || source == Source::faults) {
-        return source == Source::timer ? plan_timer(host, options) : plan_faults(host, options);
+    const auto* const planner = std::ranges::find(planners, source, &Planner::source);
+    if (planner == planners.end()) {
+        throw Unavailable("it can only be imported");
     }
-    // A PMU's interrupt costs about what the timer's does, and somewhat more on fast machines.
-    constexpr std::uint64_t least_interrupt_cost = 2 * microsecond;
-    const KernelFacts facts{
-        [&] { return std::max(measure_interrupt_cost(host, timer_attr(options)), least_interrupt_cost); },
-        [&] { return can_convert_perf_clock(host); }};
-    SourcePlan plan =
-        source == Source::pebs ? plan_pebs(host.root, options, facts) : plan_ibs(host.root, options, facts);
-    // An event that the user named may be too rare to show in a probe, and so may very slow loads.
-    if (options.events.empty()) {
-        SamplingOptions plain = options;
-        plain.min_latency = 0;
-        const KernelFacts known{[&] { return plan.events.back().stream.sample_cost; },
-                                [&] { return plan.events.back().attr.use_clockid == 0; }};
-        probe(host, source == Source::pebs ? plan_pebs(host.root, plain, known) : plan_ibs(host.root, plain, known));
-    }
-    return plan;
+    return planner->plan(host, options);
 }
 
 SourceChoice choose_source(const Host& host, const SamplingOptions& options) {

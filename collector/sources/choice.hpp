@@ -5,7 +5,7 @@
 namespace memsample {
 
 /// Best first.
-inline constexpr std::array recordable_sources{Source::pebs, Source::ibs, Source::timer, Source::faults};
+std::vector<Source> recordable_sources();
 
 /// Throws Unavailable, with the cause, if the source doesn't work here.
 SourcePlan plan_source(Source source, const Host& host, const SamplingOptions& options);

@@ -1,4 +1,4 @@
-// Sessions in other tools' formats. docs/exporting.md says what each holds.
+// Sessions in other tools' formats. docs/other-tools.md says what each holds.
 #pragma once
 
 #include "analysis/selection.hpp"

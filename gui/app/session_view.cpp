@@ -37,17 +37,18 @@ SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selec
              new FieldsPage(workspace_, *source_), table_page("sharing"), new CallsPage(workspace_, *source_),
              owners_page("processes"), new MappingsPage(workspace_, *source_), owners_page("ranks"),
              new MessagesPage(workspace_, *source_), diff_}) {
-        const QString name = page->objectName();
-        const int index = tabs_->addTab(page, name.left(1).toUpper() + name.mid(1));
-        const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1)
-                                         : QString("Ctrl+Shift+") + (name == "messages" ? QChar('E') : name.front()));
-        tabs_->setTabToolTip(index, key.toString());
-        connect(new QShortcut(key, this), &QShortcut::activated, this, [this, name] { show_view(name); });
-        const Profile& shown_profile = *workspace_.profile();
-        tabs_->setTabVisible(index, name == "ranks"
-                                        ? ranks_in(shown_profile.tables()).size() > 1
-                                        : name != "messages" || !shown_profile.session().message_chunks().empty());
+        add_tab(page);
     }
+    // A view with no page of its own shows as a table.
+    for (const View& view : all_views()) {
+        const std::string name(view.name);
+        if (name != "source" && index_of(name.c_str()) < 0) {
+            add_tab(table_page(name.c_str()));
+        }
+    }
+    const Profile& shown = *workspace_.profile();
+    tabs_->setTabVisible(index_of("ranks"), ranks_in(shown.tables()).size() > 1);
+    tabs_->setTabVisible(index_of("messages"), !shown.session().message_chunks().empty());
     tabs_->setTabVisible(tabs_->indexOf(diff_), false);
     tabs_->setDocumentMode(true);
     splitter_->addWidget(tabs_);
@@ -85,13 +86,29 @@ void SessionView::restore_layout() {
     remembers_layout_ = true;
 }
 
-Page& SessionView::show_view(const QString& name) {
+void SessionView::add_tab(Page* page) {
+    const QString name = page->objectName();
+    const int index = tabs_->addTab(page, name.left(1).toUpper() + name.mid(1));
+    const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1)
+                                     : QString("Ctrl+Shift+") + (name == "messages" ? QChar('E') : name.front()));
+    tabs_->setTabToolTip(index, key.toString());
+    connect(new QShortcut(key, this), &QShortcut::activated, this, [this, name] { show_view(name); });
+}
+
+int SessionView::index_of(const QString& name) const {
     for (int index = 0; index < tabs_->count(); ++index) {
         if (tabs_->widget(index)->objectName() == name) {
-            tabs_->setTabVisible(index, true);
-            tabs_->setCurrentIndex(index);
-            return current_page();
+            return index;
         }
+    }
+    return -1;
+}
+
+Page& SessionView::show_view(const QString& name) {
+    if (const int index = index_of(name); index >= 0) {
+        tabs_->setTabVisible(index, true);
+        tabs_->setCurrentIndex(index);
+        return current_page();
     }
     if (name == source_->objectName()) {
         source_->show();

@@ -29,6 +29,10 @@ public:
     void restore_layout();
 
 private:
+    void add_tab(Page* page);
+    /// Of the tab that shows this view, or -1.
+    int index_of(const QString& name) const;
+
     Workspace workspace_;
     QSplitter* splitter_ = new QSplitter;
     QTabWidget* tabs_ = new QTabWidget;
