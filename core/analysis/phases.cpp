@@ -22,6 +22,9 @@ struct Features {
             if (added) {
                 function_names.push_back(plain_name(entry->first));
             }
+            if (const Site& at = profile.tables().sites[site]; at.in_tracer && at.offset == 0) {
+                agent_function = entry->second;
+            }
             function_of_site.push_back(entry->second);
             line_of_site.push_back(scramble(std::uint64_t{entry->second} << 32 | place.line));
         }
@@ -42,7 +45,14 @@ struct Features {
         data_count = object_numbers.size();
     }
 
+    /// The program's function with the most samples.
+    const std::string& name_of_phase(const Signature& signature) const {
+        const auto weight = [&](const auto& counted) { return counted.first != agent_function ? counted.second : 0; };
+        return function_names[std::ranges::max_element(signature.code, {}, weight)->first];
+    }
+
     std::vector<std::string> function_names;
+    std::optional<std::uint32_t> agent_function;
     std::vector<std::uint32_t> function_of_site;
     std::vector<std::uint64_t> line_of_site;
     std::vector<std::uint32_t> data_of_object;
@@ -223,9 +233,7 @@ Phases find_phases(const Profile& profile, const Job& job) {
         signatures[stretch.phase - 1].add(stretch.signature);
     }
     for (const Signature& signature : signatures) {
-        phases.names.push_back(
-            features.function_names[std::ranges::max_element(signature.code, {}, &FeatureCounts::value_type::second)
-                                        ->first]);
+        phases.names.push_back(features.name_of_phase(signature));
     }
     cutter.find_iterations(phases);
     take_recorded_period(profile.tables(), phases);

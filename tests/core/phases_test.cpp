@@ -52,6 +52,17 @@ TEST(Phases, ASteadyMixIsOnePhaseWithNoPeriod) {
     }));
 }
 
+TEST(Phases, ATracedPhaseIsNamedAfterTheProgramAndNotTheAgent) {
+    SessionBuilder builder;
+    const Id own = builder.site({{"solve", "/src/solve.c", 1}});
+    const Id agent = own + 1;
+    builder.writer().add(Site{.id = agent, .module = 1, .in_tracer = true});
+    for (std::uint64_t step = 0; step < 1000; ++step) {
+        builder.sample({.elapsed = step * millisecond, .site = step % 4 == 0 ? own : agent});
+    }
+    EXPECT_THAT(phases_of(*builder.finish(), {}).names, testing::ElementsAre("solve"));
+}
+
 TEST(Phases, ASolversPeriodAndItsIterationsAreFoundAfterASetUp) {
     for (const std::uint64_t period : {30 * millisecond, 100 * millisecond, 1700 * millisecond}) {
         std::mt19937_64 random(1);
