@@ -8,7 +8,7 @@ void bench_overhead(const Bench& bench);
 void bench_start_up(const Bench& bench);
 void bench_file_size(const Bench& bench);
 void bench_recorder_memory(const Bench& bench);
-void bench_reuse_cost(const Bench& bench);
+void bench_trace_cost(const Bench& bench);
 void bench_reuse_accuracy(const Bench& bench);
 void bench_selective_trace(const Bench& bench);
 void bench_cachegrind(const Bench& bench);
@@ -19,6 +19,7 @@ void bench_heap(const Bench& bench);
 void bench_system_wide(const Bench& bench);
 void bench_continuous(const Bench& bench);
 void bench_ranks(const Bench& bench);
+void bench_report_scaling(const Bench& bench);
 void bench_import(const Bench& bench);
 
 } // namespace memsample::test

@@ -1,5 +1,6 @@
 #include "benchmarks/benchmarks.hpp"
 #include "support/text.hpp"
+#include "support/units.hpp"
 
 #include <algorithm>
 #include <iostream>
@@ -12,7 +13,7 @@ int main(int argc, char** argv) try {
         {"start-up", bench_start_up},
         {"file-size", bench_file_size},
         {"recorder-memory", bench_recorder_memory},
-        {"reuse-cost", bench_reuse_cost},
+        {"trace-cost", bench_trace_cost},
         {"reuse-accuracy", bench_reuse_accuracy},
         {"selective-trace", bench_selective_trace},
         {"cachegrind", bench_cachegrind},
@@ -23,6 +24,7 @@ int main(int argc, char** argv) try {
         {"system-wide", bench_system_wide},
         {"continuous", bench_continuous},
         {"ranks", bench_ranks},
+        {"report-scaling", bench_report_scaling},
         {"import", bench_import},
         {"gui", [](const Bench& bench) { std::cout << bench.must_run({built("bin/memsample-gui-bench")}).out; }},
     };
@@ -39,8 +41,11 @@ int main(int argc, char** argv) try {
             wanted.push_back(word);
         } else if (word.starts_with("--only=")) {
             bench.programs = split(word.substr(word.find('=') + 1), ',');
+        } else if (word.starts_with("--scale=")) {
+            bench.scale = std::clamp(parse_percent(word.substr(word.find('=') + 1)), 0.01, 1.0);
         } else {
-            throw Error("usage: memsample-bench [ROUNDS] [--only=PROGRAM,...] [{}]...", join(names, "|"));
+            throw Error("usage: memsample-bench [ROUNDS] [--only=PROGRAM,...] [--scale=PERCENT] [{}]...",
+                        join(names, "|"));
         }
     }
     for (const auto& [name, function] : benchmarks) {

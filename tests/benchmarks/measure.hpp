@@ -10,7 +10,8 @@ struct Bench {
     TempDir folder;
     std::string memsample = built("bin/memsample");
     int rounds = 3;
-    Words programs; ///< of the suite; all if it is empty
+    double scale = 1; ///< of the suite's inputs
+    Words programs;   ///< of the suite; all if it is empty
 
     /// Runs a command in the folder, and throws if it fails.
     Result must_run(const Words& command) const;

@@ -9,32 +9,6 @@
 
 namespace memsample::test {
 
-void bench_overhead(const Bench& bench) {
-    const Words record{bench.memsample, "record", "-q", "-o", "run.msample", "--"};
-    bench.must_run(record + Words{"true"});
-    const auto period = static_cast<std::uint64_t>(bench.summary_field("run.msample", "period") * 1e9);
-    const Words perf{"perf",        "record", "-q",           "-N", "-o",
-                     "perf.data",   "-e",     "task-clock:u", "-c", std::to_string(period),
-                     "--user-regs", "--"};
-    std::cout << fmt::format("Time against native, at about {:.0f} Hz\n{:9} {:>8}  {:22} {:22} {}\n",
-                             ratio(second, period), "", "native", "memsample record", "perf record", "own estimate");
-    std::vector<double> ours;
-    std::vector<double> perfs;
-    for (const SuiteProgram& program : prepare_suite(bench)) {
-        const auto runs =
-            run_interleaved(bench, {program.command, record + program.command, perf + program.command}, bench.rounds);
-        std::cout << fmt::format("{:9} {:>8}  {:22} {:22} {}", program.name, format_seconds(runs[0][0].seconds),
-                                 ratio_text(time_ratios(runs[1], runs[0])), ratio_text(time_ratios(runs[2], runs[0])),
-                                 format_percent(bench.summary_field("run.msample", "estimated_cost")))
-                  << std::endl;
-        std::ranges::copy(time_ratios(runs[1], runs[0]), std::back_inserter(ours));
-        std::ranges::copy(time_ratios(runs[2], runs[0]), std::back_inserter(perfs));
-    }
-    print_target("default recording against native", ratio_text(ours), "at most 1.05", mean_ratio(ours).value <= 1.05);
-    print_target("perf record against native", ratio_text(perfs), "more than ours",
-                 mean_ratio(perfs).value > mean_ratio(ours).value);
-}
-
 void bench_start_up(const Bench& bench) {
     // `ls` has samples in libc, whose debug info is read where it is installed.
     for (const Words& command : {Words{"true"}, Words{"ls", "-lR", source("core")}}) {

@@ -30,8 +30,8 @@ std::string make_text(std::size_t bytes) {
 
 constexpr const char* sqlite_script = R"(
     create table t(k integer, v text);
-    with recursive n(i) as (select 1 union all select i + 1 from n where i < 2000000)
-        insert into t select i * 7919 % 2000003, printf('%x', i * 2654435761) from n;
+    with recursive n(i) as (select 1 union all select i + 1 from n where i < {0})
+        insert into t select i * 7919 % ({0} + 3), printf('%x', i * 2654435761) from n;
     create index by_k on t(k);
     select count(distinct substr(a.v, 1, 6)) from t a join t b on b.k = a.rowid;)";
 
@@ -45,18 +45,21 @@ print(len(pairs), sum(pairs[(b, a)] for a, b in sorted(pairs)))
 } // namespace
 
 std::vector<SuiteProgram> prepare_suite(const Bench& bench) {
+    const auto scaled = [&](std::size_t full) {
+        return static_cast<std::size_t>(bench.scale * static_cast<double>(full));
+    };
     if (!fs::exists(bench.folder / "large.txt")) {
-        const std::string text = make_text(240 * mib);
+        const std::string text = make_text(scaled(240 * mib));
         write_file(bench.folder / "large.txt", text);
-        write_file(bench.folder / "big.txt", std::string_view(text).substr(0, 64 * mib));
-        write_file(bench.folder / "medium.txt", std::string_view(text).substr(0, 16 * mib));
-        write_file(bench.folder / "small.txt", std::string_view(text).substr(0, 8 * mib));
+        write_file(bench.folder / "big.txt", std::string_view(text).substr(0, scaled(64 * mib)));
+        write_file(bench.folder / "medium.txt", std::string_view(text).substr(0, scaled(16 * mib)));
+        write_file(bench.folder / "small.txt", std::string_view(text).substr(0, scaled(8 * mib)));
     }
     std::vector<SuiteProgram> suite{{"gzip -9", {"gzip", "-9", "-kf", "big.txt"}},
                                     {"xz -3", {"xz", "-3", "-T1", "-kf", "small.txt"}},
                                     {"bzip2", {"bzip2", "-kf", "big.txt"}},
                                     {"sort", {"sort", "--parallel=1", "-S", "1G", "-o", "/dev/null", "large.txt"}},
-                                    {"sqlite3", {"sqlite3", ":memory:", sqlite_script}},
+                                    {"sqlite3", {"sqlite3", ":memory:", fmt::format(sqlite_script, scaled(2'000'000))}},
                                     {"python3", {"/usr/bin/python3", "-c", python_script}}};
     std::erase_if(suite, [&](const SuiteProgram& program) {
         return !bench.programs.empty() && std::ranges::count(bench.programs, split(program.name, ' ').front()) == 0;

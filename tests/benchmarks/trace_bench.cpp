@@ -57,35 +57,6 @@ struct Errors {
 
 } // namespace
 
-void bench_reuse_cost(const Bench& bench) {
-    std::cout << fmt::format("{:9} {:>8}  {:22} {:13} {:13} {:10} {}\n", "", "native", "--reuse", "own estimate",
-                             "recorder CPU", "a second", "--trace-discard");
-    std::vector<double> reuse;
-    std::vector<double> capture;
-    double fastest_growth = 0;
-    for (const SuiteProgram& program : prepare_suite(bench)) {
-        const Words discard{bench.memsample, "record", "-q", "-o", "/dev/null", "--trace-discard", "--"};
-        const auto runs = run_interleaved(
-            bench, {program.command, record_with(bench, {"--reuse"}) + program.command, discard + program.command},
-            bench.rounds);
-        const nlohmann::json summary = view_of(bench, {});
-        const double growth = summary["file_bytes"].get<double>() / summary["duration_s"].get<double>();
-        fastest_growth = std::max(fastest_growth, growth);
-        std::cout << fmt::format("{:9} {:>8}  {:22} {:13} {:13} {:10} {}", program.name,
-                                 format_seconds(runs[0][0].seconds), ratio_text(time_ratios(runs[1], runs[0])),
-                                 format_percent(summary["estimated_cost"]), format_seconds(summary["recorder_cpu_s"]),
-                                 format_size(static_cast<std::uint64_t>(growth)),
-                                 ratio_text(time_ratios(runs[2], runs[0])))
-                  << std::endl;
-        std::ranges::copy(time_ratios(runs[1], runs[0]), std::back_inserter(reuse));
-        std::ranges::copy(time_ratios(runs[2], runs[0]), std::back_inserter(capture));
-    }
-    print_target("--reuse against native", ratio_text(reuse), "at most 1.08", mean_ratio(reuse).value <= 1.08);
-    print_target("its file's growth a second, at most", format_size(static_cast<std::uint64_t>(fastest_growth)),
-                 "at most 1 MB", fastest_growth <= 1e6);
-    print_target("full capture against native", ratio_text(capture), "at most 2.5", mean_ratio(capture).value <= 2.5);
-}
-
 void bench_selective_trace(const Bench& bench) {
     const Words command{built("tests/workloads/reuse"), "tenth"};
     const auto runs = run_interleaved(bench,

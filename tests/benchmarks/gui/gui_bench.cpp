@@ -2,7 +2,7 @@
 
 #include "app/main_window.hpp"
 #include "benchmarks/measure.hpp"
-#include "support/session_builder.hpp"
+#include "support/large_session.hpp"
 #include "views/heatmap_plot.hpp"
 
 #include <QApplication>
@@ -15,18 +15,6 @@
 
 namespace memsample::test {
 namespace {
-
-void write_large_session(SessionBuilder& builder) {
-    std::vector<SessionBuilder::Work> works;
-    for (std::uint64_t index = 0; index < 60; ++index) {
-        works.push_back(builder.work(fmt::format("f{}", index), (index + 1) << 32, 4 * kib << index % 20));
-    }
-    // Three phases of twenty functions each take turns, at 100,000 samples a second.
-    for (std::uint64_t step = 0; step < 20'000'000; ++step) {
-        builder.perform(works[step / 1'000'000 % 3 * 20 + step % 20], 50 * microsecond, 10 * microsecond);
-    }
-    builder.finish();
-}
 
 /// Seconds until the heatmap shows the time `wanted`, painted.
 double time_until_drawn(const MainWindow& window, const std::function<bool(Range)>& wanted) {
@@ -43,7 +31,7 @@ double time_until_drawn(const MainWindow& window, const std::function<bool(Range
 
 void bench_window() {
     SessionBuilder builder;
-    write_large_session(builder);
+    write_large_session(builder, 100'000'000);
     MainWindow window(false);
     window.show();
     QElapsedTimer since_tick;
