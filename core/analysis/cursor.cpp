@@ -137,15 +137,7 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
 }
 
 void Cursor::select_phase(std::uint32_t phase) {
-    const Phases& phases = phases_of(profile_, job_);
-    for (const Phases::Stretch& stretch : phases.stretches) {
-        if (stretch.phase == phase) {
-            phase_times_.push_back(stretch.time);
-        }
-    }
-    if (phase_times_.empty()) {
-        throw Error("there is no phase {}: this session has {}, numbered from 1", phase, phases.names.size());
-    }
+    phase_times_ = phases_of(profile_, job_).times_of(phase);
     wanted_.fields |= {Field::time};
     std::erase_if(chunks_, [this](const ChunkEntry& chunk) {
         return !touches(phase_times_, profile_.elapsed(chunk.first_time),

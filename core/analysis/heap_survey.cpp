@@ -14,13 +14,7 @@ std::vector<Range> selected_times(const Profile& profile, const Selection& selec
     if (!selection.phase) {
         return {time};
     }
-    std::vector<Range> times;
-    for (const Phases::Stretch& stretch : phases_of(profile, job).stretches) {
-        if (const Range part{std::max(stretch.time.begin, time.begin), std::min(stretch.time.end, time.end)};
-            stretch.phase == selection.phase && part.begin < part.end) {
-            times.push_back(part);
-        }
-    }
+    std::vector<Range> times = phases_of(profile, job).times_of(*selection.phase, time);
     if (times.empty()) {
         throw Error("there is no phase {} in the selected time", *selection.phase);
     }

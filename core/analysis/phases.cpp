@@ -251,6 +251,20 @@ std::size_t Phases::stretch_at(std::uint64_t elapsed) const {
     return static_cast<std::size_t>(after - stretches.begin()) - 1;
 }
 
+std::vector<Range> Phases::times_of(std::uint32_t phase, const Range& within) const {
+    if (std::ranges::find(stretches, phase, &Stretch::phase) == stretches.end()) {
+        throw Error("there is no phase {}: this session has {}, numbered from 1", phase, names.size());
+    }
+    std::vector<Range> times;
+    for (const Stretch& stretch : stretches) {
+        if (const Range part{std::max(stretch.time.begin, within.begin), std::min(stretch.time.end, within.end)};
+            stretch.phase == phase && part.begin < part.end) {
+            times.push_back(part);
+        }
+    }
+    return times;
+}
+
 const Phases& phases_of(const Profile& profile, const Job& job) {
     return profile.phase_cache().get(job, [&] { return find_phases(profile, job); });
 }

@@ -19,6 +19,8 @@ struct Phases {
 
     /// The index of the stretch that holds this time. There must be one.
     std::size_t stretch_at(std::uint64_t elapsed) const;
+    /// The parts of a phase's stretches that lie within a time, in order. Throws if there is no such phase.
+    std::vector<Range> times_of(std::uint32_t phase, const Range& within = {}) const;
     /// Like `2 sum_columns`.
     std::string label(std::uint32_t phase) const { return fmt::format("{} {}", phase, names.at(phase - 1)); }
 };

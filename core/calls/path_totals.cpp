@@ -17,22 +17,9 @@ struct Span {
 
 /// In stored times, and in order.
 std::vector<Range> stored_times(const Profile& profile, const Selection& selection, const Job& job) {
-    std::vector<Range> times;
     const Range wanted = selection.time.value_or(Range{});
-    if (!selection.phase) {
-        times.push_back(wanted);
-    } else {
-        const Phases& phases = phases_of(profile, job);
-        for (const Phases::Stretch& stretch : phases.stretches) {
-            if (stretch.phase == selection.phase) {
-                times.push_back({std::max(stretch.time.begin, wanted.begin), std::min(stretch.time.end, wanted.end)});
-            }
-        }
-        if (times.empty()) {
-            throw Error("there is no phase {}: this session has {}, numbered from 1", *selection.phase,
-                        phases.names.size());
-        }
-    }
+    std::vector<Range> times =
+        selection.phase ? phases_of(profile, job).times_of(*selection.phase, wanted) : std::vector{wanted};
     std::erase_if(times, [](const Range& time) { return time.begin >= time.end; });
     const std::uint64_t start = profile.session().start_time();
     for (Range& time : times) {

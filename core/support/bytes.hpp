@@ -80,7 +80,6 @@ public:
         return value;
     }
 
-    std::uint16_t u16(const char* field) { return read<std::uint16_t>(field); }
     std::uint32_t u32(const char* field) { return read<std::uint32_t>(field); }
     std::uint64_t u64(const char* field) { return read<std::uint64_t>(field); }
 

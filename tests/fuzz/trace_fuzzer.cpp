@@ -41,7 +41,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     using namespace memsample;
     if (ByteReader reader({data, size}); size > 3) {
         const auto reduction = static_cast<Reduction>(reader.read<std::uint8_t>("") % 3);
-        const std::uint32_t rows = reader.u16("") % 8192;
+        const std::uint32_t rows = reader.read<std::uint16_t>("") % 8192;
         test::read_everything(test::session_around(reader.rest(), rows, reduction));
     }
     return 0;
