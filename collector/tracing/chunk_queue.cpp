@@ -8,13 +8,14 @@
 
 namespace memsample {
 
-// The caller's share of the work is about a quarter, so more threads than 4 would only wait.
+// One more than the cores keeps them busy. The caller's share of the work is a third, so more than 4 would only wait.
 ChunkQueue::ChunkQueue(TraceOutlet& outlet, const SiteAccesses& sites)
     : outlet_(outlet), sites_(sites),
-      most_pending_(outlet.may_lag() ? std::clamp(std::thread::hardware_concurrency(), 1U, 4U) : 0) {
+      most_pending_(outlet.may_lag() ? std::min(std::thread::hardware_concurrency() + 1, 4U) : 0) {
     // Every chunk takes and frees many megabytes. Faulting them in anew would cost a tenth of the time.
     ::mallopt(M_MMAP_THRESHOLD, 32 * mib);
     ::mallopt(M_TRIM_THRESHOLD, 64 * mib);
+    ::mallopt(M_TOP_PAD, 64 * mib);
 }
 
 void ChunkQueue::add(std::unique_ptr<TraceEncoder> encoder, Id thread, std::uint32_t tid) {

@@ -68,9 +68,12 @@ void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
             operands_.push_back(operand);
         }
         recipes_.push_back(recipe);
+        const bool is_simple = recipe.shape == Shape::plain && !recipe.wraps_at_32_bits &&
+                               (recipe.position == 0 || entries_.back().is_simple);
         entries_.push_back({recipe.displacement, known->second, recipe.size, recipe.base_at, recipe.index_at,
-                            recipe.record_bytes, recipe.position, recipe.scale,
-                            recipe.shape == Shape::plain && !recipe.in_thread_storage && !recipe.wraps_at_32_bits});
+                            recipe.base_at != 0 ? std::uint8_t{1} : std::uint8_t{0},
+                            recipe.index_at != 0 ? recipe.scale : std::uint8_t{0}, recipe.record_bytes, recipe.position,
+                            static_cast<std::int8_t>(recipe.in_thread_storage ? -1 : 0), is_simple});
     }
 }
 

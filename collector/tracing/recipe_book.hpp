@@ -22,16 +22,18 @@ struct Operand {
 };
 
 /// What a plain access needs of its recipe. It is small, as a program's hot ones should stay in the cache.
-struct Entry {
+struct alignas(32) Entry {
     std::uint64_t displacement = 0;
     std::uint32_t operand = 0;
-    std::uint16_t size = 0;
+    std::uint32_t size = 0;
     std::uint16_t base_at = 0;
     std::uint16_t index_at = 0;
+    std::uint8_t base_scale = 0; ///< 0 where there is no such register, which spares a branch
+    std::uint8_t index_scale = 0;
     std::uint16_t record_bytes = 0; ///< 0 if no record may end here
     std::uint8_t position = 0;
-    std::uint8_t scale = 0;
-    bool is_simple = false; ///< a plain access, at base plus scaled index plus displacement
+    std::int8_t thread_mask = 0; ///< all ones if the thread pointer is to be added
+    bool is_simple = false;      ///< it and those before it in its record need no more than these fields
 };
 
 /// The recorder's copy of one code cache's recipes.

@@ -12,9 +12,8 @@ template <class T> T value_at(const std::uint8_t* place) {
     return value;
 }
 
-/// With no branch, which could not be predicted.
 std::uint64_t register_at(const std::uint8_t* record, std::uint16_t place) {
-    return value_at<std::uint64_t>(record + place) & (0 - std::uint64_t{place != 0});
+    return place != 0 ? value_at<std::uint64_t>(record + place) : 0;
 }
 
 std::uint64_t active_lanes(const Recipe& recipe, const std::uint8_t* record) {
@@ -35,56 +34,72 @@ public:
         : book_(book), thread_pointer_(thread_pointer), take_(take) {}
 
     Expansion run(ByteSpan records) {
-        const std::span<const Entry> entries = book_.entries();
-        Touch* next = touches_.data();
-        const std::uint8_t* record = records.data();
-        const std::uint8_t* const end = record + records.size();
-        std::uint64_t recipes = 0;
-        while (record < end) {
-            // The records were last in another core's cache.
-            __builtin_prefetch(record + std::min<std::ptrdiff_t>(end - record, 1024));
-            const std::uint32_t number = value_at<std::uint32_t>(record) ^ agent::tag_mark;
-            if (number >= entries.size() || entries[number].record_bytes == 0 ||
-                entries[number].record_bytes > end - record) {
+        for (ByteSpan rest = records; !rest.empty() && is_wanted_;) {
+            rest = rest.subspan(expand_simple(rest));
+            bytes_done_ = records.size() - rest.size();
+            if (rest.empty()) {
+                break;
+            }
+            if (next_ >= &touches_[batch_size]) {
+                flush();
+            } else if (const Entry* const last = last_entry(book_.entries(), rest.data(), rest.size())) {
+                expand_record(*last, rest.data());
+                rest = rest.subspan(last->record_bytes);
+            } else {
                 result_.is_whole = false;
                 break;
             }
-            const Entry* const last = &entries[number];
-            for (const Entry* entry = last - last->position; entry <= last; ++entry) {
-                if (entry->is_simple) [[likely]] {
-                    *next++ = {register_at(record, entry->base_at) +
-                                   register_at(record, entry->index_at) * entry->scale + entry->displacement,
-                               entry->operand, entry->size};
-                    continue;
-                }
-                next_ = next;
-                bytes_done_ = static_cast<std::size_t>(record - records.data());
-                const bool is_pair = recipe_of(*entry).shape == Shape::paired && entry < last;
-                expand_unusual(*entry, is_pair ? entry + 1 : nullptr, record);
-                entry += is_pair ? 1 : 0;
-                next = next_;
-            }
-            recipes += last->position + 1U;
-            record += last->record_bytes;
-            if (next >= &touches_[batch_size] || !is_wanted_) {
-                next_ = next;
-                bytes_done_ = static_cast<std::size_t>(record - records.data());
-                flush();
-                next = next_;
-                if (!is_wanted_) {
-                    break;
-                }
-            }
         }
-        next_ = next;
         bytes_done_ = records.size();
         flush();
-        result_.recipes = recipes;
         return result_;
     }
 
 private:
-    static constexpr std::size_t batch_size = 1024;
+    static constexpr std::size_t batch_size = 512;
+
+    /// Null if the record makes no sense.
+    static const Entry* last_entry(std::span<const Entry> entries, const std::uint8_t* record, std::size_t bytes_left) {
+        const std::uint32_t number = value_at<std::uint32_t>(record) ^ agent::tag_mark;
+        return number < entries.size() && std::size_t{entries[number].record_bytes} - 1 < bytes_left ? &entries[number]
+                                                                                                     : nullptr;
+    }
+
+    /// Goes on until the batch is full or a record needs more care, and returns the bytes done.
+    [[gnu::noinline]] std::size_t expand_simple(ByteSpan records) {
+        const std::span<const Entry> entries = book_.entries();
+        const std::uint8_t* record = records.data();
+        const std::uint8_t* const end = record + records.size();
+        const std::uint64_t thread_pointer = thread_pointer_;
+        Touch* next = next_;
+        while (record < end && next < &touches_[batch_size]) {
+            // The records were last in another core's cache.
+            __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(record) + 1024));
+            const Entry* const last = last_entry(entries, record, static_cast<std::size_t>(end - record));
+            if (last == nullptr || !last->is_simple) [[unlikely]] {
+                break;
+            }
+            const Entry* entry = last - last->position;
+            do {
+                *next++ = {value_at<std::uint64_t>(record + entry->base_at) * entry->base_scale +
+                               value_at<std::uint64_t>(record + entry->index_at) * entry->index_scale +
+                               entry->displacement + (thread_pointer & entry->thread_mask),
+                           entry->operand, entry->size};
+            } while (entry++ != last);
+            record += last->record_bytes;
+        }
+        result_.recipes += static_cast<std::size_t>(next - std::exchange(next_, next));
+        return static_cast<std::size_t>(record - records.data());
+    }
+
+    void expand_record(const Entry& last, const std::uint8_t* record) {
+        for (const Entry* entry = &last - last.position; entry <= &last; ++entry) {
+            const bool is_pair = recipe_of(*entry).shape == Shape::paired && entry < &last;
+            expand_access(*entry, is_pair ? entry + 1 : nullptr, record);
+            entry += is_pair ? 1 : 0;
+        }
+        result_.recipes += last.position + 1U;
+    }
 
     const Recipe& recipe_of(const Entry& entry) const { return book_.recipes()[&entry - book_.entries().data()]; }
 
@@ -133,7 +148,7 @@ private:
         }
     }
 
-    void expand_unusual(const Entry& entry, const Entry* partner, const std::uint8_t* record) {
+    void expand_access(const Entry& entry, const Entry* partner, const std::uint8_t* record) {
         const Recipe& recipe = recipe_of(entry);
         const std::uint64_t base = base_of(recipe, record);
         const std::uint64_t index = recipe.shape != Shape::gathered ? register_at(record, recipe.index_at) : 0;
@@ -176,7 +191,7 @@ private:
     const TakeTouches& take_;
     /// With room for a whole record behind a full batch.
     std::array<Touch, batch_size + 257> touches_;
-    Touch* next_ = nullptr;
+    Touch* next_ = touches_.data();
     std::size_t bytes_done_ = 0;
     bool is_wanted_ = true;
     Expansion result_;

@@ -20,7 +20,7 @@ struct Expansion {
     bool is_whole = true;      ///< false if it met a record that makes no sense
 };
 
-/// Gets a few thousand accesses at a time, and how many bytes of records are done. False stops the expansion.
+/// Gets a few hundred accesses at a time, and how many bytes of records are done. False stops the expansion.
 using TakeTouches = std::function<bool(std::span<const Touch>, std::size_t bytes_done)>;
 
 /// `records` must have 8 readable bytes behind it.

@@ -72,59 +72,67 @@ inline TraceWriter::KnownPage& TraceWriter::page_of(const Touches& touches, std:
     return place;
 }
 
-void TraceWriter::update_era(const TracedThread& thread, const Touches& touches) {
-    const std::array<std::uint64_t, 3> key{thread.serial, touches.owner.cache, mappings_};
-    era_ += era_key_ != key ? 1 : 0;
-    numbered_since_ = era_key_[0] != key[0] || era_key_[1] != key[1] ? era_ : numbered_since_;
-    era_key_ = key;
+void TraceWriter::drop_stale_shortcuts(const TracedThread& thread, const Touches& touches) {
+    const std::pair key(thread.serial, touches.owner.cache);
+    const bool is_other_chunk = std::exchange(shortcuts_key_, key) != key;
+    if (std::exchange(shortcuts_mappings_, mappings_) != mappings_ || is_other_chunk) {
+        std::ranges::for_each(placed_, [this](std::uint32_t operand) { shortcuts_[operand].bytes = 0; });
+        placed_.clear();
+        ready_pages_.fill(UINT64_MAX);
+    }
+    if (is_other_chunk) {
+        std::ranges::for_each(numbered_, [this](std::uint32_t operand) { shortcuts_[operand].size = 0; });
+        numbered_.clear();
+    }
     shortcuts_.resize(std::max(shortcuts_.size(), touches.operands.size()));
 }
 
 std::size_t TraceWriter::add_by_shortcuts(TraceEncoder& encoder, std::span<const Touch> touches) {
-    std::array<std::uint32_t, TraceEncoder::room> numbers;
-    std::array<std::uint64_t, TraceEncoder::room> addresses;
+    const auto [numbers, addresses] = encoder.free_rows(touches.size());
     const Shortcut* const shortcuts = shortcuts_.data();
-    const std::uint64_t era = era_;
     std::size_t count = 0;
-    for (const Touch& touch : touches.first(std::min(touches.size(), numbers.size()))) {
+    for (const Touch touch : touches) {
         const Shortcut& shortcut = shortcuts[touch.operand];
         const std::uint64_t page = touch.address / page_bytes;
-        const ReadyPage& ready = ready_pages_[page % ready_pages_.size()];
-        // One branch, as which of the two vouches for the address could not be predicted.
-        const std::uint64_t unready = (ready.page ^ page) | (ready.era ^ era);
-        const std::uint64_t outside = 0 - std::uint64_t{touch.address - shortcut.start >= shortcut.bytes};
-        if (((unready & outside) | (shortcut.era ^ era) | (shortcut.size ^ touch.size)) != 0) [[unlikely]] {
+        if (shortcut.size != touch.size || (touch.address - shortcut.start >= shortcut.bytes &&
+                                            ready_pages_[page % ready_pages_.size()] != page)) [[unlikely]] {
             break;
         }
         numbers[count] = shortcut.number;
         addresses[count++] = touch.address;
     }
-    encoder.add({numbers.data(), count}, {addresses.data(), count});
+    encoder.add_filled(count);
     return count;
 }
 
 void TraceWriter::add_by_search(TraceEncoder& encoder, const Touches& touches, const Touch& touch,
                                 const KnownPage& known) {
     Shortcut& shortcut = shortcuts_[touch.operand];
-    if (shortcut.era < numbered_since_ || shortcut.size != touch.size) {
+    if (shortcut.size == 0) {
+        numbered_.push_back(touch.operand);
+    }
+    if (shortcut.size != touch.size) {
         const Converter::CodeSpot code = site_of(converter_, touches, touch);
         sites_.resize(std::max<std::size_t>(sites_.size(), code.site + 1));
         sites_[code.site] = {static_cast<std::uint16_t>(touch.size), touches.operands[touch.operand].role};
-        shortcut = {.size = touch.size, .number = encoder.number_of(code.site, code.base)};
+        shortcut.size = touch.size;
+        shortcut.number = encoder.number_of(code.site, code.base);
     }
-    shortcut.era = era_;
     encoder.add(shortcut.number, touch.address);
     if (chosen_data_) {
         return;
+    }
+    if (shortcut.bytes == 0) {
+        placed_.push_back(touch.operand);
     }
     // A binary's variables are named a page at a time.
     const std::uint64_t reach = known.spot.image != nullptr ? page_bytes : 2048 * mib;
     const std::uint64_t aligned = touch.address / reach * reach;
     shortcut.start = std::max(known.spot.start, aligned);
-    shortcut.bytes = static_cast<std::uint32_t>(std::min(known.spot.end - aligned, reach) - (shortcut.start - aligned));
+    shortcut.bytes = std::min(known.spot.end - aligned, reach) - (shortcut.start - aligned);
     if (const std::uint64_t page = touch.address / page_bytes;
         known.spot.start <= page * page_bytes && known.spot.end - page * page_bytes >= page_bytes) {
-        ready_pages_[page % ready_pages_.size()] = {page, era_};
+        ready_pages_[page % ready_pages_.size()] = page;
     }
 }
 
@@ -147,7 +155,7 @@ bool TraceWriter::add(const Touches& touches) {
         thread.lapse = std::max(thread.lapse, Lapse::waited);
     }
     bool needs_mark = !has_mark;
-    update_era(thread, touches);
+    drop_stale_shortcuts(thread, touches);
     for (std::size_t next = 0; next < touches.all.size();) {
         next += needs_mark ? 0 : add_by_shortcuts(encoder, touches.all.subspan(next));
         if (next == touches.all.size()) {

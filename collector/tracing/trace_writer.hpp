@@ -42,23 +42,16 @@ private:
         const std::vector<Extent>* chosen = nullptr;
     };
 
-    /// Lets an operand's next access be added with no search, if it is like the last.
+    /// Lets an operand's next access be added with no search, if it is like the last. It lasts as long as the chunk.
     struct Shortcut {
-        std::uint64_t era = 0;
-        std::uint64_t start = 0; ///< with `bytes`, a stretch whose region the chunk has
-        std::uint32_t bytes = 0;
-        std::uint32_t size = 0;
+        std::uint64_t start = 0; ///< with `bytes`, a stretch whose region the chunk has, until the mappings change
+        std::uint64_t bytes = 0;
         std::uint32_t number = 0;
-    };
-
-    /// A whole page whose region the chunk has, and whose variables are named.
-    struct ReadyPage {
-        std::uint64_t page = 0;
-        std::uint64_t era = 0;
+        std::uint32_t size = 0; ///< 0 where there is no shortcut
     };
 
     TracedThread& thread_of(const Touches& touches);
-    void update_era(const TracedThread& thread, const Touches& touches);
+    void drop_stale_shortcuts(const TracedThread& thread, const Touches& touches);
     /// Adds the first touches, as long as they have shortcuts, and returns how many.
     std::size_t add_by_shortcuts(TraceEncoder& encoder, std::span<const Touch> touches);
     void add_by_search(TraceEncoder& encoder, const Touches& touches, const Touch& touch, const KnownPage& known);
@@ -78,11 +71,13 @@ private:
     std::uint64_t mappings_ = 0;
     Converter::DataSpot last_spot_;
     std::pair<std::uint32_t, std::uint64_t> last_spot_key_; ///< its pid, and the count of mappings then
-    std::uint64_t era_ = 0;            ///< ends when the chunk, the code cache or the mappings change
-    std::uint64_t numbered_since_ = 0; ///< the era from which on only the mappings have changed
-    std::array<std::uint64_t, 3> era_key_{};
-    std::vector<Shortcut> shortcuts_; ///< by operand
-    std::array<ReadyPage, 512> ready_pages_;
+    std::pair<std::uint64_t, std::uint32_t> shortcuts_key_; ///< the chunk and the code cache that they are for
+    std::uint64_t shortcuts_mappings_ = 0;
+    std::vector<Shortcut> shortcuts_;     ///< by operand
+    std::vector<std::uint32_t> numbered_; ///< the operands that have shortcuts
+    std::vector<std::uint32_t> placed_;   ///< and those whose shortcuts have stretches
+    /// Whole pages whose region the chunk has, and whose variables are named.
+    std::array<std::uint64_t, 512> ready_pages_{};
     std::array<KnownPage, 2048> pages_;
     std::array<KnownPage, 4096> fragments_; ///< for pages that blocks divide
 };

@@ -32,10 +32,11 @@ public:
         for (std::uint32_t source = 1; source <= sites; ++source) {
             expectations_.push_back({0, source});
             surprises_.push_back({.spares = SpareLinks(source)});
+            surprises_.back().events.reserve(56); // enough for most sites
         }
     }
 
-    /// Not inlined, nor are its rare paths, so that the loop keeps its values in registers.
+    /// Not inlined, nor is the search, so that the loop keeps its values in registers.
     [[gnu::noinline]] void add(std::span<const std::uint64_t> addresses) {
         const std::uint32_t* const numbers = numbers_.data();
         Expectation* const expectations = expectations_.data();
@@ -50,7 +51,6 @@ public:
                 add_surprise(row, number, address);
             }
             last[0] = last[number + 1] = address;
-            neighbours_[zone_of(address)] = number + 1;
         }
     }
 
@@ -96,7 +96,7 @@ private:
     static std::size_t zone_of(std::uint64_t address) { return (address >> 7 ^ address >> 17) % zone_count; }
 
     /// Searching is most of the work, so a site whose searches fail makes fewer.
-    [[gnu::noinline]] void add_surprise(std::size_t row, std::uint32_t number, std::uint64_t address) {
+    [[gnu::always_inline]] void add_surprise(std::size_t row, std::uint32_t number, std::uint64_t address) {
         Expectation& site = expectations_[number];
         Surprises& surprises = surprises_[number];
         const std::uint32_t hits = std::exchange(site.hits, 0);
@@ -106,6 +106,7 @@ private:
         } else {
             kind = find_link(row, number, address, hits);
         }
+        neighbours_[zone_of(address)] = number + 1;
         surprises.events.push_back(static_cast<std::uint8_t>(kind + event_kinds * std::min(hits, many_hits)));
         if (hits >= many_hits) [[unlikely]] {
             append_varint(surprises.events, hits - many_hits);
@@ -191,7 +192,7 @@ private:
     std::vector<Expectation> expectations_;
     std::vector<Surprises> surprises_;
     std::vector<std::uint64_t> last_;                    ///< by source
-    std::array<std::uint32_t, zone_count> neighbours_{}; ///< the last source in each zone
+    std::array<std::uint32_t, zone_count> neighbours_{}; ///< the last source with a surprise in each zone
 };
 
 } // namespace

@@ -71,9 +71,10 @@ public:
         for (const PathRun& run : runs) {
             sequence_.push_back(symbol_for(run));
         }
-        // The last rounds gain little, and zstd finds much of that.
+        // The last rounds gain little, and zstd finds much of that. In a long sequence it finds nearly all, sooner.
         constexpr std::size_t least_gain = 8;
-        for (unsigned round = 0; round < max_rounds && sequence_.size() > 2; ++round) {
+        constexpr std::size_t longest = 32 << 10;
+        for (unsigned round = 0; round < max_rounds && sequence_.size() > 2 && sequence_.size() <= longest; ++round) {
             const std::size_t before = sequence_.size();
             fold_pairs();
             if (least_gain * (before - sequence_.size()) < before) {

@@ -38,14 +38,17 @@ void TraceEncoder::move_mark(std::uint64_t time) {
     last = {next_row(), std::max(time, last.time)};
 }
 
-void TraceEncoder::add(std::span<const std::uint32_t> numbers, std::span<const std::uint64_t> addresses) {
-    numbers_.insert(numbers_.end(), numbers.begin(), numbers.end());
-    addresses_.insert(addresses_.end(), addresses.begin(), addresses.end());
-}
-
 void TraceEncoder::reserve(std::size_t rows) {
-    numbers_.reserve(rows);
-    addresses_.reserve(rows);
+    const auto enlarge = [&]<class Value>(std::unique_ptr<Value[]>& values) {
+        auto larger = std::make_unique_for_overwrite<Value[]>(rows);
+        std::copy_n(values.get(), rows_, larger.get());
+        values = std::move(larger);
+    };
+    if (rows > capacity_) {
+        enlarge(numbers_);
+        enlarge(addresses_);
+        capacity_ = rows;
+    }
 }
 
 Chunk TraceEncoder::finish() {
@@ -54,8 +57,9 @@ Chunk TraceEncoder::finish() {
                  .streams = stream_bit(head_.stream),
                  .first_time = head_.marks.front().time,
                  .last_time = head_.marks.back().time}};
-    const std::array<Bytes, 4> paths = encode_paths(numbers_);
-    const std::vector<Bytes> addresses = encode_addresses(numbers_, addresses_, head_.sites.size());
+    const std::span<const std::uint32_t> numbers(numbers_.get(), rows_);
+    const std::array<Bytes, 4> paths = encode_paths(numbers);
+    const std::vector<Bytes> addresses = encode_addresses(numbers, {addresses_.get(), rows_}, head_.sites.size());
     Bytes head;
     head_.write(head);
     std::vector<ByteSpan> parts(1);

@@ -3,6 +3,7 @@
 #include "store/format.hpp"
 #include "trace/trace_head.hpp"
 
+#include <memory>
 #include <unordered_map>
 
 namespace memsample {
@@ -14,9 +15,14 @@ public:
     /// So many rows, sites and placements still fit in a chunk that isn't full.
     static constexpr std::size_t room = 2048;
 
+    struct FreeRows {
+        std::uint32_t* numbers;
+        std::uint64_t* addresses;
+    };
+
     TraceEncoder(Id stream, Id thread) : head_{stream, thread} {}
 
-    std::size_t rows() const { return numbers_.size(); }
+    std::size_t rows() const { return rows_; }
     std::size_t bytes_held() const {
         return (sizeof(std::uint32_t) + sizeof(std::uint64_t)) * rows() + sizeof(TimeMark) * head_.marks.size();
     }
@@ -37,10 +43,19 @@ public:
     void move_mark(std::uint64_t time);
 
     void add(std::uint32_t number, std::uint64_t address) {
-        numbers_.push_back(number);
-        addresses_.push_back(address);
+        const FreeRows next = free_rows(1);
+        *next.numbers = number;
+        *next.addresses = address;
+        add_filled(1);
     }
-    void add(std::span<const std::uint32_t> numbers, std::span<const std::uint64_t> addresses);
+    /// Room for so many more rows, which the caller fills in place and then adds.
+    FreeRows free_rows(std::size_t count) {
+        if (rows_ + count > capacity_) {
+            reserve(std::max(rows_ + count, std::min(2 * capacity_, max_trace_rows)));
+        }
+        return {numbers_.get() + rows_, addresses_.get() + rows_};
+    }
+    void add_filled(std::size_t count) { rows_ += count; }
     void reserve(std::size_t rows);
 
     /// Needs a row and a mark, and ends the encoder's use.
@@ -52,8 +67,11 @@ private:
     TraceHead head_;
     std::unordered_multimap<Id, std::uint32_t> numbers_of_sites_;
     RegionLookup regions_;
-    std::vector<std::uint32_t> numbers_;
-    std::vector<std::uint64_t> addresses_;
+    // A vector would clear its rows first, which costs as much as filling them.
+    std::unique_ptr<std::uint32_t[]> numbers_;
+    std::unique_ptr<std::uint64_t[]> addresses_;
+    std::size_t rows_ = 0;
+    std::size_t capacity_ = 0;
 };
 
 } // namespace memsample
