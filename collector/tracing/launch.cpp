@@ -81,8 +81,8 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     settings.heap = options.heap;
     settings.forces_bursts = options.forced_period != 0;
     settings.budget_millionths = static_cast<std::uint32_t>(options.budget * 1e6);
-    settings.backlog_limit =
-        (settings.mode == agent::Mode::bursts ? burst_backlog : trace_backlog) / agent::segment_bytes;
+    settings.backlog_limit = static_cast<std::uint32_t>(
+        (settings.mode == agent::Mode::bursts ? burst_backlog : trace_backlog) / agent::segment_bytes);
     settings.seccomp_filters = agent::count_seccomp_filters();
     settings.tick_period = tick_period();
     settings.pid_namespace = agent::own_pid_namespace();

@@ -29,6 +29,8 @@ target_link_libraries(memsample_settings INTERFACE memsample_warnings)
 if(MEMSAMPLE_SANITIZE)
     target_compile_options(memsample_settings INTERFACE
         -fsanitize=${MEMSAMPLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    # With sanitizers, GCC sees uninitialised members inside <regex>.
+    target_compile_options(memsample_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
     target_compile_definitions(memsample_settings INTERFACE _GLIBCXX_ASSERTIONS)
     target_link_options(memsample_settings INTERFACE -fsanitize=${MEMSAMPLE_SANITIZE})
 endif()
