@@ -150,7 +150,7 @@ TEST_F(Attach, TopShowsEachInterval) {
         memsample({"top", "-p", pid_of(target), "-d", "400ms", "-n", "2"}, {"TMPDIR=" + folder.path().string()});
     ASSERT_EQ(result.status, 0) << result.err;
     const Words lines = split(result.out, '\n');
-    for (const std::string name : {"Processes", "early_table", "serve_early"}) {
+    for (const std::string name : {"Processes", "early_table", " serve_early "}) {
         EXPECT_EQ(std::ranges::count_if(lines, [&](const auto& line) { return line.find(name) != std::string::npos; }),
                   2)
             << result.out;

@@ -9,6 +9,12 @@
 
 namespace memsample::test {
 
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = false;
+#endif
+
 using Json = nlohmann::json;
 using testing::HasSubstr;
 

@@ -60,7 +60,7 @@ TEST_F(DiffCommand, ARepeatIsNotSignificantAndCostCountsWhereSharesAreEqual) {
         record_as("before/" + run + ".msample", {built("tests/workloads/spin"), "150"});
         record_as("after/" + run + ".msample", {built("tests/workloads/spin"), "450"});
     }
-    for (const Json& row : diff({"before/1.msample", "before/2.msample"})["rows"]) {
+    for (const Json repeat = diff({"before/1.msample", "before/2.msample"}); const Json& row : repeat["rows"]) {
         EXPECT_EQ(row["significant"], false) << row;
     }
     EXPECT_EQ(memsample({"diff", "before/1.msample", "before/2.msample", "--fail-above", "5"}).status, 4);

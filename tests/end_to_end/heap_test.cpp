@@ -94,6 +94,9 @@ TEST_F(Heap, TheHeaderNamesPhasesAndRangesAndPauses) {
 
 TEST_F(Heap, TheWholeFamilyIsTrackedOverGlibcAndJemalloc) {
     for (const Words& environment : {Words{}, Words{"LD_PRELOAD=libjemalloc.so.2"}}) {
+        if (is_sanitized && !environment.empty()) {
+            GTEST_SKIP() << "a recorder built with ASan refuses to start over jemalloc";
+        }
         expect_transparent({blocks, "family"}, {}, environment);
         std::multiset<std::uint64_t> live;
         for (const Json heap = view("heap"); const Json& block : heap["blocks"]) {

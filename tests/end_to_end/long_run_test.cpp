@@ -76,6 +76,9 @@ TEST_F(LongRun, AnApproximateGatherIsSmallAndRegeneratesAlike) {
 }
 
 TEST_F(LongRun, RepresentativeWindowsAvoidSlowedIterationsAndCatchALatePhase) {
+    if (is_sanitized) {
+        GTEST_SKIP() << "a recorder built with ASan is too slow to trace enough iterations in its time limit";
+    }
     const Result result = record_run({"slowed-solver", "900", "30000", "2500"}, {"--trace", "--representative"});
     const Profile profile(File::open(session), session);
     std::vector<Range> slowed;
