@@ -25,7 +25,8 @@ File session_around(ByteSpan plain, std::uint32_t rows, Reduction reduction) {
                         .size = static_cast<std::uint16_t>(id * 3),
                         .role = static_cast<SiteRole>(id % 4)});
     }
-    Chunk chunk{{.kind = ChunkKind::accesses, .rows = rows, .streams = stream_bit(2), .last_time = 10 * second}};
+    // A short run: the search for periods in a long one takes a second under the fuzzer, whatever the input.
+    Chunk chunk{{.kind = ChunkKind::accesses, .rows = rows, .streams = stream_bit(2), .last_time = second / 50}};
     compress_parts(std::array{plain}, Effort::quick, chunk.payload);
     writer.add(chunk);
     writer.add(chunk);
