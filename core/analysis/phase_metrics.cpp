@@ -16,6 +16,10 @@ double counted_by(const Profile& profile, std::uint64_t Counters::*counter, std:
     const std::vector<Counters>& readings = profile.tables().counters;
     const auto after = std::ranges::upper_bound(readings, elapsed, {},
                                                 [&](const Counters& reading) { return profile.elapsed(reading.time); });
+    // The first reading of a rotated file has all that went before it.
+    if (after == readings.begin() && profile.tables().run.sequence > 1) {
+        return static_cast<double>((*after).*counter);
+    }
     const Counters before = after == readings.begin() ? Counters{} : *std::prev(after);
     const auto low = static_cast<double>(before.*counter);
     if (after == readings.end()) {
@@ -64,8 +68,9 @@ struct Gatherer {
         metrics.duration += stretch.time.end - stretch.time.begin;
         const auto count = [&](std::optional<double>& sum, std::uint64_t Counters::*counter) {
             if (!profile.tables().counters.empty() && profile.tables().counters.back().*counter != 0) {
-                sum = sum.value_or(0) + counted_by(profile, counter, stretch.time.end) -
-                      counted_by(profile, counter, stretch.time.begin);
+                const double earlier = counted_by(profile, counter, stretch.time.begin);
+                // Only a damaged file has a total that falls.
+                sum = sum.value_or(0) + std::max(counted_by(profile, counter, stretch.time.end) - earlier, 0.0);
             }
         };
         count(metrics.faults, &Counters::faults);

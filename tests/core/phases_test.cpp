@@ -107,6 +107,25 @@ TEST(Phases, TheDetectorAnswersWhileWindowsAreStillComing) {
     }
 }
 
+/// The faults in two seconds of one kind of work, given the totals after 0.1 and 2 seconds.
+double faults_in_file(std::uint32_t sequence, std::uint64_t early_total, std::uint64_t final_total) {
+    SessionBuilder builder;
+    builder.writer().add(memsample::Run{.run_id = "1", .start_time = SessionBuilder::start, .sequence = sequence});
+    builder.perform(three_kinds_of_work(builder)[0], 2 * second);
+    builder.writer().add(Counters{SessionBuilder::start + 100 * millisecond, early_total});
+    builder.writer().add(Counters{SessionBuilder::start + 2 * second, final_total});
+    return measure_phases(*builder.finish(), {}, {}).phases.at(0).faults.value_or(-1);
+}
+
+TEST(Phases, ARotatedFileCountsOnlyItsOwnFaults) {
+    EXPECT_NEAR(faults_in_file(1, 5000, 5200), 5200, 100);
+    EXPECT_NEAR(faults_in_file(2, 5000, 5200), 200, 2);
+}
+
+TEST(Phases, ATotalThatFallsGivesNoNegativeCount) {
+    EXPECT_EQ(faults_in_file(2, 5000, 100), 0);
+}
+
 TEST(Phases, MetricsAndSelectionFollowThePhase) {
     SessionBuilder builder;
     const auto works = three_kinds_of_work(builder);
