@@ -10,22 +10,48 @@ memsample_library(memsample_translate translate)
 target_link_libraries(memsample_translate PRIVATE Zydis::Zydis)
 set_target_properties(memsample_translate PROPERTIES EXCLUDE_FROM_ALL ON)
 
+# Each folder may include only those before it here.
+set(agent_layers protocol base heap translate tracer heap_only entry)
+set(allowed "")
+foreach(layer ${agent_layers})
+    list(APPEND allowed ${layer})
+    list(JOIN allowed "|" pattern)
+    file(GLOB files ${layer}/*)
+    foreach(file ${files})
+        file(STRINGS ${file} includes REGEX "^#include \"")
+        list(FILTER includes EXCLUDE REGEX "\"(${pattern})/")
+        if(includes)
+            message(FATAL_ERROR "${file} reaches past its layer: ${includes}")
+        endif()
+    endforeach()
+endforeach()
+
 # The agent runs inside other programs: no C++ runtime, no sanitizers, and no vector registers, which are the program's.
 enable_language(ASM)
-memsample_sources(agent_sources protocol translate runtime heap)
-add_library(memsample-agent MODULE ${agent_sources} runtime/gates.S)
-if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 0)
-    # It is small, and its code should not depend on which files share a batch.
-    set_target_properties(memsample-agent PROPERTIES UNITY_BUILD OFF)
-endif()
-target_include_directories(memsample-agent PRIVATE .)
-target_compile_options(memsample-agent PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX>:-O2 -mno-sse -mno-mmx -ftls-model=initial-exec -fno-exceptions -fno-rtti -fno-stack-protector -U_FORTIFY_SOURCE
-    -U_GLIBCXX_ASSERTIONS> -fcf-protection=none)
-target_link_libraries(memsample-agent PRIVATE Zydis::Zydis memsample_warnings ${CMAKE_DL_LIBS})
-target_link_options(memsample-agent PRIVATE LINKER:-z,now,-z,initfirst,-z,defs,--as-needed)
-set_target_properties(memsample-agent PROPERTIES
-    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
+function(memsample_agent_part name type)
+    cmake_parse_arguments(PARSE_ARGV 2 part "" "" "FOLDERS;ASSEMBLY")
+    memsample_sources(sources ${part_FOLDERS})
+    add_library(${name} ${type} ${sources} ${part_ASSEMBLY})
+    if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 0)
+        # It is small, and its code should not depend on which files share a batch.
+        set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
+    endif()
+    target_include_directories(${name} PRIVATE .)
+    target_compile_options(${name} PRIVATE
+        $<$<COMPILE_LANGUAGE:CXX>:-O2 -mno-sse -mno-mmx -ftls-model=initial-exec -fno-exceptions -fno-rtti -fno-stack-protector
+        -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS> -fcf-protection=none)
+    target_link_libraries(${name} PRIVATE memsample_warnings ${CMAKE_DL_LIBS})
+    target_link_options(${name} PRIVATE LINKER:-z,now,-z,initfirst,-z,defs,--as-needed)
+    set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+        VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
+endfunction()
+
+memsample_agent_part(memsample_agent_common OBJECT FOLDERS protocol base heap entry
+    ASSEMBLY base/support.S entry/system_call_gate.S)
+memsample_agent_part(memsample-heap MODULE FOLDERS heap_only)
+memsample_agent_part(memsample-agent MODULE FOLDERS translate tracer ASSEMBLY tracer/gates.S)
+target_link_libraries(memsample-heap PRIVATE memsample_agent_common)
+target_link_libraries(memsample-agent PRIVATE memsample_agent_common Zydis::Zydis)
 
 add_library(memsample-new MODULE new/new_hooks.cpp)
 target_compile_options(memsample-new PRIVATE -O2 -fno-exceptions)
@@ -43,6 +69,6 @@ target_link_options(memsample-mpi PRIVATE LINKER:-z,now,--as-needed)
 set_target_properties(memsample-mpi PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
 
-add_dependencies(memsample-agent memsample-new memsample-mpi)
+add_dependencies(memsample-agent memsample-heap memsample-new memsample-mpi)
 
-install(TARGETS memsample-agent memsample-new memsample-mpi DESTINATION ${MEMSAMPLE_AGENT_FOLDER})
+install(TARGETS memsample-agent memsample-heap memsample-new memsample-mpi DESTINATION ${MEMSAMPLE_AGENT_FOLDER})

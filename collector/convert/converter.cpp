@@ -255,7 +255,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     const CodePoint point = record.in_kernel                        ? CodePoint{kernel_code_}
                             : surroundings_.is_recorder(record.pid) ? CodePoint{own_code_, ip}
                                                                     : locate_code(process, ip);
-    const bool in_agent = point.code && base_name(point.code->files()->module.path) == agent::file_name;
+    const bool in_agent = point.code && agent::is_agent_file(base_name(point.code->files()->module.path));
     x86::Blame access{in_agent ? 0 : ip - point.base, reported_kind(record, role)};
     if (original && role.source != Source::timer) {
         access.address = record.address;

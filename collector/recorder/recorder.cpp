@@ -25,7 +25,7 @@ std::string obstacle_for(const RecordOptions& options, const Host& host) {
         return "";
     }
     return options.target.is_set() ? "the agent can only go into a program that memsample starts"
-                                   : why_no_agent(host.root, options.command.front());
+                                   : why_no_agent(host.root, options.command.front(), options.tracing.mode);
 }
 
 } // namespace

@@ -184,7 +184,7 @@ void Recording::follow_agents() {
         files_.writer().add(stream);
         outcome_.exact_source = stream.source;
         outcome_.discards_trace = agent_->options().mode == agent::Mode::discard;
-        ticker_.emplace(host_, agent_->tick_period());
+        ticker_.emplace(host_, agent_->channel());
     }
     accesses_ =
         &pipeline_.follow_agents(host_, *agent_, stream, topology_.caches.empty() ? 0 : topology_.caches.back().size);

@@ -163,7 +163,7 @@ void AccessConverter::finish(Ending& ending) {
     ending.burst_time = sampler_ != nullptr ? sampler_->cost() : 0;
     untraced_ = launch_.channel().untraced();
     const bool never_started = launch_.channel()->agents_started == 0 && converter_.threads_started() > 0;
-    untraced_.push_back({std::string(obstacle_text(agent::Obstacle::out_of_reach)), never_started ? 1U : 0U});
+    untraced_.push_back({std::string(obstacle_text(agent::Obstacle::never_started)), never_started ? 1U : 0U});
     untraced_.push_back(
         {"an access was by xlat, enter or a tile instruction, whose address is not worked out", unknown_accesses_});
     untraced_.push_back({"the agent's records were damaged, perhaps by a stray write of the program",

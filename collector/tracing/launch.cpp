@@ -7,13 +7,15 @@
 #include "support/units.hpp"
 #include "tracing/obstacles.hpp"
 
+#include <dlfcn.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 namespace memsample {
 namespace {
 
-std::filesystem::path agent_path(std::string_view name = agent::file_name) {
+std::filesystem::path agent_path(std::string_view name) {
     std::error_code ignored;
     return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
            MEMSAMPLE_AGENT_FOLDER / name;
@@ -40,8 +42,19 @@ std::string preloadable_path(std::string_view name, const File& file) {
                : path_of_descriptor(file);
 }
 
-agent::Admission judge_command(const std::string& command) {
-    return agent::judge_program(find_program(command).c_str()) += agent::judge_environment(environ);
+std::string_view agent_name(agent::Mode mode) {
+    return mode == agent::Mode::heap_only ? agent::heap_file_name : agent::file_name;
+}
+
+agent::FileIdentity own_loader() {
+    Dl_info loader{};
+    ::dladdr(std::bit_cast<void*>(::getauxval(AT_BASE)), &loader);
+    return agent::identity_of(loader.dli_fname);
+}
+
+agent::Admission judge_command(const std::string& command, agent::Mode mode) {
+    const agent::Settings settings{.mode = mode, .loader = own_loader()};
+    return agent::judge_program(settings, find_program(command).c_str()) += agent::judge_environment(environ);
 }
 
 } // namespace
@@ -53,27 +66,30 @@ std::string why_no_agent(const SystemRoot& root) {
     if (!root.kernel_is_at_least(5, 13)) {
         return "the agent needs Linux 5.13 or later";
     }
-    if (::access(agent_path().c_str(), R_OK) != 0) {
-        return fmt::format("the agent, {}, can't be read: {}", agent_path().string(), errno_text());
+    for (const std::string_view name : {agent::file_name, agent::heap_file_name}) {
+        if (::access(agent_path(name).c_str(), R_OK) != 0) {
+            return fmt::format("the agent, {}, can't be read: {}", agent_path(name).string(), errno_text());
+        }
     }
     if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < agent::Channel::mapped_bytes()) {
-        return "the agent needs a file size limit (ulimit -f) above 1.1 GiB, for shared memory that is hardly used";
+        return "the agent needs a file size limit (ulimit -f) above 1.2 GiB, for shared memory that is hardly used";
     }
-    return std::string(obstacle_text(agent::obstacle_in_process(UINT32_MAX, agent::own_pid_namespace())));
+    return std::string(obstacle_text(agent::obstacle_in_process(agent::own_pid_namespace())));
 }
 
-std::string why_no_agent(const SystemRoot& root, const std::string& command) {
+std::string why_no_agent(const SystemRoot& root, const std::string& command, agent::Mode mode) {
     if (std::string reason = why_no_agent(root); !reason.empty()) {
         return reason;
     }
-    std::string reason(obstacle_text(judge_command(command).obstacle));
+    std::string reason(obstacle_text(judge_command(command, mode).obstacle));
     constexpr std::string_view subject = "a program";
     return reason.starts_with(subject) ? reason.replace(0, subject.size(), command) : reason;
 }
 
 AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& command, const SearchPaths& paths)
     : options_(options), filter_(resolve_choice(options.choice, find_program(command), paths)),
-      agent_(File::open(agent_path())), new_hooks_(File::open(agent_path(agent::new_file_name))) {
+      agent_(File::open(agent_path(agent_name(options.mode)))),
+      new_hooks_(File::open(agent_path(agent::new_file_name))) {
     constexpr std::uint64_t burst_backlog = 128 * mib;
     constexpr std::uint64_t trace_backlog = 32 * mib;
     agent::Settings& settings = channel_->settings;
@@ -83,13 +99,14 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     settings.budget_millionths = static_cast<std::uint32_t>(options.budget * 1e6);
     settings.backlog_limit = static_cast<std::uint32_t>(
         (settings.mode == agent::Mode::bursts ? burst_backlog : trace_backlog) / agent::segment_bytes);
-    settings.seccomp_filters = agent::count_seccomp_filters();
+    settings.seccomp_filters = agent::count_seccomp_filters().value_or(0);
+    settings.loader = own_loader();
     settings.tick_period = tick_period();
     settings.pid_namespace = agent::own_pid_namespace();
     channel_->longest_burst = burst_backlog / 8 * 7;
     choose_code();
 
-    copy_text(settings.agent_path, preloadable_path(agent::file_name, agent_));
+    copy_text(settings.agent_path, preloadable_path(agent_name(options.mode), agent_));
     copy_text(settings.new_path, preloadable_path(agent::new_file_name, new_hooks_));
     if (options.follows_mpi) {
         mpi_hooks_ = File::open(agent_path(agent::mpi_file_name));
@@ -98,7 +115,7 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     copy_text(settings.channel_path, channel_.path());
     const char* const others = agent::preloaded_libraries(environ);
     entries_ = {fmt::format("{}{}:{}:{}:{}", agent::preload_variable, settings.agent_path.data(),
-                            judge_command(command).has_own_new ? settings.new_path.data() : "",
+                            judge_command(command, options.mode).has_own_new ? settings.new_path.data() : "",
                             settings.mpi_path.data(), others != nullptr ? others : ""),
                 fmt::format("{}{}", agent::channel_variable, channel_.path())};
     for (char** entry = environ; *entry != nullptr; ++entry) {

@@ -10,7 +10,7 @@ namespace memsample {
 /// Why the agent can't run on this machine; empty if it can.
 std::string why_no_agent(const SystemRoot& root);
 /// Why it can't go into this command; empty if it can, or if there is no such command.
-std::string why_no_agent(const SystemRoot& root, const std::string& command);
+std::string why_no_agent(const SystemRoot& root, const std::string& command, agent::Mode mode);
 
 /// All that must be in place before a program starts with the agent in it.
 class AgentLaunch {
@@ -26,8 +26,6 @@ public:
     const TracingOptions& options() const { return options_; }
     const TraceFilter& filter() const { return filter_; }
     SharedChannel& channel() { return channel_; }
-    /// Between two ticks, in a thread's CPU time.
-    std::uint64_t tick_period() const;
     /// The session's stream for what the agent records.
     Stream stream(Id id) const;
     /// With what has been lost so far.
@@ -37,6 +35,8 @@ public:
 
 private:
     void choose_code();
+    /// Between two ticks, in a thread's CPU time.
+    std::uint64_t tick_period() const;
 
     const TracingOptions& options_;
     TraceFilter filter_;

@@ -13,6 +13,12 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
         return "a program is not 64-bit x86 code";
     case Obstacle::other_c_library:
         return "a program doesn't use glibc";
+    case Obstacle::old_c_library:
+        return "a program uses a glibc older than 2.35, which can't load the agent";
+    case Obstacle::other_loader:
+        return "a program brings its own dynamic loader, which may not find the libraries that tracing needs";
+    case Obstacle::started_by_loader:
+        return "a program is the dynamic loader itself, and what it will run is not known";
     case Obstacle::privileged:
         return "a program is setuid or setgid, or has file capabilities";
     case Obstacle::sanitizer:
@@ -21,10 +27,17 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
         return "a program uses the Go runtime, which manages stacks and signals by itself";
     case Obstacle::unreadable:
         return "a program's file can't be read";
+    case Obstacle::unknown_folder:
+        return "a program is spawned in a folder that only the child can open";
     case Obstacle::loader_request:
         return "the environment asks the loader to list its work, or has another recorder's agent";
     case Obstacle::out_of_reach:
         return "a process can't open the agent or the recorder's memory, as after a change of user or root";
+    case Obstacle::never_started:
+        return "the agent never started: the program ended in its dynamic loader, or could not open the recorder's "
+               "memory";
+    case Obstacle::unwatched_seccomp:
+        return "a process may install a seccomp filter by an inline system call, and no breakpoint could be set there";
     case Obstacle::seccomp:
         return "a process has a seccomp filter, which may forbid the agent's system calls";
     case Obstacle::address_limit:
@@ -33,6 +46,14 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
         return "a process uses a shadow stack";
     case Obstacle::pid_namespace:
         return "a process is in another pid namespace";
+    case Obstacle::signal_queue:
+        return "the queue of signals is short or half full (ulimit -i), and the signal that starts a burst needs room "
+               "there";
+    case Obstacle::disarming_stack:
+        return "a thread has an alternate signal stack that disarms itself, for which the agent's can't stand in";
+    case Obstacle::unseen_thread:
+        return "a thread was started past pthread_create and fork, and so has no stack for the signal that starts a "
+               "burst";
     case Obstacle::own_allocator:
         return "a program has its allocator built in, so only its calls of mmap are seen";
     case Obstacle::instruction:
@@ -43,6 +64,8 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
         return "a thread turned on alignment checks or single steps, and ran natively for a while";
     case Obstacle::unreadable_code:
         return "a thread jumped to memory that isn't readable code, and ran natively for a while";
+    case Obstacle::no_descriptor:
+        return "a process had no free descriptor with which to read its mappings, and ran natively for a while";
     case Obstacle::own_gs:
         return "a process uses the gs register, which the agent needs";
     case Obstacle::out_of_room:

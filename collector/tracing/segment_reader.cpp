@@ -17,7 +17,8 @@ agent::Piece SegmentReader::header_at(std::size_t index, std::uint32_t offset) c
 void SegmentReader::find_pieces(std::size_t index, std::uint64_t horizon) {
     Segment& segment = segments_[index];
     const bool is_closed = channel_.headers[index].closed.load(std::memory_order_acquire) != 0;
-    const std::uint32_t used = std::min(channel_.headers[index].used.load(std::memory_order_acquire), usable_bytes);
+    const std::uint32_t used =
+        std::min(channel_.headers[index].used.load(std::memory_order_acquire), usable_bytes(index));
     while (!segment.is_done && segment.read < used) {
         const std::uint32_t body = segment.read + sizeof(agent::Piece);
         const agent::Piece header = body <= used ? header_at(index, segment.read) : agent::Piece();
@@ -50,28 +51,31 @@ void SegmentReader::copy_recipes(std::size_t index, const TakeRecipes& take) {
     free_if_done(index);
 }
 
-void SegmentReader::scan(std::uint64_t horizon, const TakeRecipes& take) {
-    const auto segments_holding = [this](SegmentState state) {
-        std::vector<std::size_t> indices;
-        for (std::size_t index = 0; index < agent::segment_count; ++index) {
-            if (channel_.states[index].load(std::memory_order_acquire) != state) {
-                continue;
-            }
-            segments_.resize(std::max(segments_.size(), index + 1));
-            if (segments_[index].state == SegmentState::free) {
-                segments_[index] = {state, channel_.headers[index].owner};
-            }
-            if (segments_[index].state == state) {
-                indices.push_back(index);
-            }
+void SegmentReader::find_new_segments() {
+    for (std::size_t index = 0; index < agent::all_segment_count; ++index) {
+        const SegmentState state = channel_.states[index].load(std::memory_order_acquire);
+        const bool holds_recipes = state == SegmentState::recipes && !agent::Channel::holds_notes(index);
+        if ((state != SegmentState::pieces && !holds_recipes) || segments_[index].state != SegmentState::free) {
+            continue;
         }
-        return indices;
-    };
-    for (const std::size_t index : segments_holding(SegmentState::pieces)) {
-        find_pieces(index, horizon);
+        segments_[index] = {state, channel_.headers[index].owner};
+        if (holds_recipes) {
+            held_recipes_.insert(index);
+        } else {
+            held_pieces_.emplace(segments_[index].owner.tid, index);
+        }
+    }
+}
+
+void SegmentReader::scan(std::uint64_t horizon, const TakeRecipes& take) {
+    find_new_segments();
+    for (auto next = held_pieces_.begin(); next != held_pieces_.end();) {
+        find_pieces((next++)->second, horizon);
     }
     std::ranges::stable_sort(found_, {}, [](const Found& found) { return found.piece.header.end_time; });
-    std::vector<std::size_t> with_recipes = segments_holding(SegmentState::recipes);
+    // The pieces that were just found may need recipes that are newer still.
+    find_new_segments();
+    std::vector<std::size_t> with_recipes(held_recipes_.begin(), held_recipes_.end());
     std::ranges::sort(with_recipes, {}, [this](std::size_t index) { return segments_[index].owner.first_recipe; });
     for (const std::size_t index : with_recipes) {
         copy_recipes(index, take);
@@ -89,22 +93,24 @@ void SegmentReader::release(std::uint64_t time, const TakePiece& take) {
 }
 
 void SegmentReader::end_thread(std::uint32_t tid, std::uint64_t time, const TakePiece& take) {
-    for (std::size_t index = 0; index < segments_.size(); ++index) {
+    for (auto next = held_pieces_.lower_bound({tid, 0});
+         next != held_pieces_.end() && (tid == 0 || next->first == tid);) {
+        const std::size_t index = (next++)->second;
         Segment& segment = segments_[index];
         // After an exec, the same tid may have begun again.
-        if (segment.state != SegmentState::pieces || segment.is_done || (tid != 0 && segment.owner.tid != tid) ||
-            segment.owner.claimed_at > time || channel_.headers[index].closed != 0) {
+        if (segment.is_done || segment.owner.claimed_at > time || channel_.headers[index].closed != 0) {
             continue;
         }
         const std::uint32_t body = segment.read + sizeof(agent::Piece);
-        if (agent::Piece header = salvages_ && body < usable_bytes ? header_at(index, segment.read) : agent::Piece();
+        const bool may_hold_more = salvages_ && !agent::Channel::holds_notes(index) && body < usable_bytes(index);
+        if (agent::Piece header = may_hold_more ? header_at(index, segment.read) : agent::Piece();
             header.start_time != 0 && header.kind == agent::PieceKind::records) {
             header.end_time = time;
-            take({segment.owner, header, {channel_.segment(index) + body, usable_bytes - body}, true});
+            take({segment.owner, header, {channel_.segment(index) + body, usable_bytes(index) - body}, true});
         }
         // With no tid, the thread may still be running.
         if (tid != 0) {
-            segment.read = usable_bytes;
+            segment.read = usable_bytes(index);
             segment.is_done = true;
             free_if_done(index);
         }
@@ -112,8 +118,8 @@ void SegmentReader::end_thread(std::uint32_t tid, std::uint64_t time, const Take
 }
 
 void SegmentReader::end_cache(std::uint32_t cache) {
-    for (std::size_t index = 0; index < segments_.size(); ++index) {
-        if (segments_[index].state == SegmentState::recipes && segments_[index].owner.cache == cache) {
+    for (auto next = held_recipes_.begin(); next != held_recipes_.end();) {
+        if (const std::size_t index = *next++; segments_[index].owner.cache == cache) {
             segments_[index].is_done = true;
             free_if_done(index);
         }
@@ -127,15 +133,20 @@ void SegmentReader::free_if_done(std::size_t index) {
     }
     agent::SegmentHeader& header = channel_.headers[index];
     const bool was_in_backlog = segment.state == SegmentState::pieces && header.closed != 0;
-    if (salvages_) {
+    const bool holds_notes = agent::Channel::holds_notes(index);
+    if (salvages_ && !holds_notes) {
         std::fill_n(channel_.segment(index),
                     std::min<std::size_t>(segment.read + 2 * agent::max_record_bytes, agent::segment_bytes), 0);
     }
+    held_pieces_.erase({segment.owner.tid, index});
+    held_recipes_.erase(index);
     segment = {};
     header.used = 0;
     header.closed = 0;
     channel_.states[index].store(SegmentState::free, std::memory_order_release);
-    if (was_in_backlog && channel_.backlog-- + 1 >= channel_.settings.backlog_limit && salvages_) {
+    if (was_in_backlog && holds_notes) {
+        --channel_.note_backlog;
+    } else if (was_in_backlog && channel_.backlog-- + 1 >= channel_.settings.backlog_limit && salvages_) {
         ::syscall(SYS_futex, &channel_.backlog, FUTEX_WAKE, INT32_MAX, nullptr, nullptr, 0);
     }
 }

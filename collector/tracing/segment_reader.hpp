@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 
 namespace memsample {
 
@@ -51,8 +52,11 @@ private:
         std::size_t segment;
     };
 
-    static constexpr std::uint32_t usable_bytes = agent::segment_bytes - 8;
+    static std::uint32_t usable_bytes(std::size_t index) {
+        return static_cast<std::uint32_t>(agent::Channel::bytes_of(index) - 8);
+    }
 
+    void find_new_segments();
     void find_pieces(std::size_t index, std::uint64_t horizon);
     void copy_recipes(std::size_t index, const TakeRecipes& take);
     agent::Piece header_at(std::size_t index, std::uint32_t offset) const;
@@ -60,7 +64,9 @@ private:
 
     agent::Channel& channel_;
     bool salvages_;
-    std::vector<Segment> segments_;
+    std::vector<Segment> segments_{agent::all_segment_count};
+    std::set<std::pair<std::uint32_t, std::size_t>> held_pieces_; ///< a tid, and a segment that it has claimed
+    std::set<std::size_t> held_recipes_;
     std::deque<Found> found_;
     std::uint64_t damaged_ = 0;
 };

@@ -1,5 +1,6 @@
 #include "tracing/shared_channel.hpp"
 
+#include "os/clock.hpp"
 #include "tracing/obstacles.hpp"
 
 #include <fcntl.h>
@@ -57,6 +58,13 @@ bool SharedChannel::is_mapped_as(std::string_view path) {
 void SharedChannel::stop_listening() {
     if (std::exchange(is_listening_, false)) {
         ::pthread_mutex_unlock(listener_of(*channel_));
+    }
+}
+
+void SharedChannel::note_obstacle(agent::Obstacle obstacle, std::string_view name) {
+    if (agent::ObstacleLog& log = channel_->obstacles.at(static_cast<std::size_t>(obstacle)); log.count++ == 0) {
+        log.first_time = now();
+        name.copy(log.first_name.data(), log.first_name.size() - 1);
     }
 }
 

@@ -24,6 +24,8 @@ public:
 
     /// Every traced thread goes native for good. Only for the constructing thread.
     void stop_listening();
+    /// Counts what an agent can't see for itself.
+    void note_obstacle(agent::Obstacle obstacle, std::string_view name);
     /// What the agents have counted.
     std::vector<Untraced> untraced() const;
 

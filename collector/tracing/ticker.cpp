@@ -3,118 +3,298 @@
 #include "os/proc.hpp"
 #include "sources/plan.hpp"
 #include "support/text.hpp"
-#include "tracing/shared_channel.hpp"
+#include "tracing/thread_status.hpp"
 
 #include <fcntl.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 namespace memsample {
 namespace {
 
-bool lists_tick(std::uint32_t tid, const char* field) {
-    return (to_number(SystemRoot().field(fmt::format("proc/{0}/task/{0}/status", tid), field), 16).value_or(0) >>
-                (agent::tick_signal - 1) &
-            1) != 0;
+/// The processor has no more.
+constexpr std::size_t most_breakpoints = 4;
+
+perf_event_attr tick_attr(std::uint64_t period) {
+    perf_event_attr attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
+    attr.sample_period = period;
+    return attr;
+}
+
+perf_event_attr breakpoint_attr(std::uint64_t address) {
+    perf_event_attr attr = base_attr(PERF_TYPE_BREAKPOINT, 0);
+    attr.sample_period = 1;
+    attr.bp_type = HW_BREAKPOINT_X;
+    attr.bp_addr = address;
+    attr.bp_len = sizeof(long);
+    return attr;
+}
+
+bool has_run_user_code_for_long(std::uint32_t tid) {
+    constexpr std::size_t user_time_field = 11;
+    constexpr std::uint64_t long_in_centiseconds = 5;
+    const std::string line = SystemRoot().text(fmt::format("proc/{0}/task/{0}/stat", tid)).value_or("");
+    const auto fields = split(std::string_view(line).substr(std::min(line.rfind(") ") + 2, line.size())), ' ');
+    return fields.size() > user_time_field && to_number(fields[user_time_field]) >= long_in_centiseconds;
 }
 
 } // namespace
 
-Ticker::Ticker(const Host& host, std::uint64_t period) : host_(host), period_(period) {
+Ticker::Ticker(const Host& host, SharedChannel& channel) : host_(host), channel_(channel) {
     constexpr std::uint64_t kept_for_binaries = 400;
     rlimit limit{};
     ::getrlimit(RLIMIT_NOFILE, &limit);
     most_events_ = std::max(limit.rlim_cur, 2 * kept_for_binaries) - kept_for_binaries;
 }
 
-/// A raw system call can block ticks, and a full queue of them would kill the program. One thread is checked at a time.
-void Ticker::check_next_thread(std::uint64_t time) {
-    constexpr std::uint64_t pause = 50 * millisecond;
-    if (events_.empty() || time < next_check_) {
-        return;
-    }
-    next_check_ = time + pause;
-    const auto next = events_.upper_bound(last_checked_);
-    auto& [tid, ticked] = next != events_.end() ? *next : *events_.begin();
-    last_checked_ = tid;
-    if (lists_tick(tid, "SigBlk") && lists_tick(tid, "SigPnd") && ++ticked.times_held == 2) {
-        waiting_[tid] = {ticked.pid, time, time + pause};
-        events_.erase(last_checked_);
-    }
-}
-
 void Ticker::follow(ByteSpan records, const RecordDecoder& decoder, std::uint64_t time) {
-    // Many threads end before the next drain, and a new program needs a moment to load its agent.
-    constexpr std::uint64_t first_wait = millisecond;
-    constexpr std::uint64_t last_wait = 60 * second;
     std::vector<PerfRecord> changes;
     for (ByteSpan record; !(record = take_record(records)).empty();) {
-        if (const auto type = header_of(record).type;
-            type == PERF_RECORD_FORK || type == PERF_RECORD_EXIT || type == PERF_RECORD_COMM) {
+        const perf_event_header header = header_of(record);
+        const bool maps_code = header.type == PERF_RECORD_MMAP2 && (header.misc & PERF_RECORD_MISC_MMAP_DATA) == 0;
+        if (header.type == PERF_RECORD_FORK || header.type == PERF_RECORD_EXIT || header.type == PERF_RECORD_COMM ||
+            maps_code) {
             changes.push_back(decoder.decode(record));
         }
     }
     std::ranges::stable_sort(changes, {}, &PerfRecord::time);
-    const auto restart = [&](std::uint32_t pid, std::uint32_t tid, bool has_ended) {
-        events_.erase(tid);
-        waiting_.erase(tid);
-        with_channel_.erase(tid);
-        if (!has_ended) {
-            waiting_[tid] = {pid, time, time + first_wait};
-        }
-    };
     for (const PerfRecord& change : changes) {
-        if (const auto* const task = std::get_if<TaskRecord>(&change.body)) {
-            restart(task->pid, task->tid, task->is_exit);
-        } else if (const auto* const name = std::get_if<CommRecord>(&change.body); name != nullptr && name->is_exec) {
-            restart(name->pid, name->tid, false);
+        apply(change, time);
+    }
+    for (const auto& [pid, process] : processes_) {
+        if (channel_->processes.has(pid, agent::ProcessFlag::wants_no_ticks) &&
+            !channel_->processes.has(pid, agent::ProcessFlag::gets_no_ticks)) {
+            end_ticks(pid);
         }
     }
+    pause_if_queue_is_crowded(time);
     check_next_thread(time);
-    for (auto next = waiting_.begin(); next != waiting_.end();) {
-        auto& [tid, thread] = *next;
-        const bool is_due = time >= thread.next_try;
-        thread.next_try = is_due ? time + (time - thread.seen_at) / 2 : thread.next_try;
-        next = is_due && (try_to_start(thread.pid, tid) || time - thread.seen_at > last_wait) ? waiting_.erase(next)
-                                                                                              : std::next(next);
+    start_waiting_threads(time);
+}
+
+void Ticker::apply(const PerfRecord& change, std::uint64_t time) {
+    if (const auto* const task = std::get_if<TaskRecord>(&change.body); task != nullptr && task->is_exit) {
+        remove_thread(task->pid, task->tid);
+    } else if (task != nullptr) {
+        if (const auto parent = processes_.find(task->parent_pid);
+            task->pid == task->tid && parent != processes_.end()) {
+            processes_[task->pid].gets_no_ticks = parent->second.gets_no_ticks;
+        }
+        add_thread(task->pid, task->tid, time);
+    } else if (const auto* const name = std::get_if<CommRecord>(&change.body); name != nullptr && name->is_exec) {
+        for (const std::uint32_t tid : std::exchange(processes_[name->pid], {}).tids) {
+            ticked_.erase(tid);
+            waiting_.erase(tid);
+        }
+        add_thread(name->pid, name->tid, time);
+    } else if (const auto* const mapping = std::get_if<MmapRecord>(&change.body)) {
+        add_code(*mapping, time);
     }
 }
 
-bool Ticker::has_agent(std::uint32_t pid, std::uint32_t tid) {
-    if (!lists_tick(tid, "SigCgt") || lists_tick(tid, "SigPnd")) {
+void Ticker::add_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t time) {
+    // Many threads end before the next drain.
+    constexpr std::uint64_t first_wait = millisecond;
+    Process& process = processes_[pid];
+    process.tids.insert(tid);
+    ticked_.erase(tid);
+    if (!process.gets_no_ticks) {
+        waiting_[tid] = {pid, time, time + first_wait};
+    }
+}
+
+void Ticker::remove_thread(std::uint32_t pid, std::uint32_t tid) {
+    ticked_.erase(tid);
+    waiting_.erase(tid);
+    // An exec by another thread takes over the first one's id, and its new agent may have spoken already.
+    if (tid != pid) {
+        channel_->threads.remove(tid);
+    }
+    if (const auto process = processes_.find(pid); process != processes_.end()) {
+        process->second.tids.erase(tid);
+        if (process->second.tids.empty()) {
+            processes_.erase(process);
+        }
+    }
+}
+
+void Ticker::add_code(const MmapRecord& mapping, std::uint64_t time) {
+    const auto found = processes_.find(mapping.pid);
+    if (found == processes_.end() || !found->second.has_agent || found->second.gets_no_ticks) {
+        return;
+    }
+    Process& process = found->second;
+    const std::vector<SandboxSite> added = sandbox_sites_.in(mapping);
+    if (!added.empty()) {
+        std::erase_if(process.sites,
+                      [&](const SandboxSite& site) { return site.place - mapping.start < mapping.size; });
+        process.sites.insert(process.sites.end(), added.begin(), added.end());
+        for (const std::uint32_t tid : process.tids) {
+            suspend(tid, time);
+        }
+    }
+}
+
+void Ticker::suspend(std::uint32_t tid, std::uint64_t time) {
+    if (const auto thread = ticked_.extract(tid)) {
+        waiting_[tid] = {thread.mapped().pid, time, time};
+    }
+}
+
+void Ticker::end_ticks(std::uint32_t pid, agent::Obstacle obstacle, std::string_view name) {
+    Process& process = processes_.at(pid);
+    process.gets_no_ticks = true;
+    for (const std::uint32_t tid : process.tids) {
+        ticked_.erase(tid);
+    }
+    // An agent that has asked for it has said why.
+    if (obstacle != agent::Obstacle::none && !channel_->processes.has(pid, agent::ProcessFlag::wants_no_ticks)) {
+        channel_.note_obstacle(obstacle, name);
+    }
+    channel_->processes.add(pid, agent::ProcessFlag::gets_no_ticks);
+}
+
+/// All processes of a user share the queue.
+void Ticker::pause_if_queue_is_crowded(std::uint64_t time) {
+    if (ticked_.empty() && !is_queue_crowded_) {
+        return;
+    }
+    is_queue_crowded_ = ThreadStatus(static_cast<std::uint32_t>(::getpid())).has_crowded_queue();
+    if (is_queue_crowded_ && !ticked_.empty()) {
+        channel_.note_obstacle(agent::Obstacle::signal_queue, ThreadStatus(ticked_.begin()->first).name());
+        while (!ticked_.empty()) {
+            suspend(ticked_.begin()->first, time);
+        }
+    }
+}
+
+/// One thread is checked at a time. A raw system call can block ticks, which would then fill the queue.
+void Ticker::check_next_thread(std::uint64_t time) {
+    constexpr std::uint64_t pause = 50 * millisecond;
+    if (ticked_.empty() || time < next_check_) {
+        return;
+    }
+    next_check_ = time + pause;
+    const auto next = ticked_.upper_bound(last_checked_);
+    auto& [tid, thread] = next != ticked_.end() ? *next : *ticked_.begin();
+    last_checked_ = tid;
+    const ThreadStatus status(tid);
+    if (!finds_danger(thread.pid, status) && status.blocks_ticks() && status.has_pending_tick() &&
+        ++thread.times_held == 2) {
+        suspend(last_checked_, time);
+    }
+}
+
+bool Ticker::finds_danger(std::uint32_t pid, const ThreadStatus& status) {
+    if (status.is_sandboxed(channel_->settings.seccomp_filters)) {
+        end_ticks(pid, agent::Obstacle::seccomp, status.name());
+        channel_->processes.add(pid, agent::ProcessFlag::is_sandboxed);
+    } else if (status.has_crowded_queue(true)) {
+        end_ticks(pid, agent::Obstacle::signal_queue, status.name());
+    }
+    return processes_.at(pid).gets_no_ticks;
+}
+
+void Ticker::start_waiting_threads(std::uint64_t time) {
+    // Thousands of threads may start at once, and the rings must be drained in between.
+    constexpr int most_tries = 200;
+    constexpr std::uint64_t longest_wait = second;
+    constexpr std::uint64_t time_to_get_ready = 50 * millisecond;
+    int tries = 0;
+    for (auto next = waiting_.begin(); next != waiting_.end() && tries < most_tries;) {
+        auto& [tid, thread] = *next;
+        const bool is_ready = channel_->threads.has(tid, agent::ThreadFlag::is_ready);
+        bool is_settled = processes_.at(thread.pid).gets_no_ticks;
+        if (!is_settled && time >= thread.next_try && (is_ready || time >= thread.seen_at + time_to_get_ready)) {
+            ++tries;
+            thread.next_try = time + std::min((time - thread.seen_at) / 2, longest_wait);
+            is_settled = is_ready ? try_to_start(thread.pid, tid) : give_up_if_busy(thread.pid, tid);
+        }
+        next = is_settled ? waiting_.erase(next) : std::next(next);
+    }
+}
+
+bool Ticker::give_up_if_busy(std::uint32_t pid, std::uint32_t tid) {
+    if (!has_run_user_code_for_long(tid)) {
         return false;
     }
-    // An emulator catches every signal, and hands it to a guest that would die of it.
-    if (!with_channel_.contains(pid) &&
-        std::ranges::any_of(read_mappings(SystemRoot(), tid), SharedChannel::is_mapped_as, &MmapRecord::path)) {
-        with_channel_.insert(pid);
+    if (const ThreadStatus status(tid); status.catches_ticks() && has_agent(pid, tid)) {
+        channel_.note_obstacle(agent::Obstacle::unseen_thread, status.name());
     }
-    return with_channel_.contains(pid);
+    return true;
 }
 
-bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
-    perf_event_attr attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
-    attr.inherit = 0;
-    attr.sample_period = period_;
-    // The signal would kill a program without a handler. So the event is opened first, and the handler
-    // looked for next: an exec before that shows, and one after it removes the event.
-    attr.remove_on_exec = 1;
-    if (events_.size() >= most_events_) {
-        ++refused_;
+/// An emulator catches every signal, and hands it to a guest that would die of it.
+bool Ticker::has_agent(std::uint32_t pid, std::uint32_t tid) {
+    Process& process = processes_.at(pid);
+    if (process.has_agent) {
         return true;
     }
-    File event = host_.kernel.open(attr, static_cast<pid_t>(tid), -1, nullptr);
-    const int error = errno;
-    if (!has_agent(pid, tid)) {
-        return !event && error == ESRCH;
+    const std::vector<MmapRecord> mappings = read_mappings(SystemRoot(), tid);
+    process.has_agent = std::ranges::any_of(mappings, SharedChannel::is_mapped_as, &MmapRecord::path);
+    for (std::size_t index = 0; process.has_agent && index < mappings.size(); ++index) {
+        std::ranges::copy(sandbox_sites_.in(mappings[index]), std::back_inserter(process.sites));
     }
+    return process.has_agent;
+}
+
+File Ticker::open_signalling_event(perf_event_attr attr, std::uint32_t tid) const {
+    attr.inherit = 0;
+    attr.remove_on_exec = 1;
+    File event = host_.kernel.open(attr, static_cast<pid_t>(tid), -1, nullptr);
     const f_owner_ex owner{F_OWNER_TID, static_cast<pid_t>(tid)};
-    if (event && ::fcntl(event.descriptor(), F_SETOWN_EX, &owner) == 0 &&
-        ::fcntl(event.descriptor(), F_SETSIG, agent::tick_signal) == 0 &&
-        ::fcntl(event.descriptor(), F_SETFL, O_ASYNC) == 0) {
-        host_.kernel.set_enabled(event, true);
-        events_[tid] = {pid, std::move(event)};
-    } else {
-        refused_ += !event && error != ESRCH ? 1 : 0;
+    const bool signals = event && ::fcntl(event.descriptor(), F_SETOWN_EX, &owner) == 0 &&
+                         ::fcntl(event.descriptor(), F_SETSIG, agent::tick_signal) == 0 &&
+                         ::fcntl(event.descriptor(), F_SETFL, O_ASYNC) == 0;
+    return signals ? std::move(event) : File();
+}
+
+// The signal would kill a program without a handler. So the events are opened first, and the handler is looked for
+// next: an exec before that shows, and one after it removes the events. Likewise the breakpoints are set before the
+// last look for a seccomp filter.
+bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
+    if (is_queue_crowded_ || !has_agent(pid, tid)) {
+        return false;
+    }
+    std::vector<SandboxSite>& sites = processes_.at(pid).sites;
+    const auto certain = std::ranges::stable_partition(sites, &SandboxSite::is_certain).begin() - sites.begin();
+    const std::size_t breakpoints = std::min(sites.size(), most_breakpoints);
+    std::vector<File> events;
+    errno = EMFILE;
+    if ((ticked_.size() + 1) * (breakpoints + 1) <= most_events_) {
+        events.push_back(open_signalling_event(tick_attr(channel_->settings.tick_period), tid));
+    }
+    if (events.empty() || !events.front()) {
+        refused_ += errno != ESRCH ? 1 : 0;
+        channel_->threads.add(tid, agent::ThreadFlag::is_ticked);
+        return true;
+    }
+    for (const SandboxSite& site : std::span(sites).first(breakpoints)) {
+        events.push_back(open_signalling_event(breakpoint_attr(site.place), tid));
+    }
+    const bool is_watched =
+        std::cmp_less_equal(certain, most_breakpoints) && std::ranges::all_of(events, &File::operator bool);
+    const bool has_ended = !is_watched && errno == ESRCH;
+    const ThreadStatus status(tid);
+    if (has_ended || !status.exists() || finds_danger(pid, status)) {
+        return true;
+    }
+    if (!status.catches_ticks() || status.has_pending_tick() || status.has_crowded_queue()) {
+        return false;
+    }
+    if (!is_watched) {
+        end_ticks(pid, agent::Obstacle::unwatched_seccomp, status.name());
+        return true;
+    }
+    for (const File& breakpoint : std::span(events).subspan(1)) {
+        host_.kernel.set_enabled(breakpoint, true);
+    }
+    if (breakpoints == 0 || !finds_danger(pid, ThreadStatus(tid))) {
+        host_.kernel.set_enabled(events.front(), true);
+        ticked_[tid] = {pid, std::move(events)};
+        channel_->threads.add(tid, agent::ThreadFlag::is_ticked);
     }
     return true;
 }

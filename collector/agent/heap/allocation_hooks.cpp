@@ -1,10 +1,7 @@
-// The malloc family and mmap. Each calls the next definition, so the program keeps its allocator.
+// The malloc family. Each calls the next definition, so the program keeps its allocator.
 
+#include "base/limits.hpp"
 #include "heap/sampler.hpp"
-#include "runtime/code_cache.hpp"
-#include "runtime/hook_table.hpp"
-
-#include <sys/mman.h>
 
 #define CALLER __builtin_return_address(0)
 #define DEFINE_EXPORTED(result, name, parameters)                                                                      \
@@ -16,58 +13,33 @@ namespace {
 
 using std::size_t;
 
-/// From before the call: once that has freed the memory, another thread may get it.
-std::uint64_t time_if_noting() {
-    return takes_notes() ? read_clock(CLOCK_MONOTONIC) : 0;
+[[gnu::noinline, gnu::cold]] void* try_again(Hook hook, std::uint64_t first, std::uint64_t second) {
+    return make_room_under_limit() ? call_next<void*>(hook, first, second) : nullptr;
+}
+
+/// Calls the next definition. The program must not run out of addresses because the agent holds some.
+template <class First> [[gnu::always_inline]] inline void* allocate(Hook hook, First first, size_t second = 0) {
+    void* const block = call_next<void*>(hook, first, second);
+    return block != nullptr ? block : try_again(hook, word_of(first), second);
 }
 
 void* reallocate(void* old, size_t size, const void* caller) {
     const std::uint64_t weight = untrack(old);
     const std::uint64_t time = weight != 0 ? time_if_noting() : 0;
-    void* const block = call_next<void*>(Hook::of_realloc, old, size);
+    void* const block =
+        size != 0 ? allocate(Hook::of_realloc, old, size) : call_next<void*>(Hook::of_realloc, old, size);
     if (weight != 0 && (block != nullptr || size == 0)) {
-        write_guarded({.address = word_of(old), .kind = NoteKind::freed}, nullptr, 0, time);
+        write_note({.address = word_of(old), .kind = NoteKind::freed}, nullptr, 0, time);
     } else if (weight != 0 && !tracks_all_blocks) {
         tracked_blocks.add(word_of(old), weight);
     }
     return note_allocation(block, size, caller);
 }
 
-long map(const Words& words, const void* caller) {
-    const auto [place, size, protection, flags, descriptor, offset, unused] = words;
-    const long address =
-        watch(Hook::of_mmap, words, (flags & MAP_FIXED) != 0 && may_have_translated(place, place + size));
-    // What can't be touched is only a reservation.
-    const bool is_memory = (flags & MAP_ANONYMOUS) != 0 && static_cast<int>(protection) != PROT_NONE;
-    if (address != -1 && (is_memory || (flags & MAP_FIXED) != 0) && !is_in_allocator(caller)) {
-        note_mapping(is_memory ? NoteKind::mapped : NoteKind::unmapped, address, size);
-    }
-    return address;
-}
-
-long unmap(const Words& words, const void* caller) {
-    const std::uint64_t time = time_if_noting();
-    const long result = watch(Hook::of_munmap, words, may_have_translated(words[0], words[0] + words[1]));
-    if (static_cast<int>(result) == 0 && !is_in_allocator(caller)) {
-        note_mapping(NoteKind::unmapped, words[0], words[1], time);
-    }
-    return result;
-}
-
-long remap(const Words& words, const void* caller) {
-    const std::uint64_t time = time_if_noting();
-    const long address = watch(Hook::of_mremap, words, may_have_translated(words[0], words[0] + words[1]));
-    if (address != -1 && !is_in_allocator(caller)) {
-        note_mapping(NoteKind::unmapped, words[0], words[1], time);
-        note_mapping(NoteKind::remapped, address, words[2]);
-    }
-    return address;
-}
-
 } // namespace
 
 DEFINE_EXPORTED(void*, malloc, (size_t size)) {
-    return note_allocation(call_next<void*>(Hook::of_malloc, size), size, CALLER);
+    return note_allocation(allocate(Hook::of_malloc, size), size, CALLER);
 }
 
 DEFINE_EXPORTED(void, free, (void* block)) {
@@ -76,7 +48,7 @@ DEFINE_EXPORTED(void, free, (void* block)) {
 }
 
 DEFINE_EXPORTED(void*, calloc, (size_t count, size_t size)) {
-    return note_allocation(call_next<void*>(Hook::of_calloc, count, size), count * size, CALLER);
+    return note_allocation(allocate(Hook::of_calloc, count, size), count * size, CALLER);
 }
 
 DEFINE_EXPORTED(void*, realloc, (void* old, size_t size)) {
@@ -84,31 +56,29 @@ DEFINE_EXPORTED(void*, realloc, (void* old, size_t size)) {
 }
 
 DEFINE_EXPORTED(int, posix_memalign, (void** block, size_t alignment, size_t size)) {
-    const int error = call_next<int>(Hook::of_posix_memalign, block, alignment, size);
+    int error = call_next<int>(Hook::of_posix_memalign, block, alignment, size);
+    if (error != 0 && make_room_under_limit()) {
+        error = call_next<int>(Hook::of_posix_memalign, block, alignment, size);
+    }
     note_allocation(error == 0 ? *block : nullptr, size, CALLER);
     return error;
 }
 
 DEFINE_EXPORTED(void*, aligned_alloc, (size_t alignment, size_t size)) {
-    return note_allocation(call_next<void*>(Hook::of_aligned_alloc, alignment, size), size, CALLER);
+    return note_allocation(allocate(Hook::of_aligned_alloc, alignment, size), size, CALLER);
 }
 
 DEFINE_EXPORTED(void*, memalign, (size_t alignment, size_t size)) {
-    return note_allocation(call_next<void*>(Hook::of_memalign, alignment, size), size, CALLER);
+    return note_allocation(allocate(Hook::of_memalign, alignment, size), size, CALLER);
 }
 
 DEFINE_EXPORTED(void*, valloc, (size_t size)) {
-    return note_allocation(call_next<void*>(Hook::of_valloc, size), size, CALLER);
+    return note_allocation(allocate(Hook::of_valloc, size), size, CALLER);
 }
 
 DEFINE_EXPORTED(void*, pvalloc, (size_t size)) {
-    return note_allocation(call_next<void*>(Hook::of_pvalloc, size), size, CALLER);
+    return note_allocation(allocate(Hook::of_pvalloc, size), size, CALLER);
 }
-
-DEFINE_HOOK(mmap, map(words, CALLER))
-DEFINE_HOOK(mmap64, map(words, CALLER))
-DEFINE_HOOK(munmap, unmap(words, CALLER))
-DEFINE_HOOK(mremap, remap(words, CALLER))
 
 // For new_hooks.cpp. glibc's reallocarray and libstdc++'s `new` need none, as they call the hooks above.
 

@@ -1,6 +1,8 @@
 #include "heap/block_set.hpp"
 
-#include "runtime/process.hpp"
+#include "protocol/system.hpp"
+
+#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -21,13 +23,21 @@ std::uint64_t unpack_weight(std::uint64_t packed) {
 } // namespace
 
 BlockSet::Node* BlockSet::new_node() {
+    if (first_nodes_used_ < first_nodes_.size()) {
+        if (const std::size_t index = first_nodes_used_++; index < first_nodes_.size()) {
+            return &first_nodes_[index];
+        }
+    }
     constexpr std::size_t page_bytes = 4096;
     for (Node* node = spare_; word_of(node) % page_bytes != 0;) {
         if (spare_.compare_exchange_weak(node, node + 1)) {
             return node;
         }
     }
-    auto* const page = static_cast<Node*>(reserve_memory(page_bytes, {}));
+    // The heap has gigabytes by now, and this is the very call by which its allocator gets them.
+    const long address =
+        system_call(SYS_mmap, nullptr, page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    Node* const page = address >= 0 ? std::bit_cast<Node*>(address) : nullptr;
     spare_ = page != nullptr ? page + 1 : nullptr;
     return page;
 }
@@ -57,6 +67,14 @@ bool BlockSet::add(std::uint64_t address, std::uint64_t weight) {
     }
     total_weight_ += unpack_weight(entry >> address_bits);
     return true;
+}
+
+bool BlockSet::holds(std::uint64_t address) const {
+    const Node* node = &buckets_[bucket_of(address)];
+    while (node != nullptr && (node->entry & address_mask) != address) {
+        node = node->next;
+    }
+    return node != nullptr;
 }
 
 std::uint64_t BlockSet::take(std::uint64_t address) {

@@ -20,6 +20,7 @@ public:
         return (first.entry.load(std::memory_order_relaxed) & address_mask) == address ||
                first.next.load(std::memory_order_relaxed) != nullptr;
     }
+    bool holds(std::uint64_t address) const;
     /// Returns its weight; 0 if it is absent.
     std::uint64_t take(std::uint64_t address);
     std::uint64_t total_weight() const { return total_weight_.load(std::memory_order_relaxed); }
@@ -40,7 +41,9 @@ private:
     Node* new_node();
 
     std::array<Node, bucket_count> buckets_{};
+    std::array<Node, bucket_count> first_nodes_{}; ///< which need no system call
     alignas(64) std::atomic<std::uint64_t> total_weight_{};
+    std::atomic<std::size_t> first_nodes_used_{};
     std::atomic<Node*> spare_{}; ///< the next unused node of a page; at a page's start, there is none
 };
 

@@ -1,7 +1,8 @@
 #include "heap/call_chain.hpp"
 
+#include "base/process.hpp"
 #include "heap/frame_rule.hpp"
-#include "runtime/process.hpp"
+#include "heap/stack_bounds.hpp"
 
 #include <dlfcn.h>
 
@@ -21,14 +22,8 @@ struct KnownRule {
 
 std::array<std::atomic<std::uint64_t>, 1 << KnownRule::index_bits> known_rules;
 
-struct Stretch {
-    std::uint64_t start;
-    std::uint64_t end;
-};
-constinit thread_local Stretch readable_stack{};
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): the linker's name
-extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
+/// It would be most of a frame.
+constinit thread_local dl_find_object binary{};
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
@@ -40,12 +35,11 @@ FrameRule rule_at(std::uint64_t pc, bool& is_own) {
         return {static_cast<FrameRule::Base>(known.base), static_cast<std::int32_t>(8 * known.offset_words),
                 static_cast<std::int32_t>(8 * known.saved_words)};
     }
-    dl_find_object binary{};
     is_own = false;
     if (::_dl_find_object(std::bit_cast<void*>(pc), &binary) != 0) {
         return {};
     }
-    is_own = binary.dlfo_map_start == __ehdr_start;
+    is_own = is_agent_code(pc);
     const FrameRule rule = find_frame_rule(static_cast<const std::uint8_t*>(binary.dlfo_eh_frame), pc);
     KnownRule known{};
     known.tag = tag;
@@ -59,34 +53,6 @@ FrameRule rule_at(std::uint64_t pc, bool& is_own) {
     return rule;
 }
 #pragma GCC diagnostic pop
-
-/// Tries each page between the stack pointer and `address` once.
-bool read_stack(std::uint64_t address, std::uint64_t& value) {
-    constexpr std::uint64_t page = 4096;
-    constexpr std::uint64_t largest_frame = 64 << 20;
-    Stretch& known = readable_stack;
-    if (address < known.start || address % 8 != 0 || address >= known.end + largest_frame) {
-        return false;
-    }
-    for (; address >= known.end; known.end += page) {
-        if (!is_readable(known.end)) {
-            return false;
-        }
-    }
-    value = *std::bit_cast<const std::uint64_t*>(address);
-    return true;
-}
-
-void note_stack_pointer(std::uint64_t stack_pointer) {
-    constexpr std::uint64_t page = 4096;
-    Stretch& known = readable_stack;
-    const std::uint64_t start = stack_pointer / page * page;
-    if (start + page == known.start) {
-        known.start = start;
-    } else if (start < known.start || start >= known.end) {
-        known = {start, start + page};
-    }
-}
 
 } // namespace
 

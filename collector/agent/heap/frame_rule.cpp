@@ -39,6 +39,9 @@ struct TableReader {
     }
 };
 
+/// These would be most of a frame.
+constinit thread_local std::array<FrameRule, 4> remembered_rules{};
+
 /// Runs a function's call frame instructions up to one of its addresses.
 class RuleFinder {
 public:
@@ -107,10 +110,10 @@ private:
             is_lost_ = program.varint() == dwarf_return_address;
             break;
         case DW_CFA_remember_state:
-            remembered_[depth_++ % remembered_.size()] = rule_;
+            remembered_rules[depth_++ % remembered_rules.size()] = rule_;
             break;
         case DW_CFA_restore_state:
-            rule_ = remembered_[--depth_ % remembered_.size()];
+            rule_ = remembered_rules[--depth_ % remembered_rules.size()];
             break;
         case DW_CFA_def_cfa:
             set_base(program.varint());
@@ -152,7 +155,6 @@ private:
     std::int64_t code_unit_;
     std::int64_t data_unit_;
     FrameRule rule_;
-    std::array<FrameRule, 4> remembered_;
     std::size_t depth_ = 0;
     bool is_lost_ = false;
 };

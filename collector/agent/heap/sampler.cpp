@@ -1,8 +1,8 @@
 #include "heap/sampler.hpp"
 
+#include "base/hook_table.hpp"
+#include "base/process.hpp"
 #include "heap/call_chain.hpp"
-#include "runtime/hook_table.hpp"
-#include "runtime/process.hpp"
 
 #include <dlfcn.h>
 
@@ -15,6 +15,7 @@ namespace {
 constexpr std::int32_t tokens_an_epoch = 200;
 constexpr std::int32_t most_tokens = 8192;
 constexpr std::int32_t tokens_a_doubling = 16;
+constexpr std::size_t chain_bytes = max_chain_depth * sizeof(std::uint64_t);
 
 HeapSettings sampling;
 bool has_started = false;
@@ -86,9 +87,11 @@ void spend_token(HeapThread& thread) {
     }
 }
 
-bool write_with_chain(const Note& note) {
-    std::array<std::uint64_t, max_chain_depth> chain;
-    return write_note(note, chain.data(), find_call_chain(chain) * sizeof chain[0]);
+/// Ends a note that has room for a chain at `tail`. The chain is found right there, and so needs no stack.
+[[gnu::noinline]] void end_with_chain(void* tail) {
+    if (tail != nullptr) {
+        end_note(find_call_chain({static_cast<std::uint64_t*>(tail), max_chain_depth}) * sizeof(std::uint64_t));
+    }
 }
 
 /// None if its size is 0.
@@ -115,6 +118,18 @@ Note choose(HeapThread& thread, std::size_t size, std::atomic<std::uint8_t>& fir
     spend_token(thread);
     draw_countdown(thread);
     return note;
+}
+
+/// Starts the block's note if it is chosen, and returns the room for its chain.
+[[gnu::noinline]] void* begin_if_chosen(void* block, std::size_t size, std::atomic<std::uint8_t>& firsts) {
+    const Busy busy;
+    Note note = tracks_all_blocks ? Note{.size = size} : choose(heap_thread, size, firsts);
+    note.address = word_of(block);
+    // Close to the size over its chance of being drawn.
+    const std::uint64_t weight = note.is_certain != 0 ? size : std::max(note.interval + size / 2, size);
+    return note.size != 0 && (tracks_all_blocks || tracked_blocks.add(note.address, weight))
+               ? begin_note(note, chain_bytes)
+               : nullptr;
 }
 
 } // namespace
@@ -158,28 +173,15 @@ bool is_in_allocator(const void* address) {
         }
         return;
     }
-    const Busy busy;
-    Note note = tracks_all_blocks ? Note{.size = size} : choose(thread, size, firsts);
-    note.address = word_of(block);
-    // Close to the size over its chance of being drawn.
-    const std::uint64_t weight = note.is_certain != 0 ? size : std::max(note.interval + size / 2, size);
-    if (note.size != 0 && (tracks_all_blocks || tracked_blocks.add(note.address, weight))) {
-        write_with_chain(note);
-    }
+    end_with_chain(begin_if_chosen(block, size, firsts));
 }
 
-void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, std::uint64_t time) {
-    const Note note{.address = address, .size = size, .kind = kind};
-    if (sampling.mode != HeapMode::off && !heap_thread.is_busy && takes_notes()) {
-        const Busy busy;
-        kind != NoteKind::unmapped ? write_with_chain(note) : write_note(note, nullptr, 0, time);
-    }
-}
-
-void write_guarded(const Note& note, const void* tail, std::size_t tail_bytes, std::uint64_t time) {
-    if (!heap_thread.is_busy) {
-        const Busy busy;
-        write_note(note, tail, tail_bytes, time);
+void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, bool is_programs) {
+    if (is_programs && sampling.mode != HeapMode::off) {
+        end_with_chain(begin_note({.address = address, .size = size, .kind = kind}, chain_bytes));
+    } else if (kind == NoteKind::remapped) {
+        // The kernel doesn't report a move.
+        write_note({.address = address, .size = size, .kind = kind});
     }
 }
 

@@ -4,10 +4,11 @@
 // taken for certain: large ones, and the first two of each size from each caller. Whether a block is certain never
 // depends on the draw, so estimates stay unbiased.
 //
-// Any thread may call these at any time, before the agent has started too. They don't change errno.
+// Any thread may call these at any time, before the agent has started too. They don't change errno, and
+// make no system call.
 
+#include "base/notes.hpp"
 #include "heap/block_set.hpp"
-#include "heap/notes.hpp"
 #include "protocol/system.hpp"
 
 namespace memsample::agent {
@@ -37,9 +38,8 @@ void start_heap_sampling();
 bool is_in_allocator(const void* address);
 
 void consider_block(void* block, std::size_t size, std::atomic<std::uint8_t>& firsts);
-void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, std::uint64_t time = 0);
-/// Writes a note, unless the thread is doing so already.
-void write_guarded(const Note& note, const void* tail = nullptr, std::size_t tail_bytes = 0, std::uint64_t time = 0);
+/// `kind` is mapped or remapped. Unless it `is_programs`, the memory is an allocator's, and gets no call chain.
+void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, bool is_programs);
 
 /// After an allocation, which may have failed. Returns `block`.
 inline void* note_allocation(void* block, std::size_t size, const void* caller) {
@@ -64,7 +64,7 @@ inline std::uint64_t untrack(const void* block) {
 
 inline void note_free(const void* block) {
     if (untrack(block) != 0) [[unlikely]] {
-        write_guarded({.address = word_of(block), .kind = NoteKind::freed});
+        write_note({.address = word_of(block), .kind = NoteKind::freed});
     }
 }
 

@@ -1,10 +1,8 @@
 #include "protocol/admission.hpp"
 
-#include "protocol/channel.hpp"
 #include "protocol/system.hpp"
 
 #include <elf.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,30 +33,58 @@ Admission judge_names(std::string_view names) {
             contains(names, "libjemalloc") || contains(names, "libtcmalloc") || contains(names, "libmimalloc")};
 }
 
+/// An x86-64 ELF file.
 class ProgramImage {
 public:
     ProgramImage(const RawFile& file, const Elf64_Ehdr& header) : file_(file), header_(header) {}
 
-    Admission admission() const {
+    Admission admission(const Settings& settings) const {
         const Elf64_Phdr loader = find([](const Elf64_Phdr& part) { return part.p_type == PT_INTERP; });
         if (loader.p_type == PT_NULL) {
-            return {Obstacle::static_program};
+            return {has_name("_rtld_global_ro\0"sv) ? Obstacle::started_by_loader : Obstacle::static_program};
         }
-        std::array<char, 256> path{};
-        const std::size_t size =
-            file_.read_at(loader.p_offset, path.data(), std::min<std::uint64_t>(loader.p_filesz, path.size()));
-        if (!contains({path.data(), size}, "/ld-linux-x86-64.so")) {
-            return {Obstacle::other_c_library};
+        std::array<char, 1024> path{};
+        file_.read_at(loader.p_offset, path.data(), std::min<std::uint64_t>(loader.p_filesz, path.size() - 1));
+        if (identity_of(path.data()) != settings.loader) {
+            if (const Obstacle obstacle = judge_other_loader(path.data(), settings.mode); obstacle != Obstacle::none) {
+                return {obstacle};
+            }
         }
         const auto is_go_note = [this](const Elf64_Phdr& part) {
             std::array<char, 3> owner{};
             return part.p_type == PT_NOTE && file_.read_at(part.p_offset + sizeof(Elf64_Nhdr), &owner, 3) == 3 &&
                    std::string_view(owner.data(), 3) == "Go\0"sv;
         };
-        return find(is_go_note).p_type != PT_NULL ? Admission{Obstacle::go_runtime} : judge_dynamic_names();
+        if (find(is_go_note).p_type != PT_NULL) {
+            return {Obstacle::go_runtime};
+        }
+        Admission all;
+        read_names_until(
+            [&](std::string_view names) { return (all += judge_names(names)).obstacle != Obstacle::none; });
+        return all;
     }
 
 private:
+    /// A loader refuses to start the program at all if a preloaded library needs what it lacks.
+    static Obstacle judge_other_loader(const char* path, Mode mode) {
+        const RawFile file(path);
+        Elf64_Ehdr header{};
+        file.read_at(0, &header, sizeof header);
+        const ProgramImage loader(file, header);
+        if (!loader.has_name("GLIBC_PRIVATE\0"sv)) {
+            return file ? Obstacle::other_c_library : Obstacle::unreadable;
+        }
+        if (!loader.has_name("GLIBC_2.35\0"sv)) {
+            return Obstacle::old_c_library;
+        }
+        // The tracer needs a decoder's library too, which this loader may not find.
+        return mode == Mode::heap_only ? Obstacle::none : Obstacle::other_loader;
+    }
+
+    bool has_name(std::string_view name) const {
+        return read_names_until([&](std::string_view names) { return contains(names, name); });
+    }
+
     template <class Test> Elf64_Phdr find(Test test) const {
         Elf64_Phdr part{};
         for (unsigned index = 0; index < header_.e_phnum; ++index) {
@@ -69,7 +95,8 @@ private:
         return {};
     }
 
-    Admission judge_dynamic_names() const {
+    /// Shows `is_found` the dynamic names, in overlapping pieces. Returns whether it found anything.
+    template <class Test> bool read_names_until(Test is_found) const {
         const Elf64_Phdr dynamic = find([](const Elf64_Phdr& part) { return part.p_type == PT_DYNAMIC; });
         std::uint64_t address = 0;
         std::uint64_t size = 0;
@@ -82,18 +109,16 @@ private:
         }
         const Elf64_Phdr holder = find(
             [&](const Elf64_Phdr& part) { return part.p_type == PT_LOAD && address - part.p_vaddr < part.p_filesz; });
-        Admission all;
         constexpr std::size_t overlap = 32;
         std::array<char, 2048> names{};
         for (std::uint64_t at = 0; holder.p_type != PT_NULL && at < size; at += names.size() - overlap) {
             const std::size_t count = file_.read_at(holder.p_offset + address - holder.p_vaddr + at, names.data(),
                                                     std::min<std::uint64_t>(names.size(), size - at));
-            all += judge_names({names.data(), count});
-            if (all.obstacle != Obstacle::none || count == 0) {
-                break;
+            if (count == 0 || is_found(std::string_view(names.data(), count))) {
+                return count != 0;
             }
         }
-        return all;
+        return false;
     }
 
     const RawFile& file_;
@@ -108,7 +133,7 @@ bool changes_privileges(const RawFile& file, const struct stat& status) {
            (user != 0 && system_call(SYS_fgetxattr, file.descriptor(), "security.capability", nullptr, 0) > 0);
 }
 
-Admission judge_file(const char* path, int folder, int interpreters_left) {
+Admission judge_file(const Settings& settings, const char* path, int folder, int interpreters_left) {
     struct stat status {};
     if (system_call(SYS_newfstatat, folder, path, &status, 0) != 0 || !S_ISREG(status.st_mode) ||
         system_call(SYS_faccessat, folder, path, X_OK) != 0) {
@@ -123,7 +148,7 @@ Admission judge_file(const char* path, int folder, int interpreters_left) {
     if (text.starts_with("#!") && interpreters_left > 0) {
         const std::size_t begin = std::min(text.find_first_not_of(" \t", 2), text.size());
         start[std::min(text.find_first_of(" \t\n", begin), text.size())] = '\0';
-        return judge_file(&start[begin], AT_FDCWD, interpreters_left - 1);
+        return judge_file(settings, &start[begin], AT_FDCWD, interpreters_left - 1);
     }
     if (!text.starts_with(ELFMAG)) {
         return {};
@@ -133,14 +158,15 @@ Admission judge_file(const char* path, int folder, int interpreters_left) {
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
         return {Obstacle::other_architecture};
     }
-    return changes_privileges(file, status) ? Admission{Obstacle::privileged} : ProgramImage(file, header).admission();
+    return changes_privileges(file, status) ? Admission{Obstacle::privileged}
+                                            : ProgramImage(file, header).admission(settings);
 }
 
 } // namespace
 
-Admission judge_program(const char* path, int folder) {
+Admission judge_program(const Settings& settings, const char* path, int folder) {
     constexpr int most_interpreters = 4;
-    return judge_file(path, folder, most_interpreters);
+    return judge_file(settings, path, folder, most_interpreters);
 }
 
 const char* preloaded_libraries(const char* const* environment) {
@@ -165,23 +191,29 @@ Admission judge_environment(const char* const* environment) {
     return libraries != nullptr ? judge_names(libraries) : Admission{};
 }
 
-std::uint32_t count_seccomp_filters() {
+std::optional<std::uint32_t> count_seccomp_filters() {
     constexpr std::string_view label = "Seccomp_filters:\t";
-    std::uint64_t count = 0;
-    std::array<char, 2048> buffer{};
-    RawFile("/proc/thread-self/status").for_each_line(buffer, [&](std::string_view line) {
+    const RawFile status("/proc/thread-self/status", RawFile::Plainly{});
+    std::uint32_t count = 0;
+    // This runs on the program's stack.
+    std::array<char, 128> buffer;
+    status.for_each_line(buffer, [&](std::string_view line) {
         if (line.starts_with(label)) {
             line.remove_prefix(label.size());
-            count = take_number(line, 10);
+            count = static_cast<std::uint32_t>(take_number(line, 10));
         }
     });
-    return static_cast<std::uint32_t>(count);
+    return status ? std::optional(count) : std::nullopt;
+}
+
+FileIdentity identity_of(const char* path) {
+    struct stat status {};
+    system_call(SYS_newfstatat, AT_FDCWD, path, &status, 0);
+    return {status.st_dev, status.st_ino};
 }
 
 std::uint64_t own_pid_namespace() {
-    struct stat status {};
-    system_call(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &status, 0);
-    return status.st_ino;
+    return identity_of("/proc/self/ns/pid").inode;
 }
 
 bool limits_addresses() {
@@ -191,11 +223,7 @@ bool limits_addresses() {
     });
 }
 
-Obstacle obstacle_in_process(std::uint32_t allowed_seccomp_filters, std::uint64_t pid_namespace) {
-    // Asking for the count costs far more.
-    if (system_call(SYS_prctl, PR_GET_SECCOMP) != 0 && count_seccomp_filters() > allowed_seccomp_filters) {
-        return Obstacle::seccomp;
-    }
+Obstacle obstacle_in_process(std::uint64_t pid_namespace) {
     if (limits_addresses()) {
         return Obstacle::address_limit;
     }

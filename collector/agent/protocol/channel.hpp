@@ -1,12 +1,14 @@
 #pragma once
 
-// The memory that the recorder shares with every traced process: a Channel, segments, and the chosen code.
+// The memory that the recorder shares with every traced process: a Channel, small segments for notes,
+// large ones for the tracer, and the chosen code.
 //
 // An agent claims a free segment, fills in its Owner, and sets its state. It appends to it, and
 // publishes by raising `used`. Once it sets `closed` it never touches the segment again. Only the
 // recorder frees segments. Nothing here takes a lock, so a process may die at any point, and the
 // recorder checks all that it reads.
 
+#include "protocol/id_board.hpp"
 #include "protocol/note.hpp"
 #include "protocol/obstacle.hpp"
 #include "protocol/recipe.hpp"
@@ -19,6 +21,11 @@
 namespace memsample::agent {
 
 inline constexpr std::string_view file_name = "libmemsample-agent.so";
+/// The agent without its tracer, for where only the heap is wanted.
+inline constexpr std::string_view heap_file_name = "libmemsample-heap.so";
+constexpr bool is_agent_file(std::string_view name) {
+    return name == file_name || name == heap_file_name;
+}
 /// Preloaded beside the agent where the allocator has its own `operator new`.
 inline constexpr std::string_view new_file_name = "libmemsample-new.so";
 inline constexpr std::string_view mpi_file_name = "libmemsample-mpi.so";
@@ -31,10 +38,20 @@ inline constexpr std::string_view preload_variable = "LD_PRELOAD=";
 /// block, catch or wait for it, and its own handler ignores other senders.
 inline constexpr int tick_signal = 32;
 
+/// A tick that finds the user's queue of signals full turns into SIGIO, so ticks pause well before that.
+constexpr bool is_signal_queue_crowded(std::uint64_t queued, std::uint64_t limit) {
+    return limit < 256 || queued > limit / 2;
+}
+
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 3;
+inline constexpr std::uint32_t protocol_version = 4;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
+/// Numbered after the large segments.
+inline constexpr std::size_t note_segment_bytes = 8 << 10;
+inline constexpr std::size_t note_segment_count = 8192;
+inline constexpr std::size_t all_segment_count = segment_count + note_segment_count;
+inline constexpr std::uint32_t no_segment = UINT32_MAX;
 inline constexpr std::size_t cache_code_bytes = 256 << 20;
 
 // Bits of Channel::paused.
@@ -107,6 +124,14 @@ constexpr std::uint64_t hash_path(std::string_view path) {
     return hash;
 }
 
+/// Tells one file from all others on the machine.
+struct FileIdentity {
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;
+
+    bool operator==(const FileIdentity&) const = default;
+};
+
 /// Written by the recorder before the program starts.
 struct Settings {
     std::uint32_t version = protocol_version;
@@ -120,6 +145,7 @@ struct Settings {
     std::uint32_t chosen_code_count = 0;
     std::uint64_t tick_period = 0;
     std::uint64_t pid_namespace = 0;
+    FileIdentity loader; ///< the recorder's own
     HeapSettings heap;
     std::array<char, 1024> agent_path{};
     std::array<char, 1024> new_path{};
@@ -133,8 +159,19 @@ struct ObstacleLog {
     std::array<char, 112> first_name; ///< of the program or the thread
 };
 
+enum class ThreadFlag : std::uint8_t {
+    is_ready,  ///< from its agent: it has a stack for ticks
+    is_ticked, ///< from the recorder: it has ticks, and breakpoints where it could enter a sandbox
+};
+
+enum class ProcessFlag : std::uint8_t {
+    wants_no_ticks, ///< from its agent
+    gets_no_ticks,  ///< the recorder's answer
+    is_sandboxed,   ///< from the recorder: the agent must make no system call
+};
+
 struct Channel {
-    std::array<SegmentHeader, segment_count> headers;
+    std::array<SegmentHeader, all_segment_count> headers;
     /// A robust mutex, held by the recorder for as long as it listens. Its first word has the holder's id.
     std::array<std::atomic<std::uint32_t>, 16> listener;
     Settings settings;
@@ -144,24 +181,39 @@ struct Channel {
     std::atomic<std::uint32_t> last_cache;
     std::atomic<std::uint32_t> agents_started;
     std::atomic<std::int64_t> credit; ///< CPU time that all bursts together may still cost
-    /// Closed segments of pieces that are not yet free. A futex.
+    /// Closed large segments of pieces that are not yet free. A futex.
     std::atomic<std::uint32_t> backlog;
-    std::atomic<std::uint32_t> epoch; ///< rises every 20 ms
+    std::atomic<std::uint32_t> note_backlog;    ///< likewise, of small ones
+    std::atomic<std::uint32_t> code_is_patched; ///< a process writes to code through /proc or ptrace
+    std::atomic<std::uint32_t> epoch;           ///< rises every 20 ms
     std::atomic<std::uint64_t> lost_notes;
     std::array<ObstacleLog, obstacle_count> obstacles;
-    std::array<std::atomic<SegmentState>, segment_count> states;
+    std::array<std::atomic<SegmentState>, all_segment_count> states;
+    IdBoard<ThreadFlag> threads;
+    IdBoard<ProcessFlag> processes;
     std::array<std::uint64_t, 1024> chosen_files; ///< hashes of their real paths
 
     static constexpr std::size_t most_chosen_code = 1 << 20;
 
+    static constexpr bool holds_notes(std::size_t segment) { return segment >= segment_count; }
+    static constexpr std::size_t bytes_of(std::size_t segment) {
+        return holds_notes(segment) ? note_segment_bytes : segment_bytes;
+    }
+    /// The small segments lie first, so that a process without a tracer maps only those.
+    static constexpr std::size_t bytes_before(std::size_t segment) {
+        const std::size_t notes = (sizeof(Channel) / note_segment_bytes + 1) * note_segment_bytes;
+        return holds_notes(segment) ? notes + (segment - segment_count) * note_segment_bytes
+                                    : notes + note_segment_count * note_segment_bytes + segment * segment_bytes;
+    }
+    static constexpr std::size_t bytes_before_chosen_code() { return bytes_before(0) + segment_count * segment_bytes; }
+    static constexpr std::size_t mapped_bytes() {
+        return bytes_before_chosen_code() + most_chosen_code * sizeof(ChosenCode);
+    }
+
     std::uint8_t* segment(std::size_t index) { return reinterpret_cast<std::uint8_t*>(this) + bytes_before(index); }
     /// In order of file and offset, and apart.
-    ChosenCode* chosen_code() { return reinterpret_cast<ChosenCode*>(segment(segment_count)); }
-    static constexpr std::size_t bytes_before(std::size_t segment) {
-        return (sizeof(Channel) / segment_bytes + 1 + segment) * segment_bytes;
-    }
-    static constexpr std::size_t mapped_bytes() {
-        return bytes_before(segment_count) + most_chosen_code * sizeof(ChosenCode);
+    ChosenCode* chosen_code() {
+        return reinterpret_cast<ChosenCode*>(reinterpret_cast<std::uint8_t*>(this) + bytes_before_chosen_code());
     }
 };
 

@@ -56,6 +56,11 @@ inline std::uint64_t read_clock(clockid_t clock) {
 
 class RawFile {
 public:
+    /// Asks for only the calls that the dynamic loader makes too.
+    struct Plainly {};
+
+    RawFile(const char* path, Plainly /*tag*/)
+        : descriptor_(system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC)) {}
     explicit RawFile(const char* path, int flags = O_RDONLY, int folder = AT_FDCWD)
         : descriptor_(system_call(SYS_openat, folder, path, flags | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)) {
         // Another thread may count on getting the lowest free descriptor. A higher one would grow the table.

@@ -1,0 +1,69 @@
+#include "base/sandbox.hpp"
+
+#include "base/notes.hpp"
+#include "base/process.hpp"
+#include "base/tracer_link.hpp"
+#include "protocol/inline_calls.hpp"
+
+#include <link.h>
+#include <linux/seccomp.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+namespace memsample::agent {
+namespace {
+
+std::atomic<bool> has_seen_filter = false;
+bool has_found_inline_call = false;
+
+} // namespace
+
+bool restricts_system_calls(std::uint64_t number, std::uint64_t first, std::uint64_t second, std::uint64_t third) {
+    const auto request = static_cast<int>(first);
+    if (static_cast<int>(number) == SYS_prctl) {
+        return request == PR_SET_SECCOMP || request == PR_SET_SYSCALL_USER_DISPATCH ||
+               (request == PR_SET_TSC && static_cast<int>(second) == PR_TSC_SIGSEGV);
+    }
+    // Libraries probe for features with calls that must fail.
+    return static_cast<int>(number) == SYS_seccomp &&
+           (request == SECCOMP_SET_MODE_STRICT ? static_cast<int>(second) == 0
+                                               : request == SECCOMP_SET_MODE_FILTER && third != 0);
+}
+
+void stop_for_seccomp() {
+    if (!recorder_listens() || has_seen_filter.exchange(true)) {
+        return;
+    }
+    stop_notes();
+    note_obstacle(Obstacle::seccomp);
+    tracer::step_aside(Obstacle::none);
+}
+
+bool is_sandboxed() {
+    return has_seen_filter.load(std::memory_order_relaxed) ||
+           (recorder_listens() && channel().processes.has(own_pid(), ProcessFlag::is_sandboxed));
+}
+
+void look_for_inline_seccomp() {
+    // Every exec pays for this, at about 0.1 ms a MiB.
+    constexpr std::size_t most_bytes = 2 << 20;
+    const std::span parts(std::bit_cast<const Elf64_Phdr*>(::getauxval(AT_PHDR)), ::getauxval(AT_PHNUM));
+    for (const Elf64_Phdr& part : parts) {
+        if (part.p_type == PT_LOAD && part.p_flags == (PF_R | PF_X) && part.p_filesz <= most_bytes) {
+            const Code code(std::bit_cast<const std::uint8_t*>(::_r_debug.r_map->l_addr + part.p_vaddr), part.p_filesz);
+            has_found_inline_call =
+                has_found_inline_call || (find_system_call(code, 0) < code.size() && names_restricting_call(code));
+        }
+    }
+}
+
+bool may_have_inline_seccomp() {
+    return has_found_inline_call;
+}
+
+bool may_make_system_calls() {
+    // A running tracer sees inline calls too.
+    return !is_sandboxed() && (!has_found_inline_call || tracer::is_running());
+}
+
+} // namespace memsample::agent

@@ -1,0 +1,44 @@
+// Runs before every other initialiser in the process, the C library's included.
+
+#include "base/environment.hpp"
+#include "base/process.hpp"
+#include "base/sandbox.hpp"
+#include "base/tracer_link.hpp"
+#include "heap/sampler.hpp"
+#include "heap/stack_bounds.hpp"
+
+#include <pthread.h>
+
+namespace memsample::agent {
+namespace {
+
+void after_fork_in_child() {
+    if (recorder_listens() && !is_sandboxed()) {
+        follow_fork();
+        tracer::follow_fork();
+    }
+}
+
+[[gnu::constructor]] void start_agent(int count, char** arguments, char** environment) {
+    resolve_hooks();
+    char** const entry = find_agent_entry(environment);
+    if (entry == nullptr) {
+        return;
+    }
+    const bool is_connected = connect(*entry + channel_variable.size(), count > 0 ? arguments[0] : "");
+    remove_agent_entries(entry);
+    if (!is_connected) {
+        return;
+    }
+    ++channel().agents_started;
+    start_clock(is_trace(channel().settings.mode));
+    look_for_inline_seccomp();
+    set_top_of_first_stack(arguments);
+    start_notes();
+    start_heap_sampling();
+    ::pthread_atfork(nullptr, nullptr, after_fork_in_child);
+    tracer::start();
+}
+
+} // namespace
+} // namespace memsample::agent

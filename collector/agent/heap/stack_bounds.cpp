@@ -1,0 +1,79 @@
+#include "heap/stack_bounds.hpp"
+
+#include "base/process.hpp"
+#include "base/sandbox.hpp"
+
+namespace memsample::agent {
+namespace {
+
+constexpr std::uint64_t stack_page = 4096;
+
+struct Stretch {
+    std::uint64_t start;
+    std::uint64_t end;
+    bool reaches_top;
+};
+
+constinit thread_local Stretch readable_stack{};
+std::uint64_t top_of_first_stack = 0;
+
+/// glibc puts a thread's descriptor at the top of its stack, and keeps the stack's start and size side by side in it.
+bool is_on_stack_below(std::uint64_t descriptor, std::uint64_t stack_pointer) {
+    constexpr std::size_t searched_words = 240;
+    constexpr std::uint64_t most_above = 2 * stack_page;
+    const auto* const words = std::bit_cast<const std::uint64_t*>(descriptor);
+    for (std::size_t index = 0; stack_pointer < descriptor && index < searched_words; ++index) {
+        const std::uint64_t start = words[index];
+        if (start != 0 && start <= stack_pointer && start + words[index + 1] - descriptor - 1 < most_above) {
+            return true;
+        }
+    }
+    return false;
+}
+
+[[gnu::noinline]] bool reach(std::uint64_t address) {
+    constexpr std::uint64_t largest_frame = 64 << 20;
+    Stretch& known = readable_stack;
+    if (known.reaches_top || address >= known.end + largest_frame || !may_make_system_calls()) {
+        return false;
+    }
+    while (address >= known.end && is_readable(known.end)) {
+        known.end += stack_page;
+    }
+    return address < known.end;
+}
+
+} // namespace
+
+void set_top_of_first_stack(const void* address) {
+    top_of_first_stack = word_of(address);
+}
+
+void note_stack_pointer(std::uint64_t stack_pointer) {
+    // The kernel maps nothing else so close below the first stack.
+    constexpr std::uint64_t least_gap = 128 << 20;
+    Stretch& known = readable_stack;
+    const std::uint64_t start = stack_pointer / stack_page * stack_page;
+    const std::uint64_t descriptor = word_of(__builtin_thread_pointer());
+    if (start >= known.start && stack_pointer < known.end) {
+        return;
+    }
+    if (top_of_first_stack - stack_pointer < least_gap) {
+        known = {start, top_of_first_stack, true};
+    } else if (is_on_stack_below(descriptor, stack_pointer)) {
+        known = {start, descriptor, true};
+    } else {
+        known = {start, start + stack_page == known.start && !known.reaches_top ? known.end : start + stack_page,
+                 false};
+    }
+}
+
+bool read_stack(std::uint64_t address, std::uint64_t& value) {
+    if (address < readable_stack.start || address % 8 != 0 || (address >= readable_stack.end && !reach(address))) {
+        return false;
+    }
+    value = *std::bit_cast<const std::uint64_t*>(address);
+    return true;
+}
+
+} // namespace memsample::agent

@@ -1,0 +1,20 @@
+#pragma once
+
+// A quick look through x86-64 code, without decoding it, for system calls that go past the C library.
+
+#include <cstdint>
+#include <span>
+
+namespace memsample::agent {
+
+using Code = std::span<const std::uint8_t>;
+
+inline constexpr std::uint64_t x86_prctl = 157;
+inline constexpr std::uint64_t x86_seccomp = 317;
+
+/// The offset of the next bytes that could be a `syscall` instruction; the code's size if there are none.
+std::size_t find_system_call(Code code, std::size_t from);
+/// Whether the code seems to move the number of `prctl` or `seccomp` anywhere.
+bool names_restricting_call(Code code);
+
+} // namespace memsample::agent

@@ -1,0 +1,91 @@
+#include "tracer/go_runtime.hpp"
+
+#include "base/tracer_link.hpp"
+#include "tracer/signal_stack.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
+#include <span>
+
+namespace memsample::agent {
+namespace {
+
+/// Binaries that were found to be without it.
+std::array<std::atomic<std::uint64_t>, 61> cleared_binaries;
+
+/// The C library's functions would show up in a trace.
+bool is_same_text(const char* text, const char* wanted) {
+    for (; *text == *wanted; ++text, ++wanted) {
+        if (*text == '\0') {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool has_go_note(const link_map& binary, const Elf64_Ehdr& header) {
+    const std::span parts(std::bit_cast<const Elf64_Phdr*>(word_of(&header) + header.e_phoff), header.e_phnum);
+    for (const Elf64_Phdr& part : parts) {
+        const std::uint64_t unit = part.p_align == 8 ? 8 : 4;
+        const auto aligned = [unit](std::uint64_t bytes) { return (bytes + unit - 1) / unit * unit; };
+        for (std::uint64_t at = 0; part.p_type == PT_NOTE && at + sizeof(Elf64_Nhdr) + 4 <= part.p_filesz;) {
+            const auto* const note = std::bit_cast<const Elf64_Nhdr*>(binary.l_addr + part.p_vaddr + at);
+            if (is_same_text(reinterpret_cast<const char*>(note + 1), "Go")) {
+                return true;
+            }
+            at += aligned(sizeof *note + note->n_namesz) + aligned(note->n_descsz);
+        }
+    }
+    return false;
+}
+
+bool exports_go_name(const link_map& binary) {
+    std::uint64_t names = 0;
+    std::uint64_t size = 0;
+    for (const Elf64_Dyn* entry = binary.l_ld; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+        names = entry->d_tag == DT_STRTAB ? entry->d_un.d_ptr : names;
+        size = entry->d_tag == DT_STRSZ ? entry->d_un.d_val : size;
+    }
+    // The loader relocates the entry only where that is writable.
+    names += names < binary.l_addr ? binary.l_addr : 0;
+    for (std::uint64_t at = 0; at < size; ++at) {
+        if (is_same_text(std::bit_cast<const char*>(names + at), "_cgo_topofstack")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+[[gnu::noinline]] bool is_in_go_binary(std::uint64_t address) {
+    dl_find_object found{};
+    if (::_dl_find_object(std::bit_cast<void*>(address), &found) != 0) {
+        return false;
+    }
+    const std::uint64_t key = word_of(found.dlfo_map_start) * 31 + word_of(found.dlfo_link_map->l_ld);
+    std::atomic<std::uint64_t>& cleared = cleared_binaries[key % cleared_binaries.size()];
+    if (cleared == key) {
+        return false;
+    }
+    // Where a binary has holes, the start that is found may be that of a later segment.
+    const auto& header = *static_cast<const Elf64_Ehdr*>(found.dlfo_map_start);
+    const bool has_header =
+        header.e_ident[EI_MAG0] == ELFMAG0 && header.e_ident[EI_MAG1] == ELFMAG1 && header.e_phoff == sizeof header;
+    const bool is_go =
+        (has_header && has_go_note(*found.dlfo_link_map, header)) || exports_go_name(*found.dlfo_link_map);
+    cleared = is_go ? 0 : key;
+    return is_go;
+}
+
+} // namespace
+
+void step_aside_if_go(std::uint64_t address) {
+    if (tracer::is_running() && is_in_go_binary(address)) {
+        // The other threads still have the agent's alternate stack, and Go relies on one that it finds.
+        keep_frames_off_thread_stacks();
+        tracer::step_aside(Obstacle::go_runtime);
+    }
+}
+
+} // namespace memsample::agent

@@ -1,0 +1,117 @@
+#include "tracing/sandbox_sites.hpp"
+
+#include "protocol/inline_calls.hpp"
+#include "support/file.hpp"
+#include "support/text.hpp"
+#include "support/units.hpp"
+#include "x86/instruction.hpp"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+namespace memsample {
+namespace {
+
+/// A decoder that starts anywhere falls into step long before so many bytes.
+constexpr std::size_t run_up_bytes = 256;
+
+using KnownConstants = std::array<std::optional<std::uint32_t>, 16>;
+
+void follow_constants(KnownConstants& constants, const x86::Instruction& instruction) {
+    using Kind = x86::Operand::Kind;
+    const x86::Operand& source = instruction.right;
+    const bool moves = instruction.operation == x86::Operation::move && instruction.destination.bits >= 32;
+    const bool is_from_register = source.kind == Kind::general_register && source.bits >= 32;
+    std::optional<std::uint32_t> result;
+    if (moves && source.kind == Kind::constant) {
+        result = static_cast<std::uint32_t>(source.value);
+    } else if (moves && is_from_register) {
+        result = constants.at(source.number);
+    } else if (instruction.operation == x86::Operation::bit_xor && is_from_register &&
+               source.number == instruction.destination.number) {
+        result = 0;
+    }
+    // What follows a jump or a return may be another function.
+    const bool falls_through = instruction.flow != x86::Flow::stop && instruction.flow != x86::Flow::jump;
+    for (std::uint8_t number = 0; number < constants.size(); ++number) {
+        if (!falls_through || (instruction.writes & x86::set_of(number)) != 0) {
+            constants.at(number).reset();
+        }
+    }
+    if (result && instruction.destination.kind == Kind::general_register) {
+        constants.at(instruction.destination.number) = result;
+    }
+}
+
+/// None if no instruction starts there.
+std::optional<KnownConstants> constants_at(ByteSpan code, std::size_t place) {
+    KnownConstants constants;
+    std::size_t next = place - std::min(place, run_up_bytes);
+    while (next < place) {
+        const std::optional<x86::Instruction> instruction = x86::decode(code.subspan(next), next, true);
+        instruction ? follow_constants(constants, *instruction) : constants.fill(std::nullopt);
+        next += instruction ? instruction->length : 1;
+    }
+    return next == place ? std::optional(constants) : std::nullopt;
+}
+
+bool may_hide_system_calls(const MmapRecord& mapping) {
+    // Reading more would hold up the recorder for too long.
+    constexpr std::uint64_t most_bytes = 128 * mib;
+    const std::string_view name = base_name(mapping.path);
+    return (mapping.protection & PROT_EXEC) != 0 && mapping.inode != 0 && mapping.size <= most_bytes &&
+           !name.starts_with("libc.so") && !name.starts_with("ld-linux") && !name.starts_with("libmemsample-");
+}
+
+std::vector<SandboxSite> read_sandbox_sites(const MmapRecord& mapping) {
+    const File file = File::try_open(mapping.path);
+    std::vector<SandboxSite> sites;
+    bool names_call = false;
+    for (std::uint64_t start = 0; file && start < mapping.size; start += mib) {
+        constexpr std::uint64_t overhang = 5;
+        const std::uint64_t run_up = std::min<std::uint64_t>(start, run_up_bytes);
+        const Bytes code =
+            file.read_at(mapping.offset + start - run_up, run_up + std::min(mib + overhang, mapping.size - start));
+        names_call = names_call || agent::names_restricting_call(code);
+        for (const SandboxSite& site : find_sandbox_sites(code, run_up)) {
+            sites.push_back({start - run_up + site.place, site.is_certain});
+        }
+    }
+    // A function that makes any call that it is asked for is common, and harmless unless something asks for these.
+    return names_call ? sites : std::vector<SandboxSite>();
+}
+
+} // namespace
+
+std::vector<SandboxSite> find_sandbox_sites(ByteSpan code, std::size_t from) {
+    std::vector<SandboxSite> sites;
+    for (std::size_t place = from; (place = agent::find_system_call(code, place)) < code.size(); ++place) {
+        const std::optional<KnownConstants> constants = constants_at(code, place);
+        if (!constants) {
+            continue;
+        }
+        const std::optional<std::uint32_t> number = constants->at(x86::rax);
+        const std::uint32_t request = constants->at(x86::rdi).value_or(PR_SET_SECCOMP);
+        if (!number || number == agent::x86_seccomp || (number == agent::x86_prctl && request == PR_SET_SECCOMP)) {
+            sites.push_back({place, number.has_value()});
+        }
+    }
+    return sites;
+}
+
+std::vector<SandboxSite> SandboxSites::in(const MmapRecord& mapping) {
+    if (!may_hide_system_calls(mapping)) {
+        return {};
+    }
+    const auto [known, is_new] = known_.try_emplace({mapping.path, mapping.inode, mapping.offset, mapping.size});
+    if (is_new) {
+        known->second = read_sandbox_sites(mapping);
+    }
+    std::vector<SandboxSite> sites = known->second;
+    for (SandboxSite& site : sites) {
+        site.place += mapping.start;
+    }
+    return sites;
+}
+
+} // namespace memsample
