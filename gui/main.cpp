@@ -1,6 +1,8 @@
 #include "app/export.hpp"
 #include "app/main_window.hpp"
 #include "compare/diff_report.hpp"
+#include "join/missing_files.hpp"
+#include "report/completeness.hpp"
 #include "report/source_view.hpp"
 
 #include <QApplication>
@@ -75,7 +77,27 @@ Opening opening_from(const QCommandLineParser& parser) {
     return opening;
 }
 
-void export_and_close(MainWindow& window, const QCommandLineParser& parser, const Opening& opening) {
+/// A comparison has its own warnings, of the runs on both sides.
+void say_warnings(const Page& page, const Session& session, const std::filesystem::path& path) {
+    std::vector<std::string> warnings;
+    for (const QString& warning : page.property("warnings").toStringList()) {
+        warnings.push_back(warning.toStdString());
+    }
+    if (warnings.empty()) {
+        check_chunks(session, {});
+        warnings = flaw_warnings(session, path);
+        std::ranges::copy(loss_warnings(session.tables(), path), std::back_inserter(warnings));
+        if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+            std::ranges::copy(missing_file_warnings(files_of_one_run({path}, {})), std::back_inserter(warnings));
+        }
+    }
+    for (const std::string& warning : warnings) {
+        std::cerr << "memsample-gui: warning: " << printable(warning) << '\n';
+    }
+}
+
+void export_and_close(MainWindow& window, const QCommandLineParser& parser, const Opening& opening,
+                      const std::filesystem::path& path) {
     wait_for_jobs();
     if (!window.error().isEmpty()) {
         throw Error("{}", window.error().toStdString());
@@ -87,11 +109,9 @@ void export_and_close(MainWindow& window, const QCommandLineParser& parser, cons
             session->show_alone(*page);
         }
         wait_for_jobs();
+        say_warnings(*page, session->workspace().profile()->session(), path);
         if (page->property("error").isValid()) {
             throw Error("{}", page->property("error").toString().toStdString());
-        }
-        for (const std::string& warning : session->workspace().profile()->session().warnings()) {
-            std::cerr << "memsample-gui: warning: " << warning << '\n';
         }
     }
     export_view(page == nullptr || parser.isSet("window") ? static_cast<QWidget&>(window) : *page,
@@ -119,19 +139,21 @@ int run_window(const QCommandLineParser& parser) {
                       static_cast<int>(parse_whole(sides.back(), 300, 8000)));
     }
     window.show();
+    std::filesystem::path path = opening.compared.after.front();
     if (parser.isSet("compare")) {
         // The other views show the last of the later runs.
         const std::vector<RunFile> last = runs_in(opening.compared.after, {}).back();
-        window.open(last.size() == 1 ? last.front().path : opening.compared.after.front(), opening);
+        path = last.size() == 1 ? last.front().path : path;
+        window.open(path, opening);
     } else if (parser.positionalArguments().empty()) {
         window.list_folder(to_path(QDir::currentPath()));
     } else {
-        window.open(to_path(parser.positionalArguments().front()), opening);
+        window.open(path, opening);
     }
     if (!exports) {
         return QApplication::exec();
     }
-    export_and_close(window, parser, opening);
+    export_and_close(window, parser, opening, path);
     return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/session_input.hpp"
 #include "cli/session_options.hpp"
 #include "compare/diff_report.hpp"
 
@@ -13,6 +14,18 @@ std::vector<std::filesystem::path> side_from(const std::string& operand) {
     const std::vector<std::string> names =
         std::filesystem::exists(operand, ignored) ? std::vector{operand} : split(operand, ',');
     return {names.begin(), names.end()};
+}
+
+std::string_view why_inconclusive(const Diff& diff) {
+    if (!diff.total.is_bounded()) {
+        return "a run lacks an unknown part of its cost, as the warnings say; record it again";
+    }
+    if (diff.total.before == 0 && diff.total.after == 0) {
+        return "neither side has any cost; check the selection";
+    }
+    return diff.allows_for_losses
+               ? "the noise and what the runs lack are too large for this limit; record them again, or add runs"
+               : "the noise is too large for this limit; add runs, or compare --metric misses of traces";
 }
 
 } // namespace
@@ -43,8 +56,8 @@ int diff_command(Arguments arguments) {
     add_cache_option(options, "Count the misses of this cache. Default: the largest of BEFORE's machine.",
                      question.cache_bytes);
     options.add(0, "fail-above", "PERCENT",
-                "Exit 3 if the total has surely grown by more than this, 4 if the noise leaves that open, and else 0. "
-                "An error exits 1.",
+                "Exit 3 if the total has surely grown by more than this, 4 if noise or missing data leave that open, "
+                "and else 0. An error exits 1.",
                 [&](const std::string& text) { limit = parse_percent(text); });
     options.add(0, "noise", "PERCENT",
                 "How much identical runs usually differ, as a standard deviation (for time, 16).",
@@ -63,9 +76,11 @@ int diff_command(Arguments arguments) {
 
     Progress progress("memsample: comparing");
     const Job job = progress.job();
+    SessionInput input(progress, job);
     const Diff diff = diff_sessions(
         side_from(sides[0]), side_from(sides[1]), question, settings,
-        [&](const std::vector<RunFile>& files) { return open_profile(files, {}, job); }, job);
+        [&](const std::vector<RunFile>& files) { return input.open(files); }, job);
+    input.warn(diff.warnings);
     progress.clear();
     Report report = diff_report(diff);
     if (const std::size_t rows = top.value_or(format == Format::text ? default_text_rows : 0); rows != 0) {
@@ -77,7 +92,7 @@ int diff_command(Arguments arguments) {
     if (gate == Gate::regression) {
         say(fmt::format("regression: the total has grown by more than {}", format_percent(limit.value_or(0))));
     } else if (gate == Gate::inconclusive) {
-        say("inconclusive: the noise is too large for this limit; add runs, or compare --metric misses of traces");
+        say(fmt::format("inconclusive: {}", why_inconclusive(diff)));
     }
     return gate == Gate::regression ? regression_status : gate == Gate::inconclusive ? inconclusive_status : 0;
 }

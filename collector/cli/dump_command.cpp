@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/session_input.hpp"
 #include "cli/session_options.hpp"
 #include "report/dump.hpp"
 #include "report/messages_view.hpp"
@@ -38,7 +39,8 @@ int dump_command(Arguments arguments) {
     }
     Progress progress("memsample: dumping");
     const Job job = ::isatty(STDOUT_FILENO) != 0 ? Job{} : progress.job();
-    const auto profile = open_profile(choose_session(sessions, job), paths, job);
+    SessionInput input(progress, job);
+    const auto profile = input.open(input.choose(sessions, selection), paths);
     resolve_clock_time(selection, *profile);
     if (wants_messages) {
         dump_messages(std::cout, *profile, selection, job);
@@ -55,7 +57,7 @@ int dump_command(Arguments arguments) {
     if (left_out > 0) {
         say(fmt::format("{} samples were left out, for lack of an address or a kind", format_count(left_out)));
     }
-    say_warnings_of(*profile);
+    input.warn_of_late_damage(*profile);
     return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/session_input.hpp"
 #include "cli/session_options.hpp"
 #include "export/exports.hpp"
 #include "store/output_file.hpp"
@@ -92,7 +93,8 @@ int export_command(Arguments arguments) {
 
     Progress progress("memsample: exporting");
     const Job job = progress.job();
-    const auto profile = open_profile(choose_session(sessions, job), {}, job);
+    SessionInput input(progress, job);
+    const auto profile = input.open(input.choose(sessions, selection));
     resolve_clock_time(selection, *profile);
     ExportFiles files;
     if (format == ExportFormat::paraver) {
@@ -108,7 +110,7 @@ int export_command(Arguments arguments) {
     }
     progress.clear();
     files.keep();
-    say_warnings_of(*profile);
+    input.warn_of_late_damage(*profile);
     return 0;
 }
 

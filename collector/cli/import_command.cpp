@@ -3,6 +3,7 @@
 #include "cli/perf_input.hpp"
 #include "cli/session_options.hpp"
 #include "report/common_columns.hpp"
+#include "report/completeness.hpp"
 #include "store/output_file.hpp"
 
 namespace memsample {
@@ -41,8 +42,14 @@ int import_command(Arguments arguments) {
     };
     const ImportOutcome outcome = import_from(input, create_output, paths, progress.job());
     progress.clear();
+    const std::string name = input == "-" ? "standard input" : input.string();
     for (const std::string& note : outcome.notes) {
-        say("warning: " + note);
+        say(fmt::format("warning: {}: {}", name, note));
+    }
+    if (File written = File::try_open(output)) {
+        for (const std::string& loss : loss_warnings(Session(std::move(written), output).tables(), name)) {
+            say("warning: " + loss);
+        }
     }
     const WrittenTotals& totals = outcome.totals;
     if (totals.with_address == 0) {

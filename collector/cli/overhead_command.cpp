@@ -57,7 +57,7 @@ int overhead_command(Arguments arguments) {
 
     std::filesystem::path path;
     run_comparison(comparison, [&] { return create_output(output, comparison.command.front(), ::getpid(), {}, path); });
-    write_report(std::cout, run_view(find_view("overhead"), *open_profile({{path}}, {}, {}), {}, {}), format,
+    write_report(std::cout, run_view(find_view("overhead"), Profile(File::open(path), path), {}, {}), format,
                  stdout_terminal());
     say("open it with: " + report_command_for(path) + " --view overhead");
     return 0;

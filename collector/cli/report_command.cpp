@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/session_input.hpp"
 #include "cli/session_options.hpp"
 #include "report/source_view.hpp"
 #include "report/views.hpp"
@@ -98,7 +99,9 @@ int report_command(Arguments arguments) {
     ReportRequest request = parse_report_request(arguments);
     Progress progress("memsample: reading");
     const Job job = progress.job();
-    const auto profile = open_profile(choose_session(request.sessions, job), request.paths, job, request.wrappers);
+    SessionInput input(progress, job);
+    const auto profile =
+        input.open(input.choose(request.sessions, request.query.selection), request.paths, request.wrappers);
     resolve_clock_time(request.query.selection, *profile);
     const Terminal terminal = stdout_terminal();
     if (request.query.cache_bytes != 0 &&
@@ -119,7 +122,7 @@ int report_command(Arguments arguments) {
         progress.clear();
         write_report(std::cout, report, request.format, terminal);
     }
-    say_warnings_of(*profile);
+    input.warn_of_late_damage(*profile);
     return 0;
 }
 

@@ -1,14 +1,6 @@
 #include "cli/session_options.hpp"
 
-#include "cli/console.hpp"
-#include "cli/perf_input.hpp"
-#include "join/join.hpp"
 #include "support/text.hpp"
-
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <algorithm>
 
 namespace memsample {
 namespace {
@@ -56,48 +48,6 @@ void add_wrapper_option(Options& options, std::vector<std::string>& wrappers) {
                         throw Error("name a function");
                     }
                 });
-}
-
-std::vector<RunFile> choose_session(const std::vector<std::string>& operands, const Job& job) {
-    if (operands.size() == 1 && operands.front() == "-") {
-        return {{"-"}};
-    }
-    if (std::error_code ignored; operands.size() == 1 && !fs::is_directory(operands.front(), ignored)) {
-        return {{operands.front()}};
-    }
-    if (!operands.empty()) {
-        return files_of_one_run({operands.begin(), operands.end()}, job);
-    }
-    const std::vector<fs::path> sessions = sessions_in(".");
-    if (sessions.empty()) {
-        throw Error("there is no {} file in this folder; make one with `memsample record COMMAND`", session_extension);
-    }
-    const fs::path newest =
-        std::ranges::max(sessions, {}, [](const fs::path& path) { return std::pair(fs::last_write_time(path), path); });
-    if (sessions.size() > 1) {
-        say(fmt::format("reading {}, the newest session here", newest.string()));
-    }
-    return {{newest}};
-}
-
-std::unique_ptr<Profile> open_profile(const std::vector<RunFile>& files, const SearchPaths& paths, const Job& job,
-                                      const std::vector<std::string>& wrappers) {
-    const fs::path& path = files.front().path;
-    if (std::error_code ignored; path != "-" && !fs::is_fifo(path, ignored)) {
-        if (File file = join_run(files, job); !looks_like_perf_data(file.read_at(0, 8))) {
-            return std::make_unique<Profile>(std::move(file), path.string(), job, wrappers);
-        }
-    }
-    File session(::memfd_create("session", MFD_CLOEXEC));
-    import_from(
-        path, [&] { return File(::dup(session.descriptor())); }, paths, job);
-    return std::make_unique<Profile>(std::move(session), path.string(), job);
-}
-
-void say_warnings_of(const Profile& profile) {
-    for (const std::string& warning : profile.session().warnings()) {
-        say("warning: " + warning);
-    }
 }
 
 std::string totals_text(const WrittenTotals& totals) {

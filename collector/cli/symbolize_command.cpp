@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/session_input.hpp"
 #include "cli/session_options.hpp"
 #include "names/add_names.hpp"
 
@@ -15,13 +16,16 @@ int symbolize_command(Arguments arguments) {
                     "  DEBUGINFOD_URLS=https://debuginfod.example.org memsample symbolize app.msample\n");
     SearchPaths paths;
     add_search_options(options, paths);
-    const std::vector<RunFile> files = choose_session(options.parse(arguments), {});
+    const std::vector<std::string> sessions = options.parse(arguments);
 
     Progress progress("memsample: looking up names");
+    const Job job = progress.job();
+    SessionInput input(progress, job);
     AddedNames total;
     std::set<std::string> said;
-    for (const RunFile& file : files) {
-        AddedNames added = add_names(file.path, paths, progress.job());
+    for (const RunFile& file : input.choose(sessions)) {
+        AddedNames added = add_names(file.path, paths, job);
+        input.warn_of(Session(File::open(file.path), file.path), file.path);
         progress.clear();
         for (const Module& module : added.still_missing) {
             added.notes.push_back(fmt::format("no debug info for {} (build id {})", module.path,

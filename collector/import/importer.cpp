@@ -103,13 +103,18 @@ private:
         return found;
     }
 
-    std::vector<std::string> notes() const {
-        constexpr std::size_t most_named = 5;
+    std::vector<std::string> omissions() const {
         std::vector<std::string> notes = reader_.notes();
         if (bad_records_ > 0) {
             notes.push_back(fmt::format("{} records were too short for their fields, and were left out.",
                                         format_count(bad_records_)));
         }
+        return notes;
+    }
+
+    std::vector<std::string> notes() const {
+        constexpr std::size_t most_named = 5;
+        std::vector<std::string> notes = omissions();
         if (std::vector<std::string> names = surroundings_.unverifiable_binaries(); !names.empty()) {
             const std::size_t more = names.size() - std::min(names.size(), most_named);
             names.resize(names.size() - more);
@@ -142,7 +147,7 @@ private:
         for (const Cache& cache : metadata.caches) {
             writer_.add(cache);
         }
-        ImportOutcome outcome{.notes = notes()};
+        ImportOutcome outcome{.notes = notes(), .omissions = omissions()};
         for (const std::string& note : outcome.notes) {
             writer_.add(Note{note});
         }

@@ -8,7 +8,8 @@ namespace memsample {
 
 struct ImportOutcome {
     WrittenTotals totals;
-    std::vector<std::string> notes; ///< also stored in the session
+    std::vector<std::string> notes;     ///< also stored in the session
+    std::vector<std::string> omissions; ///< those of the notes that tell of data that was left out
 };
 
 /// Writes every SAMPLE record as a session. Throws if the output can't be written.

@@ -29,6 +29,7 @@ enum UserRecord : std::uint8_t {
     event_update = 78,
     header_feature = 80,
     compressed = 81,
+    finished_init = 82,
     compressed_with_size = 83,
 };
 
@@ -41,6 +42,15 @@ std::string aux_data_note(std::uint32_t kind) {
 bool is_text(ByteSpan bytes) {
     return std::ranges::all_of(
         bytes, [](std::uint8_t byte) { return byte >= ' ' || byte == '\n' || byte == '\t' || byte == '\r'; });
+}
+
+/// `location` is a section's offset and size, unless it is cut off itself.
+bool lies_within(ByteSpan location, std::uint64_t file_size) {
+    if (location.size() < 2 * sizeof(std::uint64_t)) {
+        return false;
+    }
+    const auto [offset, size] = ByteReader(location).read<std::array<std::uint64_t, 2>>("a section");
+    return offset <= file_size && size <= file_size - offset;
 }
 
 } // namespace
@@ -62,6 +72,7 @@ PerfReader::PerfReader(File input, const std::string& name, const Job& job)
                                                : "not a perf.data file");
     }
     if (ByteReader(pending_.subspan(magic.size())).u64("header size") == pipe_header_size) {
+        is_pipe_mode_ = true;
         skip(pipe_header_size);
         return;
     }
@@ -129,8 +140,7 @@ void PerfReader::read_file_header(const std::string& name) {
     const std::uint64_t data_offset = std::min(header.u64("the data's offset"), input_size_);
     data_left_ = header.u64("the data's size");
     if (data_left_ == 0 || data_left_ > input_size_ - data_offset) {
-        note(fmt::format("{} is truncated, or perf did not finish it. Its intact records were imported.",
-                         base_name(name)));
+        note("The perf.data is truncated, or perf did not finish it. Its intact records were imported.");
         is_whole_ = false;
         data_left_ = input_size_ - data_offset;
     } else if (has_features) {
@@ -150,12 +160,19 @@ void PerfReader::read_features(std::uint64_t table_offset, ByteSpan bitmap) {
             continue;
         }
         const Bytes entry = input_.read_at(std::exchange(table_offset, table_offset + 16), 16);
+        if (!lies_within(entry, input_size_)) {
+            note("The perf.data is truncated after its records, within perf's descriptions of the machine, its events "
+                 "and its binaries.");
+            is_whole_ = false;
+            continue;
+        }
         try {
             if (ByteReader location(entry); PerfMetadata::needs_feature(number)) {
                 metadata_.add_feature(number, read_section(location, "a feature's bytes"));
             }
         } catch (const FormatError&) {
-            note("Some of perf's descriptions of the machine, its events or its binaries are damaged or cut off.");
+            note("Some of perf's descriptions of the machine, its events or its binaries are damaged.");
+            is_whole_ = false;
         }
     }
 }
@@ -206,7 +223,8 @@ ByteSpan PerfReader::next_stored() {
         return take_record(pending_);
     }
     constexpr std::size_t longest_message = 64 * kib;
-    if (!pending_.empty() && (fill(longest_message) || !is_text(pending_))) {
+    // The first byte of a record may well be a tab or a letter, but the second is 0.
+    if (!pending_.empty() && (fill(longest_message) || pending_.size() < sizeof(std::uint16_t) || !is_text(pending_))) {
         throw FormatError("it ends within a record, or holds bytes that are not one");
     }
     if (!pending_.empty()) {
@@ -283,6 +301,13 @@ void PerfReader::absorb(ByteSpan record) {
     }
 }
 
+/// A pipe has no size to be checked against, but perf follows all its samples with the mark of a round's end.
+void PerfReader::follow_rounds(std::uint32_t record_type) {
+    has_rounds_ = has_rounds_ || record_type == finished_round || record_type == finished_init;
+    was_reordered_ = was_reordered_ || record_type == header_build_id;
+    is_within_round_ = record_type == PERF_RECORD_SAMPLE || (is_within_round_ && record_type != finished_round);
+}
+
 bool PerfReader::ends_round(ByteSpan record) {
     return header_of(record).type == finished_round;
 }
@@ -296,6 +321,11 @@ ByteSpan PerfReader::next() {
             has_ended_ = record.empty();
             if (has_ended_ && !unpacked_.empty()) {
                 throw FormatError("it ends within a compressed record");
+            }
+            if (!has_ended_) {
+                follow_rounds(header_of(record).type);
+            } else if (is_pipe_mode_ && has_rounds_ && is_within_round_ && !was_reordered_) {
+                throw FormatError("it ends within one of perf's rounds");
             }
             if (has_ended_ || header_of(record).type < header_attr || ends_round(record)) {
                 return record;

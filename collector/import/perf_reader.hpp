@@ -43,6 +43,7 @@ private:
     ByteSpan next_stored();
     ByteSpan next_unpacked();
     void absorb(ByteSpan record);
+    void follow_rounds(std::uint32_t record_type);
     void note(std::string text);
 
     File input_;
@@ -64,6 +65,10 @@ private:
     std::vector<std::string> notes_;
     bool is_whole_ = true;
     bool has_ended_ = false;
+    bool is_pipe_mode_ = false;
+    bool has_rounds_ = false;      ///< this perf marks the end of each round
+    bool is_within_round_ = false; ///< samples have come since the last mark
+    bool was_reordered_ = false;   ///< by `perf inject`, which moves samples past the marks
 };
 
 } // namespace memsample

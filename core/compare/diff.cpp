@@ -1,6 +1,7 @@
 #include "compare/diff.hpp"
 
 #include "analysis/student.hpp"
+#include "compare/lost_costs.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -60,6 +61,28 @@ struct DiffSide {
     }
 };
 
+/// The most that one row, or with no key the total, may lack in the mean of these runs.
+double mean_lost(const std::vector<RunCosts>& runs, const CostKey* key) {
+    double lost = 0;
+    for (const RunCosts& run : runs) {
+        const bool is_of_object = key != nullptr && (key->kind == CostKind::object || key->kind == CostKind::field);
+        if (run.lost == unknown_cost || (is_of_object && run.has_lost_objects)) {
+            return unknown_cost;
+        }
+        // A ratio is of the samples that were kept.
+        lost += key != nullptr && key->kind == CostKind::cache ? 0 : run.lost;
+    }
+    return lost / static_cast<double>(runs.size());
+}
+
+void add_new_texts(const std::vector<std::string>& texts, std::vector<std::string>& all) {
+    for (const std::string& text : texts) {
+        if (std::ranges::count(all, text) == 0) {
+            all.push_back(text);
+        }
+    }
+}
+
 class ChangeEstimator {
 public:
     ChangeEstimator(const std::vector<RunCosts>& before, const std::vector<RunCosts>& after, double run_noise)
@@ -105,8 +128,18 @@ public:
         change.after = after.mean;
         const double middle = (after.mean + grain / 2) / (before.mean + grain / 2);
         const double value = before.mean > 0 ? after.mean / before.mean : middle;
-        change.low = std::min(middle * std::exp(-reach), value) - 1;
-        change.high = std::max(middle * std::exp(std::min(reach, 30.0)), value) - 1;
+        const double lost_before = mean_lost(before_, key);
+        const double lost_after = mean_lost(after_, key);
+        if (lost_before == unknown_cost || lost_after == unknown_cost) {
+            change.low = -1;
+            change.high = unknown_cost;
+            return change;
+        }
+        // Each end takes the worst case: all that one side lost was of this row, and nothing that the other lost.
+        const double least = (after.mean + grain / 2) / (before.mean + lost_before + grain / 2);
+        const double most = (after.mean + lost_after + grain / 2) / (before.mean + grain / 2);
+        change.low = std::min(least * std::exp(-reach), value) - 1;
+        change.high = std::max(most * std::exp(std::min(reach, 30.0)), value) - 1;
         return change;
     }
 
@@ -131,13 +164,20 @@ Diff diff_runs(std::vector<RunCosts> before, std::vector<RunCosts> after, const 
     for (std::vector<RunCosts>* const side : {&before, &after}) {
         for (RunCosts& run : *side) {
             if (run.method != diff.method) {
-                throw Error("one run has {}, and another {}; record them the same way", diff.method, run.method);
+                throw Error("{} has {}, and {} has {}; record them the same way", before.front().name,
+                            diff.method.empty() ? "no samples" : diff.method, run.name,
+                            run.method.empty() ? "no samples" : run.method);
             }
             runs.push_back(&run);
             diff.run_noise = settings.run_noise.value_or(std::max(diff.run_noise, run.run_noise));
-            std::ranges::copy_if(run.notes, std::back_inserter(diff.notes),
-                                 [&](const auto& note) { return std::ranges::count(diff.notes, note) == 0; });
         }
+    }
+    bound_unlike_extents(runs);
+    for (const RunCosts* const run : runs) {
+        add_new_texts(run->notes, diff.notes);
+        add_new_texts(run->warnings, diff.warnings);
+        add_new_texts(run->losses, diff.losses);
+        diff.allows_for_losses = diff.allows_for_losses || run->lost > 0;
     }
     match_allocations(runs);
 

@@ -18,6 +18,9 @@ struct Change {
     double low = 0; ///< with `high`, the interval of after over before, less 1
     double high = 0;
     bool is_significant = false;
+
+    /// False where a run lacks a part of unknown size.
+    bool is_bounded() const { return high != unknown_cost; }
 };
 
 struct Diff {
@@ -30,6 +33,9 @@ struct Diff {
     Change total;
     std::vector<Change> rows; ///< the costliest first; caches by size
     std::vector<std::string> notes;
+    std::vector<std::string> warnings; ///< of all the runs, like `losses`; see RunCosts
+    std::vector<std::string> losses;
+    bool allows_for_losses = false; ///< the intervals are wider for what a run lacks
 };
 
 /// Each side needs a run. Throws if their methods differ.

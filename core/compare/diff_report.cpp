@@ -1,5 +1,7 @@
 #include "compare/diff_report.hpp"
 
+#include "join/missing_files.hpp"
+
 #include <algorithm>
 
 namespace memsample {
@@ -19,6 +21,7 @@ std::string amount_text(double amount, CostUnit unit) {
 
 void put_change(Table& table, const Change& change, CostUnit unit) {
     const bool is_new = change.before == 0;
+    const bool has_range = !is_new && change.is_bounded();
     const double value = ratio(change.after, change.before) - 1;
     table.put("before", "", Style::number, change.before);
     table.put("after", "", Style::number, change.after);
@@ -26,11 +29,11 @@ void put_change(Table& table, const Change& change, CostUnit unit) {
     table.put("", "after", Style::amount, amount_text(change.after, unit));
     table.put("difference", "", Style::number, change.after - change.before);
     table.put("change", "", Style::number, known_if(!is_new, value));
-    table.put("change_low", "", Style::number, known_if(!is_new, change.low));
-    table.put("change_high", "", Style::number, known_if(!is_new, change.high));
+    table.put("change_low", "", Style::number, known_if(has_range, change.low));
+    table.put("change_high", "", Style::number, known_if(has_range, change.high));
     table.put("", "change", Style::amount, !is_new ? change_text(value) : change.after > 0 ? "new" : "");
     table.put("", "95% range", Style::amount,
-              known(is_new ? "" : change_text(change.low) + " to " + change_text(change.high)));
+              known(has_range ? change_text(change.low) + " to " + change_text(change.high) : ""));
     table.put("significant", "", Style::text, change.is_significant);
     table.put("", "verdict", Style::text,
               known(!change.is_significant         ? ""
@@ -40,6 +43,10 @@ void put_change(Table& table, const Change& change, CostUnit unit) {
 
 std::string total_text(const Diff& diff) {
     const Change& total = diff.total;
+    if (!total.is_bounded()) {
+        return fmt::format("{}: {} before and {} after, which can't be judged, since a run lacks an unknown part.",
+                           diff.method, amount_text(total.before, diff.unit), amount_text(total.after, diff.unit));
+    }
     return fmt::format("{}: {} before and {} after{}, which is {}.", diff.method, amount_text(total.before, diff.unit),
                        amount_text(total.after, diff.unit),
                        total.before > 0 ? fmt::format(", {} ({} to {})", change_text(total.after / total.before - 1),
@@ -68,16 +75,45 @@ std::optional<CostsOfSides> measure_sides(const RunsOfSides& sides, CostQuestion
                 }
                 CostQuestion own = question;
                 resolve_clock_time(own.selection, *profile);
-                const RunCosts& run = costs.at(side).emplace_back(measure_run(*profile, own, job));
+                const RunCosts& run = costs.at(side).emplace_back(measure_run(*profile, name_of_run(files), own, job));
                 if (may_give_up && run.method != costs.front().front().method) {
                     return std::nullopt;
                 }
             } catch (const Error& error) {
-                throw Error("{}: {}", files.front().path.string(), error.what());
+                throw Error("{}: {}", name_of_run(files), error.what());
             }
         }
     }
     return costs;
+}
+
+/// Whether the user has named the same single piece of every run: one rank's file, or one file of each rotation.
+bool names_like_pieces(const RunsOfSides& sides, const std::vector<std::filesystem::path>& paths) {
+    const Run& first = sides.front().front().front().run;
+    const auto is_like_piece = [&](const std::vector<RunFile>& files) {
+        const RunFile& file = files.front();
+        return files.size() == 1 && std::ranges::count(paths, file.path) > 0 &&
+               file.run.rank_plus_one == first.rank_plus_one && (file.run.sequence != 0) == (first.sequence != 0);
+    };
+    return std::ranges::all_of(sides, [&](const auto& runs) { return std::ranges::all_of(runs, is_like_piece); });
+}
+
+void note_missing_files(const RunsOfSides& sides, const Selection& selection, CostsOfSides& costs) {
+    WantedRanks wanted{selection.ranks};
+    for (const auto& runs : sides) {
+        for (const std::vector<RunFile>& files : runs) {
+            wanted.count = std::max(wanted.count, count_ranks(files));
+        }
+    }
+    for (std::size_t side = 0; side < sides.size(); ++side) {
+        for (std::size_t index = 0; index < sides.at(side).size(); ++index) {
+            RunCosts& run = costs.at(side).at(index);
+            for (std::string& warning : missing_file_warnings(sides.at(side)[index], wanted)) {
+                run.lost = unknown_cost;
+                run.warnings.push_back(std::move(warning));
+            }
+        }
+    }
 }
 
 } // namespace
@@ -125,13 +161,24 @@ Diff diff_sessions(const std::vector<std::filesystem::path>& before, const std::
         question.metric = Metric::time;
         costs = measure_sides(sides, question, false, open, job);
     }
+    std::vector<std::filesystem::path> paths = before;
+    paths.insert(paths.end(), after.begin(), after.end());
+    if (!names_like_pieces(sides, paths)) {
+        note_missing_files(sides, question.selection, *costs);
+    }
     return diff_runs(std::move(costs->front()), std::move(costs->back()), settings);
 }
 
 Report diff_report(const Diff& diff) {
     const bool has_kinds =
         std::ranges::any_of(diff.rows, [&](const Change& row) { return row.key.kind != diff.rows.front().key.kind; });
-    Report report{.view = "diff", .title = total_text(diff), .notes = diff.notes};
+    Report report{.view = "diff", .title = total_text(diff)};
+    for (const std::vector<std::string>* const notes : {&diff.warnings, &diff.losses, &diff.notes}) {
+        report.notes.insert(report.notes.end(), notes->begin(), notes->end());
+    }
+    if (diff.allows_for_losses && diff.total.is_bounded()) {
+        report.notes.emplace_back("The ranges allow for what the runs lack.");
+    }
     report.title.front() = static_cast<char>(std::toupper(report.title.front()));
     report.table = Table::of(diff.rows, [&](Table& table, const Change& row) {
         const bool is_cache = row.key.kind == CostKind::cache;

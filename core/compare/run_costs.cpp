@@ -5,6 +5,8 @@
 #include "analysis/heatmap.hpp"
 #include "analysis/misses.hpp"
 #include "analysis/reuse_curve.hpp"
+#include "compare/lost_costs.hpp"
+#include "report/completeness.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -170,7 +172,7 @@ std::string method_of(const Profile& profile, const StreamChoice& streams) {
 }
 
 /// For time and for the wait. A session that has only one of them gives that for time.
-RunCosts measure_samples(const Profile& profile, const CostQuestion& question, const Job& job) {
+void measure_samples(RunCosts& run, const Profile& profile, const CostQuestion& question, const Job& job) {
     StreamChoice streams = fittest_streams(profile, question.selection, Purpose::time);
     if (is_exact(streams.source) || (profile.tables().ending && profile.tables().ending->was_traced)) {
         throw Error("its times are those of the tracer; compare --metric misses");
@@ -182,9 +184,9 @@ RunCosts measure_samples(const Profile& profile, const CostQuestion& question, c
     if (of_wait && (question.metric == Metric::wait || streams.source != Source::timer)) {
         streams = *of_wait;
     }
-    RunCosts run{streams.unit == Unit::time     ? CostUnit::seconds
-                 : streams.unit == Unit::cycles ? CostUnit::cycles
-                                                : CostUnit::events};
+    run.unit = streams.unit == Unit::time     ? CostUnit::seconds
+               : streams.unit == Unit::cycles ? CostUnit::cycles
+                                              : CostUnit::events;
     run.method = method_of(profile, streams);
     run.method += std::ranges::any_of(profile.tables().streams, &Stream::has_kernel) ? " with the kernel's" : "";
     run.run_noise = streams.source == Source::faults ? noise_of_counts : noise_of_time;
@@ -200,13 +202,10 @@ RunCosts measure_samples(const Profile& profile, const CostQuestion& question, c
                 ? "The wait of loads leaves out stores and arithmetic; --metric time compares the CPU time."
                 : "The wait of loads leaves out stores and arithmetic; --kind store compares the stores.");
     }
-    if (std::ranges::any_of(profile.tables().gaps, [](const Gap& gap) { return gap.kind != GapKind::paused; })) {
-        run.notes.emplace_back("Samples were lost or throttled in a run, so its costs are too low.");
-    }
-    return run;
+    bound_lost_samples(run, profile, question.selection, streams, job);
 }
 
-RunCosts measure_misses(const Profile& profile, const CostQuestion& question, const Job& job) {
+void measure_misses(RunCosts& run, const Profile& profile, const CostQuestion& question, const Job& job) {
     const StreamChoice streams = fittest_streams(profile, question.selection, Purpose::addresses);
     if (!is_exact(streams.source)) {
         throw Error("misses need bursts or a trace, from `record --trace` or `--reuse`");
@@ -214,7 +213,7 @@ RunCosts measure_misses(const Profile& profile, const CostQuestion& question, co
     if (question.cache_bytes == 0) {
         throw Error("the machine's caches are not known; name a size with --cache");
     }
-    RunCosts run{CostUnit::misses};
+    run.unit = CostUnit::misses;
     const std::string& filter = profile.tables().streams[streams.streams.front()].filter;
     run.method =
         fmt::format("misses in a cache of {}, from {}{}", format_size(question.cache_bytes),
@@ -231,19 +230,18 @@ RunCosts measure_misses(const Profile& profile, const CostQuestion& question, co
                       batch[Field::age][row], static_cast<double>(batch[Field::weight][row]));
             return tally.misses(0);
         });
-    if (!profile.tables().untraced.empty()) {
-        run.notes.emplace_back("A part of a run could not be traced; its summary says which.");
-    }
-    return run;
+    bound_lost_accesses(run, profile, streams);
 }
 
-RunCosts measure_heap(const Profile& profile, const CostQuestion& question, const Job& job) {
+void measure_heap(RunCosts& run, const Profile& profile, const CostQuestion& question, const Job& job) {
     if (profile.tables().heap.mode == HeapMode::off) {
         throw Error("its heap was not tracked");
     }
     const HeapSurvey survey(profile, question.selection, job);
-    RunCosts run{CostUnit::bytes, "the heap's peak",
-                 static_cast<double>(std::max<std::uint64_t>(survey.history.all.interval, 16)), noise_of_counts};
+    run.unit = CostUnit::bytes;
+    run.method = "the heap's peak";
+    run.grain = static_cast<double>(std::max<std::uint64_t>(survey.history.all.interval, 16));
+    run.run_noise = noise_of_counts;
     const auto cost_of = [](const Estimate& peak, std::string label) {
         return Cost{peak.value, variance_of_interval(peak.low, peak.high), 0, std::move(label)};
     };
@@ -253,7 +251,7 @@ RunCosts measure_heap(const Profile& profile, const CostQuestion& question, cons
         run.costs[key].add(cost_of(survey.history.chains.at(chain).level.peak(), std::move(label)));
     }
     run.notes.emplace_back("A row adds up the peaks of its call chains, which need not come at once.");
-    return run;
+    bound_lost_blocks(run, profile);
 }
 
 void add_curve(RunCosts& run, const Profile& profile, const CostQuestion& question, const Job& job) {
@@ -288,10 +286,16 @@ void settle_question(CostQuestion& question, const Profile& first) {
     }
 }
 
-RunCosts measure_run(const Profile& profile, const CostQuestion& question, const Job& job) {
-    RunCosts run = question.metric == Metric::peak_heap ? measure_heap(profile, question, job)
-                   : question.metric == Metric::misses  ? measure_misses(profile, question, job)
-                                                        : measure_samples(profile, question, job);
+RunCosts measure_run(const Profile& profile, const std::string& name, const CostQuestion& question, const Job& job) {
+    check_chunks(profile.session(), job);
+    RunCosts run{.name = name};
+    if (question.metric == Metric::peak_heap) {
+        measure_heap(run, profile, question, job);
+    } else if (question.metric == Metric::misses) {
+        measure_misses(run, profile, question, job);
+    } else {
+        measure_samples(run, profile, question, job);
+    }
     if (std::ranges::count(question.kinds, CostKind::cache) > 0) {
         add_curve(run, profile, question, job);
     }
@@ -305,7 +309,7 @@ RunCosts measure_run(const Profile& profile, const CostQuestion& question, const
             }
         }
     }
-    std::ranges::copy(profile.session().warnings(), std::back_inserter(run.notes));
+    bound_lost_parts(run, profile, question.selection);
     return run;
 }
 

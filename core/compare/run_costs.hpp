@@ -3,6 +3,7 @@
 
 #include "analysis/stream_choice.hpp"
 
+#include <limits>
 #include <map>
 
 namespace memsample {
@@ -44,6 +45,15 @@ struct CostKey {
     }
 };
 
+inline constexpr double unknown_cost = std::numeric_limits<double>::infinity();
+
+/// How much of its program's life a run covers.
+struct RunExtent {
+    std::optional<std::uint32_t> status;
+    bool was_paused = false;
+    std::uint64_t watched_time = 0; ///< where the clock ended it, and not a command; else 0
+};
+
 struct RunCosts {
     CostUnit unit = CostUnit::seconds;
     std::string method;   ///< runs can be compared only if this is equal
@@ -54,12 +64,19 @@ struct RunCosts {
     /// By function: its lines that allocate large blocks, in order, with a cost or not.
     std::map<std::string, std::vector<std::uint64_t>> allocating_lines;
     std::vector<std::string> notes;
+
+    std::string name;              ///< of its file or folder
+    double lost = 0;               ///< the most that it may lack, of the total or of any row; may be unknown_cost
+    bool has_lost_objects = false; ///< samples may be charged to the wrong heap block
+    RunExtent extent;
+    std::vector<std::string> warnings; ///< why it is not a whole run
+    std::vector<std::string> losses;   ///< what its recorder missed, whether this metric depends on that or not
 };
 
 /// Fills in the question's defaults, so that the other runs are asked the same.
 void settle_question(CostQuestion& question, const Profile& first);
 
 /// Throws if the session can't answer.
-RunCosts measure_run(const Profile& profile, const CostQuestion& question, const Job& job);
+RunCosts measure_run(const Profile& profile, const std::string& name, const CostQuestion& question, const Job& job);
 
 } // namespace memsample

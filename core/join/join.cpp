@@ -141,7 +141,7 @@ void add_warning(SessionPart& part, const std::string& warning) {
 
 } // namespace
 
-File join_run(const std::vector<RunFile>& files, const Job& job) {
+File join_run(const std::vector<RunFile>& files, const Job& job, const PartVisitor& visit) {
     if (files.size() == 1) {
         return File::open(files.front().path);
     }
@@ -157,7 +157,7 @@ File join_run(const std::vector<RunFile>& files, const Job& job) {
     const std::vector<std::uint64_t> shifts = clock_shifts(files);
     for (const RunFile& file : files) {
         job.step(parts.size(), files.size());
-        SessionPart part{file.path.filename(), file.run.host, file.run.rank_plus_one, file.run.sequence};
+        SessionPart part{file.path, file.run.host, file.run.rank_plus_one, file.run.sequence};
         // --keep may have removed it since.
         File input = file.failure.empty() ? File::try_open(file.path) : File();
         if (input) {
@@ -169,6 +169,9 @@ File join_run(const std::vector<RunFile>& files, const Job& job) {
             part.end_time = session.end_time() + to.shift;
             part.warning = join(session.warnings(), " ");
             joined_parts.push_back(parts.size());
+            if (visit) {
+                visit(file, session);
+            }
         } else {
             part.warning = fmt::format("It was left out: {}.", file.failure.empty() ? errno_text() : file.failure);
         }

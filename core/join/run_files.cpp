@@ -14,11 +14,25 @@ namespace {
 /// Launchers use a job's name again, and some give none.
 constexpr std::uint64_t longest_launch = 120 * second;
 
-Run read_run(const std::filesystem::path& path, const Job& job) {
-    const ChunkReader reader(File::open(path), path.filename().string(), {job.stop});
-    for (const ChunkEntry& chunk : reader.chunks()) {
-        if (chunk.kind == ChunkKind::run && chunk.rows > 0) {
-            return decode_records<Run>(reader.read_payload(chunk), chunk.rows).back();
+/// Only the last file of a rotation has the recorder's time, and the program's status.
+bool ends_by_rotation(const ChunkReader& reader) try {
+    const auto chunk = std::ranges::find(reader.chunks(), ChunkKind::ending, &ChunkEntry::kind);
+    if (chunk == reader.chunks().end() || chunk->rows == 0) {
+        return false;
+    }
+    const Ending ending = decode_records<Ending>(reader.read_payload(*chunk), chunk->rows).back();
+    return ending.recorder_time == 0 && !ending.has_status;
+} catch (const FormatError&) {
+    // Opening the file reports the damage.
+    return false;
+}
+
+RunFile read_run(const std::filesystem::path& path, const Job& job) {
+    const ChunkReader reader(File::open(path), path.string(), {job.stop});
+    for (auto chunk = reader.chunks().rbegin(); chunk != reader.chunks().rend(); ++chunk) {
+        if (chunk->kind == ChunkKind::run && chunk->rows > 0) {
+            const Run run = decode_records<Run>(reader.read_payload(*chunk), chunk->rows).back();
+            return {.path = path, .run = run, .is_continued = run.sequence != 0 && ends_by_rotation(reader)};
         }
     }
     throw Error("it does not say which run it is of");
@@ -78,7 +92,7 @@ std::vector<RunFile> read_run_files(const std::vector<std::filesystem::path>& pa
     for (const std::filesystem::path& path : paths) {
         job.step(0, 0);
         try {
-            files.push_back({path, read_run(path, job)});
+            files.push_back(read_run(path, job));
         } catch (const Error& error) {
             files.push_back({path, {}, error.what()});
         }
@@ -130,10 +144,10 @@ std::vector<RunFile> files_of_one_run(const std::vector<std::filesystem::path>& 
                         path.string());
         }
     }
-    if (all.size() == 1) {
-        return {{all.front()}};
+    std::vector<RunFile> files = read_run_files(all, job);
+    if (files.size() == 1) {
+        return files;
     }
-    const std::vector<RunFile> files = read_run_files(all, job);
     std::vector<std::vector<RunFile>> runs = group_by_run(files);
     if (runs.empty()) {
         throw Error("none of the {} files can be read; the first: {}", files.size(), files.front().failure);

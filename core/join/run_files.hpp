@@ -12,7 +12,8 @@ namespace memsample {
 struct RunFile {
     std::filesystem::path path;
     Run run;
-    std::string failure; ///< why it can't be read; empty if it can
+    std::string failure;       ///< why it can't be read; empty if it can
+    bool is_continued = false; ///< its recorder went on to another file
 };
 
 /// The session files in a folder, by name.

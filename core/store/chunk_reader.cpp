@@ -3,12 +3,53 @@
 #include "store/schema.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace memsample {
 namespace {
 
 std::uint64_t end_of(const ChunkEntry& entry) {
     return entry.offset + chunk_header_size + entry.payload_size;
+}
+
+/// The chunks that the last index lists, if `walked` ends with an intact one. Their offsets may be out of date.
+std::vector<ChunkEntry> listed_by_last_index(const File& file, const std::vector<ChunkEntry>& walked) {
+    std::vector<ChunkEntry> listed;
+    for (const ChunkEntry& piece : walked) {
+        if (piece.kind != ChunkKind::index) {
+            continue;
+        }
+        const auto entries = decode_records<ChunkEntry>(read_payload(file, piece), piece.rows);
+        if (entries.empty() || entries.front().kind != ChunkKind::index) {
+            listed.clear();
+        }
+        std::ranges::copy_if(entries, std::back_inserter(listed),
+                             [](const ChunkEntry& entry) { return entry.kind != ChunkKind::index; });
+        if (listed.size() > walked.size()) {
+            throw FormatError("the index lists more chunks than there are");
+        }
+    }
+    read_payload(file, walked.back());
+    return listed;
+}
+
+/// A chunk that is gone or doubled as a whole breaks no checksum, and only the index can tell of it.
+bool index_agrees(const File& file, const std::vector<ChunkEntry>& walked) try {
+    const std::vector<ChunkEntry> listed = listed_by_last_index(file, walked);
+    std::set<ChunkKind> kinds;
+    for (const ChunkEntry& entry : listed) {
+        kinds.insert(entry.kind);
+    }
+    // Another writer may add chunks of its own kinds.
+    std::vector<ChunkEntry> found;
+    std::ranges::copy_if(walked, std::back_inserter(found),
+                         [&](const ChunkEntry& entry) { return kinds.contains(entry.kind); });
+    const auto summary = [](const ChunkEntry& entry) {
+        return std::tuple(entry.kind, entry.rows, entry.payload_size, entry.first_time, entry.last_time);
+    };
+    return !listed.empty() && std::ranges::equal(listed, found, {}, summary, summary);
+} catch (const FormatError&) {
+    return false;
 }
 
 } // namespace
@@ -30,6 +71,9 @@ ChunkReader::ChunkReader(File file, const std::string& name, const Job& job)
     if (header.version > format_version) {
         throw Error("{} has format version {}, and this memsample reads up to {}; open it with a newer memsample", name,
                     header.version, format_version);
+    }
+    if (header.version == 0) {
+        throw Error("{} has a damaged header", name);
     }
     cut_ = header.cut;
     try {
@@ -107,6 +151,7 @@ std::uint64_t ChunkReader::next_header(std::uint64_t offset, const Job& job) con
 }
 
 void ChunkReader::walk(const Job& job) {
+    std::vector<ChunkEntry> walked;
     for (std::uint64_t offset = sizeof(FileHeader); offset < size_;) {
         job.step(offset, size_);
         const auto entry = header_at(offset);
@@ -115,12 +160,19 @@ void ChunkReader::walk(const Job& job) {
                                        ? end_of(*entry)
                                        : next_header(offset + 1, job);
         const bool whole = entry && end_of(*entry) <= next;
-        if (whole && entry->kind != ChunkKind::index && entry->kind != ChunkKind::trailer) {
-            chunks_.push_back(*entry);
+        if (whole) {
+            walked.push_back(*entry);
         }
         skipped_bytes_ += next - (whole ? end_of(*entry) : offset);
         offset = next;
     }
+    if (skipped_bytes_ == 0 && !walked.empty() && walked.back().kind == ChunkKind::trailer &&
+        !index_agrees(file_, walked)) {
+        skipped_bytes_ = trailer_size;
+    }
+    std::ranges::copy_if(walked, std::back_inserter(chunks_), [](const ChunkEntry& entry) {
+        return entry.kind != ChunkKind::index && entry.kind != ChunkKind::trailer;
+    });
 }
 
 } // namespace memsample

@@ -1,6 +1,7 @@
 #include "store/session.hpp"
 
 #include "store/schema.hpp"
+#include "support/text.hpp"
 
 #include <algorithm>
 
@@ -98,16 +99,31 @@ private:
 };
 
 void add_warnings_of(const std::vector<SessionPart>& parts, std::vector<std::string>& warnings) {
-    constexpr std::size_t most_named = 3;
+    constexpr std::size_t most_explained = 8;
     std::size_t flawed = 0;
+    std::vector<std::string> others;
     for (const SessionPart& part : parts) {
-        if (!part.warning.empty() && ++flawed <= most_named) {
+        if (part.warning.empty()) {
+            continue;
+        }
+        if (++flawed <= most_explained) {
             warnings.push_back(fmt::format("{}: {}", part.name, part.warning));
+        } else {
+            others.push_back(part.name);
         }
     }
-    if (flawed > most_named) {
-        warnings.push_back(fmt::format("{} more files are not whole.", flawed - most_named));
+    if (!others.empty()) {
+        warnings.push_back(fmt::format("More files are not whole: {}.", join(others, ", ")));
     }
+}
+
+bool ends_with_trailer(const ChunkReader& reader) try {
+    reader.read_payload({.offset = reader.file_size() - std::min<std::uint64_t>(reader.file_size(), trailer_size),
+                         .kind = ChunkKind::trailer,
+                         .payload_size = trailer_size - chunk_header_size});
+    return true;
+} catch (const FormatError&) {
+    return false;
 }
 
 } // namespace
@@ -185,9 +201,11 @@ std::vector<std::string> Session::warnings() const {
     } else if (!tables_.ending) {
         warnings.emplace_back("The file is incomplete: it is truncated, or its recorder was killed or still runs. "
                               "Every intact chunk is used.");
+    } else if (reader_.skipped_bytes() == 0 && !ends_with_trailer(reader_)) {
+        warnings.emplace_back("The file is incomplete: it is truncated before the end of its index.");
     }
     if (reader_.skipped_bytes() > 0) {
-        warnings.push_back(fmt::format("{} of the file are damaged or truncated, and were skipped.",
+        warnings.push_back(fmt::format("At least {} of the file are damaged or missing, and were skipped.",
                                        format_size(reader_.skipped_bytes())));
     }
     add_warnings_of(tables_.parts, warnings);

@@ -4,6 +4,8 @@
 #include "trace/address_encoder.hpp"
 #include "trace/path_grammar.hpp"
 
+#include <algorithm>
+
 namespace memsample {
 
 std::uint32_t TraceEncoder::number_of(Id site, std::uint64_t code_base) {

@@ -75,6 +75,10 @@ void DiffPage::show_diff(const Diff& diff) {
     total_->setText(shown(report.title));
     rows_->set_table(std::move(report.table));
     set_notes(report.notes);
+    QStringList warnings;
+    std::ranges::transform(diff.warnings, std::back_inserter(warnings), [](const auto& text) { return shown(text); });
+    std::ranges::transform(diff.losses, std::back_inserter(warnings), [](const auto& text) { return shown(text); });
+    setProperty("warnings", warnings);
     const bool is_curve = !diff.rows.empty() && diff.rows.front().key.kind == CostKind::cache;
     drawn_ = diff.rows;
     drawn_.resize(std::min(drawn_.size(), is_curve ? 2 * most_drawn : most_drawn));
@@ -103,7 +107,7 @@ void DiffPage::draw_bars(const Canvas& surface) const {
         surface.painter.fillRect(surface.box(0, y - 0.38, row.after, y), !row.is_significant      ? alike
                                                                          : row.after < row.before ? better
                                                                                                   : loss_colour);
-        if (row.before > 0) {
+        if (row.before > 0 && row.is_bounded()) {
             surface.painter.drawLine(surface.at(row.before * (1 + row.low), y - 0.19),
                                      surface.at(std::min(row.before * (1 + row.high), surface.x_map.s2()), y - 0.19));
         }
