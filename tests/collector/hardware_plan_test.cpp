@@ -116,8 +116,10 @@ TEST_F(HardwarePlan, OnlyCpusThatAreOnlineAndChosenArePlanned) {
     EXPECT_THAT(described(pebs({.cpus = {0}})),
                 testing::AllOf(testing::SizeIs(3), testing::Each(testing::EndsWith("cpus 0"))));
     machine.set("sys/devices/system/cpu/online", "0,2-3");
-    EXPECT_THAT(described(pebs()),
-                testing::Each(testing::AnyOf(testing::EndsWith("cpus 0"), testing::EndsWith("cpus 23"))));
+    EXPECT_THAT(
+        described(pebs()),
+        testing::AllOf(testing::Contains(testing::EndsWith("cpus 0")), testing::Contains(testing::EndsWith("cpus 23")),
+                       testing::Each(testing::AnyOf(testing::EndsWith("cpus 0"), testing::EndsWith("cpus 23")))));
     EXPECT_EQ(refusal_of(pebs()), "");
     machine.set("sys/bus/event_source/devices/cpu_atom/cpus", "");
     EXPECT_EQ(described(pebs()).size(), 3U);
@@ -158,7 +160,10 @@ TEST_F(HardwarePlan, EverySampleHasItsOwnInterruptOnTheSessionsClock) {
     add_alder_lake();
     // The kernel buffers PEBS only for an event on perf's own clock.
     for (const SamplingOptions& options : {SamplingOptions{}, {.period = 1000}, {.frequency = 1000}}) {
-        for (const PlannedEvent& event : pebs(options).events) {
+        const SourcePlan plan = pebs(options);
+        ASSERT_EQ(plan.source, Source::pebs);
+        ASSERT_FALSE(described(plan).empty());
+        for (const PlannedEvent& event : plan.events) {
             EXPECT_TRUE(event.attr.use_clockid == 1 && event.attr.clockid == CLOCK_MONOTONIC);
             if (event.role.source == Source::pebs) {
                 EXPECT_EQ(event.attr.freq == 1, options.period == 0);
@@ -177,6 +182,7 @@ double rate_on(const SourcePlan& plan, int cpu) {
                                          : ratio(second, event.attr.sample_period);
         }
     }
+    EXPECT_GT(rate, 0);
     return rate;
 }
 

@@ -93,9 +93,10 @@ TEST_F(HardwareRecord, PebsOnAHybridKeepsEverySampleAcrossManyWraps) {
 
 TEST_F(HardwareRecord, BroadwellsRecordedSamplesComeThroughTheRingsUnchanged) {
     const std::vector<PerfScriptSample> recorded = read_perf_script(broadwell_recording);
-    if (recorded.empty()) {
+    if (!fs::exists(recordings_folder())) {
         GTEST_SKIP() << recordings_folder() << " is missing";
     }
+    ASSERT_FALSE(recorded.empty());
     machine.add_intel_pmu("cpu", 4, {0x1cd, 0x82d0});
     std::vector<std::tuple<std::uint64_t, std::string, std::uint64_t>> expected;
     for (const PerfScriptSample& sample : recorded) {
@@ -192,7 +193,7 @@ TEST_F(HardwareRecord, ThePlanForPebsRunsOnTheRealKernel) {
               0);
     const Profile profile(File::open(path), path);
     const Json summary = view_json(profile, "summary");
-    for (const Json& stream : summary["rows"]) {
+    for (const Json& stream : rows_of(summary)) {
         EXPECT_GT(stream["samples"], 0) << stream;
     }
     EXPECT_EQ(summary["rows"].back()["source"], "timer");
@@ -202,6 +203,7 @@ TEST_F(HardwareRecord, ThePlanForPebsRunsOnTheRealKernel) {
     const Json code = view_json(profile, "code");
     const auto busiest =
         std::ranges::max_element(code["rows"], {}, [](const Json& row) { return row["time_share"].get<double>(); });
+    ASSERT_TRUE(busiest != code["rows"].end());
     EXPECT_EQ((*busiest)["line"], marked_line("kernels.cpp", "gather"));
 }
 

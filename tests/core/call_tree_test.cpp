@@ -127,7 +127,9 @@ RC_GTEST_PROP(CallTree, KnowsWhatTheProgramDid, (std::uint64_t seed)) {
     const auto profile = random_calls(program, seed);
     RC_ASSERT_FALSE(shared_totals(*profile) != program.truth);
     const CallTree tree(*profile, 0, {}, {});
-    for (const CallPath& path : total_paths(tree, *profile, {}, {})) {
+    const auto paths = total_paths(tree, *profile, {}, {});
+    RC_ASSERT_FALSE(paths.empty());
+    for (const CallPath& path : paths) {
         RC_ASSERT(std::abs(path.time - CallingProgram::step * path.accesses) < 0.01);
     }
 }

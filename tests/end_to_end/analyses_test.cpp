@@ -15,7 +15,7 @@ TEST_F(Analyses, ThreeAlternatingPhasesAreFoundWhereTheProgramSaysTheyStart) {
         EXPECT_NEAR(rows[index]["start_s"].get<double>() - rows[1]["start_s"].get<double>(),
                     std::stod(starts[index]) - std::stod(starts[1]), 0.05);
     }
-    EXPECT_EQ(view("code", {"--phase", "2"})["rows"][0]["function"], rows[1]["top_function"]);
+    EXPECT_EQ(view("code", {"--phase", "2"})["rows"][0]["function"], rows[1]["top_function"].get<std::string>());
 }
 
 TEST_F(Analyses, ASolversPeriodIsFound) {
@@ -31,7 +31,10 @@ TEST_F(Analyses, AGatherIsOnePhaseWhoseCurveFallsAtItsSize) {
     EXPECT_GT(stretches.back()["duration_s"], 0.9);
     const Json reuse = view("reuse");
     EXPECT_EQ(reuse["method"], "estimated");
-    for (const Json& row : reuse["rows"]) {
+    const Json curve = rows_of(reuse);
+    EXPECT_LE(curve.front()["cache_bytes"], 16 * mib);
+    EXPECT_GE(curve.back()["cache_bytes"], 128 * mib);
+    for (const Json& row : curve) {
         EXPECT_TRUE(row["cache_bytes"] > 16 * mib || row["miss_ratio"] > 0.65) << row;
         EXPECT_TRUE(row["cache_bytes"] < 128 * mib || row["miss_ratio"] < 0.01) << row;
     }
@@ -80,10 +83,11 @@ TEST_F(OldSessions, EveryFixtureOpensWhole) {
                                                          {"v2-approximate.msample", "gather (long_runs.cpp:61)"},
                                                          {"v2-representative.msample", "stencil (long_runs.cpp:32)"},
                                                          {"v1-heap.msample", "make_node (blocks.c:54)"}};
-    for (const fs::directory_entry& entry : fs::directory_iterator(source("tests/fixtures"))) {
-        session = entry.path();
+    EXPECT_EQ(std::ranges::distance(fs::directory_iterator(source("tests/fixtures"))), std::ssize(top_objects));
+    for (const auto& [name, top_object] : top_objects) {
+        session = source("tests/fixtures/" + name);
         EXPECT_EQ(view("summary")["complete"], true) << session;
-        EXPECT_THAT(view("objects")["rows"][0]["name"], testing::EndsWith(top_objects.at(entry.path().filename())));
+        EXPECT_THAT(view("objects")["rows"][0]["name"], testing::EndsWith(top_object));
         EXPECT_EQ(view("overhead")["rows"].empty(), !session.ends_with("overhead.msample"));
     }
 }

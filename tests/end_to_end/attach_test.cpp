@@ -83,10 +83,12 @@ TEST_F(Attach, RaisesTheDescriptorLimitAndGetsByWithoutEnough) {
     for (const std::string limit : {"-Sn", "-n"}) {
         const Result result = run(Words{"sh", "-c", "ulimit " + limit + " 256; exec \"$@\"", "sh"} +
                                   record_command({}, {"-p", pid_of(target), "--duration", "300ms"}));
-        if (result.status != 0) {
+        // Under a hard limit it must follow whole CPUs, which not every user may. A soft one is never a reason to fail.
+        if (result.status != 0 && limit == "-n" && memsample({"record", "-a", "-o", "/dev/null", "true"}).status != 0) {
             EXPECT_THAT(result.err, HasSubstr("ulimit -n"));
             continue;
         }
+        ASSERT_EQ(result.status, 0) << result.err;
         const Json rows = view("processes")["rows"];
         ASSERT_EQ(rows.size(), 1U) << limit;
         EXPECT_EQ(rows[0]["pid"], target->pid());

@@ -1,5 +1,7 @@
 #include "end_to_end/cli_fixture.hpp"
 
+#include "support/refusal.hpp"
+
 namespace memsample::test {
 
 Result CliTest::memsample(const Words& arguments, const Words& environment) const {
@@ -13,7 +15,9 @@ Json CliTest::view(const std::string& name, const Words& options) const {
 }
 
 std::vector<std::map<std::string, std::string>> CliTest::dump(const Words& options) const {
-    const Words lines = split(trim(memsample(Words{"dump", session} + options).out), '\n');
+    const Result result = memsample(Words{"dump", session} + options);
+    EXPECT_EQ(result.status, 0) << result.err;
+    const Words lines = split(trim(result.out), '\n');
     const Words names = split(lines.front(), ',');
     std::vector<std::map<std::string, std::string>> rows(lines.size() - 1);
     for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -35,11 +39,8 @@ void CliTest::shell(const std::string& script) const {
 
 void RecordTest::SetUp() {
     const Result probe = memsample({"record", "--source", "timer", "-o", "/dev/null", "true"});
-    // Only a refusal by this machine is a reason to skip; any other failure is the product's.
-    for (const char* cause : {"perf_event_paranoid", "seccomp", "CONFIG_PERF_EVENTS", "x86-64"}) {
-        if (probe.status == 125 && probe.err.find(cause) != std::string::npos) {
-            GTEST_SKIP() << probe.err;
-        }
+    if (is_refused_by_machine(probe)) {
+        GTEST_SKIP() << probe.err;
     }
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include "support/files.hpp"
+#include "support/json.hpp"
 #include "support/subprocess.hpp"
 #include "support/text.hpp"
 
 #include <gmock/gmock.h>
-#include <nlohmann/json.hpp>
 
 namespace memsample::test {
 
@@ -15,7 +15,6 @@ inline constexpr bool is_sanitized = true;
 inline constexpr bool is_sanitized = false;
 #endif
 
-using Json = nlohmann::json;
 using testing::HasSubstr;
 
 /// Runs the built programs in a folder of the test's own.

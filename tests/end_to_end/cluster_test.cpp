@@ -1,4 +1,4 @@
-#include "end_to_end/cli_fixture.hpp"
+#include "end_to_end/agent_fixture.hpp"
 
 #include "join/run_files.hpp"
 
@@ -8,6 +8,7 @@ namespace memsample::test {
 namespace {
 
 using Cluster = RecordTest;
+using TracedCluster = AgentTest;
 
 class OpenMpi : public RecordTest {
 protected:
@@ -84,15 +85,13 @@ TEST_F(Cluster, FourRanksOfEachLauncherRecordInOneFolder) {
             in_files += samples();
         }
         session = folder / variable;
+        EXPECT_GT(in_files, 0U);
         EXPECT_EQ(samples(), in_files);
         EXPECT_EQ(view("processes", {"--by", "rank"})["rows"].size(), 4U);
     }
 }
 
-TEST_F(Cluster, JoinedTracesAndHeapsKeepTheirAnswers) {
-    if (record({"true"}, {"--trace"}).status != 0) {
-        GTEST_SKIP() << "the agent can't run here";
-    }
+TEST_F(TracedCluster, JoinedTracesAndHeapsKeepTheirAnswers) {
     for (const std::string rank : {"0", "1"}) {
         session = folder / "run/%r.msample";
         ASSERT_EQ(record({"sort", "-r", source(rank == "0" ? "README.md" : "dev")}, {"--trace", "--heap", "all"},
@@ -102,11 +101,12 @@ TEST_F(Cluster, JoinedTracesAndHeapsKeepTheirAnswers) {
     }
     const auto answers = [&](const Words& options) {
         return std::tuple(memsample(Words{"dump", session, "--format", "din"} + options).out,
-                          view("reuse", options)["rows"], view("code", options)["rows"][0]["samples"],
-                          view("heap", options)["rows"][0]["peak_bytes"]);
+                          rows_of(view("reuse", options)), view("code", options)["rows"][0]["samples"].get<double>(),
+                          view("heap", options)["rows"][0]["peak_bytes"].get<double>());
     };
     session = folder / "run/1.msample";
     const auto alone = answers({});
+    EXPECT_NE(std::get<0>(alone), "");
     session = folder / "run";
     EXPECT_TRUE(answers({"--rank", "1"}) == alone);
 }

@@ -60,7 +60,7 @@ TEST_F(DiffCommand, ARepeatIsNotSignificantAndCostCountsWhereSharesAreEqual) {
         record_as("before/" + run + ".msample", {built("tests/workloads/spin"), "150"});
         record_as("after/" + run + ".msample", {built("tests/workloads/spin"), "450"});
     }
-    for (const Json repeat = diff({"before/1.msample", "before/2.msample"}); const Json& row : repeat["rows"]) {
+    for (const Json& row : rows_of(diff({"before/1.msample", "before/2.msample"}))) {
         EXPECT_EQ(row["significant"], false) << row;
     }
     EXPECT_EQ(memsample({"diff", "before/1.msample", "before/2.msample", "--fail-above", "5"}).status, 4);
@@ -69,6 +69,20 @@ TEST_F(DiffCommand, ARepeatIsNotSignificantAndCostCountsWhereSharesAreEqual) {
     EXPECT_NEAR(tripled["change"].get<double>(), 2, 0.5);
     EXPECT_EQ(row_with(tripled, "name", "spin_table")["significant"], true);
     EXPECT_THAT(memsample({"diff", "before", "after", "--metric", "misses"}).err, HasSubstr("--trace"));
+}
+
+TEST_F(DiffCommand, ARecordingThatEndsEarlyNeverPasses) {
+    const std::string spin = built("tests/workloads/spin");
+    record_as("whole.msample", {spin, "600"});
+    record_as("brief.msample", {spin, "600"}, {"--duration", "100ms"});
+    session = folder / "killed.msample";
+    ASSERT_EQ(record({"sh", "-c", R"("$0" 100; kill -KILL $$)", spin}).status, 137);
+    for (const std::string name : {"brief.msample", "killed.msample"}) {
+        const Result result = memsample({"diff", "whole.msample", name, "--fail-above", "50"});
+        EXPECT_EQ(result.status, 4);
+        EXPECT_THAT(result.err, HasSubstr("warning: " + name));
+        EXPECT_THAT(result.out, testing::Not(HasSubstr("better")));
+    }
 }
 
 TEST_F(DiffCommand, PeakHeapByAllocatingFunction) {

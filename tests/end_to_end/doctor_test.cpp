@@ -36,7 +36,7 @@ class RealHardware : public RecordTest, public testing::WithParamInterface<std::
 protected:
     void SetUp() override {
         const Json state = row_with(Json::parse(memsample({"doctor", "--format", "json"}).out), "source", GetParam());
-        if (state["works"] != true) {
+        if (!state["works"].get<bool>()) {
             GTEST_SKIP() << "no " << GetParam() << ": " << state["detail"].get<std::string>();
         }
     }

@@ -79,6 +79,7 @@ TEST_F(Export, PprofHasEverySampleAndItsReferencesResolve) {
             (line[2] == 'a' ? used : defined).insert(line.substr(6));
         }
     }
+    EXPECT_FALSE(used.empty());
     EXPECT_EQ(used, defined);
     EXPECT_EQ(sums[0], all_samples());
     EXPECT_NEAR(sums[1] / 1e9, view("summary")["rows"][0]["amount"].get<double>(), 1e-6);

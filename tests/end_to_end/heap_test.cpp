@@ -55,7 +55,7 @@ TEST_F(Heap, BlocksAtOneAddressKeepTheirLivesAndTheirCallers) {
     EXPECT_LE(first["freed_s"], second["born_s"]);
     EXPECT_NEAR(first["share"].get<double>(), 2.0 / 3, 0.12);
     EXPECT_EQ(top_object({"--alloc-fn", "checked_*"})["line"], line("first"));
-    EXPECT_EQ(view("heap")["blocks"][1]["address"], view("heap")["blocks"][0]["address"]);
+    EXPECT_EQ(view("heap")["blocks"][1]["address"], view("heap")["blocks"][0]["address"].get<std::string>());
     EXPECT_EQ(view("heap", {"--function", "second_life"})["peak_bytes"], 64 * mib);
     EXPECT_EQ(view("heap", {"--time", "0.1,0.15"})["rows"].size(), 1);
 
@@ -93,11 +93,13 @@ TEST_F(Heap, TheHeaderNamesPhasesAndRangesAndPauses) {
 }
 
 TEST_F(Heap, TheWholeFamilyIsTrackedOverGlibcAndJemalloc) {
-    for (const Words& environment : {Words{}, Words{"LD_PRELOAD=libjemalloc.so.2"}}) {
-        if (is_sanitized && !environment.empty()) {
-            GTEST_SKIP() << "a recorder built with ASan refuses to start over jemalloc";
+    for (const char* const preload : {"LD_PRELOAD=", "LD_PRELOAD=libjemalloc.so.2"}) {
+        // A recorder built with ASan refuses to start over jemalloc, so there only the program gets it.
+        if (is_sanitized) {
+            expect_transparent({"env", preload, blocks, "family"}, {});
+        } else {
+            expect_transparent({blocks, "family"}, {}, {preload});
         }
-        expect_transparent({blocks, "family"}, {}, environment);
         std::multiset<std::uint64_t> live;
         for (const Json heap = view("heap"); const Json& block : heap["blocks"]) {
             if (block["freed_s"].is_null() && block["function"] == "family") {
@@ -140,7 +142,7 @@ TEST_F(Heap, ABuiltInAllocatorIsAnnounced) {
                "void* malloc(unsigned long size) { return room + (used += size + 64 - size % 64) - size; }\n"
                "void* calloc(unsigned long count, unsigned long size) { return malloc(count * size); }\n"
                "void free(void* block) {}\nint main(void) { return 4; }\n");
-    shell("cc -O0 own.c -o own; cc -static own.c -o fixed 2>/dev/null || true");
+    shell("cc -O0 own.c -o own");
     const Result result = record({"./own"});
     EXPECT_EQ(result.status, 4);
     EXPECT_THAT(result.err, HasSubstr("allocator built in"));
@@ -208,7 +210,7 @@ TEST_F(Heap, PeaksAgreeWithHeaptrack) {
                                        "n where i < 200000) select i, hex(i * i) from n"},
                                  Words{"/usr/bin/python3", "-Sc",
                                        "a = [bytes(600 + i % 900) for i in range(30000)]; b = list(range(300000))"}}) {
-        run(Words{"heaptrack", "-o", "theirs"} + command, {folder.path()});
+        ASSERT_EQ(run(Words{"heaptrack", "-o", "theirs"} + command, {folder.path()}).status, 0);
         const std::string printed =
             run({"sh", "-c", "heaptrack_print theirs.* | sed -n 's/^peak heap memory consumption: //p'"},
                 {folder.path()})

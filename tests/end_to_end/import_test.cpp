@@ -19,9 +19,8 @@ protected:
     }
 
     std::uint64_t total(const std::string& key) const {
-        const Json summary = view("summary");
         std::uint64_t sum = 0;
-        for (const Json& row : summary["rows"]) {
+        for (const Json& row : rows_of(view("summary"))) {
             sum += row[key].get<std::uint64_t>();
         }
         return sum;
@@ -69,6 +68,7 @@ TEST_F(ImportRecordings, EveryPebsSampleAgreesWithPerfsReading) {
         import_file(path_of(fmt::format("{}.data", name)));
         const auto ours = dump();
         const std::vector<PerfScriptSample> theirs = read_perf_script(name);
+        ASSERT_FALSE(theirs.empty());
         ASSERT_EQ(ours.size(), theirs.size());
         for (std::size_t index = 0; index < ours.size(); ++index) {
             const auto& row = ours[index];
@@ -99,7 +99,7 @@ TEST_F(ImportRecordings, ReportTakesAPerfDataAndItsSharesAreOfTheWaitThatPerfRea
         }
         const Json levels = view("levels");
         ASSERT_EQ(levels["rows"].size(), waits.size());
-        for (const Json& row : levels["rows"]) {
+        for (const Json& row : rows_of(levels)) {
             EXPECT_NEAR(row["share"].get<double>(), waits[row["level"]] / all, 1e-9);
         }
         EXPECT_EQ(view("summary")["rows"][0]["source"], "pebs");
@@ -206,8 +206,10 @@ class ImportFromPerf : public Import {
 protected:
     void SetUp() override {
         shell("cc -O2 -g \"$src/table.c\" -o app");
-        if (const Result result = perf_record({"-N"}); result.status != 0) {
-            GTEST_SKIP() << "perf is missing or can't record: " << result.err;
+        const Result probe =
+            run({"perf", "record", "-e", "page-faults:u", "-N", "-o", "probe.data", "true"}, {folder.path()});
+        if (probe.status != 0) {
+            GTEST_SKIP() << "perf is missing or can't record: " << probe.err;
         }
     }
     Result perf_record(const Words& options) const {
@@ -224,13 +226,15 @@ TEST_F(ImportFromPerf, EverySampleThatPerfCountsIsThereWithItsNames) {
     for (const Words& options : {Words{"-N"}, Words{"-N", "-z"}, Words{"-N", "--call-graph", "dwarf,1024"},
                                  Words{"-N", "--buildid-mmap", "--sample-cpu", "-k", "mono"}}) {
         SCOPED_TRACE(shell_command(options));
-        perf_record(options);
-        import_file("perf.data");
+        ASSERT_EQ(perf_record(options).status, 0);
+        ASSERT_EQ(import_file("perf.data").status, 0);
+        EXPECT_EQ(view("summary")["complete"], true);
         EXPECT_EQ(total("samples"),
                   split(trim(run({"perf", "script", "-F", "addr"}, {folder.path()}).out), '\n').size());
         EXPECT_TRUE(has_names());
     }
     shell("perf record -e page-faults:u -c 1 -d -o - ./app | " + shell_quote(program) + " import - -o s.msample");
+    EXPECT_EQ(view("summary")["complete"], true);
     EXPECT_TRUE(has_names());
 }
 

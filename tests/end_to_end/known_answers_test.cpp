@@ -61,7 +61,7 @@ TEST_F(KnownAnswers, TwoThreadsEachKeepTheirOwnArray) {
     const Json rows = view("objects", {"--by", "thread"})["rows"];
     EXPECT_THAT((Words{rows[0]["name"], rows[1]["name"]}),
                 testing::UnorderedElementsAre("gather_array", "other_array"));
-    EXPECT_NE(rows[0]["tid"], rows[1]["tid"]);
+    EXPECT_NE(rows[0]["tid"].get<int>(), rows[1]["tid"].get<int>());
     EXPECT_NEAR(rows[0]["share"].get<double>(), 0.5, 0.1);
     EXPECT_EQ(view("objects", {"--tid", rows[1]["tid"].dump()})["rows"][0]["name"], rows[1]["name"]);
 }
@@ -86,7 +86,7 @@ TEST_F(KnownAnswers, AGatherThatOverwritesItsIndexGetsTrueAddressesOrNone) {
 TEST_F(KnownAnswers, AHotSmallTableFitsInL1) {
     record({kernels, "0.3", "small"});
     const Json objects = view("objects");
-    if (objects["caches"].empty()) {
+    if (!fs::exists("/sys/devices/system/cpu/cpu0/cache/index0/size")) {
         GTEST_SKIP() << "sysfs lists no caches";
     }
     EXPECT_EQ(objects["rows"][0]["name"], "small_table");
@@ -158,7 +158,9 @@ TEST_F(KnownAnswers, TheDemoShowsItsThreePhasesAndTheFixRemovesOne) {
     EXPECT_THAT(memsample({"report", "--view", "heatmap"}).out,
                 testing::AllOf(HasSubstr("image"), HasSubstr("histogram")));
     record({built("bin/memsample-demo"), "--fixed"});
-    EXPECT_TRUE(row_with(view("code"), "function", "sum_columns()").is_null());
+    const Json after = view("code", {"--by", "function"});
+    EXPECT_GT(row_with(after, "function", "render")["share"], 0.03);
+    EXPECT_TRUE(row_with(after, "function", "sum_columns()").is_null());
 }
 
 } // namespace

@@ -10,7 +10,11 @@ protected:
     /// But for what the samples missed, which depends on the machine.
     Words finding_kinds() const {
         Words kinds;
-        for (const Json summary = view("summary"); const Json& finding : summary["findings"]) {
+        const Json summary = view("summary");
+        // A program that never ran has no findings either.
+        EXPECT_EQ(summary["exit_status"], 0);
+        EXPECT_GT(summary["rows"][0]["samples"], 0);
+        for (const Json& finding : summary["findings"]) {
             if (!finding["remedy"].is_null()) {
                 kinds.push_back(finding["kind"]);
             }
@@ -56,11 +60,12 @@ TEST_F(Layout, FieldsAreFoundInCAtAnyOptimisationAndWithEitherCompiler) {
         "for (int i = 0; i < 4; ++i) mesh.vertices[i].uv.v = sum(&mesh);\nreturn mesh.vertices[3].uv.v; }\n");
     for (const std::string compiler :
          {"gcc -O0", "gcc -O2", "gcc -O2 -gsplit-dwarf -no-pie", "clang -O0", "clang -O2"}) {
-        if (is_installed(split(compiler, ' ').front())) {
-            shell(compiler + " -g c.c -o c");
-            record({"./c"}, {"--heap", "off"});
-            EXPECT_EQ(top_field({"--function", "sum"}), "vertex.uv.v at 8") << compiler;
+        if (!is_installed(split(compiler, ' ').front())) {
+            GTEST_SKIP() << "there is no compiler for " << compiler;
         }
+        shell(compiler + " -g c.c -o c");
+        record({"./c"}, {"--heap", "off"});
+        EXPECT_EQ(top_field({"--function", "sum"}), "vertex.uv.v at 8") << compiler;
     }
 }
 

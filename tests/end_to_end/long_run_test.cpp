@@ -17,7 +17,7 @@ protected:
 
     std::vector<double> curve() const {
         std::vector<double> ratios;
-        for (const Json reuse = view("reuse"); const Json& row : reuse["rows"]) {
+        for (const Json& row : rows_of(view("reuse"))) {
             ratios.push_back(row["miss_ratio"]);
         }
         return ratios;
@@ -27,7 +27,7 @@ protected:
     std::map<std::string, std::array<std::uint64_t, 2>> calls_under(const std::string& root,
                                                                     const Words& options = {}) const {
         std::map<std::string, std::array<std::uint64_t, 2>> calls;
-        for (const Json tree = view("calls", options); const Json& row : tree["rows"]) {
+        for (const Json& row : rows_of(view("calls", options))) {
             const std::string path = row["path"];
             if (const std::size_t at = path.find(";main;" + root); at != std::string::npos) {
                 calls[path.substr(at + 6)] = {row["calls"], row["accesses"]};
@@ -46,6 +46,7 @@ TEST_F(LongRun, AStencilsTraceIsTinyAndItsAddressesAreExact) {
          read_trace(profile, {.function = "stencil", .kind = AccessKind::store}, 3'000'000)) {
         by_site[access.site].push_back(access.address);
     }
+    ASSERT_FALSE(by_site.empty());
     const auto& stores =
         std::ranges::max_element(by_site, {}, [](const auto& site) { return site.second.size(); })->second;
     ASSERT_GT(stores.size(), 2 * 498 * 498);
@@ -68,7 +69,10 @@ TEST_F(LongRun, AnApproximateGatherIsSmallAndRegeneratesAlike) {
     for (TracedAccess access; lines >> std::hex >> access.site >> access.address;) {
         accesses.push_back(access);
     }
-    for (std::size_t size = 0; const double simulated : simulate_lru(accesses)) {
+    ASSERT_GT(accesses.size(), 1'500'000U);
+    const std::vector<double> regenerated_curve = simulate_lru(accesses);
+    ASSERT_FALSE(regenerated_curve.empty());
+    for (std::size_t size = 0; const double simulated : regenerated_curve) {
         EXPECT_NEAR(simulated, truth.at(2 * size++), 0.02);
     }
     shell(
@@ -113,7 +117,9 @@ TEST_F(LongRun, ARunWithNoPeriodHasWindowsAndAShortOneIsKeptWhole) {
     const std::vector<double> truth = curve();
     record_run({"gather", "1000000000"}, {"--trace", "--representative"});
     EXPECT_GT(view("summary")["windows"].size(), 4);
-    for (std::size_t size = 0; const double missed : curve()) {
+    const std::vector<double> windowed = curve();
+    EXPECT_GT(windowed.size(), truth.size() / 2);
+    for (std::size_t size = 0; const double missed : windowed) {
         EXPECT_NEAR(missed, truth.at(size++), 0.03);
     }
     record_run({"calls", "10"}, {"--trace", "--representative"});

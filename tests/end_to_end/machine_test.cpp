@@ -84,9 +84,10 @@ TEST_F(AsRoot, ContainersAndReusedPidsKeepTheirNames) {
     const Result result =
         run(Words{"unshare", "-pf", "--mount-proc"} + record_command({"unshare", "-m", "sh", "-ec", script}, {"-a"}),
             {folder.path()});
-    if (result.err.find("ns_last_pid") != std::string::npos) {
+    if (result.err.find("cannot create /proc/sys/kernel/ns_last_pid") != std::string::npos) {
         GTEST_SKIP() << result.err;
     }
+    ASSERT_EQ(result.status, 0) << result.err;
     const Json rows = view("processes", {"--pid", "500"});
     EXPECT_EQ(row_with(rows, "command", "first")["top_object"], "spin_table");
     EXPECT_EQ(row_with(rows, "command", "second")["top_object"], "other_table");

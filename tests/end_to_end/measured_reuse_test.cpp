@@ -13,7 +13,7 @@ protected:
                 return row;
             }
         }
-        return {{"miss_ratio", -1}};
+        throw Error("the curve has no point at {} KiB", kib);
     }
     double miss_ratio(const Words& selection, std::uint64_t kib) const { return point(selection, kib)["miss_ratio"]; }
 

@@ -77,13 +77,14 @@ TEST_F(Record, TheProgramFindsItsSurroundingsAsTheyAreAlone) {
                      }};
     const Result alone = run(probe, odd);
     const Result recorded = run(record_command(probe, {"-q"}), odd);
+    ASSERT_THAT(alone.out, HasSubstr("<[a,b]>"));
     EXPECT_EQ(recorded.out, alone.out);
     EXPECT_EQ(recorded.err, alone.err);
     EXPECT_EQ(recorded.status, alone.status);
 }
 
 TEST_F(Record, StoresNoEnvironment) {
-    record({kernels, "0.1", "small"}, {"-g"}, {"TOKEN=hunter2"});
+    ASSERT_EQ(record({kernels, "0.1", "small"}, {"-g"}, {"TOKEN=hunter2"}).status, 0);
     EXPECT_THAT(read_file(session) + view("summary").dump(), testing::Not(HasSubstr("hunter2")));
 }
 
@@ -182,7 +183,7 @@ TEST_F(Record, TimeThatSamplesMissedIsOnTheFirstScreen) {
     EXPECT_THAT(memsample({"report"}).out, testing::AllOf(HasSubstr("Samples missed"), HasSubstr("2,001 threads")));
     record({behaviours, "kernel"});
     EXPECT_THAT(memsample({"report"}).out, HasSubstr("was in the kernel"));
-    record({kernels, "0.5", "small"});
+    ASSERT_EQ(record({kernels, "0.5", "small"}).status, 0);
     EXPECT_THAT(findings_of(view("summary")), testing::Not(HasSubstr("kernel-time")));
 }
 

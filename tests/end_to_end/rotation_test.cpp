@@ -28,15 +28,17 @@ TEST_F(Rotation, NoFaultFallsBetweenTwoFilesAndEachStandsAlone) {
     }
     session = folder / "run";
     const Json summary = view("summary");
-    if (summary["rows"][0]["lost"] != 0) {
-        GTEST_SKIP() << "the machine is too busy";
-    }
-    EXPECT_EQ(in_files, 6000U);
-    EXPECT_EQ(row_with(view("objects"), "name", "pages")["samples"], 6000);
+    // A busy machine may lose records, but each one that is lost is counted.
+    EXPECT_LE(in_files, 6000U);
+    EXPECT_GE(in_files + summary["rows"][0]["lost"].get<std::uint64_t>(), 6000U);
+    EXPECT_EQ(row_with(view("objects"), "name", "pages")["samples"], in_files);
     EXPECT_EQ(view("processes", {"--command", "touch"})["rows"].size(), 1U);
     EXPECT_EQ(summary["files"], files.size());
     EXPECT_EQ(summary["complete"], true);
+    EXPECT_THAT(memsample({"report", session}).err, testing::Not(HasSubstr("missing")));
 
+    fs::remove(files.back());
+    EXPECT_THAT(memsample({"report", session}).err, HasSubstr("the files after it are missing"));
     fs::remove(files[2]);
     EXPECT_THAT(view("summary")["notes"].dump(), HasSubstr("Files before it are missing: 1"));
 }
@@ -63,6 +65,7 @@ TEST_F(Rotation, WallClockTimesSelectAsSecondsDo) {
     const std::uint64_t next_second = (start / 1'000'000'000 + 1) * 1'000'000'000;
     const std::string clock = format_clock_time(next_second);
     const std::size_t before = dump({"--time", "," + std::to_string(next_second - start) + "ns"}).size();
+    EXPECT_LT(before, dump().size());
     EXPECT_EQ(dump({"--time", "," + clock}).size(), before);
     EXPECT_EQ(dump({"--time", clock.substr(11) + ","}).size(), dump().size() - before);
     EXPECT_THAT(memsample({"report", session, "--time", "2001-01-01,2001-01-02"}).err,

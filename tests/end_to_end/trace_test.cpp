@@ -25,6 +25,7 @@ TEST_P(ExactKernel, YieldsItsKnownAccesses) {
             traced += fmt::format("{} {} {}\n", row.at("kind"), row.at("address"), row.at("size"));
             as_din += fmt::format("{} {}\n", row.at("kind") == "store" ? 1 : 0, row.at("address").substr(2));
         }
+        EXPECT_NE(traced, "");
         EXPECT_EQ(traced, result.out);
         EXPECT_EQ(memsample(Words{"dump", session, "--format", "din"} + selection).out, as_din);
     }
@@ -118,9 +119,10 @@ TEST_F(Trace, KeepsTheLastAccessesOfAKilledThread) {
 TEST_F(Trace, LosesNothingToSignals) {
     record({scenarios, "signal_storm"}, {"--trace-function", "fragile"});
     std::map<double, int> sites_by_count;
-    for (const Json code = view("code", {"--by", "instruction"}); const Json& row : code["rows"]) {
+    for (const Json& row : rows_of(view("code", {"--by", "instruction"}))) {
         ++sites_by_count[row["amount"].get<double>()];
     }
+    ASSERT_FALSE(sites_by_count.empty());
     // Two run once a call, six once a round, and the string stores 24 bytes a round.
     const double calls = sites_by_count.begin()->first;
     EXPECT_EQ(sites_by_count, (std::map<double, int>{{calls, 2}, {200 * calls, 6}, {24 * 200 * calls, 1}}));
@@ -130,7 +132,7 @@ TEST_F(Trace, KeepsThePluginsApart) {
     record({scenarios, "plugins"}, {"--trace"});
     const Json code = view("code", {"--by", "module", "--function", "plugin_number"});
     ASSERT_EQ(code["rows"].size(), 2);
-    EXPECT_EQ(code["rows"][0]["amount"], code["rows"][1]["amount"]);
+    EXPECT_EQ(code["rows"][0]["amount"], code["rows"][1]["amount"].get<double>());
 }
 
 TEST_F(Trace, WaitsForAStoppedRecorder) {
@@ -200,6 +202,7 @@ TEST_F(Trace, AgreesWithCachegrindOnXz) {
         const DataCounts theirs = cachegrind_data_counts(command, size, {folder.path(), plain_strings});
         const auto row = std::ranges::find(curve["rows"], size,
                                            [](const Json& point) { return point["cache_bytes"].get<std::uint64_t>(); });
+        ASSERT_TRUE(row != curve["rows"].end()) << size;
         EXPECT_NEAR((*row)["miss_ratio"].get<double>(), theirs.miss_ratio, 0.005) << size;
         EXPECT_NEAR(curve["samples"].get<double>() / theirs.accesses, 1, 0.02);
     }

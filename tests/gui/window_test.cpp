@@ -1,6 +1,7 @@
 #include "app/export.hpp"
 #include "app/main_window.hpp"
 #include "support/rank_files.hpp"
+#include "support/refusal.hpp"
 #include "support/session_builder.hpp"
 #include "support/subprocess.hpp"
 #include "views/colours.hpp"
@@ -204,6 +205,7 @@ TEST_F(Window, PhasesStandSideBySideOnOneAddressAxis) {
     part<QCheckBox>("heatmap", "side by side").click();
     wait_for_jobs();
     const Heatmap& map = *heatmap().map();
+    ASSERT_GT(map.axis.rows() * map.columns, 100U);
     std::uint64_t misplaced = 0;
     for (std::size_t row = 0; row < map.axis.rows(); ++row) {
         for (std::size_t column = 0; column < map.columns; ++column) {
@@ -353,8 +355,9 @@ TEST_F(Window, TheStartPageListsAFolderAndWhatWasOpenedAndTakesDrops) {
 }
 
 TEST_F(Window, TheRecordDialogShowsOutputStopsAndOpensTheResult) {
-    if (const Result probe = run({built("bin/memsample"), "doctor"}); probe.status != 0) {
-        GTEST_SKIP() << probe.out;
+    const Result probe = run({built("bin/memsample"), "record", "-o", "/dev/null", "true"});
+    if (is_refused_by_machine(probe)) {
+        GTEST_SKIP() << probe.err;
     }
     auto* const dialog =
         new RunDialog(window.get(), RunDialog::Task::record, "sh -c 'echo started; exec sleep 100' $(touch x);",
@@ -395,6 +398,19 @@ TEST_F(Window, ExportNeedsNoDisplayAndFollowsTheScaleFactor) {
     EXPECT_NEAR(export_at("1.5", {"--view", "reuse", "--overlay", "phases"}).second, 1.5 * width, 2);
     EXPECT_NEAR(export_at("2", {"--theme", "dark", "--phase", "2"}).second, 2 * width, 2);
     EXPECT_THAT(export_at("1", {"--phase", "9"}).first, HasSubstr("no phase 9"));
+}
+
+TEST_F(Window, ExportNamesAFlawedFileOnceOnEitherSideOfAComparison) {
+    RankFile{.work = {{"a", 3000}}}.write(folder / "whole");
+    const std::string whole = folder / "whole/0.msample";
+    const std::string cut = folder / "cut\x1b.msample";
+    write_file(cut, read_file(whole).substr(0, fs::file_size(whole) - trailer_size));
+    for (const Words& input : {Words{cut}, Words{cut, "--compare", whole}, Words{whole, "--compare", cut}}) {
+        const Result result = run(Words{built("bin/memsample-gui"), "--export", folder / "out.csv"} + input);
+        EXPECT_EQ(result.status, 0);
+        EXPECT_THAT(split(trim(result.err), '\n'),
+                    testing::ElementsAre(HasSubstr("cut\\x1b.msample: The file is incomplete")));
+    }
 }
 
 TEST(WindowOnX11, TheSameStepsWorkUnderXvfb) {

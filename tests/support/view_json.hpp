@@ -1,14 +1,11 @@
 #pragma once
 
 #include "report/views.hpp"
-
-#include <nlohmann/json.hpp>
+#include "support/json.hpp"
 
 #include <sstream>
 
 namespace memsample::test {
-
-using Json = nlohmann::json;
 
 /// A view as scripts get it.
 inline Json view_json(const Profile& profile, std::string_view view, const Query& query = {}) {
