@@ -61,6 +61,14 @@ bool is_of_single_accesses(const Untraced& untraced) {
     return has_reason(untraced, "whose address is not worked out");
 }
 
+/// A loss of all streams that lasts to the end, as when the recorder is interrupted, takes accesses with it that nobody
+/// counted. The ranks of a joined session each have an end of their own.
+bool has_lost_its_end(const Tables& tables) {
+    const std::uint64_t end = tables.parts.empty() ? tables.ending.value_or(Ending{}).time : 0;
+    return std::ranges::any_of(
+        tables.gaps, [&](const Gap& gap) { return gap.kind == GapKind::lost && gap.stream == 0 && gap.end >= end; });
+}
+
 RunExtent extent_of(const Profile& profile) {
     const Tables& tables = profile.tables();
     const Ending ending = tables.ending.value_or(Ending{});
@@ -122,13 +130,19 @@ void bound_lost_accesses(RunCosts& run, const Profile& profile, const StreamChoi
             run.lost = unknown_cost;
         }
     }
+    if (has_lost_its_end(profile.tables())) {
+        run.lost = unknown_cost;
+    }
     // A trace loses nothing with the kernel's records. Bursts need those to learn of each new thread.
     if (streams.source == Source::bursts) {
         const StreamChoice timer = fittest_streams(profile, {}, Purpose::time);
         const double missed = samples_in_gaps(profile, {}, timer);
         const auto kept = static_cast<double>(stored_samples(profile, timer));
-        run.lost +=
-            missed > most_estimated_share * (missed + kept) ? unknown_cost : run.total.amount * ratio(missed, kept);
+        if (missed > most_estimated_share * (missed + kept)) {
+            run.lost = unknown_cost;
+        } else {
+            run.lost += run.total.amount * ratio(missed, kept);
+        }
     }
 }
 

@@ -177,6 +177,7 @@ TEST_F(IncompleteDiff, EachMetricMindsItsOwnLosses) {
     const HeapSetup lost_notes{HeapMode::all, 1};
     expect_no_verdict(trace, traced(static_child), "statically linked");
     EXPECT_EQ(gate(trace, traced(lost(100'000), lost_notes)), Gate::passed);
+    expect_no_verdict(trace, traced(Gap{0, GapKind::lost, second, 2 * second, 5}), "5 records were lost");
     const std::string xlat = "an access was by xlat, enter or a tile instruction, whose address is not worked out";
     EXPECT_EQ(gate(trace, traced(Untraced{xlat, 3})), Gate::passed);
     EXPECT_EQ(gate(trace, traced(Untraced{xlat, 3000})), Gate::inconclusive);

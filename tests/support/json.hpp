@@ -35,6 +35,7 @@ inline auto memsample::test::Json::operator[](const typename object_t::key_type&
     return at(key);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): each value is read as the type that it has.
 template <> inline std::partial_ordering memsample::test::Json::operator<=>(const_reference rhs) const noexcept {
     if (is_number() && rhs.is_number()) {
         return get<long double>() <=> rhs.get<long double>();
