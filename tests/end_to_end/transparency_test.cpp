@@ -35,7 +35,9 @@ TEST_P(Scenario, RunsAsItDoesAlone) {
     }
     expect_transparent({scenarios, subject()}, mode());
     if (only_tracks_heap()) {
-        EXPECT_GE(view("heap")["processes"].size(), subject() == "fork_storm" ? 501 : subject() == "execs" ? 7 : 1);
+        const std::map<std::string, std::size_t> processes{
+            {"fork_storm", 501}, {"execs", 7}, {"spawn_elsewhere", 2}, {"shells", 8}};
+        EXPECT_GE(view("heap")["processes"].size(), processes.contains(subject()) ? processes.at(subject()) : 1);
         return;
     }
     expect_busy_threads_traced();
@@ -44,22 +46,64 @@ TEST_P(Scenario, RunsAsItDoesAlone) {
                                                        {"address_limit", "address space"},
                                                        {"locked_memory", "address space"},
                                                        {"restartable", "restartable"},
-                                                       {"unmovable", "can't be moved"}};
+                                                       {"unmovable", "can't be moved"},
+                                                       {"disarming_stack", "disarms itself"},
+                                                       {"full_queue", "queue of signals"},
+                                                       {"queue_cut_short", "queue of signals"},
+                                                       {"addresses_cut_short", "address space"},
+                                                       {"no_descriptors", "descriptor"}};
     if (!obstacles.contains(subject())) {
         EXPECT_EQ(untraced(), "[]");
-    } else if (traces()) {
+    } else if (subject() == "no_descriptors" ? !traces() : traces()) {
         EXPECT_THAT(untraced(), HasSubstr(obstacles.at(subject())));
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Agent, Scenario,
-    in_every_mode({"exceptions",     "long_jumps", "coroutines",     "signal_storm", "faults",        "own_handlers",
-                   "checking_flags", "waits",      "crash",          "cancellation", "forks",         "fork_storm",
-                   "vforks",         "bare_clone", "execs",          "sandbox",      "address_limit", "locked_memory",
-                   "quiet_children", "plugins",    "generated_code", "hot_patch",    "restartable",   "unmovable",
-                   "avx2",           "avx512"}),
-    case_name);
+INSTANTIATE_TEST_SUITE_P(Agent, Scenario,
+                         in_every_mode({"exceptions",
+                                        "long_jumps",
+                                        "coroutines",
+                                        "signal_storm",
+                                        "faults",
+                                        "own_handlers",
+                                        "checking_flags",
+                                        "waits",
+                                        "crash",
+                                        "cancellation",
+                                        "forks",
+                                        "fork_storm",
+                                        "vforks",
+                                        "bare_clone",
+                                        "execs",
+                                        "sandbox",
+                                        "address_limit",
+                                        "locked_memory",
+                                        "quiet_children",
+                                        "plugins",
+                                        "generated_code",
+                                        "hot_patch",
+                                        "restartable",
+                                        "unmovable",
+                                        "avx2",
+                                        "avx512",
+                                        "tiny_stack",
+                                        "shallow_hooks",
+                                        "alternate_stacks",
+                                        "stack_overflow",
+                                        "disarming_stack",
+                                        "full_queue",
+                                        "queue_cut_short",
+                                        "lifeline",
+                                        "addresses_cut_short",
+                                        "no_descriptors",
+                                        "leftovers",
+                                        "shells",
+                                        "spawn_elsewhere",
+                                        "patch_by_proc",
+                                        "patch_by_child",
+                                        "patch_unseen",
+                                        "patch_file"}),
+                         case_name);
 
 class RealProgram : public Transparency {
 protected:

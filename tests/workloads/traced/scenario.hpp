@@ -14,6 +14,9 @@ using Scenarios = std::map<std::string, void (*)()>;
 Scenarios signal_scenarios();
 Scenarios process_scenarios();
 Scenarios code_scenarios();
+Scenarios patch_scenarios();
+Scenarios stack_scenarios();
+Scenarios limit_scenarios();
 
 /// About a microsecond of work, with few accesses.
 std::uint64_t churn(std::uint64_t state);

@@ -18,6 +18,9 @@ int main(int count, char** arguments) {
     Scenarios all = signal_scenarios();
     all.merge(process_scenarios());
     all.merge(code_scenarios());
+    all.merge(patch_scenarios());
+    all.merge(stack_scenarios());
+    all.merge(limit_scenarios());
     all.at(count > 1 ? arguments[1] : "")();
     std::printf("%s ended\n", arguments[1]);
     return 3;
