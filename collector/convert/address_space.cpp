@@ -22,35 +22,49 @@ Kind kind_of(const MmapRecord& record) {
     return record.protection == PROT_NONE ? Kind::reserved : Kind::anonymous;
 }
 
-/// Whether the kernel would report the two as one, were they adjacent.
-bool can_merge(const Mapping& old, const Mapping& added) {
-    const bool old_is_plain = old.kind == Kind::anonymous || old.kind == Kind::arena || old.kind == Kind::thread_stack;
-    return !old.remnant && !old.code && (added.kind == Kind::reserved ? old.kind == Kind::reserved : old_is_plain);
+/// Whether the kernel would report it as one with plain memory that is mapped beside it.
+bool can_merge(const Mapping& mapping) {
+    return !mapping.remnant && !mapping.code && (mapping.kind == Kind::anonymous || mapping.kind == Kind::arena);
+}
+
+/// The same memory, as a mapping of which nothing has been learnt yet.
+Mapping moved_by(const Mapping& old, std::uint64_t distance, std::uint64_t time) {
+    return {.start = old.start + distance,
+            .end = old.end + distance,
+            .offset = old.offset,
+            .kind = old.kind == Kind::named || old.kind == Kind::reserved ? old.kind : Kind::anonymous,
+            .name = old.name,
+            .inode = old.inode,
+            .time = time,
+            .code = old.code};
+}
+
+/// Plain memory that moves in one call is one mapping from then on, however it was put together.
+bool continues(const Mapping& lower, const Mapping& upper) {
+    return lower.end == upper.start && lower.kind == upper.kind && lower.kind != Kind::named &&
+           lower.name == upper.name && lower.code == upper.code;
 }
 
 } // namespace
 
-bool is_anonymous(std::string_view path) {
-    return path.empty() || path == "//anon" || path == "[heap]" || path == "[stack]" || path.starts_with("[anon") ||
-           path.starts_with("/anon_hugepage") || path.starts_with("/dev/zero");
-}
-
-std::string mapping_name(const MmapRecord& record) {
-    if ((record.protection & PROT_EXEC) != 0) {
-        return record.path;
+Mapping* AddressSpace::bring_up_to_date(Mapping* mapping) const {
+    if (mapping == nullptr || mapping->generation == generation_) {
+        return mapping;
     }
-    if (record.path.starts_with("/SYSV")) {
-        return fmt::format("[System V shared memory {}]", record.inode);
+    if (mapping->generation < first_own_generation_) {
+        mapping->stack_owner = 0;
+        if (mapping->code && mapping->code->anonymous_pid() != 0) {
+            mapping->code = forked_anonymous_code_;
+        }
     }
-    if (record.inode != 0 && (record.path == "/dev/zero (deleted)" || record.path == "/anon_hugepage (deleted)")) {
-        return fmt::format("[{} {}]", record.path.starts_with("/dev") ? "shared memory" : "huge pages", record.inode);
-    }
-    return record.path;
+    mapping->region = 0;
+    mapping->region_is_current = false;
+    mapping->generation = generation_;
+    return mapping;
 }
 
 Mapping* AddressSpace::find(std::uint64_t address) {
-    const auto after = mappings_.upper_bound(address);
-    return after != mappings_.begin() && address < std::prev(after)->second.end ? &std::prev(after)->second : nullptr;
+    return bring_up_to_date(mappings_.edit(address));
 }
 
 Mapping* AddressSpace::find_data(std::uint64_t address) {
@@ -59,56 +73,95 @@ Mapping* AddressSpace::find_data(std::uint64_t address) {
     if (Mapping* const mapping = find(address)) {
         return mapping;
     }
-    const auto above = mappings_.upper_bound(address);
-    return above != mappings_.end() && above->second.kind == Kind::main_stack && above->first - address < stack_room
-               ? &above->second
+    const Mapping* const above = mappings_.from(address);
+    return above != nullptr && above->kind == Kind::main_stack && above->start - address < stack_room
+               ? find(above->start)
                : nullptr;
+}
+
+Mapping* AddressSpace::find_unmapped(std::uint64_t address, std::uint64_t time) {
+    const Mapping* const mapping = unmapped_.at(address);
+    return mapping != nullptr && time <= mapping->time ? bring_up_to_date(unmapped_.edit(address)) : nullptr;
 }
 
 void AddressSpace::split_at(std::uint64_t address) {
     if (Mapping* const lower = find(address); lower != nullptr && lower->start < address) {
-        Mapping upper = *lower;
-        upper.offset += address - upper.start;
-        upper.start = lower->end = address;
-        mappings_.emplace(address, std::move(upper));
+        Mapping upper = part_of(*lower, {address, lower->end});
+        lower->end = address;
+        mappings_.insert(std::move(upper));
     }
 }
 
-void AddressSpace::replace(Mapping mapping) {
-    for (const std::uint64_t edge : {mapping.start, mapping.end}) {
-        if (Mapping* const cut = find(edge); cut != nullptr && cut->start < edge) {
-            cut->remnant = cut->kind == Kind::anonymous;
-            split_at(edge);
+Mapping AddressSpace::cut(const Mapping& mapping, Extent range) {
+    Mapping part = mappings_.cut(mapping, range);
+    bring_up_to_date(&part);
+    for (AddressSet* const set : {&mergeable_, &mergeable_reserved_, &binary_code_}) {
+        set->remove({part.start, part.end});
+    }
+    return part;
+}
+
+std::vector<Mapping> AddressSpace::replace(Mapping mapping) {
+    const Extent range{mapping.start, mapping.end};
+    for (const std::uint64_t edge : {range.begin, range.end}) {
+        if (Mapping* const old = find(edge); old != nullptr && old->start < edge && old->kind == Kind::anonymous) {
+            old->remnant = true;
+            mergeable_.remove({old->start, old->end});
         }
     }
-    mappings_.erase(mappings_.lower_bound(mapping.start), mappings_.lower_bound(mapping.end));
-    mappings_.emplace(mapping.start, std::move(mapping));
+    std::vector<Mapping> displaced;
+    while (const Mapping* const next = mappings_.first_in(range)) {
+        // A file's name changes when it is deleted, and an overlay's has two inodes. Neither alone is proof.
+        if (Mapping old = cut(*next, range); old.inode != mapping.inode && old.name != mapping.name) {
+            displaced.push_back(std::move(old));
+        }
+    }
+    unmapped_.clear(range);
+    if (can_merge(mapping)) {
+        mergeable_.add(range);
+    } else if (mapping.kind == Kind::reserved) {
+        mergeable_reserved_.add(range);
+    } else if (mapping.code && mapping.kind == Kind::named) {
+        binary_code_.add(range);
+    }
+    mapping.generation = generation_;
+    mappings_.insert(std::move(mapping));
+    return displaced;
 }
 
 /// The kernel reports a new mapping together with the neighbours that it merged it with. This takes
 /// those off both ends, so that two large blocks stay two objects. False if nothing new is left.
 bool AddressSpace::keep_merged_neighbours(Mapping& mapping) {
-    // A live stack has its guard below it, so one at the top of a mapping is a dead thread's.
-    for (const Mapping* top = nullptr; mapping.start < mapping.end && (top = find(mapping.end - 1)) != nullptr &&
-                                       top->end == mapping.end && top->start >= mapping.start &&
-                                       can_merge(*top, mapping) && top->kind != Kind::thread_stack;) {
-        mapping.end = top->start;
+    const AddressSet& neighbours = mapping.kind == Kind::reserved ? mergeable_reserved_ : mergeable_;
+    // Only whole neighbours count: one that reaches beyond the new mapping was not merged with it.
+    // A live stack has its guard below it, so it can only be the lowest. Any other is a dead thread's.
+    if (const Mapping* const top = mappings_.at(mapping.end - 1);
+        top != nullptr && top->end == mapping.end && top->kind != Kind::thread_stack) {
+        if (const Extent run = neighbours.run_at(top->start); run.begin < run.end) {
+            const Mapping& lowest = *mappings_.at(std::max(run.begin, mapping.start));
+            mapping.end = lowest.start >= mapping.start ? lowest.start : lowest.end;
+        }
     }
-    const Mapping* below = nullptr;
-    for (const Mapping* bottom = nullptr; mapping.start < mapping.end && (bottom = find(mapping.start)) != nullptr &&
-                                          bottom->start == mapping.start && bottom->end <= mapping.end &&
-                                          can_merge(*bottom, mapping);) {
-        mapping.start = bottom->end;
-        below = bottom;
+    const std::uint64_t reported_start = mapping.start;
+    if (const Mapping* const stack = mappings_.at(mapping.start);
+        stack != nullptr && stack->kind == Kind::thread_stack && mapping.kind != Kind::reserved &&
+        stack->start == mapping.start && stack->end <= mapping.end) {
+        mapping.start = stack->end;
+    }
+    if (const Extent run = neighbours.run_at(mapping.start);
+        mapping.start < std::min(run.end, mapping.end) && mappings_.at(mapping.start)->start == mapping.start) {
+        const Mapping& highest = *mappings_.at(std::min(run.end, mapping.end) - 1);
+        mapping.start = highest.end <= mapping.end ? highest.end : highest.start;
     }
     if (mapping.start == mapping.end) {
         return false;
     }
-    if (const Mapping* const under = find(mapping.start);
+    const Mapping* const below = mapping.start > reported_start ? find(mapping.start - 1) : nullptr;
+    if (const Mapping* const under = mappings_.at(mapping.start);
         below != nullptr && below->grows && under != nullptr && under->kind == Kind::reserved) {
-        const std::uint64_t end = mapping.end;
-        mapping = *below;
-        mapping.end = end;
+        const Mapping added = std::exchange(mapping, *below);
+        mapping.end = added.end;
+        mapping.time = added.time;
         mapping.region_is_current = false;
     }
     return true;
@@ -133,8 +186,7 @@ void AddressSpace::recognise_allocator_patterns(Mapping& mapping) {
     } else if (!has_heap_ && program_code_end_ != 0 && find(mapping.start - 1) == nullptr && under == nullptr) {
         // Newer kernels call the heap anonymous until it has grown once. It is the first
         // mapping that stands alone, a short random way above the program.
-        const auto above = mappings_.upper_bound(mapping.start);
-        const Mapping* const below = above != mappings_.begin() ? &std::prev(above)->second : nullptr;
+        const Mapping* const below = mappings_.before(mapping.start);
         const Mapping* const program = below != nullptr ? code_for_data(*below) : nullptr;
         if (program != nullptr && program->end == program_code_end_ &&
             mapping.start - below->end < heap_randomisation && find(mapping.end) == nullptr) {
@@ -143,18 +195,20 @@ void AddressSpace::recognise_allocator_patterns(Mapping& mapping) {
     }
 }
 
-void AddressSpace::add(const MmapRecord& record, std::shared_ptr<CodeFile> code) {
+std::vector<Mapping> AddressSpace::add(const MmapRecord& record, std::shared_ptr<CodeFile> code, std::uint64_t time) {
     Mapping mapping{record.start, record.start + record.size, record.offset, kind_of(record)};
     if (mapping.end <= mapping.start) {
-        return;
+        return {};
     }
+    mapping.inode = record.inode;
+    mapping.time = time;
     mapping.name = mapping.kind == Kind::named || record.path.starts_with("[anon") ? record.path : "";
     mapping.code = std::move(code);
     if (mapping.code) {
         program_code_end_ = program_code_end_ != 0 ? program_code_end_ : mapping.end;
     } else if (mapping.kind == Kind::anonymous || mapping.kind == Kind::reserved) {
         if (!keep_merged_neighbours(mapping)) {
-            return;
+            return {};
         }
         if (mapping.kind == Kind::anonymous && !mapping.grows) {
             recognise_allocator_patterns(mapping);
@@ -168,57 +222,101 @@ void AddressSpace::add(const MmapRecord& record, std::shared_ptr<CodeFile> code)
         mapping.region = old->region;
     }
     has_heap_ = has_heap_ || mapping.kind == Kind::heap;
-    replace(std::move(mapping));
+    return replace(std::move(mapping));
+}
+
+std::vector<Mapping> AddressSpace::remove(Extent range, std::uint64_t time) {
+    constexpr std::size_t most_remembered = 4096;
+    std::vector<Mapping> removed;
+    mappings_.for_each_in(range, [&](const Mapping& mapping) {
+        if (mapping.time > time) {
+            return;
+        }
+        removed.push_back(cut(mapping, range));
+        if (++unmapped_count_ % most_remembered == 0) {
+            unmapped_ = {};
+        }
+        Mapping gone = removed.back();
+        gone.time = time;
+        unmapped_.insert(std::move(gone));
+    });
+    return removed;
+}
+
+void AddressSpace::add_moved(const std::vector<Mapping>& source, std::uint64_t old_start, Extent range,
+                             std::uint64_t time) {
+    std::vector<Mapping> pieces;
+    for (const Mapping& old : source) {
+        Mapping piece = part_of(moved_by(old, range.begin - old_start, time), range);
+        if (piece.start >= piece.end) {
+            break;
+        }
+        if (!pieces.empty() && continues(pieces.back(), piece)) {
+            pieces.back().end = piece.end;
+        } else {
+            pieces.push_back(std::move(piece));
+        }
+    }
+    if (!pieces.empty()) {
+        pieces.back().end = range.end;
+    }
+    for (Mapping& piece : pieces) {
+        replace(std::move(piece));
+    }
+}
+
+bool AddressSpace::is_binary_code(Extent range) const {
+    return binary_code_.run_at(range.begin).end >= range.end;
+}
+
+void AddressSpace::ensure_mapped(Extent range, std::uint64_t time) {
+    if (mergeable_.run_at(range.begin).end >= range.end) {
+        return;
+    }
+    const Mapping* const first = mappings_.at(range.begin);
+    const Mapping* const last = mappings_.at(range.end - 1);
+    if (first != nullptr && last != nullptr &&
+        (first == last ? first->kind != Kind::reserved : first->kind == Kind::heap && last->kind == Kind::heap)) {
+        return;
+    }
+    const Extent pages = whole_pages(range);
+    replace({.start = pages.begin, .end = pages.end, .time = time});
 }
 
 const Mapping* AddressSpace::code_for_data(const Mapping& mapping) const {
-    auto place = mappings_.find(mapping.start);
-    if (mapping.kind != Kind::named) {
+    const Mapping* place = mappings_.at(mapping.start);
+    if (place != nullptr && mapping.kind != Kind::named) {
         // The part of .bss that the file doesn't back follows it directly.
-        if (place == mappings_.begin() || (--place)->second.end != mapping.start || place->second.kind != Kind::named) {
-            return nullptr;
-        }
+        place = mappings_.at(mapping.start - 1);
     }
-    const std::string& name = place->second.name;
+    if (place == nullptr || place->kind != Kind::named) {
+        return nullptr;
+    }
     constexpr int max_segments = 8;
     for (const bool downwards : {true, false}) {
-        auto other = place;
-        for (int step = 0; step < max_segments && other != mappings_.end() && other->second.name == name; ++step) {
-            if (other->second.code) {
-                return &other->second;
+        const Mapping* other = place;
+        for (int step = 0; step < max_segments && other != nullptr && other->name == place->name; ++step) {
+            if (other->code) {
+                return other;
             }
-            other = !downwards ? std::next(other) : other == mappings_.begin() ? mappings_.end() : std::prev(other);
+            other = downwards ? mappings_.before(other->start) : mappings_.from(other->end);
         }
     }
     return nullptr;
 }
 
-std::vector<const Mapping*> AddressSpace::code_mappings() const {
-    std::vector<const Mapping*> code;
-    for (const auto& [start, mapping] : mappings_) {
-        if (mapping.code) {
-            code.push_back(&mapping);
-        }
-    }
+std::vector<Mapping> AddressSpace::binary_code_mappings() const {
+    std::vector<Mapping> code;
+    binary_code_.for_each_run(
+        [&](Extent run) { mappings_.for_each_in(run, [&](const Mapping& mapping) { code.push_back(mapping); }); });
     return code;
-}
-
-void AddressSpace::forget_regions() {
-    for (auto& [start, mapping] : mappings_) {
-        mapping.region = 0;
-        mapping.region_is_current = false;
-    }
 }
 
 AddressSpace AddressSpace::forked(const std::shared_ptr<CodeFile>& anonymous_code) const {
     AddressSpace copy = *this;
-    copy.forget_regions();
-    for (auto& [start, mapping] : copy.mappings_) {
-        mapping.stack_owner = 0;
-        if (mapping.code && mapping.code->anonymous_pid() != 0) {
-            mapping.code = anonymous_code;
-        }
-    }
+    copy.first_own_generation_ = ++copy.generation_;
+    copy.forked_anonymous_code_ = anonymous_code;
+    copy.unmapped_ = {};
     return copy;
 }
 

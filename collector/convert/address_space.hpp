@@ -1,76 +1,66 @@
 #pragma once
 
-#include "convert/code_file.hpp"
+#include "convert/address_set.hpp"
+#include "convert/mapping.hpp"
 
 namespace memsample {
 
-struct Mapping {
-    enum class Kind : std::uint8_t {
-        anonymous,
-        reserved, ///< anonymous, and not accessible
-        heap,
-        arena, ///< a heap that glibc's malloc made for threads
-        main_stack,
-        thread_stack,
-        named, ///< a file, or something like [vdso]
-    };
-
-    std::uint64_t start = 0;
-    std::uint64_t end = 0;
-    std::uint64_t offset = 0;
-    Kind kind = Kind::anonymous;
-    std::string name;
-    std::shared_ptr<CodeFile> code; ///< null unless it is executable
-    bool grows = false;             ///< it was cut from a reservation, and may take more of it
-    bool remnant = false;           ///< another mapping replaced a part of it, so the rest may be long gone
-
-    // How samples here are stored. These are filled in at the first one.
-    Id region = 0;
-    bool region_is_current = false;
-    std::uint32_t stack_owner = 0;
-    std::shared_ptr<CodeFile> image; ///< whose variables may lie here
-    std::uint64_t image_base = 0;
-
-    /// For code: an instruction's address minus its offset.
-    std::uint64_t code_base() const { return kind == Kind::named ? start - offset : 0; }
-};
-
-/// One process's mappings, as of the last record. The kernel reports no munmap, so a mapping
-/// stays until another replaces it.
+/// One process's mappings, as of the last record or note. The kernel reports no munmap, so unless an agent does, a
+/// mapping stays until another replaces it. Each change costs the logarithm of their number for each one that it ends.
 class AddressSpace {
 public:
-    /// `code` is null unless the mapping is executable.
-    void add(const MmapRecord& record, std::shared_ptr<CodeFile> code);
+    /// `code` is null unless the mapping is executable. Returns the parts of earlier mappings that it took the place
+    /// of, where those were surely other memory.
+    std::vector<Mapping> add(const MmapRecord& record, std::shared_ptr<CodeFile> code, std::uint64_t time = 0);
+    /// Returns the parts that were in `range`. A note can come late, so what was mapped after `time` stays.
+    std::vector<Mapping> remove(Extent range, std::uint64_t time);
+    /// After an mremap, which the kernel doesn't report. `source` lay from `old_start` on, and now fills `range`.
+    void add_moved(const std::vector<Mapping>& source, std::uint64_t old_start, Extent range, std::uint64_t time);
+    /// For a block that has just been allocated. Where no mapping can be holding it, realloc has moved one there.
+    void ensure_mapped(Extent range, std::uint64_t time);
 
-    /// Null if nothing is known to be there. The result lasts until the next add or split.
+    /// Null if nothing is known to be there. The result lasts until the mappings change, or are forked.
     Mapping* find(std::uint64_t address);
     /// As find, but the main stack also owns the room into which it may grow.
     Mapping* find_data(std::uint64_t address);
+    /// What was still there at `time`, and has lately been removed. One thread's accesses can reach the recorder
+    /// after another thread's munmap.
+    Mapping* find_unmapped(std::uint64_t address, std::uint64_t time);
     /// The code mapping of the binary whose data `mapping` may hold; null if there is none.
     const Mapping* code_for_data(const Mapping& mapping) const;
-    std::vector<const Mapping*> code_mappings() const;
+    std::vector<Mapping> binary_code_mappings() const;
+    bool is_binary_code(Extent range) const;
     void split_at(std::uint64_t address);
 
-    /// The copy that a forked child starts with.
+    /// The copy that a forked child starts with. It takes constant time.
     AddressSpace forked(const std::shared_ptr<CodeFile>& anonymous_code) const;
 
     /// Forgets how samples here were stored, for the next file of a rotation.
-    void forget_regions();
+    void forget_regions() { ++generation_; }
 
 private:
-    void replace(Mapping mapping);
+    Mapping* bring_up_to_date(Mapping* mapping) const;
+    Mapping cut(const Mapping& mapping, Extent range);
+    std::vector<Mapping> replace(Mapping mapping);
     bool keep_merged_neighbours(Mapping& mapping);
     void recognise_allocator_patterns(Mapping& mapping);
 
-    std::map<std::uint64_t, Mapping> mappings_; ///< by start
+    RangeTree<Mapping> mappings_;
+    RangeTree<Mapping> unmapped_; ///< it overlaps none of the above, and is emptied now and then
+    std::uint64_t unmapped_count_ = 0;
+
+    // Where mappings of three sorts lie, so that a run of them is passed in one step.
+    AddressSet mergeable_;
+    AddressSet mergeable_reserved_;
+    AddressSet binary_code_;
+
+    // A fork or a rotation only starts a new generation. Each mapping catches up when it is next found.
+    std::uint32_t generation_ = 0;
+    std::uint32_t first_own_generation_ = 0;
+    std::shared_ptr<CodeFile> forked_anonymous_code_;
+
     std::uint64_t program_code_end_ = 0;
     bool has_heap_ = false;
 };
-
-/// Whether the kernel's name for a mapping stands for plain memory.
-bool is_anonymous(std::string_view path);
-
-/// The record's path, but shared memory that has no file is named by its inode, which all its processes see.
-std::string mapping_name(const MmapRecord& record);
 
 } // namespace memsample

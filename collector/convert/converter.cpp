@@ -1,6 +1,7 @@
 #include "convert/converter.hpp"
 
 #include "analysis/code_map.hpp"
+#include "convert/remapping.hpp"
 #include "convert/unwind.hpp"
 #include "perf/data_source.hpp"
 #include "protocol/channel.hpp"
@@ -54,6 +55,10 @@ void Converter::add(const PerfRecord& record, const EventRole& role) {
                 }
             } else if constexpr (std::is_same_v<Body, ThrottleRecord>) {
                 gaps_.add_throttle(role.stream, body, record.time);
+            } else if constexpr (std::is_same_v<Body, MmapRecord>) {
+                if (const std::vector<Mapping> displaced = processes_.apply(body, record.time); !displaced.empty()) {
+                    forget_displaced(*processes_.find(body.pid), heaps_, displaced, record.time);
+                }
             } else if constexpr (!std::is_same_v<Body, std::monostate>) {
                 end_heap_if_over(record, false);
                 processes_.apply(body, record.time);
@@ -162,10 +167,14 @@ Converter::CodeSpot Converter::site_at(std::uint32_t pid, std::uint64_t time, st
     return {access_site(point, access, nullptr), point.base};
 }
 
-Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address) {
+Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address,
+                                         std::uint64_t earliest) {
     constexpr std::uint64_t page = 4 * kib;
     LiveProcess& process = processes_.process(pid, time);
-    Mapping* const known = process.space.find_data(address);
+    Mapping* known = process.space.find_data(address);
+    if (known == nullptr) {
+        known = process.space.find_unmapped(address, std::min(earliest, time));
+    }
     Extent valid{0, UINT64_MAX};
     const Id region = data_region(
         process, known != nullptr ? known : processes_.find_unreported(process, address, time), address, time, valid);

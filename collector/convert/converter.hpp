@@ -7,6 +7,8 @@
 #include "convert/original_place.hpp"
 #include "convert/process_watcher.hpp"
 
+#include <set>
+
 namespace memsample {
 
 /// What the samples of one event mean.
@@ -61,7 +63,9 @@ public:
     };
     /// `access` needs its kind and size.
     CodeSpot site_at(std::uint32_t pid, std::uint64_t time, std::uint64_t pc, Site access);
-    DataSpot region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address);
+    /// `earliest` is for an access whose time is only estimated, and may have been as early as that.
+    DataSpot region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address,
+                       std::uint64_t earliest = UINT64_MAX);
     Id thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time);
     bool is_running(std::uint32_t pid) const { return processes_.is_running(pid); }
 

@@ -6,31 +6,50 @@ namespace {
 /// Sixteen drawn blocks at the usual interval.
 constexpr std::uint64_t cell_bytes = mib;
 
-void note_change(LiveHeap& heap, std::uint64_t address, const LiveBlock& block) {
-    if (const auto cell = heap.neighbourhoods.find(address / cell_bytes);
+void note_change(LiveHeap& heap, const LiveBlock& block) {
+    if (const auto cell = heap.neighbourhoods.find(block.start / cell_bytes);
         !block.allocation.is_certain && cell != heap.neighbourhoods.end()) {
         ++cell->second.changes;
     }
 }
 
-void forget_names(LiveHeap& heap, Extent range) {
-    for (auto next = heap.names.from(range.begin); next != heap.names.end() && next->first < range.end;) {
-        next = heap.names.erase(next);
-    }
+/// Takes `range` out of the names that it had at `time`, and returns those parts.
+std::vector<NamedRange> cut_names(LiveProcess& process, Extent range, std::uint64_t time) {
+    LiveHeap& heap = *process.heap;
+    std::vector<NamedRange> parts;
+    heap.names.for_each_in(range, [&](const NamedRange& named) {
+        if (named.time <= time) {
+            parts.push_back(heap.names.cut(named, range));
+            process.shrink_large_region(heap.id_of(named.region), range);
+        }
+    });
+    return parts;
+}
+
+/// The first few of their kind keep their bounds, by which their members can be told.
+bool has_own_region(const LiveBlock& block) {
+    const HeapEvent& allocation = block.allocation;
+    return block.size() >= large_block_bytes || allocation.is_mapping ||
+           (allocation.is_certain && allocation.interval != 0);
+}
+
+Region region_of(const LiveBlock& block) {
+    return {.kind = block.allocation.is_mapping ? RegionKind::mapped_block : RegionKind::block,
+            .start = block.start,
+            .end = block.end,
+            .call = block.allocation.call,
+            .birth = block.allocation.microseconds};
+}
+
+LiveHeap& heap_of(LiveProcess& process) {
+    return process.heap ? *process.heap : process.heap.emplace();
 }
 
 } // namespace
 
-LiveHeap& HeapTracker::heap_of(LiveProcess& process) {
-    if (!process.heap) {
-        process.heap = std::make_shared<LiveHeap>();
-    }
-    process.heap->inherit();
-    return *process.heap;
-}
-
-void HeapTracker::write(HeapChange change, const LiveBlock& block, std::uint64_t time) {
-    if (!block.is_inherited) {
+void HeapTracker::write(const LiveHeap& heap, HeapChange change, const LiveBlock& block, std::uint64_t time) {
+    // An inherited block counts in the figures of the process that allocated it, and in no other's.
+    if (!heap.has_inherited(block)) {
         HeapEvent event = block.allocation;
         event.change = change;
         event.microseconds = time / microsecond;
@@ -38,80 +57,121 @@ void HeapTracker::write(HeapChange change, const LiveBlock& block, std::uint64_t
     }
 }
 
-HeapTracker::Blocks::iterator HeapTracker::end_block(LiveProcess& process, Blocks& blocks, Blocks::iterator block,
-                                                     std::uint64_t time) {
-    auto& [address, live] = *block;
-    write(HeapChange::freed, live, time);
-    if (live.region != 0) {
-        block_region(process, address, live, time / microsecond);
+void HeapTracker::end_block(LiveProcess& process, LiveBlock block, std::uint64_t time) {
+    LiveHeap& heap = *process.heap;
+    write(heap, HeapChange::freed, block, time);
+    if (const Id id = heap.id_of(block.region); id != 0) {
+        Region region = region_of(block);
+        region.id = id;
+        region.death = time / microsecond;
+        catalogue_.add_region(process, std::move(region));
     }
-    note_change(*process.heap, address, live);
-    if (!live.allocation.is_mapping) {
-        forget_names(*process.heap, {address, address + live.size()});
+    note_change(heap, block);
+    if (block.allocation.is_mapping) {
+        heap.mappings.erase(block.start);
+        return;
     }
-    return blocks.erase(block);
+    cut_names(process, {block.start, block.end}, time);
+    heap.holes.remove({block.start, block.end});
+    heap.blocks.erase(block.start);
+}
+
+void HeapTracker::clear_for_block(LiveProcess& process, Extent range, std::uint64_t time) {
+    LiveHeap& heap = *process.heap;
+    // What lay here was freed where no hook saw it, or its note is still to come.
+    heap.blocks.for_each_in(range, [&](const LiveBlock& old) { end_block(process, old, time); });
+    // A name around the block may be that of the allocator's own memory. Any other was an earlier block's.
+    if (const NamedRange* const named = heap.names.first_in(range);
+        named != nullptr && (named->start >= range.begin || named->end < range.end)) {
+        cut_names(process, range, time);
+    }
 }
 
 void HeapTracker::allocate(LiveProcess& process, std::uint64_t address, HeapEvent allocation, std::uint64_t time) {
     LiveHeap& heap = heap_of(process);
+    const Extent range{address, address + allocation.size};
     heap.any_thread = allocation.thread;
     if (allocation.is_mapping) {
-        unmap(process, {address, address + allocation.size}, time);
-    }
-    // What lay here was freed where no hook saw it, or its note is still to come.
-    auto next = heap.blocks.from(address);
-    while (next != heap.blocks.end() && next->first < address + allocation.size) {
-        next = end_block(process, heap.blocks, next, time);
+        unmap(process, range, time);
+        // A mapping whose note was written later and read sooner must make room too.
+        heap.mappings.for_each_in(range, [&](const LiveBlock& old) { end_block(process, old, time); });
+    } else {
+        clear_for_block(process, range, time);
     }
     allocation.address = allocation.size >= large_block_bytes ? address : 0;
     allocation.is_odd = !allocation.is_certain && scramble(scramble(address) + time) % 2 == 1;
     allocation.microseconds = time / microsecond;
-    const LiveBlock block{allocation, time};
-    allocation.is_mapping ? heap.mappings.emplace(address, block).first
-                          : heap.blocks.emplace_hint(next, address, block);
-    note_change(heap, address, block);
-    write(HeapChange::allocated, block, time);
+    const LiveBlock block{range.begin, range.end, allocation, time, heap.generation};
+    (allocation.is_mapping ? heap.mappings : heap.blocks).insert(block);
+    note_change(heap, block);
+    write(heap, HeapChange::allocated, block, time);
 }
 
 void HeapTracker::free(LiveProcess& process, std::uint64_t address, std::uint64_t time) {
-    Blocks& blocks = heap_of(process).blocks;
-    if (const auto block = blocks.find(address); block != blocks.end() && block->second.time <= time) {
-        end_block(process, blocks, block, time);
+    if (!process.heap) {
+        return;
+    }
+    if (const LiveBlock* const block = process.heap->blocks.at(address); block != nullptr && block->start == address) {
+        if (block->time <= time) {
+            end_block(process, *block, time);
+        }
+    } else if (const NamedRange* const named = process.heap->names.at(address);
+               named != nullptr && named->start == address) {
+        cut_names(process, {named->start, named->end}, time);
     }
 }
 
-bool HeapTracker::unmap(LiveProcess& process, Extent range, std::uint64_t time) {
-    constexpr std::uint64_t page = 4 * kib;
-    LiveHeap& heap = heap_of(process);
-    range.end = (range.end + page - 1) / page * page;
-    forget_names(heap, range);
-    bool was_tracked = false;
-    for (auto next = heap.mappings.from(range.begin); next != heap.mappings.end() && next->first < range.end;) {
-        const auto [start, whole] = *next;
-        if (whole.time > time) {
-            ++next;
-            continue;
-        }
-        was_tracked = true;
-        next = end_block(process, heap.mappings, next, time);
-        for (const Extent rest : {Extent{start, range.begin}, Extent{range.end, start + whole.size()}}) {
-            if (rest.begin < rest.end) {
-                LiveBlock kept{whole.allocation, whole.time, 0, whole.is_inherited};
-                kept.allocation.size = rest.end - rest.begin;
-                kept.allocation.address = kept.size() >= large_block_bytes ? rest.begin : 0;
-                kept.allocation.microseconds = time / microsecond;
-                write(HeapChange::kept, heap.mappings.emplace(rest.begin, kept).first->second, time);
-            }
+void HeapTracker::cut_mapping(LiveProcess& process, const LiveBlock& whole, Extent range, std::uint64_t time) {
+    LiveHeap& heap = *process.heap;
+    end_block(process, whole, time);
+    for (const Extent rest : {Extent{whole.start, range.begin}, Extent{range.end, whole.end}}) {
+        if (rest.begin < rest.end) {
+            LiveBlock kept{rest.begin, rest.end, whole.allocation, whole.time, whole.generation};
+            kept.allocation.size = kept.size();
+            kept.allocation.address = kept.size() >= large_block_bytes ? rest.begin : 0;
+            kept.allocation.microseconds = time / microsecond;
+            heap.mappings.insert(kept);
+            write(heap, HeapChange::kept, kept, time);
         }
     }
-    return was_tracked;
 }
 
-void HeapTracker::name_range(LiveProcess& process, Extent range, const std::string& name) {
+UnmappedHeap HeapTracker::unmap(LiveProcess& process, Extent range, std::uint64_t time) {
+    if (!process.heap) {
+        return {};
+    }
+    LiveHeap& heap = *process.heap;
+    range = whole_pages(range);
+    UnmappedHeap unmapped{.names = cut_names(process, range, time)};
+    heap.mappings.for_each_in(range, [&](const LiveBlock& mapping) {
+        if (mapping.time <= time) {
+            unmapped.was_tracked = true;
+            cut_mapping(process, mapping, range, time);
+        }
+    });
+    heap.blocks.for_each_in(range, [&](const LiveBlock& block) {
+        if (block.time > time) {
+            return;
+        }
+        // A block that loses only a part is still the allocator's, until it is freed.
+        if (const LiveBlock part = part_of(block, range); part.size() < block.size()) {
+            heap.holes.add({part.start, part.end});
+        } else {
+            end_block(process, block, time);
+        }
+    });
+    return unmapped;
+}
+
+void HeapTracker::name_range(LiveProcess& process, Extent range, const std::string& name, std::uint64_t time) {
     LiveHeap& heap = heap_of(process);
-    forget_names(heap, range);
+    // An empty range still ends the name that it lies in.
+    heap.names.for_each_in({range.begin, std::max(range.end, range.begin + 1)}, [&](const NamedRange& old) {
+        process.large_regions.erase(heap.id_of(old.region));
+        heap.names.erase(old.start);
+    });
     if (!name.empty() && range.begin < range.end) {
-        heap.names.emplace(range.begin, NamedRange{range.end - range.begin, name});
+        heap.names.insert({range.begin, range.end, name, time});
     }
 }
 
@@ -121,30 +181,35 @@ void HeapTracker::end_process(LiveProcess& process, std::uint64_t time) {
                               .thread = process.heap->any_thread,
                               .microseconds = time / microsecond});
     }
-    process.heap = nullptr;
+    process.heap.reset();
 }
 
-Id HeapTracker::block_region(LiveProcess& process, std::uint64_t address, LiveBlock& block, std::uint64_t death) {
-    const HeapEvent& allocation = block.allocation;
-    // The first few of their kind keep their bounds, by which their members can be told.
-    const bool is_among_first = allocation.is_certain && allocation.interval != 0;
-    if (block.size() < large_block_bytes && !allocation.is_mapping && !is_among_first) {
-        Id& id = process.heap->small_regions[allocation.call];
-        return id = id != 0
-                        ? id
-                        : catalogue_.add_region(process, {.kind = RegionKind::small_blocks, .call = allocation.call});
+Id HeapTracker::block_region(LiveProcess& process, const LiveBlock& block) {
+    LiveHeap& heap = *process.heap;
+    if (!has_own_region(block)) {
+        Id& id = heap.small_regions[block.allocation.call];
+        if (id == 0) {
+            id = catalogue_.add_region(process, {.kind = RegionKind::small_blocks, .call = block.allocation.call});
+        }
+        return id;
     }
-    if (block.region == 0 || death != 0) {
-        block.region = catalogue_.add_region(
-            process, {.id = block.region,
-                      .kind = allocation.is_mapping ? RegionKind::mapped_block : RegionKind::block,
-                      .start = address,
-                      .end = address + block.size(),
-                      .call = allocation.call,
-                      .birth = allocation.microseconds,
-                      .death = death});
+    Id id = heap.id_of(block.region);
+    if (id == 0) {
+        id = catalogue_.add_region(process, region_of(block));
+        (block.allocation.is_mapping ? heap.mappings : heap.blocks).edit(block.start)->region = {id, heap.generation};
     }
-    return block.region;
+    return id;
+}
+
+Id HeapTracker::named_region(LiveProcess& process, const NamedRange& named) {
+    LiveHeap& heap = *process.heap;
+    Id id = heap.id_of(named.region);
+    if (id == 0) {
+        id = catalogue_.add_region(
+            process, {.kind = RegionKind::named_range, .start = named.start, .end = named.end, .name = named.name});
+        heap.names.edit(named.start)->region = {id, heap.generation};
+    }
+    return id;
 }
 
 Id HeapTracker::neighbourhood_region(LiveProcess& process, std::uint64_t cell, std::uint64_t time) {
@@ -158,16 +223,16 @@ Id HeapTracker::neighbourhood_region(LiveProcess& process, std::uint64_t cell, s
     }
     std::map<Id, Neighbour> neighbours;
     known = {.time = time};
-    for (auto block = heap.blocks.lower_bound(cell * cell_bytes);
-         block != heap.blocks.end() && block->first / cell_bytes == cell; ++block) {
-        if (const HeapEvent& allocation = block->second.allocation; !allocation.is_certain) {
+    heap.blocks.for_each_in({cell * cell_bytes, (cell + 1) * cell_bytes}, [&](const LiveBlock& block) {
+        if (const HeapEvent& allocation = block.allocation;
+            !allocation.is_certain && block.start / cell_bytes == cell) {
             Neighbour& neighbour = neighbours[allocation.call];
             neighbour = {0, allocation.call, neighbour.blocks + 1, neighbour.seen_bytes + allocation.size,
                          neighbour.bytes +
                              static_cast<std::uint64_t>(static_cast<double>(allocation.size) / allocation.chance())};
             ++known.blocks;
         }
-    }
+    });
     if (known.blocks > 0) {
         known.region = catalogue_.add_region(
             process, {.kind = RegionKind::neighbourhood, .start = cell * cell_bytes, .end = (cell + 1) * cell_bytes});
@@ -180,21 +245,15 @@ Id HeapTracker::neighbourhood_region(LiveProcess& process, std::uint64_t cell, s
 }
 
 Id HeapTracker::region_id(LiveProcess& process, std::uint64_t address, Extent& valid) {
-    LiveHeap& heap = heap_of(process);
-    if (const auto named = heap.names.find_around(address, valid.begin, valid.end); named != heap.names.end()) {
-        NamedRange& range = named->second;
-        return range.region = range.region != 0 ? range.region
-                                                : catalogue_.add_region(process, {.kind = RegionKind::named_range,
-                                                                                  .start = named->first,
-                                                                                  .end = named->first + range.bytes,
-                                                                                  .name = range.name});
+    const LiveHeap& heap = *process.heap;
+    if (const NamedRange* const named = heap.names.at(address, valid)) {
+        return named_region(process, *named);
     }
-    for (Blocks* const blocks : {&heap.blocks, &heap.mappings}) {
-        if (const auto block = blocks->find_around(address, valid.begin, valid.end); block != blocks->end()) {
-            return block_region(process, block->first, block->second);
-        }
+    const LiveBlock* block = heap.blocks.at(address, valid);
+    if (block == nullptr || heap.holes.contains(address, valid)) {
+        block = heap.mappings.at(address, valid);
     }
-    return 0;
+    return block != nullptr ? block_region(process, *block) : 0;
 }
 
 Id HeapTracker::neighbourhood_id(LiveProcess& process, std::uint64_t address, std::uint64_t time, Extent& valid) {

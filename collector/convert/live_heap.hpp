@@ -1,55 +1,42 @@
 #pragma once
 
+#include "convert/address_set.hpp"
 #include "model/heap_records.hpp"
 
-#include <map>
-#include <memory>
-#include <set>
 #include <unordered_map>
 
 namespace memsample {
 
+/// A region belongs to one process, so a forked child doesn't take over its id.
+struct OwnRegion {
+    Id id = 0;
+    std::uint32_t generation = 0; ///< of the heap that gave it
+};
+
 struct LiveBlock {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
     HeapEvent allocation; ///< its address is there only if it is large
     std::uint64_t time = 0;
-    Id region = 0; ///< of a large one, from its first sample on
-    bool is_inherited = false;
+    std::uint32_t generation = 0; ///< of the heap that allocated it
     bool has_owner = false;
+    OwnRegion region; ///< of a large one, from its first sample on
 
-    std::uint64_t size() const { return allocation.size; }
+    std::uint64_t size() const { return end - start; }
 };
 
 struct NamedRange {
-    std::uint64_t bytes = 0;
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
     std::string name;
-    Id region = 0;
-
-    std::uint64_t size() const { return bytes; }
+    std::uint64_t time = 0;
+    OwnRegion region;
 };
 
-/// Ranges that don't overlap, by their start.
-template <class Item> struct RangeMap : std::map<std::uint64_t, Item> {
-    /// The first one that ends after `address`.
-    auto from(std::uint64_t address) {
-        const auto after = this->upper_bound(address);
-        return after != this->begin() && address - std::prev(after)->first < std::prev(after)->second.size()
-                   ? std::prev(after)
-                   : after;
-    }
-
-    /// The one at `address`, or else the end. Narrows `start` and `end` to where that answer holds.
-    auto find_around(std::uint64_t address, std::uint64_t& start, std::uint64_t& end) {
-        const auto next = from(address);
-        if (next != this->end() && next->first <= address) {
-            start = std::max(start, next->first);
-            end = std::min(end, next->first + next->second.size());
-            return next;
-        }
-        end = next != this->end() ? std::min(end, next->first) : end;
-        start =
-            next != this->begin() ? std::max(start, std::prev(next)->first + std::prev(next)->second.size()) : start;
-        return this->end();
-    }
+/// What a heap knew of a range that was unmapped.
+struct UnmappedHeap {
+    bool was_tracked = false; ///< some of it was a tracked mapping
+    std::vector<NamedRange> names;
 };
 
 /// One process's tracked blocks, as of the last note.
@@ -62,18 +49,20 @@ struct LiveHeap {
         std::uint64_t changes = 0; ///< since
     };
 
-    RangeMap<LiveBlock> blocks;
-    RangeMap<LiveBlock> mappings; ///< a pool's blocks can lie within one
-    RangeMap<NamedRange> names;
+    RangeTree<LiveBlock> blocks;
+    RangeTree<LiveBlock> mappings; ///< a pool's blocks can lie within one
+    RangeTree<NamedRange> names;
+    AddressSet holes;             ///< the parts of blocks that were unmapped, or had something mapped over them
+    std::uint32_t generation = 0; ///< how many forks led to it
     std::unordered_map<std::uint64_t, Neighbourhood> neighbourhoods;
     std::unordered_map<Id, Id> small_regions; ///< by call
     Id any_thread = 0;                        ///< that has allocated
-    std::set<std::uint32_t> unmapping_tids;   ///< whose last unmapping was of tracked memory
 
-    /// Most forks lead straight to an exec, so a child copies its parent's blocks only once it needs them.
-    std::shared_ptr<LiveHeap> parent;
-    std::uint64_t forked_at = 0;
-    void inherit();
+    /// What a child starts with: all that is live now, whatever the parent does next. It takes constant time.
+    LiveHeap forked() const { return {blocks, mappings, names, holes, generation + 1}; }
+    bool has_inherited(const LiveBlock& block) const { return block.generation != generation; }
+    /// 0 until this process has given it one.
+    Id id_of(const OwnRegion& region) const { return region.generation == generation ? region.id : 0; }
 };
 
 } // namespace memsample

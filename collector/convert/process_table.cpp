@@ -6,6 +6,22 @@
 
 namespace memsample {
 
+void LiveProcess::shrink_large_region(Id region, Extent gone) {
+    const auto found = large_regions.find(region);
+    if (found == large_regions.end()) {
+        return;
+    }
+    Extent& extent = found->second;
+    if (gone.begin <= extent.begin) {
+        extent.begin = std::max(extent.begin, gone.end);
+    } else if (gone.end >= extent.end) {
+        extent.end = std::min(extent.end, gone.begin);
+    }
+    if (extent.begin >= extent.end) {
+        large_regions.erase(found);
+    }
+}
+
 void ProcessTable::succeed(ProcessTable& earlier) {
     processes_ = std::exchange(earlier.processes_, {});
     exits_ = std::exchange(earlier.exits_, {});
@@ -71,21 +87,32 @@ LiveProcess& ProcessTable::process(std::uint32_t pid, std::uint64_t time) {
     const bool is_known = found != processes_.end();
     LiveProcess& process = is_known ? found->second : start_process(pid, nullptr, "", time);
     identify(process, time);
-    if (!is_known || process.losses_seen != losses_) {
+    if (!is_known || (process.losses_seen != losses_ && time >= process.long_list_due)) {
         process.losses_seen = losses_;
-        for (const MmapRecord& record : surroundings_.current_mappings(pid)) {
+        for (const MmapRecord& record : read_mappings(process, time)) {
             const Mapping* const known = process.space.find(record.start);
             const bool executable = (record.protection & PROT_EXEC) != 0;
             if (known == nullptr || known->end < record.start + record.size || (known->code != nullptr) != executable ||
                 known->name != (is_anonymous(mapping_name(record)) ? "" : mapping_name(record))) {
-                add_mapping(process, record);
+                add_mapping(process, record, time);
             }
         }
     }
     return process;
 }
 
-void ProcessTable::add_mapping(LiveProcess& process, const MmapRecord& record) {
+std::vector<MmapRecord> ProcessTable::read_mappings(LiveProcess& process, std::uint64_t time) {
+    // A line costs a few microseconds, so this keeps a long list to a few percent of the time.
+    constexpr std::size_t short_list = 500;
+    constexpr std::uint64_t rest_for_a_line = 100 * microsecond;
+    std::vector<MmapRecord> mappings = surroundings_.current_mappings(process.record.pid);
+    if (mappings.size() > short_list) {
+        process.long_list_due = time + mappings.size() * rest_for_a_line;
+    }
+    return mappings;
+}
+
+std::vector<Mapping> ProcessTable::add_mapping(LiveProcess& process, const MmapRecord& record, std::uint64_t time) {
     std::shared_ptr<CodeFile> code;
     if ((record.protection & PROT_EXEC) != 0) {
         // JIT compilers also map their code from memfds, to keep it from being writable.
@@ -97,13 +124,11 @@ void ProcessTable::add_mapping(LiveProcess& process, const MmapRecord& record) {
     }
     MmapRecord mapping = record;
     mapping.path = code == process.anonymous_code && !is_anonymous(record.path) ? "" : mapping_name(record);
-    process.space.add(mapping, std::move(code));
+    return process.space.add(mapping, std::move(code), time);
 }
 
-void ProcessTable::apply(const MmapRecord& record, std::uint64_t time) {
-    if (!record.in_kernel) {
-        add_mapping(process(record.pid, time), record);
-    }
+std::vector<Mapping> ProcessTable::apply(const MmapRecord& record, std::uint64_t time) {
+    return record.in_kernel ? std::vector<Mapping>() : add_mapping(process(record.pid, time), record, time);
 }
 
 void ProcessTable::apply(const CommRecord& record, std::uint64_t time) {
@@ -164,7 +189,10 @@ void ProcessTable::fork_process(const TaskRecord& record, std::uint64_t time) {
     const LiveProcess& origin = process(record.parent_pid, time);
     LiveProcess& child = start_process(record.pid, &origin, origin.record.command, time);
     child.space = origin.space.forked(child.anonymous_code);
-    child.heap = origin.heap ? std::make_shared<LiveHeap>(LiveHeap{.parent = origin.heap, .forked_at = time}) : nullptr;
+    child.long_list_due = origin.long_list_due;
+    if (origin.heap) {
+        child.heap = origin.heap->forked();
+    }
 }
 
 void ProcessTable::forget_oldest_exit() {
@@ -208,13 +236,13 @@ Id ProcessTable::thread_id(LiveProcess& process, std::uint32_t tid) {
 Mapping* ProcessTable::find_unreported(LiveProcess& process, std::uint64_t address, std::uint64_t time) {
     // Reading the list takes the process's mmap lock.
     constexpr std::uint64_t pause = 50 * millisecond;
-    if (time - process.mappings_read_at < pause) {
+    if (time - process.mappings_read_at < pause || time < process.long_list_due) {
         return nullptr;
     }
     process.mappings_read_at = time;
-    for (const MmapRecord& record : surroundings_.current_mappings(process.record.pid)) {
+    for (const MmapRecord& record : read_mappings(process, time)) {
         if (address - record.start < record.size) {
-            add_mapping(process, record);
+            add_mapping(process, record, time);
         }
     }
     return process.space.find(address);

@@ -6,15 +6,24 @@
 #include "store/session_writer.hpp"
 
 #include <deque>
+#include <map>
 #include <unordered_map>
 
 namespace memsample {
+
+/// What an munmap, or the first half of an mremap, took away.
+struct Unmapping {
+    std::uint64_t start = 0;
+    std::vector<Mapping> mappings;
+    UnmappedHeap heap;
+};
 
 struct LiveProcess {
     struct LiveThread {
         Id id = 0; ///< 0 until it has a sample
         std::string name;
         bool exited = false;
+        Unmapping last_unmapping;
     };
 
     Process record;
@@ -23,11 +32,15 @@ struct LiveProcess {
     std::unordered_map<std::uint32_t, LiveThread> threads;
     std::array<Id, 2> stray_regions{}; ///< for user and for kernel addresses outside every mapping
     std::uint64_t mappings_read_at = 0;
+    std::uint64_t long_list_due = 0; ///< many mappings are not read again before this time
     std::uint64_t losses_seen = 0;
     std::uint64_t identified_at = 0;
     bool was_missing = false;           ///< at the last rotation
-    std::shared_ptr<LiveHeap> heap;     ///< null until an agent tells of it
+    std::optional<LiveHeap> heap;       ///< none until an agent tells of it
     std::map<Id, Extent> large_regions; ///< that have samples, and could have huge pages
+
+    /// A region's pages are no longer to be looked for in `gone`.
+    void shrink_large_region(Id region, Extent gone);
 };
 
 /// The processes and threads of a recording, as of the last record. It forgets those that have
@@ -41,7 +54,8 @@ public:
     /// Takes over what the table of the file before knew, before any other call.
     void succeed(ProcessTable& earlier);
 
-    void apply(const MmapRecord& record, std::uint64_t time);
+    /// Returns what it took the place of; see AddressSpace::add.
+    std::vector<Mapping> apply(const MmapRecord& record, std::uint64_t time);
     void apply(const CommRecord& record, std::uint64_t time);
     void apply(const TaskRecord& record, std::uint64_t time);
     /// Any record may be missing, so every process's mappings are in doubt.
@@ -67,7 +81,8 @@ private:
     /// Looks up its user and cgroup, which no record gives, unless that was just done.
     void identify(LiveProcess& process, std::uint64_t time);
     void fork_process(const TaskRecord& record, std::uint64_t time);
-    void add_mapping(LiveProcess& process, const MmapRecord& record);
+    std::vector<Mapping> add_mapping(LiveProcess& process, const MmapRecord& record, std::uint64_t time);
+    std::vector<MmapRecord> read_mappings(LiveProcess& process, std::uint64_t time);
     void forget_oldest_exit();
 
     SessionWriter& writer_;

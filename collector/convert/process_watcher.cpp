@@ -7,13 +7,12 @@ namespace memsample {
 namespace {
 
 /// The large block that starts at `pointer`, or just before it; null if there is none.
-LiveBlock* block_at(LiveHeap& heap, std::uint64_t pointer) {
+const LiveBlock* block_at(const LiveHeap& heap, std::uint64_t pointer) {
     constexpr std::uint64_t alignment_room = 4 * kib;
-    for (RangeMap<LiveBlock>* const blocks : {&heap.blocks, &heap.mappings}) {
-        if (const auto found = blocks->from(pointer); found != blocks->end() &&
-                                                      pointer - found->first <= alignment_room &&
-                                                      found->second.size() >= large_block_bytes) {
-            return &found->second;
+    for (const RangeTree<LiveBlock>* const blocks : {&heap.blocks, &heap.mappings}) {
+        if (const LiveBlock* const found = blocks->at(pointer);
+            found != nullptr && pointer - found->start <= alignment_room && found->size() >= large_block_bytes) {
+            return found;
         }
     }
     return nullptr;
@@ -70,13 +69,13 @@ const std::vector<Extent>& ProcessWatcher::small_variables(CodeFile& image) {
 }
 
 void ProcessWatcher::find_owners(LiveProcess& process, Watched& watched) {
-    for (const Mapping* const code : process.space.code_mappings()) {
-        const std::string& path = code->code->files()->module.path;
-        if (code->code->elf() == nullptr || code->code->elf()->segments().empty() || is_system_library(path)) {
+    for (const Mapping& code : process.space.binary_code_mappings()) {
+        const std::string& path = code.code->files()->module.path;
+        if (code.code->elf() == nullptr || code.code->elf()->segments().empty() || is_system_library(path)) {
             continue;
         }
-        for (const Extent& extent : small_variables(*code->code)) {
-            const Bytes bytes = surroundings_.read_memory(process.record.pid, code->code_base() + extent.begin,
+        for (const Extent& extent : small_variables(*code.code)) {
+            const Bytes bytes = surroundings_.read_memory(process.record.pid, code.code_base() + extent.begin,
                                                           extent.end - extent.begin);
             for (ByteReader reader(bytes); reader.rest().size() >= 8;) {
                 const std::uint64_t offset = extent.begin + bytes.size() - reader.rest().size();
@@ -88,9 +87,9 @@ void ProcessWatcher::find_owners(LiveProcess& process, Watched& watched) {
                 const HeapEvent& allocation = block->allocation;
                 if (Sighting& best = watched.sightings[allocation.address];
                     !best.image || (!best.is_exact && pointer == allocation.address)) {
-                    best = {{allocation.address, allocation.microseconds, code->code->files()->module.id,
+                    best = {{allocation.address, allocation.microseconds, code.code->files()->module.id,
                              static_cast<std::int64_t>(offset)},
-                            code->code,
+                            code.code,
                             pointer == allocation.address};
                 }
             }
@@ -101,14 +100,14 @@ void ProcessWatcher::find_owners(LiveProcess& process, Watched& watched) {
 
 void ProcessWatcher::confirm_owners(LiveProcess& process, Watched& watched) {
     for (const auto& [address, sighting] : std::exchange(watched.sightings, {})) {
-
-        LiveBlock* const block = process.heap ? block_at(*process.heap, address) : nullptr;
+        const LiveBlock* const block = process.heap ? block_at(*process.heap, address) : nullptr;
         if (block != nullptr && block->allocation.microseconds != sighting.owner.birth &&
             block->time < watched.seen_at) {
             continue;
         }
         if (block != nullptr) {
-            block->has_owner = block->allocation.microseconds == sighting.owner.birth;
+            RangeTree<LiveBlock>& blocks = block->allocation.is_mapping ? process.heap->mappings : process.heap->blocks;
+            blocks.edit(block->start)->has_owner = block->allocation.microseconds == sighting.owner.birth;
         }
         writer_.add(sighting.owner);
         catalogue_.name_data(*sighting.image, sighting.owner.offset);
@@ -146,7 +145,6 @@ void ProcessWatcher::look(std::uint64_t horizon) {
             continue;
         }
         if (now() >= watched.owners.due && process->heap && watched.sightings.empty()) {
-            process->heap->inherit();
             const std::uint64_t reading = now(CLOCK_THREAD_CPUTIME_ID);
             find_owners(*process, watched);
             watched.owners.put_off(now(CLOCK_THREAD_CPUTIME_ID) - reading, 1);

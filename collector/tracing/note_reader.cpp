@@ -1,5 +1,7 @@
 #include "tracing/note_reader.hpp"
 
+#include "convert/remapping.hpp"
+
 namespace memsample {
 
 static_assert(agent::large_block_bytes == large_block_bytes);
@@ -20,8 +22,23 @@ void NoteReader::allocate(LiveProcess& process, const ReadPiece& piece, const ag
                                  .is_mapping = note.kind != agent::NoteKind::allocated},
                                 piece.header.end_time);
     if (note.size >= large_block_bytes) {
+        process.space.ensure_mapped({note.address, note.address + note.size}, piece.header.end_time);
         converter_.watcher().note_large_block(piece.owner.pid, piece.header.end_time);
     }
+}
+
+void NoteReader::remap(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain) {
+    const Unmapping source = std::exchange(process.threads[piece.owner.tid].last_unmapping, {});
+    const Extent range{note.address, note.address + note.size};
+    move_mappings(process, converter_.heaps(), source, range, piece.header.end_time);
+    if (std::ranges::any_of(source.mappings, [](const Mapping& mapping) { return mapping.code != nullptr; })) {
+        forget_chains();
+    }
+    // As with realloc, the memory is charged to the call that last gave it its size.
+    if (source.heap.was_tracked && note.size > 0) {
+        allocate(process, piece, note, chain);
+    }
+    move_names(process, source, range, piece.header.end_time);
 }
 
 bool NoteReader::add_message(const ReadPiece& piece, ByteSpan body) {
@@ -79,10 +96,8 @@ bool NoteReader::read(const ReadPiece& piece) {
     LiveProcess& process = converter_.processes().process(piece.owner.pid, time);
     switch (note.kind) {
     case NoteKind::remapped:
-        if (HeapTracker::heap_of(process).unmapping_tids.erase(piece.owner.tid) == 0) {
-            return true;
-        }
-        [[fallthrough]];
+        remap(process, piece, note, reader.rest());
+        return true;
     case NoteKind::allocated:
     case NoteKind::mapped:
         if (note.size > 0) {
@@ -93,13 +108,10 @@ bool NoteReader::read(const ReadPiece& piece) {
         converter_.heaps().free(process, note.address, time);
         return true;
     case NoteKind::unmapped:
-        HeapTracker::heap_of(process).unmapping_tids.erase(piece.owner.tid);
-        if (converter_.heaps().unmap(process, range, time)) {
-            process.heap->unmapping_tids.insert(piece.owner.tid);
-        }
+        process.threads[piece.owner.tid].last_unmapping = unmap_range(process, converter_.heaps(), range, time);
         return true;
     case NoteKind::named_range:
-        HeapTracker::name_range(process, range, name);
+        HeapTracker::name_range(process, range, name, time);
         return true;
     case NoteKind::phase:
         mark_phase(time, name);

@@ -17,6 +17,7 @@ public:
 
 private:
     void allocate(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain);
+    void remap(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain);
     bool add_message(const ReadPiece& piece, ByteSpan body);
     void mark_phase(std::uint64_t time, std::string name);
 

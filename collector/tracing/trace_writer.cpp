@@ -36,7 +36,7 @@ void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_
     Converter::DataSpot spot = last_spot_;
     if (spot.image != nullptr || address - spot.start >= spot.end - spot.start ||
         last_spot_key_ != std::pair(pid, mappings_)) {
-        spot = last_spot_ = converter_.region_at(pid, touches.end_time, address);
+        spot = last_spot_ = converter_.region_at(pid, touches.end_time, address, piece_start_);
         last_spot_key_ = {pid, mappings_};
     }
     const std::uint64_t page_start = address / page_bytes * page_bytes;
@@ -147,6 +147,7 @@ bool TraceWriter::add(const Touches& touches) {
     if (!outlet_.is_open()) {
         return false;
     }
+    piece_start_ = std::min(piece_start_, touches.start_time);
     TracedThread& thread = thread_of(touches);
     TraceEncoder& encoder = *thread.encoder;
     const std::size_t rows_before = encoder.rows();
@@ -190,6 +191,7 @@ bool TraceWriter::add(const Touches& touches) {
 }
 
 void TraceWriter::end_piece(const agent::Owner& owner, const Expansion& /*expansion*/) {
+    piece_start_ = UINT64_MAX;
     if (const auto thread = threads_.find(owner.tid); thread != threads_.end()) {
         thread->second.is_in_piece = false;
     }

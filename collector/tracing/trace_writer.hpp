@@ -69,6 +69,7 @@ private:
     std::size_t bytes_held_ = 0;
     std::uint64_t last_serial_ = 0;
     std::uint64_t mappings_ = 0;
+    std::uint64_t piece_start_ = UINT64_MAX; ///< of the piece that is being added
     Converter::DataSpot last_spot_;
     std::pair<std::uint32_t, std::uint64_t> last_spot_key_; ///< its pid, and the count of mappings then
     std::pair<std::uint64_t, std::uint32_t> shortcuts_key_; ///< the chunk and the code cache that they are for

@@ -17,8 +17,35 @@ DataObject allocated_by(const HeapChains& chains, Id chain) {
     return {.kind = ObjectKind::heap, .name = place.describe(), .file = place.file, .line = place.line, .chain = chain};
 }
 
+bool is_single_block(const Region& region) {
+    return region.kind == RegionKind::block || region.kind == RegionKind::mapped_block;
+}
+
+/// A block has a region in each process that inherited it. This gives, for all but the earliest process's, that one.
+std::map<Id, Id> find_originals(const Tables& tables) {
+    std::vector<const Region*> blocks;
+    for (const Region& region : tables.regions) {
+        if (is_single_block(region)) {
+            blocks.push_back(&region);
+        }
+    }
+    const auto identity = [](const Region* block) { return std::tuple(block->birth, block->start, block->call); };
+    std::ranges::sort(blocks, {}, [&](const Region* block) { return std::pair(identity(block), block->process); });
+    std::map<Id, Id> originals;
+    const Region* original = nullptr;
+    for (const Region* block : blocks) {
+        if (original == nullptr || identity(block) != identity(original)) {
+            original = block;
+        } else if (block->process != original->process) {
+            originals[block->id] = original->id;
+        }
+    }
+    return originals;
+}
+
 /// A chain's temporaries are one object, and so are the rows of a matrix. The few blocks that matter stand alone.
-std::set<Id> blocks_standing_alone(const Session& session, const HeapChains& chains) {
+std::set<Id> blocks_standing_alone(const Session& session, const HeapChains& chains,
+                                   const std::map<Id, Id>& originals) {
     constexpr double least_share_of_run = 1.0 / 20;
     constexpr double least_share_of_chain = 1.0 / 24;
     const auto cost_of = [&](const Region& block) {
@@ -29,8 +56,8 @@ std::set<Id> blocks_standing_alone(const Session& session, const HeapChains& cha
     };
     std::map<Id, std::vector<const Region*>> by_chain;
     for (const Region& region : session.tables().regions) {
-        if ((region.kind == RegionKind::block || region.kind == RegionKind::mapped_block) &&
-            region.end - region.start >= large_block_bytes) {
+        if (is_single_block(region) && region.end - region.start >= large_block_bytes &&
+            !originals.contains(region.id)) {
             by_chain[chains.of_call(region.call)].push_back(&region);
         }
     }
@@ -102,12 +129,13 @@ Id ObjectMap::chain_object(const HeapChains& chains, std::map<Id, Id>& chain_obj
 
 void ObjectMap::add_blocks(const Session& session, const HeapChains& chains, const Job& job) {
     const std::size_t first = objects_.size();
-    const std::set<Id> alone = blocks_standing_alone(session, chains);
+    const std::map<Id, Id> originals = find_originals(session.tables());
+    const std::set<Id> alone = blocks_standing_alone(session, chains, originals);
     std::map<Id, Id> chain_objects;
     std::map<std::pair<Id, std::string_view>, Id> owned;
     std::set<Id> has_own_name;
     for (const Region& region : session.tables().regions) {
-        if (region.id == 0 || regions_[region.id].object != 0) {
+        if (region.id == 0 || regions_[region.id].object != 0 || originals.contains(region.id)) {
             continue;
         }
         const Id chain = chains.of_call(region.call);
@@ -134,6 +162,10 @@ void ObjectMap::add_blocks(const Session& session, const HeapChains& chains, con
             }
         }
         objects_[id].kind = region.kind == RegionKind::mapped_block ? ObjectKind::mapping : ObjectKind::heap;
+    }
+    for (const auto& [inherited, original] : originals) {
+        regions_[inherited].object = regions_[original].object;
+        objects_[regions_[original].object].process = 0;
     }
     add_guesses(chains, chain_objects, has_own_name);
     if (!chain_objects.empty()) {
