@@ -21,6 +21,7 @@ int main(int argc, char** argv) try {
         {"representative", bench_representative},
         {"call-tree", bench_call_tree},
         {"heap", bench_heap},
+        {"mappings", bench_mappings},
         {"system-wide", bench_system_wide},
         {"continuous", bench_continuous},
         {"ranks", bench_ranks},

@@ -6,6 +6,8 @@
 #include <rapidcheck.h>
 #include <sys/mman.h>
 
+#include <random>
+
 namespace memsample::test {
 namespace {
 
@@ -60,6 +62,87 @@ TEST(AddressSpace, RecognisesAThreadsStackAndAGrowingArena) {
     map_range(space, 128 * mib, 140 * mib);
     EXPECT_EQ(space.find(139 * mib)->kind, Mapping::Kind::arena);
     EXPECT_EQ(space.find(139 * mib)->start, 128 * mib);
+}
+
+TEST(AddressSpace, MergedMappingsStayApartInAnyOrderOfMappingAndUnmapping) {
+    constexpr std::uint64_t pages = 200;
+    const auto address_of = [](std::uint64_t page) { return 100 * mib + page * 4 * kib; };
+    std::mt19937_64 random(1);
+    AddressSpace space;
+    std::vector<int> owners(pages + 2);
+    const auto widen = [&](Extent range, auto belongs) {
+        while (belongs(owners[range.begin - 1])) {
+            --range.begin;
+        }
+        while (belongs(owners[range.end])) {
+            ++range.end;
+        }
+        return range;
+    };
+    for (int call = 1; call < 2000; ++call) {
+        const std::uint64_t first = 1 + random() % pages;
+        const Extent range{first, std::min(first + 1 + random() % 6, pages + 1)};
+        const bool maps = random() % 4 != 0;
+        space.remove({address_of(range.begin), address_of(range.end)}, 0);
+        std::fill_n(&owners[first], range.end - first, maps ? call : 0);
+        if (maps) {
+            const Extent merged = widen(range, [](int owner) { return owner != 0; });
+            map_range(space, address_of(merged.begin), address_of(merged.end));
+        }
+        for (std::uint64_t page = 1; page <= pages; ++page) {
+            const Mapping* const found = space.find(address_of(page));
+            ASSERT_EQ(found != nullptr, owners[page] != 0);
+            if (found != nullptr) {
+                const Extent own = widen({page, page + 1}, [&](int owner) { return owner == owners[page]; });
+                ASSERT_EQ(std::pair(found->start, found->end), std::pair(address_of(own.begin), address_of(own.end)));
+            }
+        }
+    }
+}
+
+TEST(AddressSpace, AMovedFileKeepsItsOffsetsAndGrowsAtItsEnd) {
+    AddressSpace space;
+    space.add({.start = 10 * mib, .size = 4 * mib, .offset = mib, .path = "/moved"}, nullptr);
+    space.add({.start = 20 * mib, .size = 8 * mib, .path = "/covered"}, nullptr);
+    space.add_moved(space.remove({11 * mib, 13 * mib}, 1), 11 * mib, {21 * mib, 26 * mib}, 2);
+    EXPECT_EQ(space.find(12 * mib), nullptr);
+    EXPECT_EQ(space.find(13 * mib)->offset, 4 * mib);
+    EXPECT_EQ(space.find(25 * mib)->name, "/moved");
+    EXPECT_EQ(space.find(25 * mib)->offset, 2 * mib);
+    EXPECT_EQ(space.find(26 * mib)->name, "/covered");
+}
+
+TEST(AddressSpace, NotesAndAccessesThatComeLateMeetTheMappingsOfTheirTime) {
+    AddressSpace space;
+    space.add({.start = 10 * mib, .size = mib, .path = "/file"}, nullptr, 5);
+    EXPECT_TRUE(space.remove({10 * mib, 11 * mib}, 4).empty());
+    EXPECT_EQ(space.remove({10 * mib, 11 * mib}, 8).size(), 1);
+    EXPECT_EQ(space.find(10 * mib), nullptr);
+    EXPECT_EQ(space.find_unmapped(10 * mib, 7)->name, "/file");
+    EXPECT_EQ(space.find_unmapped(10 * mib, 9), nullptr);
+}
+
+TEST(AddressSpace, ABlockThatReallocMovedIsMappedWhateverLayThere) {
+    AddressSpace space;
+    map_range(space, 10 * mib, 20 * mib, PROT_NONE);
+    space.add({.start = 30 * mib, .size = 2 * mib, .path = "/gone"}, nullptr);
+    for (const std::uint64_t start : {12 * mib, 31 * mib, 40 * mib}) {
+        space.ensure_mapped({start + 16, start + 2 * mib}, 1);
+        EXPECT_EQ(space.find(start)->kind, Mapping::Kind::anonymous);
+        EXPECT_EQ(space.find(start)->end, start + 2 * mib);
+    }
+}
+
+TEST(AddressSpace, AChildHasItsOwnRegionsAndMappings) {
+    AddressSpace parent;
+    map_range(parent, 10 * mib, 20 * mib);
+    parent.find(10 * mib)->region = 7;
+    AddressSpace child = parent.forked(nullptr);
+    EXPECT_EQ(child.find(10 * mib)->region, 0);
+    child.find(10 * mib)->region = 8;
+    parent.remove({15 * mib, 20 * mib}, 1);
+    EXPECT_EQ(parent.find(10 * mib)->region, 7);
+    EXPECT_EQ(child.find(15 * mib)->region, 8);
 }
 
 TEST(BoundedMap, KeepsWhatIsUsedAndForgetsTheRest) {
