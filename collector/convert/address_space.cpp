@@ -101,6 +101,17 @@ Mapping AddressSpace::cut(const Mapping& mapping, Extent range) {
     return part;
 }
 
+/// Plain memory is named by its start, and keeps that name when it is trimmed, until a newcomer could get the same.
+void AddressSpace::rename_if_start_is_taken(Extent range) {
+    if (const Mapping* const above = mappings_.from(range.end);
+        above != nullptr && above->former_start != 0 && above->former_start < range.end) {
+        Mapping& renamed = *find(above->start);
+        renamed.region = 0;
+        renamed.region_is_current = false;
+        renamed.former_start = 0;
+    }
+}
+
 std::vector<Mapping> AddressSpace::replace(Mapping mapping) {
     const Extent range{mapping.start, mapping.end};
     for (const std::uint64_t edge : {range.begin, range.end}) {
@@ -117,6 +128,7 @@ std::vector<Mapping> AddressSpace::replace(Mapping mapping) {
         }
     }
     unmapped_.clear(range);
+    rename_if_start_is_taken(range);
     if (can_merge(mapping)) {
         mergeable_.add(range);
     } else if (mapping.kind == Kind::reserved) {
@@ -233,6 +245,10 @@ std::vector<Mapping> AddressSpace::remove(Extent range, std::uint64_t time) {
             return;
         }
         removed.push_back(cut(mapping, range));
+        if (Mapping* const rest = mapping.end > range.end ? find(range.end) : nullptr;
+            rest != nullptr && rest->kind == Kind::anonymous && rest->region != 0 && rest->former_start == 0) {
+            rest->former_start = mapping.start < range.begin ? 0 : mapping.start;
+        }
         if (++unmapped_count_ % most_remembered == 0) {
             unmapped_ = {};
         }

@@ -42,6 +42,7 @@ private:
     Mapping* bring_up_to_date(Mapping* mapping) const;
     Mapping cut(const Mapping& mapping, Extent range);
     std::vector<Mapping> replace(Mapping mapping);
+    void rename_if_start_is_taken(Extent range);
     bool keep_merged_neighbours(Mapping& mapping);
     void recognise_allocator_patterns(Mapping& mapping);
 

@@ -31,6 +31,7 @@ struct Mapping {
     std::uint32_t generation = 0; ///< of the address space that filled them in
     Id region = 0;
     bool region_is_current = false;
+    std::uint64_t former_start = 0; ///< that its region still has, though that part was unmapped; 0 if it wasn't
     std::uint32_t stack_owner = 0;
     std::shared_ptr<CodeFile> image; ///< whose variables may lie here
     std::uint64_t image_base = 0;

@@ -100,6 +100,18 @@ TEST(AddressSpace, MergedMappingsStayApartInAnyOrderOfMappingAndUnmapping) {
     }
 }
 
+TEST(AddressSpace, ATrimmedMappingKeepsItsRegionUntilItsStartIsTaken) {
+    AddressSpace space;
+    map_range(space, 10 * mib, 20 * mib);
+    space.find(10 * mib)->region = 7;
+    space.remove({10 * mib, 12 * mib}, 0);
+    map_range(space, 5 * mib, 6 * mib);
+    EXPECT_EQ(space.find(12 * mib)->region, 7);
+    map_range(space, 10 * mib, 20 * mib);
+    EXPECT_EQ(space.find(12 * mib)->region, 0);
+    EXPECT_EQ(space.find(12 * mib)->start, 12 * mib);
+}
+
 TEST(AddressSpace, AMovedFileKeepsItsOffsetsAndGrowsAtItsEnd) {
     AddressSpace space;
     space.add({.start = 10 * mib, .size = 4 * mib, .offset = mib, .path = "/moved"}, nullptr);

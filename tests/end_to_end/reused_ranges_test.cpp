@@ -108,6 +108,7 @@ TEST_F(ReusedRanges, AnInheritedBlockCountsOnceAndOutlivesAChildsFree) {
     EXPECT_EQ(lasting["peak_bytes"], 2 * mib);
     EXPECT_EQ(lasting["live_at_exit_bytes"], 2 * mib);
     const Json object = row_with(view("objects"), "name", "make_lasting");
+    EXPECT_THAT(object.at("name").get<std::string>(), EndsWith(")")) << "each process's copy has a number";
     EXPECT_EQ(object.at("bytes"), 2 * mib);
     EXPECT_TRUE(object.at("freed_s").is_null());
 }

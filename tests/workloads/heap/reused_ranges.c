@@ -107,8 +107,9 @@ static void replace_plugin(void) {
     void* const plugin = checked(dlopen("./plugin.so", RTLD_NOW));
     char* const table = checked(dlsym(plugin, "table"));
     memsample_name_range(table, mib, "plugin's table");
+    char* const source = map_file(NULL, mib, "second");
     dlclose(plugin);
-    in_place_of_plugin(move(map_file(NULL, mib, "second"), mib, table, mib));
+    in_place_of_plugin(move(source, mib, table, mib));
 }
 
 static void cover_with_larger(void) {
