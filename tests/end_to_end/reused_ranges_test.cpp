@@ -28,7 +28,7 @@ protected:
         for (const Json objects = view("objects", {"--source", source_, "--function", function});
              const Json& row : objects["rows"]) {
             const std::string name = row["name"];
-            if (row["kind"] != "stack" && name != "milliseconds" && name != "[no address]") {
+            if (row["kind"] != "stack" && row["kind"] != "global" && name != "[no address]") {
                 names.push_back(name);
             }
         }

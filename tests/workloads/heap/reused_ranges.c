@@ -133,8 +133,13 @@ static void* read_then_spin(void* start) {
 
 static void unmap_under_thread(void) {
     char* const start = map_file(NULL, mib, "first");
+    // A stack among the variables can't be taken for the range that is read.
+    static _Alignas(4096) char stack[mib];
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, sizeof stack);
     pthread_t thread;
-    pthread_create(&thread, NULL, read_then_spin, start);
+    pthread_create(&thread, &attributes, read_then_spin, start);
     while (step == 0) {
         usleep(100);
     }
