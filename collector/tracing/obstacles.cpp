@@ -37,7 +37,7 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
         return "the agent never started: the program ended in its dynamic loader, or could not open the recorder's "
                "memory";
     case Obstacle::unwatched_seccomp:
-        return "a process may install a seccomp filter by an inline system call, and no breakpoint could be set there";
+        return "a process may install a seccomp filter by an inline system call, where the agent can't see it coming";
     case Obstacle::seccomp:
         return "a process has a seccomp filter, which may forbid the agent's system calls";
     case Obstacle::address_limit:

@@ -46,14 +46,25 @@ bool wait_for_segment() {
     return true;
 }
 
+/// After a fork that no hook has seen.
+bool identify_child() {
+    const bool may_ask = may_make_system_calls();
+    if (may_ask && is_guest_in_this_memory()) {
+        return false;
+    }
+    if ((!may_ask || !learn_own_pid()) && stop_notes()) {
+        note_obstacle(may_ask ? Obstacle::pid_namespace : Obstacle::unwatched_seccomp);
+    }
+    return own_pid() != 0;
+}
+
 [[gnu::noinline]] bool open_segment(Notebook& book) {
     if (book.pid != 0 && book.pid == own_pid()) {
         ++channel().note_backlog;
         channel().headers[book.segment].closed.store(1, std::memory_order_release);
     }
     book.pid = 0;
-    if (own_pid() == 0 && (!may_make_system_calls() || is_guest_in_this_memory() || !learn_own_pid())) {
-        stop_notes();
+    if (own_pid() == 0 && !identify_child()) {
         return false;
     }
     const Owner owner{.pid = own_pid(), .tid = own_tid(), .claimed_at = note_time()};

@@ -1,9 +1,9 @@
 // `system` and `popen`. The C library's own start the shell where no hook can add to its environment. So unless a
 // tracer sees that, these do what POSIX asks of them, with the agent's posix_spawn.
 
+#include "base/environment.hpp"
 #include "base/exec_hooks.hpp"
 #include "base/process.hpp"
-#include "base/sandbox.hpp"
 #include "base/signals.hpp"
 #include "base/tracer_link.hpp"
 
@@ -47,8 +47,8 @@ public:
 };
 
 bool stands_in_for(Hook hook, long command) {
-    return command != 0 && !tracer::is_running() && recorder_listens() && !is_sandboxed() &&
-           is_next_the_c_library(hook);
+    return command != 0 && !tracer::is_running() && recorder_listens() && is_next_the_c_library(hook) &&
+           may_follow_exec();
 }
 
 /// Returns an error number.

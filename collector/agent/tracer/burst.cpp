@@ -118,7 +118,9 @@ bool plan_burst(Context& context) {
     const bool is_overdue = burst.cost_per_mib == 0 && burst.native_time >= longest_unseen;
     const bool can_afford =
         (burst.is_long || burst.short_credit >= 0) && (shared.credit > -most_shared_debt || is_overdue);
-    return room * segment_bytes > burst.start.planned_bytes && (can_afford || shared.settings.forces_bursts);
+    // Whatever is forced on a recorder that lags keeps it at work long after the program has ended.
+    const bool is_forced = shared.settings.forces_bursts && shared.backlog < spare_segments;
+    return room * segment_bytes > burst.start.planned_bytes && (can_afford || is_forced);
 }
 
 void start_burst(Context& context) {

@@ -8,6 +8,7 @@
 #include "tracer/lifetime.hpp"
 #include "tracer/output.hpp"
 #include "tracer/signal_actions.hpp"
+#include "tracer/signal_stack.hpp"
 #include "tracer/system_calls.hpp"
 #include "tracer/threads.hpp"
 
@@ -256,6 +257,10 @@ void memsample_dispatch(Context& context) {
 
 void memsample_on_cloned(Context& context) {
     adopt_context(context);
+    if (context.is_forked) {
+        // The stack that it has inherited is another context's, which is free here.
+        take_signal_stack(context);
+    }
     if (context.is_forked && !try_to_open_cache()) {
         leave(context);
     }

@@ -8,7 +8,7 @@
 #include "tracer/signal_actions.hpp"
 #include "tracer/signal_stack.hpp"
 
-#include <dlfcn.h>
+#include <link.h>
 #include <linux/magic.h>
 #include <sys/ptrace.h>
 #include <sys/vfs.h>
@@ -40,15 +40,19 @@ void expect_patched_code() {
     }
 }
 
+/// Only a program that isn't position-independent has code at an address that could be an offset in an ordinary file.
+bool may_be_address_of_code(std::uint64_t offset) {
+    constexpr std::uint64_t larger_than_files = std::uint64_t{1} << 46;
+    const link_map& program = *::_r_debug.r_map;
+    constexpr std::uint64_t lowest_program = 0x40'0000;
+    return offset >= larger_than_files ||
+           (program.l_addr == 0 && offset >= lowest_program && offset < word_of(program.l_ld));
+}
+
 /// An offset in /proc/PID/mem is an address.
 [[gnu::noinline]] void note_offset(long descriptor, long offset) {
-    constexpr long lowest_program = 0x10000;
-    constexpr long larger_than_files = long{1} << 46;
-    if (offset < lowest_program || !recorder_listens() || channel().code_is_patched != 0 || is_sandboxed()) {
-        return;
-    }
-    if (dl_find_object binary{};
-        offset < larger_than_files && ::_dl_find_object(std::bit_cast<void*>(offset), &binary) != 0) {
+    if (offset < 0 || !may_be_address_of_code(offset) || !recorder_listens() || channel().code_is_patched != 0 ||
+        is_sandboxed()) {
         return;
     }
     if (struct statfs disk{}; system_call(SYS_fstatfs, descriptor, &disk) == 0 && disk.f_type == PROC_SUPER_MAGIC &&

@@ -94,7 +94,8 @@ bool is_tick(const SignalFrame& frame, unsigned slot) {
     // Only a handler that is installed with SA_SIGINFO learns the code.
     const bool may_be_from_kernel = frame.signal() == SIGIO && !is_sandboxed() &&
                                     ((action_of(SIGIO).flags & SA_SIGINFO) == 0 || frame.info().si_code == SI_KERNEL);
-    return may_be_from_kernel && (slot == default_slot || !has_signalling_descriptor()) && has_crowded_signal_queue();
+    return may_be_from_kernel && (slot == default_slot || (wants_ticks() && !has_signalling_descriptor())) &&
+           has_crowded_signal_queue();
 }
 
 void take_tick(const SignalFrame& frame, bool is_inside) {

@@ -76,7 +76,7 @@ int main(int /*count*/, char** arguments) {
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
     mallopt(M_TOP_PAD, 4 << 20);
     mallopt(M_ARENA_MAX, 1);
-    void* volatile first = std::malloc(1);
+    void* volatile first = std::malloc(120'000);
     std::free(first);
     if (way != "at_once") {
         work();
