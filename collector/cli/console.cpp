@@ -33,8 +33,8 @@ void finish_stdout() {
     }
 }
 
-Progress::Progress(std::string activity)
-    : activity_(std::move(activity)), next_at_(::isatty(STDERR_FILENO) != 0 ? now() + 400 * millisecond : UINT64_MAX) {}
+Progress::Progress(std::string activity, std::uint64_t delay)
+    : activity_(std::move(activity)), next_at_(::isatty(STDERR_FILENO) != 0 ? now() + delay : UINT64_MAX) {}
 
 void Progress::show(double fraction) {
     if (now() >= next_at_) {

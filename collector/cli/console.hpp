@@ -2,6 +2,7 @@
 
 #include "report/writers.hpp"
 #include "support/job.hpp"
+#include "support/units.hpp"
 
 namespace memsample {
 
@@ -16,7 +17,8 @@ void finish_stdout();
 /// Shows how far slow work has come, if stderr is a terminal, and wipes that away afterwards.
 class Progress {
 public:
-    explicit Progress(std::string activity);
+    /// Nothing is shown until `delay` has passed.
+    explicit Progress(std::string activity, std::uint64_t delay = 400 * millisecond);
     Progress(const Progress&) = delete;
     Progress& operator=(const Progress&) = delete;
     ~Progress() { clear(); }

@@ -1,6 +1,8 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "doctor/known_kernel.hpp"
+#include "os/limits.hpp"
+#include "os/stacks.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -67,6 +69,9 @@ int run_command(const Command& command, Arguments arguments) {
     } catch (const UsageError& error) {
         say(fmt::format("{}; see `memsample {} --help`", error.what(), command.name));
         return usage_status;
+    } catch (const std::bad_alloc&) {
+        say(memory_shortage_text());
+        return command.failure_status;
     } catch (const std::exception& error) {
         say(error.what());
         return command.failure_status;
@@ -110,5 +115,5 @@ int dispatch(Arguments arguments) {
 
 int main(int argc, char** argv) {
     memsample::reserve_standard_descriptors();
-    return memsample::dispatch({argv, static_cast<std::size_t>(argc)});
+    return memsample::run_with_own_stacks([&] { return memsample::dispatch({argv, static_cast<std::size_t>(argc)}); });
 }

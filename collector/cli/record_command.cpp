@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace memsample {
 namespace {
@@ -94,6 +95,20 @@ int run_unrecorded(std::vector<std::string> command) {
     return error == ENOENT ? 127 : 126;
 }
 
+/// Those that the options name for the recorder's own use.
+std::set<int> named_descriptors(const RecordOptions& request) {
+    std::vector<std::string> paths = split(request.control.substr(request.control.find(':') + 1), ',');
+    paths.insert(paths.end(), {request.output, request.search_paths.symfs.string()});
+    paths.insert(paths.end(), request.search_paths.debug_dirs.begin(), request.search_paths.debug_dirs.end());
+    std::set<int> descriptors;
+    for (const std::string& path : paths) {
+        if (const std::optional<int> descriptor = descriptor_named_by(path)) {
+            descriptors.insert(*descriptor);
+        }
+    }
+    return descriptors;
+}
+
 /// Under --reuse, the budget is for samples and bursts together.
 void share_budget(RecordOptions& request, bool has_budget, bool has_own_rate) {
     constexpr double usual_budget = 0.04;
@@ -163,8 +178,14 @@ int record_command(Arguments arguments) {
             return run_unrecorded(request.command);
         }
     }
-    ConsoleListener listener(quiet);
-    return record(request, Host{}, listener);
+    request.exit_now = std::_Exit;
+    try {
+        ConsoleListener listener(quiet, named_descriptors(request));
+        return record(request, Host{}, listener);
+    } catch (const NoRoomToRecord& refusal) {
+        say(refusal.what());
+        return run_unrecorded(request.command);
+    }
 }
 
 } // namespace memsample

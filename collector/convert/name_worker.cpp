@@ -1,10 +1,22 @@
 #include "convert/name_worker.hpp"
 
-namespace memsample {
+#include "os/limits.hpp"
 
-NameWorker::NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time)
-    : writer_(writer), namer_(writer, std::move(paths), 1, 1, abandon_.get_token()), start_wall_time_(start_wall_time),
-      thread_([this] { run(); }) {}
+namespace memsample {
+namespace {
+
+std::size_t bytes_of_request(const NameWorker::Request& request) {
+    constexpr std::size_t bytes_of_clue = sizeof(TypeClue) + 32;
+    const auto* const typed = std::get_if<NameWorker::TypeRequest>(&request);
+    return sizeof request + (typed != nullptr ? typed->clues.capacity() * bytes_of_clue : 0);
+}
+
+} // namespace
+
+NameWorker::NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time,
+                       std::size_t most_queued_bytes)
+    : writer_(writer), namer_(std::in_place, writer, std::move(paths), 1, 1, abandon_.get_token()),
+      start_wall_time_(start_wall_time), most_queued_bytes_(most_queued_bytes), thread_([this] { run(); }) {}
 
 NameWorker::~NameWorker() {
     abandon_.request_stop();
@@ -14,7 +26,21 @@ NameWorker::~NameWorker() {
 }
 
 void NameWorker::add(Request request) {
-    const std::lock_guard lock(mutex_);
+    constexpr auto patience = std::chrono::milliseconds(200);
+    std::unique_lock lock(mutex_);
+    const auto has_room = [this] { return queued_bytes_ < most_queued_bytes_ || done_; };
+    if (!has_room() && (is_stuck_ || !changed_.wait_for(lock, patience, has_room))) {
+        is_stuck_ = true;
+        if (!std::exchange(has_dropped_, true)) {
+            writer_.add(Note{"Some names are missing, as their search fell too far behind; `memsample symbolize` "
+                             "adds those of functions and variables."});
+        }
+        return;
+    }
+    if (done_) {
+        return;
+    }
+    queued_bytes_ += bytes_of_request(request);
     requests_.push_back(std::move(request));
     changed_.notify_all();
 }
@@ -30,9 +56,39 @@ void NameWorker::finish(const std::function<bool(double)>& keep_waiting) {
             writer_.add(Note{"The search for names was interrupted; `memsample symbolize` completes it."});
         }
     }
+    if (failure_) {
+        try {
+            std::rethrow_exception(std::exchange(failure_, nullptr));
+        } catch (const std::exception& error) {
+            writer_.add(Note{fmt::format("The search for names ended early: {}; `memsample symbolize` completes it.",
+                                         shortage_behind(error).value_or(error.what()))});
+        }
+    }
 }
 
 void NameWorker::run() {
+    try {
+        serve_until_closed();
+    } catch (const std::exception&) {
+        // The samples need the memory more than the names do.
+        failure_ = std::current_exception();
+        namer_.reset();
+        jit_.clear();
+    }
+    const std::lock_guard lock(mutex_);
+    requests_.clear();
+    done_ = true;
+    changed_.notify_all();
+}
+
+void NameWorker::note_once(std::string text) {
+    constexpr std::size_t most_notes = 100;
+    if (noted_.size() < most_notes && noted_.insert(text).second) {
+        writer_.add(Note{std::move(text)});
+    }
+}
+
+void NameWorker::serve_until_closed() {
     using Clock = std::chrono::steady_clock;
     constexpr auto jit_interval = std::chrono::milliseconds(500);
     auto next_jit_pass = Clock::now() + jit_interval;
@@ -44,6 +100,9 @@ void NameWorker::run() {
         if (!last && !requests_.empty()) {
             request = std::move(requests_.front());
             requests_.pop_front();
+            queued_bytes_ -= bytes_of_request(*request);
+            is_stuck_ = false;
+            changed_.notify_all();
         }
         lock.unlock();
         try {
@@ -54,29 +113,29 @@ void NameWorker::run() {
                 next_jit_pass = Clock::now() + jit_interval;
                 name_jit_code(last);
             }
+        } catch (const std::bad_alloc&) {
+            throw;
         } catch (const std::exception& error) {
-            writer_.add(Note{fmt::format("Some names are missing: {}.", error.what())});
+            note_once(fmt::format("Some names are missing: {}.", error.what()));
         }
-        for (std::string& note : namer_.take_notes()) {
+        for (std::string& note : namer_->take_notes()) {
             writer_.add(Note{std::move(note)});
         }
         lock.lock();
     }
-    done_ = true;
-    changed_.notify_all();
 }
 
 void NameWorker::serve(const CodeRequest& request) {
-    namer_.write_frames(request.site, namer_.find_frames(*request.files, request.offset, request.with_lines));
+    namer_->write_frames(request.site, namer_->find_frames(*request.files, request.offset, request.with_lines));
 }
 
 void NameWorker::serve(const TypeRequest& request) {
-    namer_.write_site_type(*request.files, request.site, request.offset, request.clues);
+    namer_->write_site_type(*request.files, request.site, request.offset, request.clues);
 }
 
 void NameWorker::serve(const DataRequest& request) {
-    for (const SourceVariable& variable : namer_.find_variables(*request.files, request.stretch)) {
-        namer_.write_variable(request.files->module.id, variable);
+    for (const SourceVariable& variable : namer_->find_variables(*request.files, request.stretch)) {
+        namer_->write_variable(request.files->module.id, variable);
     }
 }
 
@@ -97,10 +156,10 @@ void NameWorker::serve(const JitRequest& request) {
 
 void NameWorker::serve(const KernelRequest& request) {
     if (std::string name = request.symbols->name_at(request.address); !name.empty()) {
-        namer_.write_frames(request.site, {{std::move(name)}});
-    } else if (request.symbols->are_hidden() && !std::exchange(noted_hidden_kernel_, true)) {
-        writer_.add(Note{"Kernel code has no names, because /proc/kallsyms hides its addresses; that takes CAP_SYSLOG, "
-                         "and kernel.kptr_restrict at 1 or less."});
+        namer_->write_frames(request.site, {{std::move(name)}});
+    } else if (request.symbols->are_hidden()) {
+        note_once("Kernel code has no names, because /proc/kallsyms hides its addresses; that takes CAP_SYSLOG, and "
+                  "kernel.kptr_restrict at 1 or less.");
     }
 }
 
@@ -113,7 +172,7 @@ void NameWorker::name_jit_code(bool final) {
         std::erase_if(names.waiting, [&](const std::pair<Id, std::uint64_t>& site) {
             const std::string_view name = names.map.name_at(site.second);
             if (!name.empty()) {
-                namer_.write_frames(site.first, {{std::string(name)}});
+                namer_->write_frames(site.first, {{std::string(name)}});
             }
             return !name.empty();
         });

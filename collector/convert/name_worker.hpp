@@ -3,10 +3,12 @@
 #include "names/kernel_symbols.hpp"
 #include "names/namer.hpp"
 #include "names/perf_map.hpp"
+#include "support/units.hpp"
 
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <set>
 #include <thread>
 #include <variant>
 
@@ -45,9 +47,12 @@ public:
     using Request = std::variant<CodeRequest, TypeRequest, DataRequest, JitRequest, KernelRequest>;
 
     /// JIT maps older than `start_wall_time` are ignored, unless their place has a time of its own.
-    NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time);
+    NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time,
+               std::size_t most_queued_bytes = 32 * mib);
     ~NameWorker();
 
+    /// While the queue is full, it waits for a worker that is getting on. If that is stuck, as in a download, the
+    /// request is dropped, and the file says so.
     void add(Request request);
     /// Waits for all requests, calling `keep_waiting` now and then with the share that is done.
     /// If that returns false, the rest are left for `memsample symbolize`.
@@ -60,6 +65,8 @@ private:
     };
 
     void run();
+    void serve_until_closed();
+    void note_once(std::string text);
     void serve(const CodeRequest& request);
     void serve(const TypeRequest& request);
     void serve(const DataRequest& request);
@@ -69,14 +76,19 @@ private:
 
     SessionWriter& writer_;
     std::stop_source abandon_;
-    Namer namer_;
+    std::optional<Namer> namer_;
     std::uint64_t start_wall_time_;
     std::map<Id, JitNames> jit_; ///< by module
-    bool noted_hidden_kernel_ = false;
+    std::set<std::string> noted_;
+    std::exception_ptr failure_; ///< what ended the worker early
 
     std::mutex mutex_;
     std::condition_variable changed_;
     std::deque<Request> requests_;
+    std::size_t most_queued_bytes_;
+    std::size_t queued_bytes_ = 0;
+    bool is_stuck_ = false; ///< it has taken no request since one had to be dropped
+    bool has_dropped_ = false;
     bool closed_ = false;
     bool done_ = false;
     std::jthread thread_;

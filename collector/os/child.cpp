@@ -3,6 +3,7 @@
 #include "os/clock.hpp"
 #include "support/text.hpp"
 
+#include <poll.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -57,16 +58,26 @@ Child::Child(const std::vector<std::string>& command, const std::function<void()
 
 Child::~Child() {
     if (channel_) {
-        ::shutdown(channel_.descriptor(), SHUT_RDWR);
+        ::kill(pid_, SIGKILL);
         ::waitpid(pid_, nullptr, 0);
     }
 }
 
-int Child::release() {
+int Child::release(const std::function<void()>& while_waiting) {
+    constexpr int patience_ms = 50;
     const File channel = std::move(channel_);
     ::send(channel.descriptor(), "!", 1, MSG_NOSIGNAL);
+    for (pollfd answer{channel.descriptor(), POLLIN, 0}; while_waiting && ::poll(&answer, 1, patience_ms) == 0;) {
+        while_waiting();
+    }
     int error = 0;
     return ::read(channel.descriptor(), &error, sizeof error) == sizeof error ? error : 0;
+}
+
+int Child::stop_signal() const {
+    siginfo_t info{};
+    const bool has_answer = ::waitid(P_PID, static_cast<id_t>(pid_), &info, WSTOPPED | WNOHANG | WNOWAIT) == 0;
+    return has_answer && info.si_code == CLD_STOPPED ? info.si_status : 0;
 }
 
 std::optional<ChildExit> Child::poll_exit() const {

@@ -26,8 +26,10 @@ public:
     ~Child();
 
     pid_t pid() const { return pid_; }
-    /// Lets it go. Returns the errno of a failed exec, or 0.
-    int release();
+    /// Lets it go, and calls `while_waiting` now and then until its exec. Returns the errno of a failed exec, or 0.
+    int release(const std::function<void()>& while_waiting = {});
+    /// The signal that has stopped it; 0 unless it is stopped now.
+    int stop_signal() const;
     /// None if it still runs. Once it has ended, don't ask again.
     std::optional<ChildExit> poll_exit() const;
 

@@ -39,7 +39,9 @@ std::string SystemRoot::field(std::string_view relative, std::string_view name) 
 std::vector<int> SystemRoot::online_cpus() const {
     const auto list = text("sys/devices/system/cpu/online");
     if (!list) {
-        throw Error("cannot read {}; is sysfs mounted?", path("sys/devices/system/cpu/online").string());
+        const int error = errno;
+        throw Error("cannot read {}: {}{}", path("sys/devices/system/cpu/online").string(), errno_text(error),
+                    error == ENOENT ? "; is sysfs mounted?" : "");
     }
     return parse_cpu_list(*list);
 }

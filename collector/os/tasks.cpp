@@ -70,6 +70,18 @@ std::optional<TaskState> read_state(const SystemRoot& root, std::uint32_t tid) {
                      {(number(user) + number(child_user)) * tick, (number(system) + number(child_system)) * tick}};
 }
 
+bool is_stopped(const SystemRoot& root, std::uint32_t pid) {
+    const auto state_of = [&](std::uint32_t tid) {
+        const std::string stat = root.text(fmt::format("proc/{}/task/{}/stat", pid, tid)).value_or("");
+        const std::size_t name_end = stat.rfind(") ");
+        return name_end != std::string::npos ? stat[name_end + 2] : '?';
+    };
+    const auto is_stop = [](char state) { return state == 'T' || state == 't'; };
+    const char state = state_of(pid);
+    // The first thread may have ended before the others.
+    return state == 'Z' ? std::ranges::any_of(list_threads(root, pid), is_stop, state_of) : is_stop(state);
+}
+
 std::vector<std::uint32_t> list_threads(const SystemRoot& root, std::uint32_t pid) {
     std::vector<std::uint32_t> tids;
     std::error_code error;

@@ -24,6 +24,9 @@ struct TaskState {
 
 std::optional<TaskState> read_state(const SystemRoot& root, std::uint32_t tid);
 
+/// Whether a signal or a debugger has stopped the process.
+bool is_stopped(const SystemRoot& root, std::uint32_t pid);
+
 std::vector<std::uint32_t> list_threads(const SystemRoot& root, std::uint32_t pid);
 
 /// Its name, or else its number.

@@ -1,6 +1,7 @@
 #include "recorder/live_surroundings.hpp"
 
 #include "os/clock.hpp"
+#include "os/limits.hpp"
 #include "support/units.hpp"
 
 #include <fcntl.h>
@@ -61,6 +62,18 @@ std::optional<FoundFile> find_mapped_file(const MmapRecord& mapping, const std::
     return std::nullopt;
 }
 
+/// Empty, with errno at EMFILE, if it would take one of the last descriptors. Those are for reading /proc.
+File open_unless_scarce(const std::string& path) {
+    constexpr std::uint64_t spare_descriptors = 1;
+    File file = File::try_open(path);
+    // The kernel gives out the lowest free number.
+    if (file && static_cast<std::uint64_t>(file.descriptor()) + spare_descriptors >= descriptor_limit()) {
+        errno = EMFILE;
+        return {};
+    }
+    return file;
+}
+
 /// The vDSO is the same in every 64-bit process, so ours will do.
 File copy_own_vdso() {
     File copy(::memfd_create("vdso", MFD_CLOEXEC));
@@ -75,6 +88,11 @@ File copy_own_vdso() {
 } // namespace
 
 void LiveSurroundings::open_early(const MmapRecord& mapping) {
+    // Some are never asked for, as when their process turns out not to be followed. Any can be opened again later.
+    constexpr std::size_t most_waiting = 50'000;
+    if (early_.size() >= most_waiting) {
+        early_.clear();
+    }
     early_.emplace(std::pair(mapping.pid, mapping.start), open(mapping));
 }
 
@@ -96,7 +114,7 @@ std::shared_ptr<CodeFile> LiveSurroundings::open(const MmapRecord& mapping) {
         mapping.path.substr(0, mapping.path.size() - (mapping.path.ends_with(deleted) ? deleted.size() : 0));
     const bool is_our_vdso = path == "[vdso]" && mapping.start >> 32 != 0;
     constexpr std::size_t kept_at_least = 256;
-    if (opened_.size() >= std::max(next_sweep_at_, kept_at_least)) {
+    if (opened_.size() >= std::max(next_sweep_at_, kept_at_least) || std::exchange(lacks_descriptors_, false)) {
         forget_unused();
     }
     Opened& opened = opened_[{path, is_our_vdso ? 1 : mapping.inode}];
@@ -108,12 +126,28 @@ std::shared_ptr<CodeFile> LiveSurroundings::open(const MmapRecord& mapping) {
         const struct stat& status = found->status;
         const std::array<std::uint64_t, 3> version{status.st_dev, static_cast<std::uint64_t>(status.st_size),
                                                    to_nanoseconds(status.st_mtim)};
-        if (!opened.code || opened.version != version) {
-            ModuleFiles files{{.path = path}, std::make_shared<const File>(File::try_open(found->path))};
+        if (opened.code && opened.version == version) {
+            return opened.code;
+        }
+        File binary = open_unless_scarce(found->path);
+        if (binary || errno != EMFILE) {
+            ModuleFiles files{{.path = path}, std::make_shared<const File>(std::move(binary))};
             files.root = found->is_under_other_root ? root_of(mapping.pid) : found->container;
             opened = {version, std::make_shared<CodeFile>(std::move(files))};
+            unopened_.erase(path);
+            return opened.code;
         }
-    } else if (!opened.code) {
+        constexpr std::size_t most_counted = 10'000;
+        lacks_descriptors_ = true;
+        if (unopened_.size() < most_counted) {
+            unopened_.insert(path);
+        }
+        if (opened.code && opened.code->elf() != nullptr) {
+            // It is of an earlier version.
+            opened = {};
+        }
+    }
+    if (!opened.code) {
         opened.code = std::make_shared<CodeFile>(
             ModuleFiles{{.path = path}, is_our_vdso ? std::make_shared<const File>(copy_own_vdso()) : nullptr});
     }

@@ -3,6 +3,8 @@
 #include "convert/code_file.hpp"
 #include "os/system_root.hpp"
 
+#include <set>
+
 namespace memsample {
 
 /// The running machine. It opens each binary as soon as it is mapped and keeps it open, so that its
@@ -24,6 +26,8 @@ public:
 
     /// Closes the binaries and containers that no process uses any more.
     void forget_unused();
+    /// Those for which no descriptor was left.
+    std::size_t unopened_binaries() const { return unopened_.size(); }
 
 private:
     struct Opened {
@@ -43,6 +47,8 @@ private:
     std::map<std::pair<std::string, std::uint64_t>, Opened> opened_; ///< by path and inode
     std::multimap<std::pair<std::uint32_t, std::uint64_t>, std::shared_ptr<CodeFile>> early_;
     std::size_t next_sweep_at_ = 0;
+    bool lacks_descriptors_ = false;
+    std::set<std::string> unopened_; ///< paths
 };
 
 } // namespace memsample

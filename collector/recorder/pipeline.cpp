@@ -6,10 +6,11 @@
 
 namespace memsample {
 
-Pipeline::Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths)
-    : writer_(&writer), paths_(std::move(paths)), start_wall_time_(now(CLOCK_REALTIME)), decoder_(std::move(decoder)),
-      roles_(std::move(roles)),
-      converter_(std::make_unique<Converter>(writer, surroundings_, paths_, start_wall_time_)),
+Pipeline::Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths,
+                   std::stop_token hurry)
+    : writer_(&writer), hurry_(std::move(hurry)), paths_(std::move(paths)), start_wall_time_(now(CLOCK_REALTIME)),
+      decoder_(std::move(decoder)), roles_(std::move(roles)),
+      converter_(std::make_unique<Converter>(writer, surroundings_, paths_, start_wall_time_)), time_reached_(now()),
       thread_([this] { run(); }) {
     if (roles_.back().pass > 0) {
         filter_.expect_doubles();
@@ -44,7 +45,7 @@ AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, 
     } else {
         outlet_ = std::make_unique<ExactOutlet>(*writer_);
     }
-    return accesses_.emplace(launch, *writer_, *converter_, stream.id, largest_cache, *outlet_);
+    return accesses_.emplace(launch, *writer_, *converter_, stream.id, largest_cache, *outlet_, hurry_);
 }
 
 Representation Pipeline::finish_representation() {
@@ -65,6 +66,13 @@ void Pipeline::add(Round round) {
     changed_.notify_one();
 }
 
+void Pipeline::throw_if_failed() const {
+    const std::lock_guard lock(mutex_);
+    if (failure_) {
+        std::rethrow_exception(failure_);
+    }
+}
+
 Converter& Pipeline::finish() {
     {
         const std::lock_guard lock(mutex_);
@@ -78,6 +86,15 @@ Converter& Pipeline::finish() {
 }
 
 void Pipeline::run() {
+    try {
+        convert_rounds();
+    } catch (const std::exception&) {
+        const std::lock_guard lock(mutex_);
+        failure_ = std::current_exception();
+    }
+}
+
+void Pipeline::convert_rounds() {
     // With the wait for sorting, this keeps the file less than a second behind.
     constexpr std::uint64_t flush_interval = 700 * millisecond;
     std::uint64_t last_flush = now();
@@ -87,9 +104,7 @@ void Pipeline::run() {
         if (rounds_.empty()) {
             break;
         }
-        const Round round = std::move(rounds_.front());
-        rounds_.pop_front();
-        queued_bytes_ -= round.records.capacity() + sizeof round;
+        const Round& round = rounds_.front();
         lock.unlock();
         sort(round);
         convert(round.horizon);
@@ -107,7 +122,10 @@ void Pipeline::run() {
             writer_->flush();
         }
         lock.lock();
+        queued_bytes_ -= round.records.capacity() + sizeof round;
+        rounds_.pop_front();
     }
+    lock.unlock();
     convert(UINT64_MAX);
 }
 
@@ -115,7 +133,7 @@ void Pipeline::sort(const Round& round) {
     try {
         for (ByteSpan rest = round.records, record; !(record = take_record(rest)).empty();) {
             sorter_.add(decoder_.time_of(record), record);
-            if (header_of(record).type == PERF_RECORD_MMAP2) {
+            if (header_of(record).type == PERF_RECORD_MMAP2 && !hurry_.stop_requested()) {
                 const auto mapping = std::get<MmapRecord>(decoder_.decode(record).body);
                 if ((mapping.protection & PROT_EXEC) != 0 && !is_anonymous(mapping.path) &&
                     filter_.follows(mapping.pid)) {
@@ -123,8 +141,40 @@ void Pipeline::sort(const Round& round) {
                 }
             }
         }
+    } catch (const std::bad_alloc&) {
+        throw;
     } catch (const std::exception& error) {
         note_bad_record(error);
+    }
+}
+
+void Pipeline::convert_record(std::uint64_t time, ByteSpan bytes) {
+    if (hurry_.stop_requested()) {
+        ++dropped_records_;
+        return;
+    }
+    time_reached_.store(time, std::memory_order_relaxed);
+    if (accesses_) {
+        // Unlike a bad record, a failure here leaves nothing to go on with.
+        accesses_->advance(time);
+    }
+    try {
+        const PerfRecord record = decoder_.decode(bytes);
+        if (!filter_.passes(record, roles_[record.event])) {
+            return;
+        }
+        if (accesses_) {
+            accesses_->before(record);
+        }
+        converter_->add(record, roles_[record.event]);
+        if (accesses_) {
+            accesses_->after(record);
+        }
+    } catch (const std::bad_alloc&) {
+        throw;
+    } catch (const std::exception& error) {
+        note_bad_record(error);
+        writer_->add(Gap{0, GapKind::lost, time, time, 1});
     }
 }
 
@@ -132,31 +182,16 @@ void Pipeline::convert(std::uint64_t horizon) {
     if (accesses_) {
         accesses_->scan(horizon);
     }
-    sorter_.release(horizon, [this](std::uint64_t time, ByteSpan bytes) {
-        try {
-            const PerfRecord record = decoder_.decode(bytes);
-            if (!filter_.passes(record, roles_[record.event])) {
-                return;
-            }
-            if (accesses_) {
-                accesses_->before(record);
-            }
-            converter_->add(record, roles_[record.event]);
-            if (accesses_) {
-                accesses_->after(record);
-            }
-        } catch (const std::exception& error) {
-            note_bad_record(error);
-            writer_->add(Gap{0, GapKind::lost, time, time, 1});
-        }
-    });
+    sorter_.release(horizon, [this](std::uint64_t time, ByteSpan bytes) { convert_record(time, bytes); });
     if (accesses_) {
         accesses_->advance(UINT64_MAX);
     }
     if (thinner_ && horizon != UINT64_MAX) {
         thinner_->advance(horizon);
     }
-    converter_->watcher().look(horizon);
+    if (!hurry_.stop_requested()) {
+        converter_->watcher().look(horizon);
+    }
 }
 
 void Pipeline::hand_over(const Handover& handover) {

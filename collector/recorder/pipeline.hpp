@@ -29,7 +29,9 @@ public:
         std::optional<Handover> handover;
     };
 
-    Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths);
+    /// From `hurry` on, what is left is counted as lost, and not converted.
+    Pipeline(SessionWriter& writer, RecordDecoder decoder, std::vector<EventRole> roles, SearchPaths paths,
+             std::stop_token hurry);
     ~Pipeline();
 
     // Call these before the first round, in this order.
@@ -44,20 +46,32 @@ public:
     /// While it is full, leave the rings alone: the kernel then counts what is lost.
     bool is_full() const;
     void add(Round round);
+    /// What has ended its thread, if anything has. No later round is converted.
+    void throw_if_failed() const;
+    /// The time of the last record that it has converted.
+    std::uint64_t time_reached() const { return time_reached_; }
 
     /// Converts all that is left, and returns the converter for it to be finished.
     Converter& finish();
+    // These are for after that.
+    std::uint64_t dropped_records() const { return dropped_records_; }
+    std::size_t unopened_binaries() const { return surroundings_.unopened_binaries(); }
     /// After the agents' accesses are finished too: writes what --representative has held back.
     Representation finish_representation();
 
 private:
     void run();
+    void convert_rounds();
+    void convert_record(std::uint64_t time, ByteSpan bytes);
     void sort(const Round& round);
     void convert(std::uint64_t horizon);
     void hand_over(const Handover& handover);
     void note_bad_record(const std::exception& error);
 
+    /// A round stays here while it is converted. Its handover owns the file that the converter still writes.
+    std::deque<Round> rounds_;
     SessionWriter* writer_;
+    std::stop_token hurry_;
     SearchPaths paths_;
     std::uint64_t start_wall_time_;
     RecordDecoder decoder_;
@@ -71,10 +85,12 @@ private:
     std::optional<AccessConverter> accesses_;
     RecordSorter sorter_;
     bool noted_bad_record_ = false;
+    std::uint64_t dropped_records_ = 0;
+    std::atomic<std::uint64_t> time_reached_;
 
     mutable std::mutex mutex_;
     std::condition_variable changed_;
-    std::deque<Round> rounds_;
+    std::exception_ptr failure_;
     std::size_t queued_bytes_ = 0;
     bool closed_ = false;
     std::thread thread_;

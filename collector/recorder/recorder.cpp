@@ -1,6 +1,5 @@
 #include "recorder/recorder.hpp"
 
-#include "os/clock.hpp"
 #include "os/limits.hpp"
 #include "recorder/recording.hpp"
 
@@ -28,44 +27,105 @@ std::string obstacle_for(const RecordOptions& options, const Host& host) {
                                    : why_no_agent(host.root, options.command.front());
 }
 
+/// Returns the shortage that leaves no room for the agent; empty if it is ready. Samples can do without it.
+std::string prepare_agent(const RecordOptions& options, const Host& host, std::optional<AgentLaunch>& agent) {
+    // Each CPU takes two, and the rest is for the recorder's files and the program's first binaries.
+    const std::uint64_t descriptors_for_samples = 2 * host.root.online_cpus().size() + 14;
+    const bool is_essential = agent::is_trace(options.tracing.mode);
+    if (!is_essential && !has_free_descriptors(descriptors_for_samples)) {
+        return descriptor_shortage_text();
+    }
+    try {
+        agent.emplace(options.tracing, options.command.front(), options.search_paths);
+        return "";
+    } catch (const std::exception& error) {
+        const std::optional<std::string> shortage = shortage_behind(error);
+        if (!shortage || is_essential) {
+            throw;
+        }
+        return *shortage;
+    }
+}
+
+/// See StopMirror.
+std::function<double()> trace_backlog_of(std::optional<AgentLaunch>& agent) {
+    if (!agent || !agent::is_trace(agent->options().mode)) {
+        return [] { return 0.0; };
+    }
+    return [&channel = *agent->channel()] {
+        const bool is_listening = channel.listener[0] != 0;
+        return is_listening ? ratio(channel.backlog.load(), channel.settings.backlog_limit) : 0.0;
+    };
+}
+
+/// What to say if a failure to start is for lack of something that the program alone may not lack.
+std::optional<std::string> unrecorded_text(const RecordOptions& options, const std::exception& error) {
+    const std::optional<std::string> shortage = options.target.is_set() ? std::nullopt : shortage_behind(error);
+    if (!shortage) {
+        return std::nullopt;
+    }
+    return fmt::format("cannot record: {}; {} runs unrecorded", *shortage, options.command.front());
+}
+
 } // namespace
 
 int record(const RecordOptions& options, const Host& host, RecordListener& listener) {
-    const std::string obstacle = obstacle_for(options, host);
+    // This goes by the limits that the program will have.
+    std::string obstacle = obstacle_for(options, host);
     if (!obstacle.empty() && agent::is_trace(options.tracing.mode)) {
         throw Error("cannot trace: {}; record without --trace for samples", obstacle);
     }
+    const RaisedLimits limits;
     std::optional<Attachment> attachment;
-    if (options.target.is_set()) {
-        attachment.emplace(host.root, options.target, options.sampling.cpus);
-    }
     std::optional<AgentLaunch> agent;
-    if (options.tracing.needs_agent() && obstacle.empty()) {
-        agent.emplace(options.tracing, options.command.front(), options.search_paths);
-    }
     std::optional<Child> child;
-    if (!options.command.empty()) {
-        child.emplace(options.command, [&] {
-            if (agent) {
-                agent->set_environment();
-            }
-        });
+    try {
+        if (options.target.is_set()) {
+            attachment.emplace(host.root, options.target, options.sampling.cpus);
+        }
+        if (options.tracing.needs_agent() && obstacle.empty()) {
+            obstacle = prepare_agent(options, host, agent);
+        }
+        // The child and the watch over it take these. Later it would be too late to become the command.
+        if (!has_free_descriptors(4)) {
+            throw Error("cannot record: {}", errno_text(EMFILE));
+        }
+        if (!options.command.empty()) {
+            child.emplace(options.command, [&] {
+                limits.restore();
+                if (agent) {
+                    agent->set_environment();
+                }
+            });
+        }
+    } catch (const std::exception& error) {
+        if (const std::optional<std::string> text = unrecorded_text(options, error)) {
+            throw NoRoomToRecord("{}", *text);
+        }
+        throw;
     }
-    SignalRelay signals;
-    raise_descriptor_limit();
-    std::optional<ChildExit> exit =
+    if (child) {
+        listener.forked();
+    }
+    ProgramWatch program(child ? &*child : nullptr, child ? options.command.front() : "", listener,
+                         trace_backlog_of(agent));
+    try {
         Recording(options, host,
-                  {child ? &*child : nullptr, attachment ? &*attachment : nullptr, agent ? &*agent : nullptr}, signals,
+                  {child ? &*child : nullptr, attachment ? &*attachment : nullptr, agent ? &*agent : nullptr}, program,
                   listener)
             .run(fallback_text(options.tracing, obstacle));
-    if (!child) {
-        return 0;
+    } catch (const std::exception& error) {
+        const std::optional<std::string> text = unrecorded_text(options, error);
+        if (!text) {
+            throw;
+        }
+        listener.warned(*text);
+        if (agent) {
+            agent->channel().stop_listening();
+        }
+        program.release();
     }
-    for (std::vector<pollfd> descriptors{{signals.descriptor(), POLLIN, 0}}; !exit && !(exit = child->poll_exit());) {
-        wait_for(descriptors, now() + second);
-        signals.relay_to(child->pid());
-    }
-    return exit->status;
+    return program.wait();
 }
 
 } // namespace memsample

@@ -5,6 +5,8 @@
 #include "sources/target.hpp"
 #include "tracing/options.hpp"
 
+#include <functional>
+
 namespace memsample {
 
 struct RecordOptions {
@@ -20,6 +22,8 @@ struct RecordOptions {
     std::size_t keep = SIZE_MAX;
     SearchPaths search_paths;
     Target target;
+    /// Ends the process with a status, and runs no destructors. With it, Ctrl-C need not wait for work that is stuck.
+    std::function<void(int)> exit_now;
 };
 
 struct RecordOutcome {
@@ -34,6 +38,7 @@ struct RecordOutcome {
     Representation representation;
     std::uint64_t lost_heap_events = 0;
     std::vector<Untraced> untraced;
+    std::vector<std::string> shortfalls; ///< what else is missing from the file, and why
 };
 
 /// How a recording tells its user what happens.
@@ -41,15 +46,26 @@ class RecordListener {
 public:
     virtual ~RecordListener() = default;
 
+    /// The command has been forked, and has its own copies of this process's descriptors.
+    virtual void forked() {}
     /// The source, its rate, and why it was chosen.
     virtual void started(const std::string& /*explanation*/) {}
+    /// Many times a second, for as long as the command runs.
+    virtual void running(pid_t /*program*/) {}
+    /// Any thread may call it.
     virtual void warned(const std::string& /*warning*/) {}
-    /// The program has ended, and this much of the search for names is done.
-    virtual void naming(double /*fraction*/) {}
+    /// The recording has ended, and this much of some work that was left is done.
+    virtual void finishing(std::string_view /*activity*/, double /*fraction*/) {}
     /// One file of a rotation is complete. Any thread may call it, but never two at once.
     virtual void rotated(const std::filesystem::path& /*path*/, const WrittenTotals& /*totals*/) {}
     /// The file is complete. With a duration, the program may still be running.
     virtual void finished(const RecordOutcome& /*outcome*/) {}
+};
+
+/// A limit leaves no room for a recorder. Nothing has been changed, so the caller can still become the command.
+class NoRoomToRecord : public Error {
+public:
+    using Error::Error;
 };
 
 /// Records the target, or else the command, and returns the command's status as a shell reports it. It throws only

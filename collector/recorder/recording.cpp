@@ -2,6 +2,7 @@
 
 #include "os/clock.hpp"
 #include "os/launcher.hpp"
+#include "os/limits.hpp"
 #include "recorder/output_name.hpp"
 
 #include <unistd.h>
@@ -29,27 +30,12 @@ SourceChoice choose_for(const Attachment* attachment, const RecordOptions& optio
     return choice;
 }
 
-Note as_sentence(std::string text) {
-    text.front() = static_cast<char>(std::toupper(text.front()));
-    return {text + "."};
-}
-
 } // namespace
 
-void wait_for(std::vector<pollfd>& descriptors, std::uint64_t deadline) {
-    const std::uint64_t wait = deadline - std::min(deadline, now());
-    const timespec timeout{static_cast<std::time_t>(wait / second), static_cast<long>(wait % second)};
-    ::ppoll(descriptors.data(), descriptors.size(), &timeout, nullptr);
-    for (pollfd& descriptor : descriptors) {
-        // An event whose processes have gone stays readable for ever.
-        descriptor.fd = (descriptor.revents & (POLLHUP | POLLERR)) != 0 ? -1 : descriptor.fd;
-    }
-}
-
-Recording::Recording(const RecordOptions& options, const Host& host, Subjects subjects, SignalRelay& signals,
+Recording::Recording(const RecordOptions& options, const Host& host, Subjects subjects, ProgramWatch& program,
                      RecordListener& listener)
     : options_(options), host_(host), child_(subjects.child), attachment_(subjects.attachment), agent_(subjects.agent),
-      signals_(signals), listener_(listener),
+      program_(program), listener_(listener),
       control_(options.control.empty() ? nullptr : std::make_unique<ControlChannel>(options.control)),
       topology_(read_topology(host.root)), choice_(choose_for(attachment_, options, host)),
       events_(attachment_ != nullptr
@@ -61,8 +47,8 @@ Recording::Recording(const RecordOptions& options, const Host& host, Subjects su
              attachment_ == nullptr      ? child_->pid()
              : options.target.is_tasks() ? static_cast<pid_t>(attachment_->processes().front())
                                          : ::getpid(),
-             host.root, listener),
-      pipeline_(files_.writer(), events_->decoder(), events_->roles(), options.search_paths) {
+             host.root, listener, hurry_.get_token()),
+      pipeline_(files_.writer(), events_->decoder(), events_->roles(), options.search_paths, hurry_.get_token()) {
     if (attachment_ == nullptr) {
         counters_.emplace(host, child_->pid(), is_hardware(choice_.plan.source));
     } else if (events_->needs_filter() || choice_.plan.samples_whole_cpus()) {
@@ -70,7 +56,7 @@ Recording::Recording(const RecordOptions& options, const Host& host, Subjects su
     }
 }
 
-std::optional<ChildExit> Recording::run(const std::string& fallback) {
+void Recording::run(const std::string& fallback) {
     Heading heading = announce(fallback);
     pipeline_.processes().set_rank(heading.run.rank_plus_one);
     for (const std::uint32_t pid : attachment_ != nullptr ? attachment_->processes() : std::vector<std::uint32_t>()) {
@@ -89,11 +75,33 @@ std::optional<ChildExit> Recording::run(const std::string& fallback) {
     next_rotation_ = options_.switch_interval != 0 ? start + options_.switch_interval : never;
     is_sampling_ = attachment_ == nullptr && schedule.is_sampling();
     follow(schedule);
-    if (const int error = child_ != nullptr ? child_->release() : 0; error != 0) {
-        listener_.warned(cannot_run_text(options_.command.front(), error));
+    try {
+        program_.release();
+        sample_until_the_end(schedule);
+    } catch (const std::exception& error) {
+        fail(error);
     }
+    Finisher finisher(program_, listener_, hurry_, options_.exit_now != nullptr);
+    try {
+        finish(finisher);
+    } catch (const std::exception& error) {
+        listener_.warned(fmt::format("cannot complete the file: {}", shortage_behind(error).value_or(error.what())));
+    }
+    if (finisher.has_left_work()) {
+        control_.reset();
+        options_.exit_now(program_.wait());
+    }
+}
 
-    std::vector<pollfd> descriptors{{signals_.descriptor(), POLLIN, 0},
+void Recording::fail(const std::exception& error) {
+    MemoryReserve::spend();
+    if (!failure_) {
+        failure_ = shortage_behind(error).value_or(error.what());
+    }
+}
+
+void Recording::sample_until_the_end(Schedule& schedule) {
+    std::vector<pollfd> descriptors{{program_.descriptor(), POLLIN, 0},
                                     {control_ ? control_->descriptor() : -1, POLLIN, 0}};
     for (const int ring : events_->descriptors()) {
         descriptors.push_back({ring, POLLIN, 0});
@@ -107,21 +115,22 @@ std::optional<ChildExit> Recording::run(const std::string& fallback) {
         if (!pipeline_.is_full()) {
             drain(is_sampling_);
         }
+        pipeline_.throw_if_failed();
+        if (!memory_reserve_.renew()) {
+            throw std::bad_alloc();
+        }
     }
-    finish();
-    return exit_;
 }
 
 bool Recording::has_subject_ended() {
-    const bool is_asked_to_end = signals_.relay_to(child_ != nullptr ? child_->pid() : 0);
-    exit_ = child_ != nullptr ? child_->poll_exit() : std::nullopt;
+    const bool is_asked_to_end = program_.attend();
     if (attachment_ != nullptr && now() >= next_look_) {
         next_look_ = now() + std::max(drain_interval, attachment_->processes().size() * 2 * millisecond);
         if (attachment_->has_ended()) {
             return true;
         }
     }
-    return child_ != nullptr ? exit_.has_value() : is_asked_to_end;
+    return child_ != nullptr ? !program_.is_running() : is_asked_to_end;
 }
 
 Run Recording::describe_run() const {
@@ -191,21 +200,6 @@ void Recording::follow_agents() {
     agent_->set_paused(options_.delay != 0);
 }
 
-void Recording::finish_agents() {
-    accesses_->finish(outcome_.ending);
-    outcome_.bursts = accesses_->bursts();
-    outcome_.untraced = accesses_->untraced();
-    outcome_.lost_heap_events = agent_->heap_setup().lost_events;
-    if (ticker_ && ticker_->refused() > 0) {
-        outcome_.untraced.push_back(
-            {"a thread got no timer to start its bursts, for lack of descriptors (ulimit -n) or memory",
-             ticker_->refused()});
-    }
-    for (const Untraced& untraced : outcome_.untraced) {
-        files_.writer().add(untraced);
-    }
-}
-
 void Recording::follow(Schedule& schedule) {
     if (const bool wanted = schedule.is_sampling() && !schedule.has_ended(); wanted != is_sampling_) {
         events_->set_sampling(wanted);
@@ -251,63 +245,6 @@ void Recording::drain(bool may_rotate) {
         }
     }
     pipeline_.add(std::move(round));
-}
-
-Ending Recording::measure_ending() {
-    std::optional<CpuTimes> times;
-    if (attachment_ != nullptr) {
-        attachment_->has_ended();
-        times = attachment_->cpu_times();
-    } else {
-        times = exit_ ? exit_->times : read_cpu_times(SystemRoot(), static_cast<std::uint32_t>(child_->pid()));
-    }
-    // The times are the whole run's, and would be wrong for the last of several files.
-    const bool has_usage = times && files_.count() == 1;
-    const bool has_status = exit_ && attachment_ == nullptr;
-    const bool counts_time = has_usage && !events_->needs_filter();
-    return {.time = now(),
-            .has_usage = has_usage,
-            .user_time = has_usage ? times->user : 0,
-            .system_time = has_usage ? times->system : 0,
-            .watched_time = counts_time ? events_->watched_time() : 0,
-            .has_status = has_status,
-            .status = static_cast<std::uint32_t>(has_status ? exit_->status : 0)};
-}
-
-void Recording::finish() {
-    if (agent_ != nullptr) {
-        agent_->channel().stop_listening();
-    }
-    Ending& ending = outcome_.ending = measure_ending();
-    drain(false);
-    if (counters_) {
-        files_.writer().add(counters_->read(ending.time));
-    }
-    Converter& converter = pipeline_.finish();
-    if (attachment_ != nullptr && converter.processes().has_seen_fork()) {
-        // The times of its children, which were sampled too, are not known.
-        ending = {.time = ending.time};
-    }
-    if (agent_ != nullptr) {
-        finish_agents();
-    }
-    outcome_.representation = pipeline_.finish_representation();
-    converter.finish(events_->lost_records(), ending.time, [this](double fraction) {
-        listener_.naming(fraction);
-        return !signals_.relay_to(exit_ || child_ == nullptr ? 0 : child_->pid());
-    });
-    ending.threads = converter.threads_started();
-    if (converter.paused_time() > 0) {
-        ending.watched_time = std::min(ending.watched_time, ending.user_time);
-        ending.watched_time -= std::min(ending.watched_time, converter.paused_time());
-    }
-    outcome_.was_paused = outcome_.was_paused || converter.paused_time() > 0;
-    ending.sampling_time = (converter.samples_taken() + files_.writer().totals().lost) * choice_.plan.sample_cost();
-    ending.recorder_time = now(CLOCK_PROCESS_CPUTIME_ID);
-    outcome_.totals = files_.close(ending);
-    outcome_.path = files_.path();
-    outcome_.files = files_.count();
-    listener_.finished(outcome_);
 }
 
 } // namespace memsample

@@ -7,9 +7,14 @@
 
 namespace memsample {
 
+Note as_sentence(std::string text) {
+    text.front() = static_cast<char>(std::toupper(text.front()));
+    return {text + "."};
+}
+
 SessionFiles::SessionFiles(const RecordOptions& options, const std::string& stem, pid_t pid, const SystemRoot& root,
-                           RecordListener& listener)
-    : options_(options), listener_(listener) {
+                           RecordListener& listener, std::stop_token hurry)
+    : options_(options), listener_(listener), hurry_(std::move(hurry)) {
     std::filesystem::path name;
     if (options.switch_interval != 0) {
         series_.emplace(expand_output_name(options.output, pid, root), std::string(base_name(stem)));
@@ -53,19 +58,32 @@ void SessionFiles::retire(const std::shared_ptr<Output>& output, std::unique_ptr
     constexpr std::uint64_t most_waiting = 4;
     closing_.remove_if(
         [](const auto& done) { return done.wait_for(std::chrono::seconds(0)) == std::future_status::ready; });
-    closing_.push_back(std::async(
-        std::launch::async, [this, output, time, own = ++retired_, finishing = std::move(converter)]() mutable {
-            finishing->finish(0, time, [&](double /*fraction*/) { return retired_ - own < most_waiting; });
+    if (closing_.size() >= 2 * most_waiting) {
+        // These have been told to give up, and are in a step that can't be cut short.
+        closing_.pop_front();
+    }
+    auto complete = [this, output, time, own = ++retired_, finishing = std::move(converter)]() mutable {
+        try {
+            finishing->finish(0, time, [&](double /*fraction*/) {
+                return retired_ - own < most_waiting && !hurry_.stop_requested();
+            });
             const Ending ending{.time = time, .threads = finishing->threads_started()};
             finishing.reset();
             close(*output, ending);
-            // Each file's threads leave their own free memory behind.
-            ::malloc_trim(0);
-        }));
+        } catch (const std::exception& error) {
+            finishing.reset();
+            listener_.warned(fmt::format("cannot complete {}: {}", output->path.string(), error.what()));
+        }
+        // Each file's threads leave their own free memory behind.
+        ::malloc_trim(0);
+    };
+    closing_.push_back(std::async(std::launch::async, std::move(complete)));
 }
 
-void SessionFiles::close(Output& output, const Ending& ending) {
-    output.writer.add(ending);
+void SessionFiles::close(Output& output, const std::optional<Ending>& ending) {
+    if (ending) {
+        output.writer.add(*ending);
+    }
     output.writer.close();
     const WrittenTotals own = output.writer.totals();
     const std::lock_guard lock(mutex_);
@@ -82,9 +100,9 @@ void SessionFiles::close(Output& output, const Ending& ending) {
     }
 }
 
-WrittenTotals SessionFiles::close(const Ending& ending) {
-    closing_.clear();
+WrittenTotals SessionFiles::close(const std::optional<Ending>& ending) {
     close(*current_, ending);
+    const std::lock_guard lock(mutex_);
     return totals_;
 }
 

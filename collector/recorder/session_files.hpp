@@ -18,13 +18,16 @@ struct Heading {
     std::vector<Note> notes;
 };
 
+/// A message as a note of the file.
+Note as_sentence(std::string text);
+
 /// The file that a recording writes, and with --switch-output the earlier ones, each of which is finished on a thread
 /// of its own.
 class SessionFiles {
 public:
-    /// Creates the first. `stem` and `pid` are for its name.
+    /// Creates the first. `stem` and `pid` are for its name. `hurry` ends the search for the names of earlier files.
     SessionFiles(const RecordOptions& options, const std::string& stem, pid_t pid, const SystemRoot& root,
-                 RecordListener& listener);
+                 RecordListener& listener, std::stop_token hurry);
 
     SessionWriter& writer() { return current_->writer; }
     /// The file, or the folder of a rotation.
@@ -33,8 +36,10 @@ public:
     void start(Heading heading);
     /// Starts the next file, for what follows `time`. Throws if it can't be created.
     Pipeline::Handover rotate(std::uint64_t time);
-    /// Once the pipeline has finished. Returns the totals of all files.
-    WrittenTotals close(const Ending& ending);
+    /// Once the pipeline has finished.
+    void wait_for_earlier_files() { closing_.clear(); }
+    /// Returns the totals of all files. A file with no ending is known to its readers as incomplete.
+    WrittenTotals close(const std::optional<Ending>& ending);
 
     std::uint32_t count() const { return std::max(heading_.run.sequence, 1U); }
 
@@ -48,10 +53,11 @@ private:
 
     void write_heading();
     void retire(const std::shared_ptr<Output>& output, std::unique_ptr<Converter> converter, std::uint64_t time);
-    void close(Output& output, const Ending& ending);
+    void close(Output& output, const std::optional<Ending>& ending);
 
     const RecordOptions& options_;
     RecordListener& listener_;
+    std::stop_token hurry_;
     std::optional<FileSeries> series_;
     std::shared_ptr<Output> current_;
     Heading heading_;

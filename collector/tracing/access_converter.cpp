@@ -7,11 +7,13 @@
 
 #include <sys/mman.h>
 
+#include <cmath>
+
 namespace memsample {
 
 AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
-                                 std::uint64_t largest_cache, TraceOutlet& outlet)
-    : launch_(launch), writer_(writer), converter_(converter),
+                                 std::uint64_t largest_cache, TraceOutlet& outlet, std::stop_token hurry)
+    : launch_(launch), writer_(writer), converter_(converter), hurry_(std::move(hurry)),
       reader_(*launch.channel(), launch.options().mode == agent::Mode::trace), notes_(writer, converter) {
     if (launch.options().mode == agent::Mode::bursts) {
         auto sampler = std::make_unique<BurstSampler>(writer, converter, stream, *launch.channel(), largest_cache);
@@ -28,6 +30,10 @@ AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Con
 
 std::uint64_t AccessConverter::bursts() const {
     return sampler_ != nullptr ? sampler_->bursts() : 0;
+}
+
+std::uint64_t AccessConverter::dropped_accesses() const {
+    return static_cast<std::uint64_t>(std::ceil(ratio(dropped_bytes_, usual_bytes_per_access)));
 }
 
 /// Spares long bursts the cost of allocating their pages, a little ahead of their need.
@@ -51,7 +57,19 @@ void AccessConverter::advance(std::uint64_t time) {
     reader_.release(time, [this](const ReadPiece& piece) { convert(piece); });
 }
 
+void AccessConverter::drop(const ReadPiece& piece) {
+    if (piece.header.kind == agent::PieceKind::note) {
+        ++launch_.channel()->lost_notes;
+    } else if (piece.header.kind == agent::PieceKind::records) {
+        dropped_bytes_ += piece.body.size();
+    }
+}
+
 void AccessConverter::convert(const ReadPiece& piece) {
+    if (hurry_.stop_requested()) {
+        drop(piece);
+        return;
+    }
     const agent::Owner& owner = piece.owner;
     if (piece.header.kind == agent::PieceKind::note) {
         damaged_pieces_ += notes_.read(piece) ? 0 : 1;
@@ -77,6 +95,11 @@ void AccessConverter::convert(const ReadPiece& piece) {
     const Expansion expansion = expand_records(
         cache.book, piece.body, piece.header.thread_pointer,
         [&](std::span<const Touch> touches, std::size_t bytes_done) {
+            if (hurry_.stop_requested()) {
+                // A single string instruction can stand for billions of accesses.
+                dropped_bytes_ += piece.body.size() - bytes_done + 1;
+                return false;
+            }
             if (finds_patterns) {
                 cache.patterns.add(touches);
             }
@@ -110,7 +133,6 @@ void AccessConverter::leave_cache(std::uint32_t pid) {
 }
 
 void AccessConverter::before(const PerfRecord& record) {
-    advance(record.time);
     if (const auto* const task = std::get_if<TaskRecord>(&record.body); task != nullptr && task->is_exit) {
         end_thread(task->tid, record.time);
     } else if (const auto* const name = std::get_if<CommRecord>(&record.body); name != nullptr && name->is_exec) {

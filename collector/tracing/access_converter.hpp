@@ -14,15 +14,15 @@ class TraceOutlet;
 /// that each access meets the mappings of its time.
 class AccessConverter {
 public:
-    /// A trace goes to `outlet`.
+    /// A trace goes to `outlet`. From `hurry` on, what is left is counted and not converted.
     AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
-                    std::uint64_t largest_cache, TraceOutlet& outlet);
+                    std::uint64_t largest_cache, TraceOutlet& outlet, std::stop_token hurry);
 
     /// Finds what was published up to `horizon`.
     void scan(std::uint64_t horizon);
     /// Converts what came before `time`.
     void advance(std::uint64_t time);
-    /// Just before and just after the converter gets a record.
+    /// Just before and just after the converter gets a record, once it has advanced to the record's time.
     void before(const PerfRecord& record);
     void after(const PerfRecord& record);
     void flush();
@@ -33,6 +33,8 @@ public:
 
     const std::vector<Untraced>& untraced() const { return untraced_; }
     std::uint64_t bursts() const;
+    /// An estimate.
+    std::uint64_t dropped_accesses() const;
 
 private:
     struct LiveCache {
@@ -43,6 +45,7 @@ private:
     };
 
     void convert(const ReadPiece& piece);
+    void drop(const ReadPiece& piece);
     void end_thread(std::uint32_t tid, std::uint64_t time);
     void leave_cache(std::uint32_t pid);
     std::optional<OriginalPlace> original_place(std::uint32_t pid, std::uint64_t ip) const;
@@ -51,6 +54,7 @@ private:
     AgentLaunch& launch_;
     SessionWriter& writer_;
     Converter& converter_;
+    std::stop_token hurry_;
     SegmentReader reader_;
     NoteReader notes_;
     std::unique_ptr<AccessSink> sink_;
@@ -61,6 +65,7 @@ private:
     std::size_t backed_segments_ = 0;
     std::uint64_t unknown_accesses_ = 0;
     std::uint64_t damaged_pieces_ = 0;
+    std::uint64_t dropped_bytes_ = 0;
     std::vector<Untraced> untraced_;
 };
 

@@ -7,8 +7,6 @@
 namespace memsample {
 namespace {
 
-constexpr double usual_bytes_per_access = 6;
-
 template <class Body> Body body_of(const ReadPiece& piece) {
     return piece.body.size() == sizeof(Body) ? ByteReader(piece.body).read<Body>("piece") : Body();
 }

@@ -8,6 +8,8 @@
 
 namespace memsample {
 
+inline constexpr double usual_bytes_per_access = 6;
+
 struct Touch {
     std::uint64_t address;
     std::uint32_t operand;

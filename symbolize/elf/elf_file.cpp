@@ -27,6 +27,9 @@ Bytes expand(const Elf64_Chdr& header, ByteSpan packed) {
     }
     const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> inflater(
         libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+    if (!inflater) {
+        throw std::bad_alloc();
+    }
     const auto result =
         libdeflate_zlib_decompress(inflater.get(), packed.data(), packed.size(), bytes.data(), bytes.size(), nullptr);
     return result == LIBDEFLATE_SUCCESS ? std::move(bytes) : Bytes();

@@ -22,9 +22,18 @@ namespace {
 
 using DwarfHandle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
 
+/// libdw's own handler would exit the process. Its type carries GCC's own attribute.
+__attribute__((noreturn)) void throw_out_of_memory() {
+    throw std::bad_alloc();
+}
+
 DwarfHandle open_dwarf(ElfFile& elf) {
     elf.expand_debug_sections();
-    return {dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr), dwarf_end};
+    DwarfHandle dwarf(dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr), dwarf_end);
+    if (dwarf) {
+        dwarf_new_oom_handler(dwarf.get(), throw_out_of_memory);
+    }
+    return dwarf;
 }
 
 /// libdw opens these paths itself, and would wait on a FIFO. Another user could swap one in after a look, so root
