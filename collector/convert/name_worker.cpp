@@ -42,7 +42,9 @@ void NameWorker::add(Request request) {
     }
     queued_bytes_ += bytes_of_request(request);
     requests_.push_back(std::move(request));
-    changed_.notify_all();
+    if (requests_.size() == 1) {
+        changed_.notify_all();
+    }
 }
 
 void NameWorker::finish(const std::function<bool(double)>& keep_waiting) {
@@ -91,10 +93,15 @@ void NameWorker::note_once(std::string text) {
 void NameWorker::serve_until_closed() {
     using Clock = std::chrono::steady_clock;
     constexpr auto jit_interval = std::chrono::milliseconds(500);
+    constexpr auto gathering_time = std::chrono::milliseconds(2);
     auto next_jit_pass = Clock::now() + jit_interval;
     std::unique_lock lock(mutex_);
     for (bool last = false; !last;) {
-        changed_.wait_until(lock, next_jit_pass, [this] { return closed_ || !requests_.empty(); });
+        if (requests_.empty()) {
+            changed_.wait_until(lock, next_jit_pass, [this] { return closed_ || !requests_.empty(); });
+            // Most requests take less time than it takes to wake a thread, so it lets a few gather.
+            changed_.wait_for(lock, gathering_time, [this] { return closed_; });
+        }
         last = abandon_.stop_requested() || (closed_ && requests_.empty());
         std::optional<Request> request;
         if (!last && !requests_.empty()) {

@@ -115,11 +115,11 @@ void Pipeline::convert_rounds() {
             writer_->add(*round.counters);
         }
         if (now() - last_flush >= flush_interval) {
-            last_flush = now();
             if (accesses_) {
                 accesses_->flush();
             }
             writer_->flush();
+            last_flush = now();
         }
         lock.lock();
         queued_bytes_ -= round.records.capacity() + sizeof round;

@@ -16,7 +16,8 @@ AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Con
     : launch_(launch), writer_(writer), converter_(converter), hurry_(std::move(hurry)),
       reader_(*launch.channel(), launch.options().mode == agent::Mode::trace), notes_(writer, converter) {
     if (launch.options().mode == agent::Mode::bursts) {
-        auto sampler = std::make_unique<BurstSampler>(writer, converter, stream, *launch.channel(), largest_cache);
+        auto sampler =
+            std::make_unique<BurstSampler>(writer, converter, stream, *launch.channel(), largest_cache, hurry_);
         if (launch.options().reduction == Reduction::representative) {
             sampler->thin_out();
         }
@@ -33,7 +34,8 @@ std::uint64_t AccessConverter::bursts() const {
 }
 
 std::uint64_t AccessConverter::dropped_accesses() const {
-    return static_cast<std::uint64_t>(std::ceil(ratio(dropped_bytes_, usual_bytes_per_access)));
+    return static_cast<std::uint64_t>(std::ceil(ratio(dropped_bytes_, usual_bytes_per_access))) +
+           (sampler_ != nullptr ? sampler_->dropped_samples() : 0);
 }
 
 /// Spares long bursts the cost of allocating their pages, a little ahead of their need.
@@ -65,6 +67,16 @@ void AccessConverter::drop(const ReadPiece& piece) {
     }
 }
 
+void AccessConverter::read_note(const ReadPiece& piece) {
+    if (sampler_ != nullptr && piece.body.size() >= sizeof(agent::Note)) {
+        // Code may be unmapped, or have something else mapped over it.
+        const auto note = ByteReader(piece.body).read<agent::Note>("note");
+        sampler_->leave_code(piece.owner.pid, {note.address, note.address + note.size});
+    }
+    damaged_pieces_ += notes_.read(piece) ? 0 : 1;
+    sink_->note_mapping();
+}
+
 void AccessConverter::convert(const ReadPiece& piece) {
     if (hurry_.stop_requested()) {
         drop(piece);
@@ -72,8 +84,7 @@ void AccessConverter::convert(const ReadPiece& piece) {
     }
     const agent::Owner& owner = piece.owner;
     if (piece.header.kind == agent::PieceKind::note) {
-        damaged_pieces_ += notes_.read(piece) ? 0 : 1;
-        sink_->note_mapping();
+        read_note(piece);
         return;
     }
     if (const auto known = cache_of_pid_.find(owner.pid);
@@ -123,6 +134,9 @@ void AccessConverter::leave_cache(std::uint32_t pid) {
     if (!known) {
         return;
     }
+    if (sampler_ != nullptr) {
+        sampler_->leave_code(pid, {0, UINT64_MAX});
+    }
     LiveCache& cache = caches_[known.mapped()];
     cache.pids.erase(pid);
     if (cache.pids.empty()) {
@@ -133,6 +147,9 @@ void AccessConverter::leave_cache(std::uint32_t pid) {
 }
 
 void AccessConverter::before(const PerfRecord& record) {
+    if (const auto* const mapping = std::get_if<MmapRecord>(&record.body); mapping != nullptr && sampler_ != nullptr) {
+        sampler_->leave_code(mapping->pid, {mapping->start, mapping->start + mapping->size});
+    }
     if (const auto* const task = std::get_if<TaskRecord>(&record.body); task != nullptr && task->is_exit) {
         end_thread(task->tid, record.time);
     } else if (const auto* const name = std::get_if<CommRecord>(&record.body); name != nullptr && name->is_exec) {

@@ -45,6 +45,7 @@ private:
     };
 
     void convert(const ReadPiece& piece);
+    void read_note(const ReadPiece& piece);
     void drop(const ReadPiece& piece);
     void end_thread(std::uint32_t tid, std::uint64_t time);
     void leave_cache(std::uint32_t pid);
@@ -58,7 +59,7 @@ private:
     SegmentReader reader_;
     NoteReader notes_;
     std::unique_ptr<AccessSink> sink_;
-    const BurstSampler* sampler_ = nullptr;
+    BurstSampler* sampler_ = nullptr;
     std::map<std::uint32_t, LiveCache> caches_;
     std::map<std::uint32_t, std::uint32_t> cache_of_pid_;
     std::vector<std::uint64_t> pattern_steps_; ///< by site

@@ -58,20 +58,19 @@ void BurstSampler::keep(OpenBurst& burst, const Touches& touches, const Touch& t
     const std::uint64_t lines_before = burst.counter.lines();
     const std::uint64_t age = burst.counter.age_of(touch.address);
     const std::uint64_t lines = burst.counter.measure(touch.address, touch.size);
-    const Converter::CodeSpot code = site_of(converter_, touches, touch);
-    Sample& sample = burst.samples.emplace_back();
+    burst.samples.push_back({.code = sites_.ask(touches, touch)});
+    Sample& sample = burst.samples.back().sample;
     sample[Field::stream] = stream_;
     sample[Field::thread] = burst.row.thread;
     sample[Field::time] = touches.start_time / (10 * microsecond) * (10 * microsecond);
-    sample[Field::site] = code.site;
-    sample[Field::code_base] = code.base;
     sample[Field::region] = converter_.region_at(burst.pid, touches.end_time, touch.address).region;
     sample[Field::address] = touch.address;
     sample[Field::age] = first_in_log_bin(log_bin(lines == Distance::infinite ? burst.counter.clock() : age));
     sample[Field::distance] = (lines == Distance::infinite ? Distance{lines_before, true} : Distance{lines}).pack();
     if (burst.samples.size() > burst.wanted_samples * 3 / 2) {
         constexpr double thinning = 0.6;
-        std::erase_if(burst.samples, [&](const Sample&) { return !std::bernoulli_distribution(thinning)(random_); });
+        std::erase_if(burst.samples,
+                      [&](const KeptSample&) { return !std::bernoulli_distribution(thinning)(random_); });
         burst.chance *= thinning;
     }
     draw_next(burst);
@@ -111,6 +110,7 @@ void BurstSampler::end_piece(const agent::Owner& owner, const Expansion& expansi
 
 void BurstSampler::close(OpenBurst& burst) {
     constexpr std::uint64_t least_reach = 32 * mib;
+    constexpr std::size_t most_unwritten = 200'000;
     if (burst.samples.empty()) {
         return;
     }
@@ -125,16 +125,39 @@ void BurstSampler::close(OpenBurst& burst) {
     burst.row.pace = static_cast<std::uint64_t>(std::min(pace * millisecond, 1e15));
     burst.row.resident_bytes = read_private_resident_bytes(SystemRoot(), burst.pid);
     writer_.add(burst.row);
-    for (Sample& sample : burst.samples) {
-        sample[Field::weight] =
+    for (KeptSample& kept : burst.samples) {
+        kept.sample[Field::weight] =
             static_cast<std::uint64_t>(std::clamp(std::round(ratio(stands_for, burst.samples.size())), 1.0, 1e15));
-        sample[Field::burst] = burst.row.id;
-        writer_.add(sample);
+        kept.sample[Field::burst] = burst.row.id;
+        unwritten_.push_back(std::move(kept));
+    }
+    if (unwritten_.size() >= most_unwritten) {
+        flush();
     }
     if (burst.row.lines * line_bytes > 4 * std::max(largest_cache_, least_reach)) {
         channel_.longest_burst = burst.start.planned_bytes;
     } else if (burst.start.planned_bytes >= channel_.longest_burst) {
         channel_.longest_burst = std::min(2 * burst.start.planned_bytes, longest_possible_);
+    }
+}
+
+void BurstSampler::flush() {
+    sites_.resolve(hurry_);
+    for (; !unwritten_.empty(); unwritten_.pop_front()) {
+        auto& [sample, code] = unwritten_.front();
+        if (code->site == 0) {
+            ++dropped_samples_;
+            continue;
+        }
+        sample[Field::site] = code->site;
+        sample[Field::code_base] = code->base;
+        writer_.add(sample);
+    }
+}
+
+void BurstSampler::leave_code(std::uint32_t pid, Extent range) {
+    if (sites_.has_code_in(pid, range)) {
+        flush();
     }
 }
 

@@ -1,8 +1,9 @@
 #pragma once
 
 #include "trace/distance_counter.hpp"
-#include "tracing/access_sink.hpp"
+#include "tracing/site_batch.hpp"
 
+#include <deque>
 #include <random>
 
 namespace memsample {
@@ -12,22 +13,33 @@ class BurstSampler final : public AccessSink {
 public:
     /// It shortens `channel`'s bursts once they see well past `largest_cache`.
     BurstSampler(SessionWriter& writer, Converter& converter, Id stream, agent::Channel& channel,
-                 std::uint64_t largest_cache)
+                 std::uint64_t largest_cache, std::stop_token hurry)
         : writer_(writer), converter_(converter), stream_(stream), channel_(channel), largest_cache_(largest_cache),
-          longest_possible_(channel.longest_burst) {}
+          longest_possible_(channel.longest_burst), hurry_(std::move(hurry)), sites_(converter) {}
 
     void mark(const ReadPiece& piece) override;
     bool add(const Touches& touches) override;
     void end_piece(const agent::Owner& owner, const Expansion& expansion) override;
     void end_thread(std::uint32_t tid) override;
+    /// Also call it before any operands go, as it finds the sites of all samples so far.
+    void flush() override;
+    /// Before a process's mappings change there.
+    void leave_code(std::uint32_t pid, Extent range);
 
     std::uint64_t bursts() const { return last_burst_; }
+    /// Those whose sites there was no time to find.
+    std::uint64_t dropped_samples() const { return dropped_samples_; }
     /// As the agents estimate it.
     std::uint64_t cost() const { return cost_; }
     /// Keeps a tenth as many of each burst's accesses.
     void thin_out() { samples_a_second_ /= 10; }
 
 private:
+    struct KeptSample {
+        Sample sample;
+        std::shared_ptr<const Converter::CodeSpot> code;
+    };
+
     struct OpenBurst {
         agent::BurstStart start;
         std::uint32_t pid = 0;
@@ -37,7 +49,7 @@ private:
         std::uint64_t wanted_samples = 0;
         double chance = 1;            ///< of each access to be kept
         std::uint64_t until_next = 0; ///< accesses to pass over
-        std::vector<Sample> samples;
+        std::vector<KeptSample> samples;
     };
 
     /// One string instruction can stand for billions of accesses.
@@ -56,7 +68,11 @@ private:
     agent::Channel& channel_;
     std::uint64_t largest_cache_;
     std::uint64_t longest_possible_;
+    std::stop_token hurry_;
+    SiteBatch sites_;
     std::map<std::uint32_t, OpenBurst> open_; ///< by tid
+    std::deque<KeptSample> unwritten_;        ///< of closed bursts
+    std::uint64_t dropped_samples_ = 0;
     std::mt19937_64 random_{1};
     Id last_burst_ = 0;
     std::uint64_t cost_ = 0;

@@ -25,7 +25,10 @@ private:
         std::uint64_t matches = 0;
     };
 
-    std::vector<Vote> votes_; ///< by operand
+    static constexpr std::size_t page_votes = 256;
+
+    /// By operand. They are in pages, since a single vector would need three times their size while it grows.
+    std::vector<std::vector<Vote>> votes_;
     std::uint64_t piece_ = 0;
     std::int64_t bytes_to_spare_ = 8 * mib;
 };

@@ -10,7 +10,7 @@ using agent::Shape;
 static_assert(static_cast<SiteRole>(agent::Role::call) == SiteRole::call &&
               static_cast<SiteRole>(agent::Role::stub_jump) == SiteRole::stub_jump);
 
-bool is_sound(const agent::Recipe& recipe, const std::vector<agent::Recipe>& before) {
+bool is_sound(const agent::Recipe& recipe, const std::deque<agent::Recipe>& before) {
     const auto fits = [&](std::uint16_t place, unsigned bytes) {
         return place == 0 || place + bytes <= recipe.record_bytes;
     };
@@ -41,6 +41,51 @@ agent::Recipe read_recipe(ByteReader& reader) {
 
 } // namespace
 
+std::array<std::uint64_t, 2> RecipeBook::identity_of(std::size_t recipe, const Operand& operand) const {
+    const bool is_second = recipes_[recipe].position > 0 && recipes_[recipe - 1].pc == operand.pc;
+    return {operand.pc, std::uint64_t{recipes_[recipe].code_version} << 32 | operand.size << 2 | (is_second ? 2 : 0) |
+                            (operand.is_store ? 1 : 0)};
+}
+
+void RecipeBook::grow_slots() {
+    constexpr std::size_t fewest_slots = 1024;
+    std::vector<Slot> larger(std::max(2 * slots_.size(), fewest_slots));
+    const std::size_t mask = larger.size() - 1;
+    for (const Slot& slot : slots_) {
+        if (slot.recipe_plus_one == 0) {
+            continue;
+        }
+        std::size_t place = slot.hash & mask;
+        while (larger[place].recipe_plus_one != 0) {
+            place = (place + 1) & mask;
+        }
+        larger[place] = slot;
+    }
+    slots_ = std::move(larger);
+}
+
+std::uint32_t RecipeBook::operand_number(const Operand& operand) {
+    if (4 * operands_.size() >= 3 * slots_.size()) {
+        grow_slots();
+    }
+    const std::array<std::uint64_t, 2> identity = identity_of(recipes_.size() - 1, operand);
+    const auto hash = static_cast<std::uint32_t>(WordsHash()(identity));
+    const std::size_t mask = slots_.size() - 1;
+    std::size_t place = hash & mask;
+    for (; slots_[place].recipe_plus_one != 0; place = (place + 1) & mask) {
+        if (slots_[place].hash != hash) {
+            continue;
+        }
+        const std::size_t recipe = slots_[place].recipe_plus_one - 1;
+        if (const std::uint32_t known = entries_[recipe].operand; identity_of(recipe, operands_[known]) == identity) {
+            return known;
+        }
+    }
+    slots_[place] = {hash, static_cast<std::uint32_t>(recipes_.size())};
+    operands_.push_back(operand);
+    return static_cast<std::uint32_t>(operands_.size() - 1);
+}
+
 void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
     for (ByteReader reader(first == entries_.size() ? recipes : ByteSpan());
          !reader.empty() && entries_.size() < agent::max_recipes;) {
@@ -57,20 +102,13 @@ void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
             entries_.emplace_back();
             continue;
         }
-        const bool is_second = recipe.position > 0 && recipes_.back().pc == recipe.pc;
         const bool is_masked = recipe.shape == Shape::masked || recipe.shape == Shape::packed;
         const Operand operand{recipe.pc, static_cast<std::uint16_t>(recipe.size * (is_masked ? recipe.lanes : 1)),
                               recipe.is_store, static_cast<SiteRole>(recipe.role)};
-        const std::uint64_t identity = std::uint64_t{recipe.code_version} << 32 | operand.size << 2 |
-                                       (is_second ? 2 : 0) | (recipe.is_store ? 1 : 0);
-        const auto [known, added] = operand_numbers_.try_emplace({recipe.pc, identity}, operands_.size());
-        if (added) {
-            operands_.push_back(operand);
-        }
         recipes_.push_back(recipe);
         const bool is_simple = recipe.shape == Shape::plain && !recipe.wraps_at_32_bits &&
                                (recipe.position == 0 || entries_.back().is_simple);
-        entries_.push_back({recipe.displacement, known->second, recipe.size, recipe.base_at, recipe.index_at,
+        entries_.push_back({recipe.displacement, operand_number(operand), recipe.size, recipe.base_at, recipe.index_at,
                             recipe.base_at != 0 ? std::uint8_t{1} : std::uint8_t{0},
                             recipe.index_at != 0 ? recipe.scale : std::uint8_t{0}, recipe.record_bytes, recipe.position,
                             static_cast<std::int8_t>(recipe.in_thread_storage ? -1 : 0), is_simple});

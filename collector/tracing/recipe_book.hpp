@@ -6,7 +6,7 @@
 #include "support/bytes.hpp"
 #include "support/hash.hpp"
 
-#include <unordered_map>
+#include <deque>
 
 namespace memsample {
 
@@ -43,18 +43,29 @@ public:
     void add(std::uint64_t first, ByteSpan recipes);
 
     /// By number, both. They are checked: their places all lie within their records.
-    const std::vector<agent::Recipe>& recipes() const { return recipes_; }
+    const std::deque<agent::Recipe>& recipes() const { return recipes_; }
     const std::vector<Entry>& entries() const { return entries_; }
     std::vector<Operand>& operands() { return operands_; }
     /// For a thread that was interrupted so far into the cache. All zeros if it isn't known.
     OriginalPlace original_place(std::uint64_t cache_offset) const;
 
 private:
-    std::vector<agent::Recipe> recipes_;
+    struct Slot {
+        std::uint32_t hash = 0;
+        std::uint32_t recipe_plus_one = 0; ///< the first that had the operand; 0 in an empty slot
+    };
+
+    /// Of the last recipe. A new operand gets the next number.
+    std::uint32_t operand_number(const Operand& operand);
+    std::array<std::uint64_t, 2> identity_of(std::size_t recipe, const Operand& operand) const;
+    void grow_slots();
+
+    std::deque<agent::Recipe> recipes_;
     std::vector<Entry> entries_;
     std::vector<Operand> operands_;
     std::vector<std::uint32_t> blocks_; ///< their entries, in the order of their code
-    std::unordered_map<std::array<std::uint64_t, 2>, std::uint32_t, WordsHash> operand_numbers_;
+    /// An open hash table of the operands. A compiler has a million, for which a map's nodes would take 48 MB.
+    std::vector<Slot> slots_;
 };
 
 } // namespace memsample

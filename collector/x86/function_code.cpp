@@ -5,15 +5,22 @@
 namespace memsample::x86 {
 
 FunctionCode::FunctionCode(ByteSpan bytes, std::uint64_t offset, bool is_64_bit) {
+    constexpr std::size_t short_instruction = 3;
+    instructions_.reserve(bytes.size() / short_instruction);
     while (const auto instruction = decode(bytes, offset, is_64_bit)) {
         if (instruction->flow == Flow::branch || instruction->flow == Flow::jump) {
-            jumps_.emplace(instruction->target, instructions_.size());
+            jumps_.push_back({instruction->target, instructions_.size()});
         }
         instructions_.push_back(*instruction);
         bytes = bytes.subspan(instruction->length);
         offset = instruction->end();
     }
     instructions_.shrink_to_fit();
+    std::ranges::stable_sort(jumps_, {}, &Jump::target);
+}
+
+bool FunctionCode::is_jumped_to(std::uint64_t offset) const {
+    return std::ranges::binary_search(jumps_, offset, {}, &Jump::target);
 }
 
 FunctionCode FunctionCode::around(ByteSpan bytes, std::uint64_t offset, std::uint64_t ip, bool is_64_bit) {
@@ -45,8 +52,9 @@ std::optional<std::size_t> FunctionCode::index_at(std::uint64_t offset) const {
 
 std::vector<std::size_t> FunctionCode::jumps_to(std::size_t index) const {
     std::vector<std::size_t> sources;
-    for (auto [jump, end] = jumps_.equal_range(instructions_[index].offset); jump != end; ++jump) {
-        sources.push_back(jump->second);
+    auto jump = std::ranges::lower_bound(jumps_, instructions_[index].offset, {}, &Jump::target);
+    for (; jump != jumps_.end() && jump->target == instructions_[index].offset; ++jump) {
+        sources.push_back(jump->index);
     }
     return sources;
 }
@@ -54,7 +62,7 @@ std::vector<std::size_t> FunctionCode::jumps_to(std::size_t index) const {
 bool FunctionCode::is_fallen_into(std::size_t index) const {
     // Padding after a jump or a return is never run.
     while (index > 0 && instructions_[index - 1].operation == Operation::padding &&
-           !jumps_.contains(instructions_[index - 1].offset)) {
+           !is_jumped_to(instructions_[index - 1].offset)) {
         --index;
     }
     return index == 0 || (instructions_[index - 1].flow != Flow::jump && instructions_[index - 1].flow != Flow::stop);
@@ -63,7 +71,7 @@ bool FunctionCode::is_fallen_into(std::size_t index) const {
 std::span<const Instruction> FunctionCode::path_to(std::size_t index) const {
     constexpr std::size_t longest = 20;
     std::size_t first = index;
-    while (first > 0 && index - first < longest && !jumps_.contains(instructions_[first].offset) &&
+    while (first > 0 && index - first < longest && !is_jumped_to(instructions_[first].offset) &&
            (instructions_[first - 1].flow == Flow::next || instructions_[first - 1].flow == Flow::branch)) {
         --first;
     }

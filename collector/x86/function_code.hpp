@@ -2,7 +2,7 @@
 
 #include "x86/instruction.hpp"
 
-#include <map>
+#include <vector>
 
 namespace memsample::x86 {
 
@@ -29,8 +29,15 @@ public:
     std::span<const Instruction> loop_around(std::size_t index) const;
 
 private:
+    struct Jump {
+        std::uint64_t target;
+        std::size_t index;
+    };
+
+    bool is_jumped_to(std::uint64_t offset) const;
+
     std::vector<Instruction> instructions_;
-    std::multimap<std::uint64_t, std::size_t> jumps_; ///< by target
+    std::vector<Jump> jumps_; ///< by target
 };
 
 } // namespace memsample::x86

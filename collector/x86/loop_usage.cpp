@@ -105,15 +105,15 @@ Usage walk(std::span<const Instruction> loop, std::size_t own,
         const Value address =
             instruction.access != AccessKind::unknown ? machine.address_of(instruction.memory) : Value();
         if (step % loop.size() == 0) {
+            if (!address) {
+                return {};
+            }
             addresses.at(step / loop.size() - 1) = address;
         }
         if (address && addresses[1]) {
             nearby.emplace_back(*address - *addresses[1], instruction.access_size);
         }
         machine.run(instruction);
-    }
-    if (!addresses[0] || !addresses[1] || !addresses[2]) {
-        return {};
     }
     const std::uint64_t stride = *addresses[1] - *addresses[0];
     return stride != 0 && *addresses[2] - *addresses[1] == stride && stride + longest_stride < 2 * longest_stride

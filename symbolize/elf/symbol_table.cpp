@@ -5,13 +5,15 @@
 namespace memsample {
 namespace {
 
-struct Candidate {
-    Symbol symbol;
-    bool is_function;
-    int obscurity; ///< of several names for one address, the least obscure is used
+/// Of several names for one address, the least obscure is used.
+struct Obscurity {
+    bool is_local;
+    bool has_underscore;
 };
 
-void read_symbols(const ElfFile& file, Elf_Scn* section, std::vector<Candidate>& candidates) {
+void read_symbols(const ElfFile& file, Obscurity wanted, SymbolTable& table) {
+    Elf_Scn* const full = file.section(".symtab");
+    Elf_Scn* const section = full != nullptr ? full : file.section(".dynsym");
     GElf_Shdr header;
     if (gelf_getshdr(section, &header) == nullptr) {
         return;
@@ -22,15 +24,14 @@ void read_symbols(const ElfFile& file, Elf_Scn* section, std::vector<Candidate>&
         const unsigned type = GELF_ST_TYPE(symbol.st_info);
         const bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
         if ((!is_function && type != STT_OBJECT) || symbol.st_size == 0 || symbol.st_shndx == SHN_UNDEF ||
-            symbol.st_shndx == SHN_ABS) {
+            symbol.st_shndx == SHN_ABS || (GELF_ST_BIND(symbol.st_info) == STB_LOCAL) != wanted.is_local) {
             continue;
         }
         if (const char* const text = elf_strptr(file.handle(), header.sh_link, symbol.st_name);
-            text != nullptr && *text != '\0') {
+            text != nullptr && *text != '\0' && (*text == '_') == wanted.has_underscore) {
             const std::string_view name(text);
-            const int obscurity = (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? 2 : 0) + (name[0] == '_' ? 1 : 0);
-            candidates.push_back(
-                {{symbol.st_value, symbol.st_size, name.substr(0, name.find('@'))}, is_function, obscurity});
+            (is_function ? table.functions : table.variables)
+                .add({symbol.st_value, symbol.st_size, name.substr(0, name.find('@'))});
         }
     }
 }
@@ -38,16 +39,13 @@ void read_symbols(const ElfFile& file, Elf_Scn* section, std::vector<Candidate>&
 } // namespace
 
 SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
-    std::vector<Candidate> candidates;
-    for (const ElfFile* file : files) {
-        if (file != nullptr) {
-            Elf_Scn* const full = file->section(".symtab");
-            read_symbols(*file, full != nullptr ? full : file->section(".dynsym"), candidates);
+    // Four passes take less time than a sorted copy of a million symbols, and far less memory.
+    for (const Obscurity obscurity : {Obscurity{false, false}, {false, true}, {true, false}, {true, true}}) {
+        for (const ElfFile* file : files) {
+            if (file != nullptr) {
+                read_symbols(*file, obscurity, *this);
+            }
         }
-    }
-    std::ranges::stable_sort(candidates, {}, &Candidate::obscurity);
-    for (const Candidate& candidate : candidates) {
-        (candidate.is_function ? functions : variables).add(candidate.symbol);
     }
     functions.seal();
     variables.seal();

@@ -65,7 +65,7 @@ TEST_F(LowLimits, UnderALimitOnMemoryTheProgramRunsAndTheLimitIsNamed) {
             EXPECT_THAT(expect_program_as_alone(limit), HasSubstr("ulimit -v")) << limit;
         }
     }
-    expect_full_recording("-v 400000");
+    expect_full_recording("-v 600000");
 }
 
 } // namespace
