@@ -1,6 +1,7 @@
 #include "convert/name_worker.hpp"
 
 #include "os/limits.hpp"
+#include "os/memory_reserve.hpp"
 
 namespace memsample {
 namespace {
@@ -69,6 +70,7 @@ void NameWorker::finish(const std::function<bool(double)>& keep_waiting) {
 }
 
 void NameWorker::run() {
+    MemoryReserve::forgo_on_this_thread();
     try {
         serve_until_closed();
     } catch (const std::exception&) {

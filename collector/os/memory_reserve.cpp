@@ -14,9 +14,10 @@ namespace {
 constexpr std::size_t reserve_bytes = 8 * mib;
 
 std::atomic<void*> reserved_memory = nullptr;
+thread_local bool forgoes_reserve = false;
 
 void spend_reserve_or_throw() {
-    if (reserved_memory == nullptr) {
+    if (reserved_memory == nullptr || forgoes_reserve) {
         throw std::bad_alloc();
     }
     MemoryReserve::spend();
@@ -30,8 +31,6 @@ MemoryReserve::MemoryReserve() : is_wanted_(memory_limit().has_value()), earlier
     }
     // Every further arena would take 64 MiB of address space.
     ::mallopt(M_ARENA_MAX, 1);
-    // Where there is no room for it from the start, a small recording may still fit.
-    is_wanted_ = renew();
     std::set_new_handler(spend_reserve_or_throw);
 }
 
@@ -40,16 +39,22 @@ MemoryReserve::~MemoryReserve() {
     spend();
 }
 
-bool MemoryReserve::renew() const {
+bool MemoryReserve::renew() {
     if (!is_wanted_ || reserved_memory != nullptr) {
         return true;
     }
     void* const memory = ::mmap(nullptr, reserve_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) {
-        return false;
+        // Where there is no room for it from the start, a small recording may still fit.
+        return !was_held_;
     }
+    was_held_ = true;
     reserved_memory = memory;
     return true;
+}
+
+void MemoryReserve::forgo_on_this_thread() {
+    forgoes_reserve = true;
 }
 
 void MemoryReserve::spend() {

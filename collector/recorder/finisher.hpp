@@ -15,7 +15,7 @@ public:
     Finisher(ProgramWatch& program, RecordListener& listener, std::stop_source hurry, bool may_leave);
 
     /// `fraction` tells how far `work` has come. False if it was left behind. Throws what `work` throws.
-    bool run(std::string_view activity, std::function<void()> work, const std::function<double()>& fraction);
+    bool run(std::string_view activity, const std::function<void()>& work, const std::function<double()>& fraction);
     bool has_left_work() const { return work_.valid(); }
 
 private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <malloc.h>
 #include <thread>
+#include <utility>
 
 namespace memsample {
 
@@ -24,8 +25,10 @@ void ChunkQueue::add(std::unique_ptr<TraceEncoder> encoder, Id thread, std::uint
                                    ? std::launch::async | std::launch::deferred
                                    : std::launch::deferred;
     hand_over(std::max<std::size_t>(most_pending_, 1) - 1);
-    const auto encode = [](std::unique_ptr<TraceEncoder> own) { return own->finish(); };
-    pending_.push_back({std::async(policy, encode, std::move(encoder)), thread, tid});
+    // Where a thread fails to start, what was moved into it is gone before the deferred call needs it.
+    const auto holder = std::make_shared<std::unique_ptr<TraceEncoder>>(std::move(encoder));
+    const auto encode = [holder] { return std::exchange(*holder, nullptr)->finish(); };
+    pending_.push_back({std::async(policy, encode), thread, tid});
     hand_over(most_pending_);
 }
 

@@ -25,7 +25,10 @@ private:
         std::uint64_t pc = 0;
         std::uint32_t operand = 0;
         std::uint32_t size = 0;
-        auto operator<=>(const Key&) const = default;
+
+        bool operator<(const Key& other) const {
+            return std::tie(pid, pc, operand, size) < std::tie(other.pid, other.pc, other.operand, other.size);
+        }
     };
     struct Wanted {
         std::vector<Operand>* operands;

@@ -53,6 +53,17 @@ ExtentIndex<FunctionExtent> read_frame_extents(const ElfFile& elf) {
     return extents;
 }
 
+/// The file is opened once more, so that its symbols and their names don't stay in memory.
+ExtentIndex<FunctionExtent> read_symbol_extents(const ElfFile& elf) {
+    const std::unique_ptr<ElfFile> again = ElfFile::open(elf.file());
+    const SymbolTable symbols({again.get()});
+    ExtentIndex<FunctionExtent> extents;
+    for (const Symbol& function : symbols.functions.between(0, UINT64_MAX)) {
+        extents.add({function.address, function.size});
+    }
+    return extents;
+}
+
 /// Understands a base with an offset, read from memory or not: all that compilers and libc use outside the PLT.
 UnwindRule::Place to_place(std::span<const Dwarf_Op> operations, bool is_location) {
     using Kind = UnwindRule::Place::Kind;
@@ -96,10 +107,10 @@ std::optional<FunctionExtent> CodeLayout::function_at(std::uint64_t offset) {
     if (const FunctionExtent* extent = frame_extents_.find(*address)) {
         return FunctionExtent{offset - (*address - extent->address), extent->size};
     }
-    if (!symbols_) {
-        symbols_ = SymbolTable({&elf_});
+    if (!symbol_extents_) {
+        symbol_extents_ = read_symbol_extents(elf_);
     }
-    if (const Symbol* symbol = symbols_->functions.find(*address)) {
+    if (const FunctionExtent* symbol = symbol_extents_->find(*address)) {
         return FunctionExtent{offset - (*address - symbol->address), symbol->size};
     }
     return std::nullopt;

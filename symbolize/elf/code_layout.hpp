@@ -49,8 +49,8 @@ public:
 
 private:
     const ElfFile& elf_;
-    ExtentIndex<FunctionExtent> frame_extents_; ///< by link-time address
-    std::optional<SymbolTable> symbols_;
+    ExtentIndex<FunctionExtent> frame_extents_;                 ///< by link-time address
+    std::optional<ExtentIndex<FunctionExtent>> symbol_extents_; ///< likewise
     std::optional<Dwarf_CFI_s*> call_frames_;
 };
 

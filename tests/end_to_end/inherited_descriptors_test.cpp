@@ -54,19 +54,21 @@ TEST_F(Descriptors, ALockIsFreeWhenTheProgramClosesIt) {
 }
 
 TEST_F(Descriptors, APosixLockLastsForAsLongAsTheProgramHasItsFileOpen) {
-    const File lock(::open((folder / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+    write_file(folder / "lock", "");
     const auto is_locked = [&] {
+        const File lock = File::open(folder / "lock");
         struct flock whole = {.l_type = F_WRLCK};
         return ::fcntl(lock.descriptor(), F_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
     };
     const auto take_lock = [&] {
         const struct flock whole = {.l_type = F_WRLCK};
-        ::fcntl(::dup2(::open("lock", O_RDWR), 9), F_SETLK, &whole);
+        if (const int opened = ::open("lock", O_RDWR); opened != 9) {
+            ::dup2(opened, 9);
+            ::close(opened);
+        }
+        ::fcntl(9, F_SETLK, &whole);
     };
-    const std::string script =
-        "echo started; until [ -e go-on ]; do sleep 0.01; done\n"
-        "for open in /proc/$$/fd/*; do [ $open -ef lock ] && eval \"exec ${open##*/}>&-\"; done\n"
-        "sleep 100";
+    const std::string script = "echo started; until [ -e go-on ]; do sleep 0.01; done; exec 9>&-; sleep 100";
     Subprocess recorder(record_command({"sh", "-c", script}), {folder.path(), {}, take_lock});
     ASSERT_TRUE(eventually([&] { return recorder.out() == "started\n"; }));
     EXPECT_TRUE(is_locked());
@@ -77,7 +79,7 @@ TEST_F(Descriptors, APosixLockLastsForAsLongAsTheProgramHasItsFileOpen) {
 TEST_F(Descriptors, TheClosingLinesReachAPipeThatIsStillRead) {
     // The outer shell keeps the pipe open, and the program goes on once the recorder has given it up.
     const Result result = run_around("{ \"$@\"; true; } 2>&1 | cat",
-                                     "exec 2>&-; until [ /proc/$PPID/fd/2 -ef /dev/null ]; do :; done; touch done");
+                                     "exec >&- 2>&-; until [ /proc/$PPID/fd/2 -ef /dev/null ]; do :; done; touch done");
     EXPECT_THAT(result.out, HasSubstr("open it with"));
 }
 

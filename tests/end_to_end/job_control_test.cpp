@@ -134,9 +134,10 @@ using StoppedProgram = RecordTest;
 
 TEST_F(StoppedProgram, ItsTracedChildIsNotLeftWaitingForTheRecorder) {
     const std::string script = R"(
-        (until grep -q 'State:.T' /proc/$PPID/status; do :; done; "$0" 0.5 gather >/dev/null; kill -CONT $$) &
+        (until grep -q 'State:.T' /proc/$PPID/status; do sleep 0.05; done
+         i=0; while [ $i -lt 10000 ]; do i=$((i + 1)); done; kill -CONT $$) &
         kill -STOP $$; wait; echo continued)";
-    Subprocess recorder(record_command({"sh", "-c", script, kernels}, {"--trace"}), {folder.path()});
+    Subprocess recorder(record_command({"sh", "-c", script}, {"--trace"}), {folder.path()});
     ASSERT_TRUE(eventually([&] { return recorder.out() == "continued\n"; })) << recorder.err();
     EXPECT_EQ(recorder.wait().status, 0);
 }

@@ -58,11 +58,15 @@ TEST_F(LowLimits, UnderALimitOnMemoryTheProgramRunsAndTheLimitIsNamed) {
     if (is_sanitized) {
         GTEST_SKIP() << "the sanitizer needs terabytes of address space";
     }
-    for (int megabytes = 24; megabytes <= 64; megabytes += 4) {
+    for (int megabytes = 14; megabytes <= 40; ++megabytes) {
         const std::string limit = fmt::format("-v {}", megabytes * 1024);
         // Below some size, the loader can't even start the recorder.
         if (run_under(limit, {program, "--version"}).status == 0) {
-            EXPECT_THAT(expect_program_as_alone(limit), HasSubstr("ulimit -v")) << limit;
+            const std::string messages = expect_program_as_alone(limit);
+            const bool is_whole =
+                messages.find("open it with") != std::string::npos && view("summary")["complete"] == true;
+            EXPECT_TRUE(is_whole || messages.find("on memory (ulimit -v)") != std::string::npos)
+                << limit << ": " << messages;
         }
     }
     expect_full_recording("-v 600000");

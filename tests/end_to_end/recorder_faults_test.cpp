@@ -62,8 +62,7 @@ protected:
 
     Words with_fault(const std::string& fault, const Words& options = {}) const {
         const Words command{"sh", "-c", "\"$0\" 0.1 gather >/dev/null; echo ran; exit 7", kernels};
-        return Words{"env", "FAULT=" + fault, "ASAN_OPTIONS=verify_asan_link_order=0",
-                     "LD_PRELOAD=" + std::string(folder / "faults.so")} +
+        return Words{"env", "FAULT=" + fault, "ASAN_OPTIONS=verify_asan_link_order=0", "LD_PRELOAD=./faults.so"} +
                record_command(command, options);
     }
 
