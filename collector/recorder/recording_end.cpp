@@ -82,6 +82,9 @@ RecordOutcome Recording::convert_the_rest(RecordOutcome outcome) {
 }
 
 void Recording::finish(Finisher& finisher) {
+    if (ticker_) {
+        ticker_->stop();
+    }
     if (agent_ != nullptr) {
         agent_->channel().stop_listening();
     }

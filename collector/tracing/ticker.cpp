@@ -50,6 +50,9 @@ Ticker::Ticker(const Host& host, SharedChannel& channel) : host_(host), channel_
 }
 
 void Ticker::follow(ByteSpan records, const RecordDecoder& decoder, std::uint64_t time) {
+    if (is_stopped_) {
+        return;
+    }
     std::vector<PerfRecord> changes;
     for (ByteSpan record; !(record = take_record(records)).empty();) {
         const perf_event_header header = header_of(record);
@@ -72,6 +75,11 @@ void Ticker::follow(ByteSpan records, const RecordDecoder& decoder, std::uint64_
     pause_if_queue_is_crowded(time);
     check_next_thread(time);
     start_waiting_threads(time);
+}
+
+void Ticker::stop() {
+    ticked_.clear();
+    is_stopped_ = true;
 }
 
 void Ticker::apply(const PerfRecord& change, std::uint64_t time) {

@@ -20,6 +20,8 @@ public:
 
     /// Learns from a drain of the rings which threads have started and ended, and answers the agents.
     void follow(ByteSpan records, const RecordDecoder& decoder, std::uint64_t time);
+    /// Before the recorder stops listening, as no agent could ask for that afterwards.
+    void stop();
     /// Threads for which the kernel gave no event.
     std::uint64_t refused() const { return refused_; }
 
@@ -72,6 +74,7 @@ private:
     std::uint64_t most_events_;
     std::uint64_t next_check_ = 0;
     std::uint32_t last_checked_ = 0;
+    bool is_stopped_ = false;
     bool is_queue_crowded_ = false;
     std::uint64_t refused_ = 0;
 };

@@ -51,7 +51,7 @@ long lock_memory(const Words& words) {
 } // namespace
 
 void prepare_for_call(long number, long first, long second, long third) {
-    if (!recorder_listens() || is_sandboxed()) {
+    if (!is_connected() || is_sandboxed()) {
         return;
     }
     if (restricts_system_calls(number, first, second, third)) {
@@ -69,14 +69,14 @@ void prepare_for_call(long number, long first, long second, long third) {
 }
 
 void unlock_own_memory() {
-    if (recorder_listens() && !is_sandboxed()) {
+    if (is_connected() && !is_sandboxed()) {
         system_call(SYS_munlock, &channel(), note_space_end() - word_of(&channel()));
         system_call(SYS_munlock, __ehdr_start, word_of(_end) - word_of(__ehdr_start));
     }
 }
 
 bool make_room_under_limit() {
-    return recorder_listens() && may_make_system_calls() && limits_addresses() && give_back_all_addresses();
+    return is_connected() && may_make_system_calls() && limits_addresses() && give_back_all_addresses();
 }
 
 DEFINE_HOOK(prctl, confine(Hook::of_prctl, SYS_prctl, words))

@@ -57,6 +57,10 @@ bool connect(const char* path, const char* program) {
     return true;
 }
 
+bool is_connected() {
+    return shared_channel != nullptr;
+}
+
 Channel& channel() {
     return *shared_channel;
 }

@@ -9,6 +9,8 @@ namespace memsample::agent {
 
 /// Maps the channel at `path`, and the segments for notes. False if that fails, or if it is another version's.
 bool connect(const char* path, const char* program);
+/// It stays so when the recorder has gone, and the agent must still get out of the program's way then.
+bool is_connected();
 /// Without the large segments.
 Channel& channel();
 bool recorder_listens();

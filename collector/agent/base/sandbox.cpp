@@ -31,7 +31,7 @@ bool restricts_system_calls(std::uint64_t number, std::uint64_t first, std::uint
 }
 
 void stop_for_seccomp() {
-    if (!recorder_listens() || has_seen_filter.exchange(true)) {
+    if (!is_connected() || has_seen_filter.exchange(true)) {
         return;
     }
     stop_notes();
@@ -41,7 +41,7 @@ void stop_for_seccomp() {
 
 bool is_sandboxed() {
     return has_seen_filter.load(std::memory_order_relaxed) ||
-           (recorder_listens() && channel().processes.has(own_pid(), ProcessFlag::is_sandboxed));
+           (is_connected() && channel().processes.has(own_pid(), ProcessFlag::is_sandboxed));
 }
 
 void look_for_inline_seccomp() {

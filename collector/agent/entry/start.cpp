@@ -13,7 +13,7 @@ namespace memsample::agent {
 namespace {
 
 void after_fork_in_child() {
-    if (recorder_listens() && !is_sandboxed()) {
+    if (!is_sandboxed()) {
         follow_fork();
         tracer::follow_fork();
     }
@@ -25,9 +25,9 @@ void after_fork_in_child() {
     if (entry == nullptr) {
         return;
     }
-    const bool is_connected = connect(*entry + channel_variable.size(), count > 0 ? arguments[0] : "");
+    const bool has_connected = connect(*entry + channel_variable.size(), count > 0 ? arguments[0] : "");
     remove_agent_entries(entry);
-    if (!is_connected) {
+    if (!has_connected) {
         return;
     }
     ++channel().agents_started;

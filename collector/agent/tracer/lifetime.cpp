@@ -111,7 +111,8 @@ void give_up_ticks(Obstacle obstacle) {
 }
 
 bool wants_ticks() {
-    return !memsample_stopped && !has_ended_ticks && !channel().processes.has(own_pid(), ProcessFlag::gets_no_ticks);
+    return !memsample_stopped && recorder_listens() && !has_ended_ticks &&
+           !channel().processes.has(own_pid(), ProcessFlag::gets_no_ticks);
 }
 
 namespace tracer {
