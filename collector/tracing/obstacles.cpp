@@ -39,7 +39,7 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
     case Obstacle::unwatched_seccomp:
         return "a process may install a seccomp filter by an inline system call, where the agent can't see it coming";
     case Obstacle::seccomp:
-        return "a process has a seccomp filter, which may forbid the agent's system calls";
+        return "a process has a seccomp filter, or forbids itself the clock or system calls in another way";
     case Obstacle::address_limit:
         return "a process limits or locks its address space (ulimit -v or -d, mlockall), of which tracing takes 2 GiB";
     case Obstacle::shadow_stack:

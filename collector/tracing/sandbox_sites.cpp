@@ -1,5 +1,6 @@
 #include "tracing/sandbox_sites.hpp"
 
+#include "os/clock.hpp"
 #include "protocol/inline_calls.hpp"
 #include "support/file.hpp"
 #include "support/text.hpp"
@@ -56,29 +57,34 @@ std::optional<KnownConstants> constants_at(ByteSpan code, std::size_t place) {
 }
 
 bool may_hide_system_calls(const MmapRecord& mapping) {
-    // Reading more would hold up the recorder for too long.
+    // Reading more would hold back the first burst for too long.
     constexpr std::uint64_t most_bytes = 128 * mib;
     const std::string_view name = base_name(mapping.path);
     return (mapping.protection & PROT_EXEC) != 0 && mapping.inode != 0 && mapping.size <= most_bytes &&
            !name.starts_with("libc.so") && !name.starts_with("ld-linux") && !name.starts_with("libmemsample-");
 }
 
-std::vector<SandboxSite> read_sandbox_sites(const MmapRecord& mapping) {
-    const File file = File::try_open(mapping.path);
-    std::vector<SandboxSite> sites;
-    bool names_call = false;
-    for (std::uint64_t start = 0; file && start < mapping.size; start += mib) {
-        constexpr std::uint64_t overhang = 5;
-        const std::uint64_t run_up = std::min<std::uint64_t>(start, run_up_bytes);
-        const Bytes code =
-            file.read_at(mapping.offset + start - run_up, run_up + std::min(mib + overhang, mapping.size - start));
-        names_call = names_call || agent::names_restricting_call(code);
-        for (const SandboxSite& site : find_sandbox_sites(code, run_up)) {
-            sites.push_back({start - run_up + site.place, site.is_certain});
+/// Small enough to stay in the processor's cache.
+constexpr std::uint64_t piece_bytes = 96 * kib;
+
+std::size_t run_up_at(std::uint64_t start) {
+    return std::min<std::uint64_t>(start, run_up_bytes);
+}
+
+/// With a run-up before it, and what the last instruction needs behind it.
+Bytes read_code_piece(const File& file, const MmapRecord& mapping, std::uint64_t start) {
+    constexpr std::uint64_t overhang = 5;
+    return file.read_at(mapping.offset + start - run_up_at(start),
+                        run_up_at(start) + std::min(piece_bytes + overhang, mapping.size - start));
+}
+
+bool file_names_restricting_call(const File& file, const MmapRecord& mapping) {
+    for (std::uint64_t start = 0; start < mapping.size; start += piece_bytes) {
+        if (agent::names_restricting_call(read_code_piece(file, mapping, start))) {
+            return true;
         }
     }
-    // A function that makes any call that it is asked for is common, and harmless unless something asks for these.
-    return names_call ? sites : std::vector<SandboxSite>();
+    return false;
 }
 
 } // namespace
@@ -99,15 +105,26 @@ std::vector<SandboxSite> find_sandbox_sites(ByteSpan code, std::size_t from) {
     return sites;
 }
 
-std::vector<SandboxSite> SandboxSites::in(const MmapRecord& mapping) {
+std::optional<std::vector<SandboxSite>> SandboxSites::in(const MmapRecord& mapping, std::uint64_t deadline) {
     if (!may_hide_system_calls(mapping)) {
-        return {};
+        return std::vector<SandboxSite>();
     }
-    const auto [known, is_new] = known_.try_emplace({mapping.path, mapping.inode, mapping.offset, mapping.size});
-    if (is_new) {
-        known->second = read_sandbox_sites(mapping);
+    auto& [next, found] = readings_[{mapping.path, mapping.inode, mapping.offset, mapping.size}];
+    if (const File file = next < mapping.size ? File::try_open(mapping.path) : File()) {
+        for (; next < mapping.size; next += piece_bytes) {
+            if (now() >= deadline) {
+                return std::nullopt;
+            }
+            for (const SandboxSite& site : find_sandbox_sites(read_code_piece(file, mapping, next), run_up_at(next))) {
+                found.push_back({next - run_up_at(next) + site.place, site.is_certain});
+            }
+        }
+        // A function that makes any call that it is asked for is common, and harmless unless something asks for these.
+        if (!found.empty() && !file_names_restricting_call(file, mapping)) {
+            found.clear();
+        }
     }
-    std::vector<SandboxSite> sites = known->second;
+    std::vector<SandboxSite> sites = found;
     for (SandboxSite& site : sites) {
         site.place += mapping.start;
     }

@@ -7,6 +7,7 @@
 #include "support/bytes.hpp"
 
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -25,12 +26,17 @@ std::vector<SandboxSite> find_sandbox_sites(ByteSpan code, std::size_t from = 0)
 /// Reads each file once.
 class SandboxSites {
 public:
-    /// By address.
-    std::vector<SandboxSite> in(const MmapRecord& mapping);
+    /// By address. None if the file is not read by `deadline`; the next call goes on from there.
+    std::optional<std::vector<SandboxSite>> in(const MmapRecord& mapping, std::uint64_t deadline);
 
 private:
-    /// By path, inode, offset and size. Places count from that offset.
-    std::map<std::tuple<std::string, std::uint64_t, std::uint64_t, std::uint64_t>, std::vector<SandboxSite>> known_;
+    struct Reading {
+        std::uint64_t next = 0;
+        std::vector<SandboxSite> sites; ///< their places count from the mapping's start
+    };
+
+    /// By path, inode, offset and size.
+    std::map<std::tuple<std::string, std::uint64_t, std::uint64_t, std::uint64_t>, Reading> readings_;
 };
 
 } // namespace memsample

@@ -1,5 +1,6 @@
 #include "tracing/ticker.hpp"
 
+#include "os/clock.hpp"
 #include "os/proc.hpp"
 #include "sources/plan.hpp"
 #include "support/text.hpp"
@@ -66,11 +67,14 @@ void Ticker::follow(ByteSpan records, const RecordDecoder& decoder, std::uint64_
     for (const PerfRecord& change : changes) {
         apply(change, time);
     }
-    for (const auto& [pid, process] : processes_) {
+    // The rings must soon be drained again.
+    reading_deadline_ = now() + 10 * millisecond;
+    for (auto& [pid, process] : processes_) {
         if (channel_->processes.has(pid, agent::ProcessFlag::wants_no_ticks) &&
             !channel_->processes.has(pid, agent::ProcessFlag::gets_no_ticks)) {
             end_ticks(pid);
         }
+        read_code(process);
     }
     pause_if_queue_is_crowded(time);
     check_next_thread(time);
@@ -98,7 +102,10 @@ void Ticker::apply(const PerfRecord& change, std::uint64_t time) {
         }
         add_thread(name->pid, name->tid, time);
     } else if (const auto* const mapping = std::get_if<MmapRecord>(&change.body)) {
-        add_code(*mapping, time);
+        if (const auto process = processes_.find(mapping->pid);
+            process != processes_.end() && process->second.has_agent) {
+            process->second.unread_code.push_back(*mapping);
+        }
     }
 }
 
@@ -128,21 +135,24 @@ void Ticker::remove_thread(std::uint32_t pid, std::uint32_t tid) {
     }
 }
 
-void Ticker::add_code(const MmapRecord& mapping, std::uint64_t time) {
-    const auto found = processes_.find(mapping.pid);
-    if (found == processes_.end() || !found->second.has_agent || found->second.gets_no_ticks) {
-        return;
-    }
-    Process& process = found->second;
-    const std::vector<SandboxSite> added = sandbox_sites_.in(mapping);
-    if (!added.empty()) {
-        std::erase_if(process.sites,
-                      [&](const SandboxSite& site) { return site.place - mapping.start < mapping.size; });
-        process.sites.insert(process.sites.end(), added.begin(), added.end());
-        for (const std::uint32_t tid : process.tids) {
-            suspend(tid, time);
+bool Ticker::read_code(Process& process) {
+    for (; !process.unread_code.empty(); process.unread_code.pop_back()) {
+        const MmapRecord& mapping = process.unread_code.back();
+        const auto added =
+            process.gets_no_ticks ? std::vector<SandboxSite>() : sandbox_sites_.in(mapping, reading_deadline_);
+        if (!added) {
+            return false;
+        }
+        if (!added->empty()) {
+            std::erase_if(process.sites,
+                          [&](const SandboxSite& site) { return site.place - mapping.start < mapping.size; });
+            process.sites.insert(process.sites.end(), added->begin(), added->end());
+            for (const std::uint32_t tid : process.tids) {
+                suspend(tid, now());
+            }
         }
     }
+    return true;
 }
 
 void Ticker::suspend(std::uint32_t tid, std::uint64_t time) {
@@ -240,10 +250,10 @@ bool Ticker::has_agent(std::uint32_t pid, std::uint32_t tid) {
     if (process.has_agent) {
         return true;
     }
-    const std::vector<MmapRecord> mappings = read_mappings(SystemRoot(), tid);
+    std::vector<MmapRecord> mappings = read_mappings(SystemRoot(), tid);
     process.has_agent = std::ranges::any_of(mappings, SharedChannel::is_mapped_as, &MmapRecord::path);
-    for (std::size_t index = 0; process.has_agent && index < mappings.size(); ++index) {
-        std::ranges::copy(sandbox_sites_.in(mappings[index]), std::back_inserter(process.sites));
+    if (process.has_agent) {
+        process.unread_code = std::move(mappings);
     }
     return process.has_agent;
 }
@@ -263,7 +273,7 @@ File Ticker::open_signalling_event(perf_event_attr attr, std::uint32_t tid) cons
 // next: an exec before that shows, and one after it removes the events. Likewise the breakpoints are set before the
 // last look for a seccomp filter.
 bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
-    if (is_queue_crowded_ || !has_agent(pid, tid)) {
+    if (is_queue_crowded_ || !has_agent(pid, tid) || !read_code(processes_.at(pid))) {
         return false;
     }
     std::vector<SandboxSite>& sites = processes_.at(pid).sites;

@@ -30,7 +30,9 @@ private:
         std::set<std::uint32_t> tids;
         bool has_agent = false;
         bool gets_no_ticks = false;
-        std::vector<SandboxSite> sites; ///< once it is known to have an agent
+        // These two are filled once it is known to have an agent.
+        std::vector<MmapRecord> unread_code;
+        std::vector<SandboxSite> sites;
     };
 
     struct Waiting {
@@ -48,7 +50,8 @@ private:
     void apply(const PerfRecord& change, std::uint64_t time);
     void add_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t time);
     void remove_thread(std::uint32_t pid, std::uint32_t tid);
-    void add_code(const MmapRecord& mapping, std::uint64_t time);
+    /// False if some is left for the next round.
+    bool read_code(Process& process);
     /// Closes its events, and has it wait for new ones.
     void suspend(std::uint32_t tid, std::uint64_t time);
     void end_ticks(std::uint32_t pid, agent::Obstacle obstacle = agent::Obstacle::none, std::string_view name = "");
@@ -72,6 +75,7 @@ private:
     std::map<std::uint32_t, Waiting> waiting_; ///< by tid
     std::map<std::uint32_t, Ticked> ticked_;
     std::uint64_t most_events_;
+    std::uint64_t reading_deadline_ = 0; ///< in this round
     std::uint64_t next_check_ = 0;
     std::uint32_t last_checked_ = 0;
     bool is_stopped_ = false;

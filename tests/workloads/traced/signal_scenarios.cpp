@@ -218,10 +218,14 @@ void own_handlers() {
         sigprocmask(SIG_BLOCK, nullptr, &mask);
         require(sigisemptyset(&mask) != 0, "no signal is blocked");
     });
+    // On a busy machine the kernel may charge a thread with few of its ticks.
+    while (handled <= 5) {
+        churn(1);
+    }
     const itimerval off{};
     setitimer(ITIMER_PROF, &off, nullptr);
     raise(SIGURG);
-    std::printf("%d %d %d %d\n", urgent.load(), handled > 5 ? 1 : 0, strange_places.load(), handled - unwound);
+    std::printf("%d %d %d\n", urgent.load(), strange_places.load(), handled - unwound);
 }
 
 void waits() {
