@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Suites that test the kernel's interface: signals, threads, mappings, descriptors and children.
+
+# The verbose form names each test with its outcome, so a test that is skipped only under memsample shows too.
+python_version=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null || echo 3.11)
+for suite in test_signal test_subprocess test_os; do
+    add "python3,libpython$python_version-testsuite" long name=$suite mask='in [\d.]+s$|resolution: [\d.]+' \
+        -- python3 -m unittest -v test.$suite
+done
+
+# stress STRESSOR OPERATIONS [OPTION...] adds a stressor that touches only its own processes and temporary files.
+stress() {
+    add stress-ng name="stress-$1" mask='\[\d+\]|in [\d.]+s.*' \
+        -- stress-ng "--$1" 1 "--$1-ops" "$2" --verify --no-rand-seed --timeout 0 "${@:3}"
+}
+stress bsearch 2
+stress context 300
+stress cpu 80 --cpu-method fft
+stress dynlib 10
+stress fp-error 20000
+stress fork 30
+stress funccall 2
+stress get 20
+stress hash 200 --hash-method murmur3_32
+stress longjmp 100
+stress madvise 1
+stress malloc 5000 --malloc-pthreads 2 --malloc-bytes 16K
+stress matrix 30
+stress memcpy 1
+stress mmap 2 --mmap-bytes 4M --mmap-mprotect
+stress mprotect 2000
+stress mremap 3 --mremap-bytes 4M
+stress pipe 5000
+stress pthread 100 --pthread-max 20
+stress qsort 1 --qsort-size 30000
+stress rseq 2000
+stress sigabrt 20
+stress sigfpe 3000
+stress signal 3000
+stress signest 100
+stress sigpending 5000
+stress sigq 3000
+stress sigrt 500
+stress sigsegv 3000
+stress sigsuspend 500
+stress sigtrap 3000
+stress stackmmap 2
+stress str 300
+stress timer 500 --timer-freq 10000
+stress itimer 20
+stress tree 1 --tree-size 10000
+stress vecmath 10
+stress vfork 30
+stress vm 64 --vm-bytes 4M --vm-method flip
