@@ -34,5 +34,6 @@ def cases_where(condition): map(select(condition)) | select(length > 0) | "  " +
   section("Faults of the sweep:"; cases_where(.verdict == "fault")),
   section("Differences:"; cases_where(.verdict == "differs")),
   "",
-  "\($cases) cases, \($programs) different programs, \($seconds) s: \($differences) differences, \($faults) faults",
+  "\($cases) cases, \($programs) different programs: \($differences) differences, \($faults) faults",
+  "\($seconds) s elapsed, \(map(.cpu_ms // 0) | add / 1000 | round) s of CPU time",
   if $differences + $faults > 0 then "" | halt_error(1) else empty end

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2154 # `run` sets stage, modes and time_limit, and catalogue.sh sets cases.
+# shellcheck disable=SC2154 # `run` sets stage, here, modes and time_limit, and catalogue.sh sets cases.
 # Runs a case twice alone and once in each mode, compares the runs, and appends the verdicts to results.jsonl.
 #
 # Every run happens in runs/CASE/work, so that paths are the same in all of them. That folder then holds all that is
@@ -87,12 +87,10 @@ limited() {
     fi
 }
 
-# Sets `trouble` and `milliseconds`.
+# Sets `trouble`.
 run_once() {
-    local start=${EPOCHREALTIME/./}
     mkdir "$folder/work" "$folder/home"
     limited "$folder/$mode.log" perform
-    milliseconds=$(((${EPOCHREALTIME/./} - start) / 1000))
     chmod -R u+rwX "$folder/work" "$folder/home"
     rm -rf "${folder:?}/home"
     mv "$folder/work" "$folder/$mode"
@@ -117,23 +115,44 @@ check_yardstick() {
     fi
 }
 
+# read_session COMMAND [OPTION...] runs a command of memsample on the current session.
+read_session() {
+    timeout --foreground "$time_limit" "$stage/bin/memsample" "$1" "$folder/$mode.msample" "${@:2}"
+}
+
 # Sets `agent` to what the session says of the agent's work, or else `trouble`.
 open_session() {
-    local summary=$folder/$mode.summary
-    if ! timeout --foreground "$time_limit" "$stage/bin/memsample" report "$folder/$mode.msample" --view summary \
-        --format json >"$summary" 2>>"$folder/$mode.said"; then
+    local summary=$folder/$mode.summary selection=() has_trace=false
+    if [[ $mode == trace ]]; then
+        # A report on the trace itself would take longer than the run, so only its first access is read.
+        selection=(--source timer)
+        if (($(read_session dump --source trace 2>/dev/null | head -n 2 | wc -l) == 2)); then
+            has_trace=true
+        fi
+    fi
+    if ! read_session report --view summary --format json "${selection[@]}" >"$summary" 2>>"$folder/$mode.said"; then
         trouble="the session does not open"
-    elif ! agent=$(jq -ce 'select(.complete == true) | {
-            ran: ((.bursts // 0) > 0 or any(.rows[]; .source == "trace" and .samples > 0)),
-            aside: [.untraced[].reason] | unique}' "$summary"); then
+    elif ! agent=$(jq -ce --argjson has_trace "$has_trace" -f "$here/agent.jq" "$summary"); then
         trouble="the session is not complete"
     fi
 }
 
+# Sets `cpu_ms` to the CPU time that this shell's children have used since the last call.
+take_cpu_time() {
+    local fields used
+    read -ra fields <"/proc/$BASHPID/stat"
+    local -r children_user=15 children_system=16 ms_per_tick=10
+    used=$(((fields[children_user] + fields[children_system]) * ms_per_tick))
+    cpu_ms=$((used - cpu_ms_so_far))
+    cpu_ms_so_far=$used
+}
+
 # record VERDICT [AGENT_JSON] stores the verdict on the current run, and shows its trouble.
 record() {
-    printf '{"case":"%s","program":"%s","mode":"%s","verdict":"%s","ms":%d,"agent":%s}\n' \
-        "$name" "$program" "$mode" "$1" "$milliseconds" "${2:-null}" >>"$stage/results.jsonl"
+    local cpu_ms
+    take_cpu_time
+    printf '{"case":"%s","program":"%s","mode":"%s","verdict":"%s","cpu_ms":%d,"agent":%s}\n' \
+        "$name" "$program" "$mode" "$1" "$cpu_ms" "${2:-null}" >>"$stage/results.jsonl"
     [[ -n $trouble ]] || return 0
     has_failed=yes
     [[ ! -s $folder/$mode.said ]] || trouble+=$'\n'$(tail -n 4 "$folder/$mode.said")
@@ -180,7 +199,7 @@ judge_mode() {
 }
 
 judge_case() {
-    local name=$1 folder=$stage/runs/$1 mode program trouble='' milliseconds=0 has_failed='' start=$SECONDS
+    local name=$1 folder=$stage/runs/$1 mode program trouble='' cpu_ms_so_far=0 has_failed='' start=$SECONDS
     mkdir "$folder"
     judge_alone
     if [[ -n $trouble ]]; then

@@ -127,6 +127,6 @@ int main(void) { return depth(20); }
 EOF
 add strace -- strace -e trace=write -e signal=none -P stdout --quiet=all sed s/a/b/ in/text
 add valgrind long -- valgrind -q --vgdb=no --tool=none cksum in/small.txt
-add qemu-user untraceable -- qemu-x86_64 /usr/bin/sort in/small.txt
+add qemu-user -- qemu-x86_64 /usr/bin/sort in/small.txt
 add fakeroot -- fakeroot sh -c 'cp in/text file && chown 5:6 file && stat -c %u:%g file && gzip -nc file | cksum'
 add faketime,perl -- faketime -f '2020-01-01 00:00:00' perl -ne 'print time, " $_" if /ba.*ko/' in/text

@@ -7,10 +7,11 @@ postgres_folder() {
 }
 
 query_postgres() {
-    await pg_isready -h "$HOME" -U sweep -d postgres
+    # A client that came too early would be refused, and the server would log that.
+    await grep -q ^ready "$HOME/cluster/postmaster.pid"
     psql -X -v ON_ERROR_STOP=1 -h "$HOME" -U sweep postgres <<'EOF'
 create table rows (id int primary key, name text, kind text, value int);
-\copy rows from 'in/table.csv' csv header
+\copy rows from program 'head -n 4000 in/table.csv' csv header
 create index on rows (name);
 update rows set value = value + 1 where id % 9 = 0;
 vacuum analyze rows;
@@ -42,15 +43,16 @@ query_redis() {
 add redis-server client=query_redis after='rm dump.rdb' \
     -- redis-server --port 0 --unixsocket socket --enable-debug-command local --logfile ../home/log
 
-add mariadb-server-core long file=work.sql stdin=work.sql before='mkdir "$HOME/data"' mask='^[\d-]+ +[\d:]+' \
-    after='cp "$HOME/data/sweep/answer.CSV" .' \
+add mariadb-server-core long file=work.sql stdin=work.sql before='mkdir "$HOME/data"' \
+    mask='^[\d-]+ +[\d:]+|server_uid .*' after='cp "$HOME/data/sweep/answer.CSV" .' \
     -- mariadbd --no-defaults --bootstrap --skip-networking --datadir=../home/data --log-warnings=0 \
     --innodb-log-file-size=4M --innodb-buffer-pool-size=16M --innodb-use-native-aio=0 <<'EOF'
 create database sweep;
 use sweep;
 create table squares (id int primary key, value int, key (value)) engine = InnoDB;
 insert into squares select seq, seq * seq % 999 from seq_1_to_20000;
-create table answer engine = CSV select id, coalesce(sum(id) over (partition by value), 0) as total from squares order by id;
+create table answer (value int not null, total int not null) engine = CSV;
+insert into answer select value, sum(id) from squares group by value order by value;
 EOF
 add sqlite3 -- sqlite3 out.db '.import --csv in/table.csv rows' 'create index names on rows (name)' \
     'select kind, count(distinct name), sum(value) from rows group by kind'

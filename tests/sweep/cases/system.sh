@@ -21,7 +21,7 @@ stress fp-error 20000
 stress fork 30
 stress funccall 2
 stress get 20
-stress hash 200 --hash-method murmur3_32
+stress tsearch 1 --tsearch-size 20000
 stress longjmp 100
 stress madvise 1
 stress malloc 5000 --malloc-pthreads 2 --malloc-bytes 16K
