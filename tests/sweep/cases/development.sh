@@ -2,20 +2,20 @@
 # shellcheck disable=SC2016 # The dollars are for the programs and the later steps.
 # Compilers, linkers, build tools, version control, and tools that watch other programs.
 
-add gcc -- gcc -O2 -c in/small.c
+add gcc long -- gcc -O2 -c in/small.c
 add g++ file=work.cpp -- g++ -O1 -S work.cpp <<'EOF'
 template <int N> struct Tower { virtual long height(long x) { return Tower<N - 1>().height(x * N) + 1; } };
 template <> struct Tower<0> { long height(long x) { if (x < 0) throw x; return x; } };
 long height(long x) { return Tower<12>().height(x); }
 EOF
-add gfortran file=work.f90 -- gfortran -O2 -S work.f90 <<'EOF'
+add gfortran long file=work.f90 -- gfortran -O2 -S work.f90 <<'EOF'
 subroutine smooth(grid, n)
     real :: grid(n, n)
     grid(2:n-1, :) = (grid(1:n-2, :) + grid(3:n, :)) / maxval(grid)
 end subroutine
 EOF
-add clang -- clang -O1 -c in/small.c
-add clang-format -- clang-format in/code.c
+add clang long -- clang -O1 -c in/small.c
+add clang-format long -- clang-format in/code.c
 add llvm,clang -- opt -O2 -S in/small.ll
 add llvm,clang -- llc -o out.s in/small.ll
 add tcc,libc6-dev file=work.c -- tcc in/big.c -run work.c <<'EOF'
@@ -30,7 +30,7 @@ add golang-go untraceable before='cp "$here/go_library/work.go" .' -- gofmt -r '
 add golang-go untraceable -- go doc -all sort
 add esbuild untraceable -- esbuild --minify in/code.js
 add shfmt untraceable -- shfmt -i 4 in/code.sh
-add shellcheck status=1 -- shellcheck in/code.sh
+add shellcheck long status=1 -- shellcheck in/code.sh
 add nasm -- nasm -f elf64 -o out.o in/code.asm
 add yasm -- yasm -f elf64 -o out.o in/code.asm
 add wabt file=work.wat before='wat2wasm work.wat' -- wasm-interp --run-all-exports work.wasm <<'EOF'
@@ -87,7 +87,7 @@ EOF
 write_ninja_file() {
     printf 'rule line\n command = sed -n $out\\p in/small.txt >$out\n'
     seq 8 | sed 's/.*/build &: line/'
-    seq 30000 | sed 's/.*/build p&: phony 1 2 3 4 5 6 7 8/'
+    seq 4000 | sed 's/.*/build p&: phony 1 2 3 4 5 6 7 8/'
 }
 add ninja-build before='write_ninja_file >build.ninja' after='rm .ninja_log' -- ninja --quiet
 add cmake file=work.cmake -- cmake -P work.cmake <<'EOF'

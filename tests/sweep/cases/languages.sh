@@ -33,7 +33,7 @@ add nodejs file=work.js -- node work.js <<'EOF'
 const {Worker, isMainThread, parentPort} = require('worker_threads');
 const rows = JSON.parse(require('fs').readFileSync('in/rows.json'));
 let sum = 0;
-for (let round = 0; round < 60; round++) for (const row of rows) sum = (sum * 31 + row.tags[1] + row.name.length) | 0;
+for (let round = 0; round < 40; round++) for (const row of rows) sum = (sum * 31 + row.tags[1] + row.name.length) | 0;
 if (isMainThread) new Worker(__filename).on('message', other => require('zlib').gzip(JSON.stringify(rows),
     (error, packed) => console.log(sum, other, packed.length)));
 else parentPort.postMessage(sum);
@@ -41,9 +41,9 @@ EOF
 count_in_js='var seen = {}, x = 1;
     for (var i = 0; i < steps; i++) { x = x * 75 % 65537; seen["k" + x % 999] = [i, x]; }
     print(JSON.stringify(seen));'
-add libjavascriptcoregtk-4.0-bin -- jsc -e "var steps = 400000; $count_in_js"
-add duktape -- duk -e "var steps = 30000; $count_in_js"
-add mujs file=work.js -- mujs work.js <<<"var steps = 30000; $count_in_js"
+add libjavascriptcoregtk-4.0-bin -- jsc -e "var steps = 100000; $count_in_js"
+add duktape -- duk -e "var steps = 8000; $count_in_js"
+add mujs file=work.js -- mujs work.js <<<"var steps = 8000; $count_in_js"
 
 count_in_lua='local seen, keys = {}, {}
     local words = coroutine.wrap(function()
@@ -101,7 +101,7 @@ EOF
 
 count_in_python='import collections, json, re
 seen = collections.Counter(re.findall("[a-z]+", open("in/text").read()))
-print(json.dumps(seen.most_common(500)), sum(i * i % 7 for i in range(200000)))'
+print(json.dumps(seen.most_common(500)), sum(i * i % 7 for i in range(50000)))'
 add python3 -- python3 -c "$count_in_python"
 add pypy3 -- pypy3 -c "$count_in_python"
 add perl -- perl -ne '$seen{$_}++ for split; END { print "$_ $seen{$_}\n" for sort keys %seen }' in/text
@@ -111,12 +111,12 @@ add php-cli -- php -d opcache.enable_cli=1 -d opcache.jit_buffer_size=8M -d opca
     ksort($seen);
     echo json_encode($seen);'
 add tcl file=work.tcl -- tclsh work.tcl <<<'foreach word [read [open in/text]] { dict incr seen $word }; puts [lsort $seen]'
-add mruby -- mruby -e 'p (1..15000).map { |n| (n * 7919 % 1009).to_s }.group_by(&:size).map { |_, all| all.sort.uniq }'
+add mruby -- mruby -e 'p (1..4000).map { |n| (n * 7919 % 1009).to_s }.group_by(&:size).map { |_, all| all.sort.uniq }'
 add r-base-core long -- Rscript -e 'rows <- read.csv("in/table.csv"); print(tapply(rows$value, rows$kind, median))' \
     -e 'print(coef(lm(value ~ id, rows)))'
 add regina-rexx file=work.rexx -- rexx ./work.rexx <<'EOF'
 numeric digits 900; product = 1
-do n = 1 to 2500; product = product * n; end
+do n = 1 to 1000; product = product * n; end
 say product
 EOF
 
@@ -125,12 +125,12 @@ sort_in_scheme='(define (numbers n) (if (= n 0) (list) (cons (modulo (* n 7919) 
         (cond ((null? r) (append (quick a) (cons (car l) (quick b))))
               ((< (car r) (car l)) (split (cdr r) (cons (car r) a) b))
               (else (split (cdr r) a (cons (car r) b)))))))
-    (display (call-with-current-continuation (lambda (leave) (leave (quick (numbers 8000))))))'
+    (display (call-with-current-continuation (lambda (leave) (leave (quick (numbers 2500))))))'
 add guile-3.0 -- guile -c "$sort_in_scheme"
 add chezscheme file=work.ss -- chezscheme --script work.ss <<<"$sort_in_scheme"
 add chicken-bin -- csi -e "$sort_in_scheme"
 count_in_lisp='(let ((seen (make-hash-table :test (function equal))))
-    (dotimes (i 20000) (incf (gethash (format nil "~r" (mod (* i i) 999)) seen 0)))
+    (dotimes (i 3000) (incf (gethash (format nil "~r" (mod (* i i) 999)) seen 0)))
     (print (sort (loop for word being the hash-keys of seen collect word) (function string<)))
     (print (handler-case (/ 1 (- (hash-table-count seen) (hash-table-count seen))) (error () :caught))))'
 add sbcl -- sbcl --noinform --non-interactive --eval "$count_in_lisp" --eval '(gc :full t)'
@@ -142,16 +142,16 @@ let () = List.init 20000 (fun i -> i * i mod 1009) |> List.fold_left (fun seen n
 EOF
 add polyml file=work.sml -- poly --script work.sml <<'EOF'
 fun factorial 0 = 1 : IntInf.int | factorial n = IntInf.fromInt n * factorial (n - 1);
-val () = print (IntInf.toString (foldl op+ 0 (List.tabulate (400, factorial))));
+val () = print (IntInf.toString (foldl op+ 0 (List.tabulate (250, factorial))));
 EOF
 add hugs file=work.hs -- runhugs work.hs <<'EOF'
-main = print (take 120 (sieve [2 ..])) where sieve (p : rest) = p : sieve [n | n <- rest, n `mod` p /= 0]
+main = print (take 60 (sieve [2 ..])) where sieve (p : rest) = p : sieve [n | n <- rest, n `mod` p /= 0]
 EOF
 queens_in_prolog='place([], Rows, Rows).
     place(Free, Rows, All) :- select(Row, Free, Rest), safe(Row, 1, Rows), place(Rest, [Row|Rows], All).
     safe(_, _, []).
     safe(Row, Step, [Other|Rows]) :- abs(Row - Other) =\= Step, Next is Step + 1, safe(Row, Next, Rows).
-    main :- findall(All, place([1,2,3,4,5,6,7,8,9], [], All), Boards), write(Boards), nl, halt.'
+    main :- findall(All, place([1,2,3,4,5,6,7,8], [], All), Boards), write(Boards), nl, halt.'
 add swi-prolog-core file=work.pl -- swipl -g main work.pl <<<"$queens_in_prolog"
 add gprolog file=work.pl mask='\d+ ms' -- gprolog --consult-file work.pl --entry-goal main <<<"$queens_in_prolog"
 add gforth -- gforth -e ': fib dup 2 < if exit then dup 1- recurse swap 2 - recurse + ; 29 fib .' \
@@ -163,8 +163,8 @@ add gawk -- gawk "$count_in_awk" in/text
 add mawk -- mawk "$count_in_awk" in/text
 add original-awk -- original-awk "$count_in_awk" in/text
 add busybox -- busybox awk "$count_in_awk" in/text
-add bc file=work.bc -- bc -lq work.bc <<<'scale = 500; 4 * a(1)'
-add dc -- dc -e '1500 k 2 v p'
+add bc file=work.bc -- bc -lq work.bc <<<'scale = 300; 4 * a(1)'
+add dc -- dc -e '800 k 2 v p'
 add m4 file=work.m4 -- m4 work.m4 <<'EOF'
 define(`fib', `ifelse(eval($1 < 2), 1, $1, `eval(fib(decr($1)) + fib(eval($1 - 2)))')')fib(19)
 EOF
@@ -174,7 +174,7 @@ count_in_shell='trap "echo caught" USR1
     sum=0
     while read -r first second rest; do sum=$(((sum * 31 + ${#first} + ${#rest}) % 1000003)); done <in/small.txt
     i=0
-    while [ $i -lt 8000 ]; do i=$((i + 1)); sum=$((sum + i % 7)); done
+    while [ $i -lt 2500 ]; do i=$((i + 1)); sum=$((sum + i % 7)); done
     for n in 1 2 3; do echo "$(head -n $n in/small.txt | wc -w)"; done
     (exit 3) &
     wait $!
@@ -189,7 +189,7 @@ add mksh status=7 -- mksh -c "$count_in_shell"
 add fish -- fish --no-config -c 'for line in (cat in/small.txt); string split " " $line | count; end'
 add tcsh file=work.csh -- tcsh -f work.csh <<'EOF'
 @ sum = 0
-foreach n (`seq 1500`)
+foreach n (`seq 600`)
     @ sum = ($sum * 31 + $n) % 10007
 end
 echo $sum

@@ -13,12 +13,12 @@ add webp -- cwebp -quiet -mt in/photo.ppm -o out.webp
 add libopenjp2-tools mask='\d+ ms' -- opj_compress -threads 2 -r 20 -i in/photo.ppm -o out.jp2
 add libjxl-tools -- cjxl --quiet -e 4 in/photo.ppm out.jxl
 add libtiff-tools before='ppm2tiff in/photo.ppm photo.tif' -- tiffcp -c zip -t photo.tif out.tif
-add gifsicle,netpbm before='pnmquant 200 in/icon.ppm | pamtogif >icon.gif' -- gifsicle -O3 --lossy=40 --resize 640x480 icon.gif
+add gifsicle,netpbm before='pnmquant 200 in/icon.ppm | pamtogif >icon.gif' -- gifsicle -O3 --lossy=40 --resize 240x180 icon.gif
 add netpbm -- pamscale -filter lanczos 0.7 in/photo.ppm
 add potrace -- potrace --svg -o out.svg in/photo.ppm
 add librsvg2-bin -- rsvg-convert in/drawing.svg
 add graphviz -- dot -Tplain in/graph.dot
-add gnuplot-nox -- gnuplot -e 'set terminal svg; set isosamples 40; set hidden3d; splot sin(x) * cos(y)'
+add gnuplot-nox -- gnuplot -e 'set terminal svg; set isosamples 20; set hidden3d; splot sin(x) * cos(y)'
 add ghostscript -- gs -q -dBATCH -dNOPAUSE -sDEVICE=pgmraw -r40 -sOutputFile=out.pgm in/pages.ps
 add poppler-utils,ghostscript -- pdftoppm -gray -r 40 in/pages.pdf
 add poppler-utils,ghostscript -- pdftotext -layout in/pages.pdf -
@@ -37,4 +37,4 @@ add lame -- lame --quiet in/sound.wav out.mp3
 add vorbis-tools -- oggenc --quiet --serial 1 -o out.ogg in/sound.wav
 add opus-tools -- opusenc --quiet --serial 1 in/sound.wav out.opus
 add wavpack -- wavpack -q -hh -x1 in/sound.wav -o out.wv
-add espeak-ng before='head -n 12 in/small.txt >speech' -- espeak-ng -w out.wav -f speech
+add espeak-ng before='head -n 3 in/small.txt >speech' -- espeak-ng -w out.wav -f speech

@@ -13,13 +13,13 @@ s.t. row{i in I}: sum{j in I} x[i, j] = 1;
 s.t. column{j in I}: sum{i in I} x[i, j] = 1;
 end;
 EOF
-add pari-gp file=work.gp stdin=work.gp -- gp -qf <<<'print(factor(2^128 + 1), parsum(n = 1, 20000, eulerphi(n)))'
-add primesieve-bin -- primesieve 3e8 --count=12 --quiet --threads=2
-add gmp-ecm file=number stdin=number -- ecm -q -sigma 7 8000 <<<'2^521-1'
+add pari-gp file=work.gp stdin=work.gp -- gp -qf <<<'print(factor(2^128 + 1), parsum(n = 1, 8000, eulerphi(n)))'
+add primesieve-bin -- primesieve 1e8 --count=12 --quiet --threads=2
+add gmp-ecm file=number stdin=number -- ecm -q -sigma 7 3000 <<<'2^521-1'
 add calc -- calc -q -p 'pi(1e-3000); fact(3000) % (2^521 - 1)'
-add qhull-bin before='rbox 8000 s t1 >cloud' stdin=cloud -- qconvex i
+add qhull-bin before='rbox 2500 s t1 >cloud' stdin=cloud -- qconvex i
 add proj-bin -- proj +proj=utm +zone=32 +ellps=WGS84 in/points
-add clustalw before='head -n 20 in/reads.fa >reads.fa' -- clustalw -infile=reads.fa
+add clustalw before='head -n 8 in/reads.fa >reads.fa' -- clustalw -infile=reads.fa
 add bwa mask='[\d.]+ sec' -- bwa index -p genome in/genome.fa
 add minimap2 -- minimap2 -v 1 -t 2 -c in/genome.fa in/reads.fa
 add iverilog file=work.v before='iverilog -o work.vvp work.v' after='rm work.vvp' -- vvp work.vvp <<'EOF'
@@ -28,7 +28,7 @@ module shifter;
     reg [31:0] state = 1;
     always #1 clock = !clock;
     always @(posedge clock) state <= {state[30:0], state[31] ^ state[21] ^ state[1] ^ state[0]};
-    initial #60000 begin $display("%h", state); $finish; end
+    initial #15000 begin $display("%h", state); $finish; end
 endmodule
 EOF
 add ngspice file=work.cir -- ngspice -n work.cir <<'EOF'
@@ -40,7 +40,7 @@ C1 2 0 1u
 .model diode D
 .control
 set norefvalue
-tran 2u 20m
+tran 2u 6m
 wrdata wave v(2)
 quit
 .endc

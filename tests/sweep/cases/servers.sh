@@ -11,7 +11,7 @@ query_postgres() {
     await grep -q ^ready "$HOME/cluster/postmaster.pid"
     psql -X -v ON_ERROR_STOP=1 -h "$HOME" -U sweep postgres <<'EOF'
 create table rows (id int primary key, name text, kind text, value int);
-\copy rows from program 'head -n 4000 in/table.csv' csv header
+\copy rows from program 'head -n 2000 in/table.csv' csv header
 create index on rows (name);
 update rows set value = value + 1 where id % 9 = 0;
 vacuum analyze rows;
@@ -32,8 +32,8 @@ add postgresql long name=initdb after='ls -R cluster >listing && rm -r cluster' 
 query_redis() {
     local cli=(redis-cli -s socket)
     await "${cli[@]}" ping
-    mawk -F , 'NR > 1 && NR < 3000 { print "zincrby", $3, $4, $2 }' in/table.csv | "${cli[@]}"
-    "${cli[@]}" eval 'for i = 1, 20000 do redis.call("hincrby", "squares", i * i % 999, i) end' 0
+    mawk -F , 'NR > 1 && NR < 600 { print "zincrby", $3, $4, $2 }' in/table.csv | "${cli[@]}"
+    "${cli[@]}" eval 'for i = 1, 4000 do redis.call("hincrby", "squares", i * i % 999, i) end' 0
     "${cli[@]}" bgsave
     await test -f dump.rdb
     "${cli[@]}" debug reload

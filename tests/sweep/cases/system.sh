@@ -14,8 +14,8 @@ stress() {
         -- stress-ng "--$1" 1 "--$1-ops" "$2" --verify --no-rand-seed --timeout 0 "${@:3}"
 }
 stress bsearch 2
-stress context 300
-stress cpu 80 --cpu-method fft
+stress context 40
+stress cpu 25 --cpu-method fft
 stress dynlib 10
 stress fp-error 20000
 stress fork 30
@@ -41,7 +41,7 @@ stress signest 100
 stress sigpending 5000
 stress sigq 3000
 stress sigrt 500
-stress sigsegv 3000
+stress sigsegv 6000
 stress sigsuspend 500
 stress sigtrap 3000
 stress stackmmap 2

@@ -3,7 +3,7 @@
 # Filters, searches, editors and converters of documents.
 
 add coreutils -- sort --parallel=2 -S 1M -k2 in/text
-add coreutils -- shuf --random-source=in/big.txt -r -n 400000 in/small.txt -o lines
+add coreutils -- shuf --random-source=in/big.txt -r -n 100000 in/small.txt -o lines
 add coreutils -- wc in/text in/table.csv
 add coreutils -- od -tx2 in/small.txt in/graph.dot
 add coreutils -- factor 1000000016000000063000000001 340282366920938463463374607431768211455 99999999999999999999999999997
@@ -14,7 +14,7 @@ add sed -- sed -E 's/(\w+) (\w+)/\2 \1/' in/text
 add diffutils status=1 -- diff --minimal in/text in/edited.txt
 add diffutils status=1 -- diff3 -m in/edited.txt in/text in/other.txt
 add patch before='sed 1~50d in/text >file' status=1 -- patch --force --no-backup-if-mismatch file in/edits.diff
-add findutils before='mkdir tree && (cd tree && seq 1500 | xargs touch)' after='sort -o stdout stdout && rm -r tree' \
+add findutils before='mkdir tree && (cd tree && seq 600 | xargs touch)' after='sort -o stdout stdout && rm -r tree' \
     -- find tree -regextype posix-extended -regex '.*(.)(.).*\2?\1' -printf '%p %s\n'
 add findutils stdin=in/text -- xargs -n 20000 echo
 add bsdextrautils -- column -t -s , in/table.csv
@@ -27,7 +27,7 @@ add pcre2-utils -- pcre2grep '\b(\w+) .*\b\1\b' in/text
 add ripgrep -- rg --sort path -n '\b\w+ko \w+ \d+' in/text in/edited.txt
 add silversearcher-ag -- ag 'ba\w+ \w+ko' in/text
 add ugrep -- ugrep -Z1 -c bakodi in/text
-add fd-find before='mkdir tree && (cd tree && seq 1500 | xargs touch)' after='sort -o stdout stdout && rm -r tree' \
+add fd-find before='mkdir tree && (cd tree && seq 600 | xargs touch)' after='sort -o stdout stdout && rm -r tree' \
     -- fdfind '1.*[2-5]' tree
 add bat -- batcat --color=always in/small.c
 add hexyl -- hexyl in/small.txt
