@@ -48,10 +48,9 @@ perform() {
     cd "$folder/work" || exit
     export HOME=$folder/home TMPDIR=$folder/home
     ln -s "$stage/in" in
-    [[ ! -v cases[$name.file] ]] || setting text >"${cases[$name.file]}"
+    [[ ! -v cases[$name.file] ]] || printf %s "${cases[$name.text]}" >"${cases[$name.file]}"
     hook before
     # The shell makes a background command ignore some signals, and env undoes that.
-    # shellcheck disable=SC2094 # No case reads its own output.
     env --default-signal "${variables[@]}" "${recorder[@]}" "${command[@]}" \
         <"${cases[$name.stdin]}" >stdout 2>stderr &
     program_pid=$!
@@ -72,6 +71,8 @@ limited() {
     set -m
     (
         set +m
+        # If the sweep is interrupted, `run` finds the group here.
+        echo "$BASHPID" >"$log.group"
         (sleep "$time_limit" && : >"$log.late" && kill -KILL 0) &
         "${@:2}"
     ) >"$log" 2>&1 &
@@ -79,6 +80,7 @@ limited() {
     set +m
     wait "$group" 2>/dev/null || status=$?
     kill -KILL -- "-$group" 2>/dev/null || true
+    rm "$log.group"
     trouble=
     if [[ -e $log.late ]]; then
         trouble="it was killed after $time_limit s"
