@@ -54,7 +54,7 @@ perform() {
     env --default-signal "${variables[@]}" "${recorder[@]}" "${command[@]}" \
         <"${cases[$name.stdin]}" >stdout 2>stderr &
     program_pid=$!
-    [[ ! -v cases[$name.client] ]] || hook client >client
+    [[ ! -v cases[$name.client] ]] || hook client >client.out
     wait "$program_pid" || status=$?
     echo "$status" >status
     normalise

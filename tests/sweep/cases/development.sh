@@ -37,7 +37,8 @@ add wabt file=work.wat before='wat2wasm work.wat' -- wasm-interp --run-all-expor
 (module
   (func $fib (param i32) (result i32)
     (if (result i32) (i32.lt_u (local.get 0) (i32.const 2)) (then (local.get 0))
-      (else (i32.add (call $fib (i32.sub (local.get 0) (i32.const 1))) (call $fib (i32.sub (local.get 0) (i32.const 2)))))))
+      (else (i32.add (call $fib (i32.sub (local.get 0) (i32.const 1)))
+                     (call $fib (i32.sub (local.get 0) (i32.const 2)))))))
   (func (export "main") (result i32) (call $fib (i32.const 24))))
 EOF
 
@@ -61,9 +62,11 @@ EOF
 keywords() { grep -oE '\b[a-z]{8}\b' in/small.txt | sort -u; }
 add flex before='{ echo %%; keywords | sed "s/$/ return 1;/"; } >work.l' -- flex -Cf work.l
 add gperf before='keywords | sed -n 1,200p >words' -- gperf words
-add re2c file=work.re -- re2c --no-generation-date work.re <<<'/*!re2c [ab]* "a" [ab]{10} { return 1; } * { return 0; } */'
+add re2c file=work.re -- re2c --no-generation-date work.re \
+    <<<'/*!re2c [ab]* "a" [ab]{10} { return 1; } * { return 0; } */'
 add ragel file=work.rl -- ragel -G2 work.rl <<<'%%{ machine m; main := [ab]* "a" [ab]{10}; write data; write exec; }%%'
-add protobuf-compiler before='seq 600 | sed "s/.*/message M& { optional string a = 1; repeated M1 b = 2; }/" >work.proto' \
+add protobuf-compiler \
+    before='seq 600 | sed "s/.*/message M& { optional string a = 1; repeated M1 b = 2; }/" >work.proto' \
     mask='^.*No syntax specified' -- protoc --python_out=. work.proto
 add universal-ctags -- ctags-universal -f - --kinds-c=+l in/big.c
 add cppcheck -- cppcheck --enable=style in/small.c
@@ -114,14 +117,16 @@ make_subversion_history() {
     svnadmin create "$HOME/repository"
     svn import -qm one in/text "file://$HOME/repository/file"
 }
-add subversion before='make_subversion_history && svn checkout -q "file://$HOME/repository" . && cp in/edited.txt file' \
+add subversion \
+    before='make_subversion_history && svn checkout -q "file://$HOME/repository" . && cp in/edited.txt file' \
     after='rm -r .svn' -- svn diff file
 add rcs before='cp in/text file && ci -q -l -t-one -d2020-01-01 -wsweep file && cp in/edited.txt file' \
     -- ci -mtwo -d2020-01-02 -wsweep file
 
 # Each of these watches or emulates only a child of its own.
 add gdb long file=work.c before='gcc -g -o work work.c' mask='process \d+' \
-    -- gdb -nx -batch -iex 'set debuginfod enabled off' -ex 'break depth if n == 3' -ex run -ex backtrace -ex continue work <<'EOF'
+    -- gdb -nx -batch -iex 'set debuginfod enabled off' \
+    -ex 'break depth if n == 3' -ex run -ex backtrace -ex continue work <<'EOF'
 int depth(int n) { return n == 0 ? 0 : 1 + depth(n - 1); }
 int main(void) { return depth(20); }
 EOF

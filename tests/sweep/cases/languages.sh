@@ -7,7 +7,8 @@ add erlang-base file=work.erl -- escript work.erl <<'EOF'
 -mode(compile).
 main(_) ->
     Parent = self(),
-    Workers = [spawn(fun() -> Parent ! {self(), erlang:phash2(lists:sort([X * N rem 1009 || X <- lists:seq(1, 2000)]))} end)
+    Workers = [spawn(fun() ->
+                   Parent ! {self(), erlang:phash2(lists:sort([X * N rem 1009 || X <- lists:seq(1, 2000)]))} end)
                || N <- lists:seq(1, 200)],
     io:format("~p~n", [[receive {Worker, Hash} -> Hash end || Worker <- Workers]]).
 EOF
@@ -110,7 +111,8 @@ add php-cli -- php -d opcache.enable_cli=1 -d opcache.jit_buffer_size=8M -d opca
     for ($words = $fiber->start(); $words; $words = $fiber->resume()) foreach ($words as $word) @$seen[$word]++;
     ksort($seen);
     echo json_encode($seen);'
-add tcl file=work.tcl -- tclsh work.tcl <<<'foreach word [read [open in/text]] { dict incr seen $word }; puts [lsort $seen]'
+add tcl file=work.tcl -- tclsh work.tcl \
+    <<<'foreach word [read [open in/text]] { dict incr seen $word }; puts [lsort $seen]'
 add mruby -- mruby -e 'p (1..4000).map { |n| (n * 7919 % 1009).to_s }.group_by(&:size).map { |_, all| all.sort.uniq }'
 add r-base-core long -- Rscript -e 'rows <- read.csv("in/table.csv"); print(tapply(rows$value, rows$kind, median))' \
     -e 'print(coef(lm(value ~ id, rows)))'

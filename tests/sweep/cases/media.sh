@@ -13,7 +13,8 @@ add webp -- cwebp -quiet -mt in/photo.ppm -o out.webp
 add libopenjp2-tools mask='\d+ ms' -- opj_compress -threads 2 -r 20 -i in/photo.ppm -o out.jp2
 add libjxl-tools -- cjxl --quiet -e 4 in/photo.ppm out.jxl
 add libtiff-tools before='ppm2tiff in/photo.ppm photo.tif' -- tiffcp -c zip -t photo.tif out.tif
-add gifsicle,netpbm before='pnmquant 200 in/icon.ppm | pamtogif >icon.gif' -- gifsicle -O3 --lossy=40 --resize 240x180 icon.gif
+add gifsicle,netpbm before='pnmquant 200 in/icon.ppm | pamtogif >icon.gif' \
+    -- gifsicle -O3 --lossy=40 --resize 240x180 icon.gif
 add netpbm -- pamscale -filter lanczos 0.7 in/photo.ppm
 add potrace -- potrace --svg -o out.svg in/photo.ppm
 add librsvg2-bin -- rsvg-convert in/drawing.svg
@@ -27,7 +28,8 @@ add qpdf,ghostscript -- qpdf --deterministic-id --linearize --recompress-flate i
 add tesseract-ocr,tesseract-ocr-eng,ghostscript long env=OMP_THREAD_LIMIT=1 \
     before='gs -q -sDEVICE=pgmraw -r150 -g600x300 -dLastPage=1 -o page.pgm in/pages.ps' -- tesseract page.pgm -
 
-add ffmpeg -- ffmpeg -v error -i in/film.y4m -i in/sound.wav -vf scale=352:288 -threads 2 -bitexact -c:v mpeg4 -c:a ac3 out.avi
+add ffmpeg -- ffmpeg -v error -i in/film.y4m -i in/sound.wav -vf scale=352:288 -threads 2 \
+    -bitexact -c:v mpeg4 -c:a ac3 out.avi
 add x264 mask='[\d.]+ fps' -- x264 --quiet --no-progress --threads 2 -o out.264 in/film.y4m
 add x265 mask='in [\d.]+s \([\d.]+ fps\)' -- x265 --log-level error --no-progress --preset fast -o out.265 in/film.y4m
 add vpx-tools -- vpxenc --quiet --codec=vp9 --passes=1 --cpu-used=4 --threads=2 --ivf -o out.ivf in/film.y4m

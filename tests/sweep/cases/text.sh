@@ -6,7 +6,8 @@ add coreutils -- sort --parallel=2 -S 1M -k2 in/text
 add coreutils -- shuf --random-source=in/big.txt -r -n 100000 in/small.txt -o lines
 add coreutils -- wc in/text in/table.csv
 add coreutils -- od -tx2 in/small.txt in/graph.dot
-add coreutils -- factor 1000000016000000063000000001 340282366920938463463374607431768211455 99999999999999999999999999997
+add coreutils -- factor 1000000016000000063000000001 340282366920938463463374607431768211455 \
+    99999999999999999999999999997
 add coreutils -- fmt -w 50 in/text
 add coreutils -- ptx in/small.txt
 add grep -- grep -E '\b(\w+) \1\b' in/small.txt
@@ -38,7 +39,9 @@ add jq -- jq -c 'group_by(.tags[0]) | map(map(.name) | unique | length)' in/rows
 add libxml2-utils -- xmllint --xpath '//p[b = preceding-sibling::p[1]/b]' in/page.html
 add xsltproc file=work.xsl -- xsltproc work.xsl in/page.html <<'EOF'
 <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
-  <template match="/"><for-each select="//p"><sort select="b"/><value-of select="translate(., 'ab', 'ba')"/></for-each></template>
+  <template match="/">
+    <for-each select="//p"><sort select="b"/><value-of select="translate(., 'ab', 'ba')"/></for-each>
+  </template>
 </stylesheet>
 EOF
 add tidy status=1 -- tidy -q -i in/page.html
