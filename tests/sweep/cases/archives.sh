@@ -32,14 +32,14 @@ add e2fsprogs before='mkdir tree && cp in/big.txt tree' \
 add rsync before='cp in/edited.txt copy' -- rsync -Iz --no-whole-file in/text copy
 
 add openssl -- openssl enc -aes-256-cbc -pbkdf2 -iter 15000 -S 0123456789abcdef -pass pass:sweep -in in/text
-gpg_options=(--quiet --batch --no-autostart --pinentry-mode loopback --passphrase sweep --s2k-count 2000000)
+gpg_options=(--quiet --batch --no-autostart --pinentry-mode loopback --passphrase sweep --s2k-count 12000000)
 add gpg before="gpg ${gpg_options[*]} -o secret -c in/text 2>/dev/null" after='rm secret' \
     -- gpg "${gpg_options[@]}" -d secret
 add openssh-client before='ssh-keygen -q -t ed25519 -a 2 -N sweep -C sweep -f key' \
     after='cmp stdout key.pub && echo same key >stdout && rm key key.pub' -- ssh-keygen -y -P sweep -f key
 add age untraceable before='age-keygen -o key && age -e -i key -o secret in/text' after='rm key secret' \
     -- age -d -i key secret
-add argon2 file=phrase stdin=phrase -- argon2 saltsalt -id -m 13 -p 2 -e <<<sweep
+add argon2 file=phrase stdin=phrase -- argon2 saltsalt -id -m 14 -t 4 -p 2 -e <<<sweep
 add rhash -- rhash --sha3-256 --whirlpool --tiger --gost12-256 in/text
 add xxhash -- xxhsum -q -H0 in/big.txt in/big.txt in/big.txt in/big.txt in/big.txt in/big.txt
 add b3sum -- b3sum --length 2000000 in/big.txt

@@ -3,7 +3,7 @@
 # Compilers, linkers, build tools, version control, and tools that watch other programs.
 
 add gcc long -- gcc -O2 -c in/small.c
-add g++ file=work.cpp -- g++ -O1 -S work.cpp <<'EOF'
+add g++ long file=work.cpp -- g++ -O1 -S work.cpp <<'EOF'
 template <int N> struct Tower { virtual long height(long x) { return Tower<N - 1>().height(x * N) + 1; } };
 template <> struct Tower<0> { long height(long x) { if (x < 0) throw x; return x; } };
 long height(long x) { return Tower<12>().height(x); }
@@ -16,8 +16,8 @@ end subroutine
 EOF
 add clang long -- clang -O1 -c in/small.c
 add clang-format long -- clang-format in/code.c
-add llvm,clang -- opt -O2 -S in/small.ll
-add llvm,clang -- llc -o out.s in/small.ll
+add llvm,clang long -- opt -O2 -S in/small.ll
+add llvm,clang long -- llc -o out.s in/small.ll
 add tcc,libc6-dev file=work.c -- tcc in/big.c -run work.c <<'EOF'
 #include <stdio.h>
 int main(void) {
@@ -60,8 +60,8 @@ statement: IF sum statement | IF sum statement ELSE statement | sum ';';
 sum: sum '+' sum | '(' sum ')' | NUMBER;
 EOF
 keywords() { grep -oE '\b[a-z]{8}\b' in/small.txt | sort -u; }
-add flex before='{ echo %%; keywords | sed "s/$/ return 1;/"; } >work.l' -- flex -Cf work.l
-add gperf before='keywords | sed -n 1,200p >words' -- gperf words
+add flex before='{ echo %%; keywords | sed -n "1,150s/$/ return 1;/p"; } >work.l' -- flex -Cf work.l
+add gperf before='keywords | sed -n 1,600p >words' -- gperf words
 add re2c file=work.re -- re2c --no-generation-date work.re \
     <<<'/*!re2c [ab]* "a" [ab]{10} { return 1; } * { return 0; } */'
 add ragel file=work.rl -- ragel -G2 work.rl <<<'%%{ machine m; main := [ab]* "a" [ab]{10}; write data; write exec; }%%'
@@ -72,7 +72,7 @@ add universal-ctags -- ctags-universal -f - --kinds-c=+l in/big.c
 add cppcheck -- cppcheck --enable=style in/small.c
 add indent -- indent -kr -st in/big.c
 add astyle stdin=in/code.c -- astyle --style=allman
-add doxygen file=Doxyfile -- doxygen -q <<'EOF'
+add doxygen long file=Doxyfile -- doxygen -q <<'EOF'
 INPUT = in/small.c
 EXTRACT_ALL = YES
 GENERATE_HTML = NO
@@ -134,4 +134,4 @@ add strace -- strace -e trace=write -e signal=none -P stdout --quiet=all sed s/a
 add valgrind long -- valgrind -q --vgdb=no --tool=none cksum in/small.txt
 add qemu-user -- qemu-x86_64 /usr/bin/sort in/small.txt
 add fakeroot -- fakeroot sh -c 'cp in/text file && chown 5:6 file && stat -c %u:%g file && gzip -nc file | cksum'
-add faketime,perl -- faketime -f '2020-01-01 00:00:00' perl -ne 'print time, " $_" if /ba.*ko/' in/text
+add faketime,perl -- faketime -f '2020-01-01 00:00:00' perl -ne 'print time, " $_" if /ba.*ko/' in/big.txt
