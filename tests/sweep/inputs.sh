@@ -91,7 +91,7 @@ print_input() {
                 pick(400), pick(400), pick(40), pick(4096)
         print "</svg>"' ;;
     pages.ps) generate 'print "%!PS\n/Times-Roman 11 selectfont"
-        for (i = 1; i <= 360; i++)
+        for (i = 1; i <= 720; i++)
             printf "72 %d moveto (%s %s %s) show %s\n",
                 760 - i % 60 * 12, word(), word(), word(), i % 60 ? "" : "showpage"' ;;
     pages.pdf) need pages.ps && ps2pdf pages.ps - ;;

@@ -4,12 +4,12 @@
 
 add erlang-base file=work.erl -- escript work.erl <<'EOF'
 #!/usr/bin/env escript
--mode(compile).
+%%! +sbwt none +sbwtdcpu none +sbwtdio none
 main(_) ->
     Parent = self(),
     Workers = [spawn(fun() ->
-                   Parent ! {self(), erlang:phash2(lists:sort([X * N rem 1009 || X <- lists:seq(1, 2000)]))} end)
-               || N <- lists:seq(1, 200)],
+                   Parent ! {self(), erlang:phash2(lists:usort(lists:seq(N, 900) ++ lists:seq(1, 900, N)))} end)
+               || N <- lists:seq(1, 100)],
     io:format("~p~n", [[receive {Worker, Hash} -> Hash end || Worker <- Workers]]).
 EOF
 add erlang-base long file=sums.erl -- erlc +deterministic sums.erl <<'EOF'
@@ -136,7 +136,7 @@ count_in_lisp='(let ((seen (make-hash-table :test (function equal))))
     (print (sort (loop for word being the hash-keys of seen collect word) (function string<)))
     (print (handler-case (/ 1 (- (hash-table-count seen) (hash-table-count seen))) (error () :caught))))'
 add sbcl -- sbcl --noinform --non-interactive --eval "$count_in_lisp" --eval '(gc :full t)'
-add clisp -- clisp -q -x "$count_in_lisp"
+add clisp long -- clisp -q -x "$count_in_lisp"
 add ocaml-interp file=work.ml -- ocaml work.ml <<'EOF'
 module Seen = Map.Make (Int)
 let () = List.init 20000 (fun i -> i * i mod 1009) |> List.fold_left (fun seen n -> Seen.add n (n * n) seen) Seen.empty

@@ -1,7 +1,13 @@
 # shellcheck shell=bash
 # Solvers, simulators, number theory, genomes and games.
 
-add z3 -- z3 -dimacs in/formula.cnf
+add z3 file=work.smt2 -- z3 work.smt2 <<'EOF'
+(declare-const x (_ BitVec 20))
+(declare-const y (_ BitVec 20))
+(assert (and (= (bvmul x y) (_ bv988027 20)) (bvult x y) (bvult y (_ bv1024 20))))
+(check-sat)
+(get-model)
+EOF
 add minisat status=20 mask='^(CPU time|Memory used).*|\([\d.]+ /sec\)|[\d.]+ s +\|' -- minisat in/formula.cnf answer
 add picosat status=20 -- picosat in/formula.cnf
 add cadical status=20 -- cadical -q in/formula.cnf
@@ -28,7 +34,7 @@ module shifter;
     reg [31:0] state = 1;
     always #1 clock = !clock;
     always @(posedge clock) state <= {state[30:0], state[31] ^ state[21] ^ state[1] ^ state[0]};
-    initial #15000 begin $display("%h", state); $finish; end
+    initial #30000 begin $display("%h", state); $finish; end
 endmodule
 EOF
 add ngspice file=work.cir -- ngspice -n work.cir <<'EOF'

@@ -62,7 +62,7 @@ echo_through_socat() {
     await test -S socket
     socat -t 60 - UNIX-CONNECT:socket <in/text
 }
-add socat client=echo_through_socat -- socat -b 256 -t 60 UNIX-LISTEN:socket EXEC:'tr a-z A-Z'
+add socat client=echo_through_socat -- socat -b 32 -t 60 UNIX-LISTEN:socket EXEC:'tr a-z A-Z'
 
 serve_one_page() {
     { printf 'HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n' && gzip -1 <in/big.txt; } >"$HOME/answer"
