@@ -28,7 +28,7 @@ add qpdf,ghostscript -- qpdf --deterministic-id --linearize --recompress-flate i
 add tesseract-ocr,tesseract-ocr-eng,ghostscript long env=OMP_THREAD_LIMIT=1 \
     before='gs -q -sDEVICE=pgmraw -r150 -g600x300 -dLastPage=1 -o page.pgm in/pages.ps' -- tesseract page.pgm -
 
-add ffmpeg long -- ffmpeg -v error -stream_loop 9 -i in/film.y4m \
+add ffmpeg long -- ffmpeg -v error -stream_loop 60 -i in/film.y4m \
     -i in/sound.wav -vf scale=352:288 -threads 2 -bitexact -c:v mpeg4 -c:a ac3 out.avi
 add x264 long mask='[\d.]+ fps' -- x264 --quiet --no-progress --threads 2 --preset placebo \
     -o out.264 in/film.y4m
