@@ -45,7 +45,7 @@ EOF
 add binutils -- as -o out.o in/code.s
 add binutils -- ld.bfd -shared -o out.so in/big.o
 add binutils -- ld.gold -shared -o out.so in/big.o
-add lld -- ld.lld -shared -o out.so in/big.o
+add lld long -- ld.lld -shared -o out.so in/big.o
 # By default mold leaves its work to a child that outlives it.
 add mold -- mold --no-fork -shared -o out.so in/big.o
 add binutils -- objdump -dl in/code.o
@@ -60,7 +60,7 @@ statement: IF sum statement | IF sum statement ELSE statement | sum ';';
 sum: sum '+' sum | '(' sum ')' | NUMBER;
 EOF
 keywords() { grep -oE '\b[a-z]{8}\b' in/small.txt | sort -u; }
-add flex before='{ echo %%; keywords | sed -n "1,150s/$/ return 1;/p"; } >work.l' -- flex -Cf work.l
+add flex long before='{ echo %%; keywords | sed -n "1,150s/$/ return 1;/p"; } >work.l' -- flex -Cf work.l
 add gperf before='keywords | sed -n 1,600p >words' -- gperf words
 add re2c file=work.re -- re2c --no-generation-date work.re \
     <<<'/*!re2c [ab]* "a" [ab]{10} { return 1; } * { return 0; } */'

@@ -188,7 +188,7 @@ add dash status=7 -- dash -c "$count_in_shell"
 add zsh status=7 -- zsh -fc "$count_in_shell"
 add ksh93u+m status=7 -- ksh93 -c "$count_in_shell"
 add mksh status=7 -- mksh -c "$count_in_shell"
-add fish -- fish --no-config -c 'for line in (cat in/small.txt); string split " " $line | count; end'
+add fish long -- fish --no-config -c 'for line in (cat in/small.txt); string split " " $line | count; end'
 add tcsh file=work.csh -- tcsh -f work.csh <<'EOF'
 @ sum = 0
 foreach n (`seq 600`)

@@ -2,7 +2,7 @@
 # Pictures, pages, film and sound: assembly kernels, OpenMP and pools of threads.
 
 add imagemagick-6.q16 -- convert-im6.q16 in/icon.ppm -resize 200% -blur 0x2 -rotate 10 out.ppm
-add graphicsmagick -- gm convert in/photo.ppm -resize 150% -sharpen 0x2 out.ppm
+add graphicsmagick long -- gm convert in/photo.ppm -resize 150% -sharpen 0x2 out.ppm
 add libvips-tools long -- vips gaussblur in/photo.ppm 'out.ppm[strip]' 3
 add libjpeg-turbo-progs -- cjpeg -progressive in/large.ppm
 add libjpeg-turbo-progs -- djpeg in/large.jpg
@@ -34,7 +34,7 @@ add x264 long mask='[\d.]+ fps' -- x264 --quiet --no-progress --threads 2 --pres
     -o out.264 in/film.y4m
 add x265 long mask='in [\d.]+s \([\d.]+ fps\)' -- x265 --log-level error --no-progress --preset fast \
     -o out.265 in/film.y4m
-add vpx-tools -- vpxenc --quiet --codec=vp9 --passes=1 --cpu-used=4 --threads=2 --ivf -o out.ivf in/film.y4m
+add vpx-tools long -- vpxenc -q --codec=vp9 --passes=1 --cpu-used=4 --threads=2 --ivf -o out.ivf in/film.y4m
 add sox -- sox -R in/sound.wav in/sound.wav in/sound.wav out.wav gain -6 rate 44100 reverb
 add flac -- flac --silent -8 -p -o out.flac in/sound.wav
 add lame -- lame --quiet in/sound.wav out.mp3

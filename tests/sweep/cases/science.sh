@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Solvers, simulators, number theory, genomes and games.
 
-add z3 file=work.smt2 -- z3 work.smt2 <<'EOF'
+add z3 long file=work.smt2 -- z3 work.smt2 <<'EOF'
 (declare-const x (_ BitVec 20))
 (declare-const y (_ BitVec 20))
 (assert (and (= (bvmul x y) (_ bv988027 20)) (bvult x y) (bvult y (_ bv1024 20))))

@@ -1,11 +1,16 @@
 # shellcheck shell=bash
 # Suites that test the kernel's interface: signals, threads, mappings, descriptors and children.
 
+# asyncio adds a line whenever one of its steps takes over 0.1 s, as it may alone on a busy machine.
+drop_slow_steps() {
+    perl -pi -e 's/Executing <.*> took [\d.]+ seconds\n//' stderr
+}
+
 # The verbose form names each test with its outcome, so a test that is skipped only under memsample shows too.
 python_version=$(/usr/bin/python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null || echo 3.11)
 for suite in test_signal test_subprocess test_os; do
     add "python3,libpython$python_version-testsuite" long name=$suite mask='in [\d.]+s$|resolution: [\d.]+' \
-        -- python3 -m unittest -v test.$suite
+        after=drop_slow_steps -- python3 -m unittest -v test.$suite
 done
 
 # stress STRESSOR OPERATIONS [OPTION...] adds a stressor that touches only its own processes and temporary files.

@@ -16,7 +16,7 @@ add diffutils status=1 -- diff3 -m in/edited.txt in/text in/other.txt
 add patch before='sed 1~50d in/text >file' status=1 -- patch --force --no-backup-if-mismatch file in/edits.diff
 add findutils before='mkdir tree && (cd tree && seq 600 | xargs touch)' after='sort -o stdout stdout && rm -r tree' \
     -- find tree -regextype posix-extended -regex '.*(.)(.).*\2?\1' -printf '%p %s\n'
-add findutils stdin=in/big.txt -- xargs -n 20000 echo
+add findutils stdin=in/big.txt long -- xargs -n 20000 echo
 add bsdextrautils -- column -t -s , in/table.csv
 add bsdextrautils -- hexdump -C in/small.txt
 add xxd -- xxd in/text
@@ -34,7 +34,7 @@ add hexyl -- hexyl in/small.txt
 add fzf untraceable stdin=in/text -- fzf --filter bakodi
 add miller untraceable -- mlr --icsv --ojson stats1 -a mean,p50 -f value -g kind in/table.csv
 add datamash stdin=in/table.csv -- datamash -t , -H -s -g kind median value countunique name
-add jq -- jq -c 'group_by(.tags[0]) | map(map(.name) | unique | length)' in/rows.json
+add jq long -- jq -c 'group_by(.tags[0]) | map(map(.name) | unique | length)' in/rows.json
 add libxml2-utils -- xmllint --xpath '//p[b = preceding-sibling::p[1]/b]' in/page.html
 add xsltproc file=work.xsl -- xsltproc work.xsl in/page.html <<'EOF'
 <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
@@ -48,11 +48,11 @@ add w3m -- w3m -dump in/page.html
 add lynx -- lynx -dump in/page.html
 add cmark -- cmark --to latex in/text.md in/text.md in/text.md in/text.md
 add pandoc long before='head -n 150 in/text.md >part.md' -- pandoc -t rst part.md
-add groff-base -- groff -Tutf8 in/small.txt
+add groff-base long -- groff -Tutf8 in/small.txt
 add hunspell,hunspell-en-us long -- hunspell -d en_US -l in/small.txt
 add gettext before='sed -E "s/.*/msgid \"&\"\nmsgstr \"x &\"\n/" in/text >work.po' -- msgfmt work.po
 add ed file=script stdin=script -- ed in/text <<<$'g/ba/s/\\([a-z]*\\) /\\1\\1 /\nw out\nq'
 add vim -- vim.basic -es -u NONE -i NONE -n -c '%s/\v(\w+) (\w+)/\2 \1/' -c sort -c 'wq out' in/text
-add neovim -- nvim --headless -u NONE -i NONE -n -c 'luado return line:reverse()' -c sort -c 'w out' -c 'q!' in/text
+add neovim long -- nvim --headless -u NONE -i NONE -n -c 'luado return line:reverse()' -c sort -c 'w out' -c 'q!' in/text
 add emacs-nox -- emacs -Q --batch --eval '(progn (insert-file-contents "in/small.txt")
     (sort-lines nil 1 (point-max)) (garbage-collect) (princ (buffer-string)))'
