@@ -57,7 +57,7 @@ std::optional<KnownConstants> constants_at(ByteSpan code, std::size_t place) {
 }
 
 bool may_hide_system_calls(const MmapRecord& mapping) {
-    // Reading more would hold back the first burst for too long.
+    // Reading more would cost more than most recordings.
     constexpr std::uint64_t most_bytes = 128 * mib;
     const std::string_view name = base_name(mapping.path);
     return (mapping.protection & PROT_EXEC) != 0 && mapping.inode != 0 && mapping.size <= most_bytes &&

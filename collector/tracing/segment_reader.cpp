@@ -68,6 +68,8 @@ void SegmentReader::find_new_segments() {
 }
 
 void SegmentReader::scan(std::uint64_t horizon, const TakeRecipes& take) {
+    // A thread that was woken may have blocked in the program, and so never have closed its segment.
+    wake_waiting_threads(UINT32_MAX);
     find_new_segments();
     for (auto next = held_pieces_.begin(); next != held_pieces_.end();) {
         find_pieces((next++)->second, horizon);
@@ -146,8 +148,17 @@ void SegmentReader::free_if_done(std::size_t index) {
     channel_.states[index].store(SegmentState::free, std::memory_order_release);
     if (was_in_backlog && holds_notes) {
         --channel_.note_backlog;
-    } else if (was_in_backlog && channel_.backlog-- + 1 >= channel_.settings.backlog_limit && salvages_) {
-        ::syscall(SYS_futex, &channel_.backlog, FUTEX_WAKE, INT32_MAX, nullptr, nullptr, 0);
+    } else if (was_in_backlog) {
+        --channel_.backlog;
+        wake_waiting_threads(1);
+    }
+}
+
+/// Only those for which there is room: thousands that woke at once would leave the recorder no time to make more.
+void SegmentReader::wake_waiting_threads(std::uint32_t most) const {
+    const std::uint32_t limit = channel_.settings.backlog_limit;
+    if (const std::uint32_t backlog = channel_.backlog; salvages_ && backlog < limit) {
+        ::syscall(SYS_futex, &channel_.backlog, FUTEX_WAKE, std::min(most, limit - backlog), nullptr, nullptr, 0);
     }
 }
 

@@ -61,6 +61,7 @@ private:
     void copy_recipes(std::size_t index, const TakeRecipes& take);
     agent::Piece header_at(std::size_t index, std::uint32_t offset) const;
     void free_if_done(std::size_t index);
+    void wake_waiting_threads(std::uint32_t most) const;
 
     agent::Channel& channel_;
     bool salvages_;

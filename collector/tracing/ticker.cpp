@@ -17,6 +17,8 @@ namespace {
 
 /// The processor has no more.
 constexpr std::size_t most_breakpoints = 4;
+/// Enough for about 10 MiB of code, after which the rings must be drained again.
+constexpr std::uint64_t reading_slice = 5 * millisecond;
 
 perf_event_attr tick_attr(std::uint64_t period) {
     perf_event_attr attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
@@ -67,14 +69,13 @@ void Ticker::follow(ByteSpan records, const RecordDecoder& decoder, std::uint64_
     for (const PerfRecord& change : changes) {
         apply(change, time);
     }
-    // The rings must soon be drained again.
-    reading_deadline_ = now() + 10 * millisecond;
+    const std::uint64_t deadline = now() + reading_slice;
     for (auto& [pid, process] : processes_) {
         if (channel_->processes.has(pid, agent::ProcessFlag::wants_no_ticks) &&
             !channel_->processes.has(pid, agent::ProcessFlag::gets_no_ticks)) {
             end_ticks(pid);
         }
-        read_code(process);
+        read_code(process, deadline);
     }
     pause_if_queue_is_crowded(time);
     check_next_thread(time);
@@ -135,13 +136,12 @@ void Ticker::remove_thread(std::uint32_t pid, std::uint32_t tid) {
     }
 }
 
-bool Ticker::read_code(Process& process) {
+void Ticker::read_code(Process& process, std::uint64_t deadline) {
     for (; !process.unread_code.empty(); process.unread_code.pop_back()) {
         const MmapRecord& mapping = process.unread_code.back();
-        const auto added =
-            process.gets_no_ticks ? std::vector<SandboxSite>() : sandbox_sites_.in(mapping, reading_deadline_);
+        const auto added = process.gets_no_ticks ? std::vector<SandboxSite>() : sandbox_sites_.in(mapping, deadline);
         if (!added) {
-            return false;
+            return;
         }
         if (!added->empty()) {
             std::erase_if(process.sites,
@@ -152,7 +152,6 @@ bool Ticker::read_code(Process& process) {
             }
         }
     }
-    return true;
 }
 
 void Ticker::suspend(std::uint32_t tid, std::uint64_t time) {
@@ -253,7 +252,10 @@ bool Ticker::has_agent(std::uint32_t pid, std::uint32_t tid) {
     std::vector<MmapRecord> mappings = read_mappings(SystemRoot(), tid);
     process.has_agent = std::ranges::any_of(mappings, SharedChannel::is_mapped_as, &MmapRecord::path);
     if (process.has_agent) {
+        // The smallest are read first, from the back.
+        std::ranges::sort(mappings, std::greater(), &MmapRecord::size);
         process.unread_code = std::move(mappings);
+        read_code(process, now() + reading_slice);
     }
     return process.has_agent;
 }
@@ -273,7 +275,7 @@ File Ticker::open_signalling_event(perf_event_attr attr, std::uint32_t tid) cons
 // next: an exec before that shows, and one after it removes the events. Likewise the breakpoints are set before the
 // last look for a seccomp filter.
 bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
-    if (is_queue_crowded_ || !has_agent(pid, tid) || !read_code(processes_.at(pid))) {
+    if (is_queue_crowded_ || !has_agent(pid, tid)) {
         return false;
     }
     std::vector<SandboxSite>& sites = processes_.at(pid).sites;

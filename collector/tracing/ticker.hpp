@@ -50,8 +50,8 @@ private:
     void apply(const PerfRecord& change, std::uint64_t time);
     void add_thread(std::uint32_t pid, std::uint32_t tid, std::uint64_t time);
     void remove_thread(std::uint32_t pid, std::uint32_t tid);
-    /// False if some is left for the next round.
-    bool read_code(Process& process);
+    /// What is not read by `deadline` is left for the next round. Ticks don't wait for that.
+    void read_code(Process& process, std::uint64_t deadline);
     /// Closes its events, and has it wait for new ones.
     void suspend(std::uint32_t tid, std::uint64_t time);
     void end_ticks(std::uint32_t pid, agent::Obstacle obstacle = agent::Obstacle::none, std::string_view name = "");
@@ -75,7 +75,6 @@ private:
     std::map<std::uint32_t, Waiting> waiting_; ///< by tid
     std::map<std::uint32_t, Ticked> ticked_;
     std::uint64_t most_events_;
-    std::uint64_t reading_deadline_ = 0; ///< in this round
     std::uint64_t next_check_ = 0;
     std::uint32_t last_checked_ = 0;
     bool is_stopped_ = false;

@@ -55,7 +55,7 @@ Context& reset_context(std::uint32_t index) {
 /// A thread that leaves the cache still reads its context on the way out, so only a dead one's is free.
 Context* claim_context(std::uint32_t tid) {
     const std::uint32_t count = contexts_in_use();
-    for (std::uint32_t tries = count < max_contexts ? std::min(count, 4U) : count; tries > 0; --tries) {
+    for (std::uint32_t tries = std::min(count, count < max_contexts ? 4U : 128U); tries > 0; --tries) {
         const std::uint32_t index = owners->next_to_check++ % count;
         std::uint32_t owner = owners->tids[index];
         const bool is_free = owner == 0 || (owner != unborn_child && system_call(SYS_tkill, owner, 0) == -ESRCH);

@@ -25,7 +25,7 @@ struct Output {
     Piece* open = nullptr;
     std::uint64_t last_time = 0;
     std::uint64_t recorded_bytes = 0;
-    bool has_waited = false; ///< for the recorder, since its last records
+    std::uint32_t waits = 0; ///< for the recorder, since its last records
 };
 
 /// Times are the thread's CPU time.

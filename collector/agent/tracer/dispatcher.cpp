@@ -100,8 +100,9 @@ void choose_next_code(Context& context, std::uint32_t way_in) {
 
 /// With the program's signals unblocked, since the wait can be long.
 [[noreturn]] void wait_for_recorder(Context& context, std::uint32_t backlog) {
-    static constexpr timespec until_next_check{0, 100'000'000};
-    context.output.has_waited = true;
+    // It wakes only to see whether the recorder has died, and ever more rarely, as thousands may be waiting.
+    static constexpr std::array<timespec, 4> patience{{{0, 100'000'000}, {0, 200'000'000}, {0, 500'000'000}, {1, 0}}};
+    const timespec& until_next_check = patience[std::min<std::size_t>(context.output.waits++, patience.size() - 1)];
     context.call = {SYS_futex, word_of(&channel().backlog), FUTEX_WAIT, backlog, word_of(&until_next_check)};
     context.call_is_programs = false;
     context.is_in_call = true;

@@ -41,7 +41,7 @@ Piece* start_piece(Context& context, PieceKind kind) {
     }
     auto* const piece = reinterpret_cast<Piece*>(whole_channel()->segment(output.segment) + output.used);
     *piece = {.kind = kind,
-              .follows_wait = output.has_waited,
+              .follows_wait = output.waits > 0,
               .start_time = read_clock(CLOCK_MONOTONIC),
               .thread_pointer = context.thread_pointer};
     return piece;
@@ -78,7 +78,7 @@ void close_piece(Context& context) {
     }
     const auto bytes = static_cast<std::uint32_t>(context.cursor - word_of(piece + 1));
     output.recorded_bytes += bytes;
-    output.has_waited = false;
+    output.waits = 0;
     publish(output, *piece, bytes, read_clock(CLOCK_MONOTONIC));
 }
 
