@@ -106,9 +106,12 @@ void Recording::sample_until_the_end(Schedule& schedule) {
     for (const int ring : events_->descriptors()) {
         descriptors.push_back({ring, POLLIN, 0});
     }
+    const std::uint64_t forced_period = options_.tracing.forced_period;
+    const std::uint64_t interval = !ticker_             ? drain_interval
+                                   : forced_period != 0 ? std::clamp(forced_period, millisecond, agent_drain_interval)
+                                                        : agent_drain_interval;
     while (!schedule.has_ended()) {
-        wait_for(descriptors,
-                 std::min(now() + (ticker_ ? agent_drain_interval : drain_interval), schedule.next_change()));
+        wait_for(descriptors, std::min(now() + interval, schedule.next_change()));
         has_subject_ended() ? schedule.end(now()) : schedule.advance(now());
         follow(schedule);
         obey_commands(schedule);

@@ -2,6 +2,7 @@
 
 #include "os/clock.hpp"
 #include "os/proc.hpp"
+#include "protocol/inline_calls.hpp"
 #include "sources/plan.hpp"
 #include "support/text.hpp"
 #include "tracing/thread_status.hpp"
@@ -17,8 +18,6 @@ namespace {
 
 /// The processor has no more.
 constexpr std::size_t most_breakpoints = 4;
-/// Enough for about 10 MiB of code, after which the rings must be drained again.
-constexpr std::uint64_t reading_slice = 5 * millisecond;
 
 perf_event_attr tick_attr(std::uint64_t period) {
     perf_event_attr attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK);
@@ -69,17 +68,20 @@ void Ticker::follow(ByteSpan records, const RecordDecoder& decoder, std::uint64_
     for (const PerfRecord& change : changes) {
         apply(change, time);
     }
-    const std::uint64_t deadline = now() + reading_slice;
-    for (auto& [pid, process] : processes_) {
+    for (const auto& [pid, process] : processes_) {
         if (channel_->processes.has(pid, agent::ProcessFlag::wants_no_ticks) &&
             !channel_->processes.has(pid, agent::ProcessFlag::gets_no_ticks)) {
             end_ticks(pid);
         }
-        read_code(process, deadline);
     }
     pause_if_queue_is_crowded(time);
     check_next_thread(time);
     start_waiting_threads(time);
+    // The rings must soon be drained again.
+    const std::uint64_t deadline = now() + 3 * millisecond;
+    for (auto& [pid, process] : processes_) {
+        read_code(process, deadline);
+    }
 }
 
 void Ticker::stop() {
@@ -252,10 +254,17 @@ bool Ticker::has_agent(std::uint32_t pid, std::uint32_t tid) {
     std::vector<MmapRecord> mappings = read_mappings(SystemRoot(), tid);
     process.has_agent = std::ranges::any_of(mappings, SharedChannel::is_mapped_as, &MmapRecord::path);
     if (process.has_agent) {
+        // A small program's agent may be waiting for its breakpoints.
+        std::error_code ignored;
+        const std::string program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", tid), ignored).string();
+        std::ranges::copy_if(mappings, std::back_inserter(process.unread_code), [&](const MmapRecord& mapping) {
+            return mapping.path == program && mapping.size <= agent::most_code_searched_at_start + page_size();
+        });
+        read_code(process, UINT64_MAX);
         // The smallest are read first, from the back.
         std::ranges::sort(mappings, std::greater(), &MmapRecord::size);
         process.unread_code = std::move(mappings);
-        read_code(process, now() + reading_slice);
+        read_code(process, now() + millisecond);
     }
     return process.has_agent;
 }

@@ -75,6 +75,18 @@ void bench_selective_trace(const Bench& bench) {
                  mean_ratio(shares).value <= 0.5);
 }
 
+void bench_many_threads(const Bench& bench) {
+    // A scenario ends with the status 3.
+    const auto traced = [&](const std::string& scenario) {
+        return record_with(bench, {"--trace"}) +
+               Words{"sh", "-c", R"("$0" "$1"; [ $? = 3 ])", built("tests/workloads/scenarios"), scenario};
+    };
+    const auto runs = run_interleaved(bench, {traced("busy_pair"), traced("busy_crowd")}, bench.rounds);
+    const std::vector<double> ratios = time_ratios(runs[1], runs[0]);
+    print_target("a trace of 150 million stores in 3,000 threads, over one in 2", ratio_text(ratios), "under 10",
+                 mean_ratio(ratios).value < 10);
+}
+
 void bench_reuse_accuracy(const Bench& bench) {
     Errors all;
     for (const SuiteProgram& program : prepare_suite(bench)) {

@@ -45,11 +45,9 @@ bool is_sandboxed() {
 }
 
 void look_for_inline_seccomp() {
-    // Every exec pays for this, at about 0.1 ms a MiB.
-    constexpr std::size_t most_bytes = 2 << 20;
     const std::span parts(std::bit_cast<const Elf64_Phdr*>(::getauxval(AT_PHDR)), ::getauxval(AT_PHNUM));
     for (const Elf64_Phdr& part : parts) {
-        if (part.p_type == PT_LOAD && part.p_flags == (PF_R | PF_X) && part.p_filesz <= most_bytes) {
+        if (part.p_type == PT_LOAD && part.p_flags == (PF_R | PF_X) && part.p_filesz <= most_code_searched_at_start) {
             const Code code(std::bit_cast<const std::uint8_t*>(::_r_debug.r_map->l_addr + part.p_vaddr), part.p_filesz);
             has_found_inline_call =
                 has_found_inline_call || (find_system_call(code, 0) < code.size() && names_restricting_call(code));

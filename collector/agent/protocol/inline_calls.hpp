@@ -12,6 +12,9 @@ using Code = std::span<const std::uint8_t>;
 inline constexpr std::uint64_t x86_prctl = 157;
 inline constexpr std::uint64_t x86_seccomp = 317;
 
+/// The agent itself searches a program of this size. Every exec pays for that, at about 0.1 ms a MiB.
+inline constexpr std::size_t most_code_searched_at_start = 2 << 20;
+
 /// The offset of the next bytes that could be a `syscall` instruction; the code's size if there are none.
 std::size_t find_system_call(Code code, std::size_t from);
 /// Whether the code seems to move the number of `prctl` or `seccomp` anywhere.

@@ -172,25 +172,25 @@ void spawn_elsewhere() {
     wait(nullptr);
 }
 
-/// All are alive at once.
-void crowd() {
-    constexpr unsigned count = 3000;
+/// All are alive at once, and share the stores between them.
+template <unsigned Threads, unsigned Stores> void crowd() {
     static pthread_barrier_t everyone;
-    static std::array<volatile int, count> visits;
-    pthread_barrier_init(&everyone, nullptr, count);
+    pthread_barrier_init(&everyone, nullptr, Threads);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 64 << 10);
-    std::vector<pthread_t> threads(count);
-    for (unsigned index = 0; index < count; ++index) {
-        const auto visit = [](void* slot) -> void* {
-            void* volatile block = std::malloc(100'000);
-            pthread_barrier_wait(&everyone);
-            *static_cast<volatile int*>(slot) = 1;
-            std::free(block);
-            return nullptr;
-        };
-        if (pthread_create(&threads[index], &attributes, visit, const_cast<int*>(&visits[index])) != 0) {
+    const auto work = [](void* /*argument*/) -> void* {
+        auto* const block = static_cast<volatile char*>(std::malloc(100'000));
+        pthread_barrier_wait(&everyone);
+        for (unsigned store = 0; store < Stores / Threads; ++store) {
+            block[store % 1024] = 1;
+        }
+        std::free(const_cast<char*>(block));
+        return nullptr;
+    };
+    std::vector<pthread_t> threads(Threads);
+    for (pthread_t& thread : threads) {
+        if (pthread_create(&thread, &attributes, work, nullptr) != 0) {
             std::printf("too few threads are allowed\n");
             _exit(1);
         }
@@ -211,5 +211,7 @@ Scenarios limit_scenarios() {
             {"leftovers", leftovers},
             {"shells", shells},
             {"spawn_elsewhere", spawn_elsewhere},
-            {"crowd", crowd}};
+            {"crowd", crowd<3000, 3000>},
+            {"busy_crowd", crowd<3000, 150'000'000>},
+            {"busy_pair", crowd<2, 150'000'000>}};
 }
