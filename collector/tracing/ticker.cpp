@@ -284,7 +284,7 @@ File Ticker::open_signalling_event(perf_event_attr attr, std::uint32_t tid) cons
 // next: an exec before that shows, and one after it removes the events. Likewise the breakpoints are set before the
 // last look for a seccomp filter.
 bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
-    if (is_queue_crowded_ || !has_agent(pid, tid)) {
+    if (is_queue_crowded_ || channel_->processes.has(pid, agent::ProcessFlag::wants_no_ticks) || !has_agent(pid, tid)) {
         return false;
     }
     std::vector<SandboxSite>& sites = processes_.at(pid).sites;

@@ -205,7 +205,7 @@ std::vector<std::string> Session::warnings() const {
         warnings.emplace_back("The file is incomplete: it is truncated before the end of its index.");
     }
     if (reader_.skipped_bytes() > 0) {
-        warnings.push_back(fmt::format("At least {} of the file are damaged or missing, and were skipped.",
+        warnings.push_back(fmt::format("At least {} of the file are damaged or truncated, and were skipped.",
                                        format_size(reader_.skipped_bytes())));
     }
     add_warnings_of(tables_.parts, warnings);

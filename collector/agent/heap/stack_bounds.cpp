@@ -21,10 +21,13 @@ std::uint64_t top_of_first_stack = 0;
 bool is_on_stack_below(std::uint64_t descriptor, std::uint64_t stack_pointer) {
     constexpr std::size_t searched_words = 240;
     constexpr std::uint64_t most_above = 2 * stack_page;
+    // The descriptor also has small numbers, such as the thread's id, beside pointers into itself.
+    constexpr std::uint64_t lowest_mapping = 64 << 10;
     const auto* const words = std::bit_cast<const std::uint64_t*>(descriptor);
     for (std::size_t index = 0; stack_pointer < descriptor && index < searched_words; ++index) {
         const std::uint64_t start = words[index];
-        if (start != 0 && start <= stack_pointer && start + words[index + 1] - descriptor - 1 < most_above) {
+        if (start >= lowest_mapping && start <= stack_pointer &&
+            start + words[index + 1] - descriptor - 1 < most_above) {
             return true;
         }
     }

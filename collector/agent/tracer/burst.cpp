@@ -118,8 +118,10 @@ bool plan_burst(Context& context) {
     const bool is_overdue = burst.cost_per_mib == 0 && burst.native_time >= longest_unseen;
     const bool can_afford =
         (burst.is_long || burst.short_credit >= 0) && (shared.credit > -most_shared_debt || is_overdue);
-    // Whatever is forced on a recorder that lags keeps it at work long after the program has ended.
-    const bool is_forced = shared.settings.forces_bursts && shared.backlog < spare_segments;
+    // Whatever is forced on a recorder that lags keeps it at work long after the program has ended. The thread's
+    // last long burst doesn't count as lag.
+    const bool is_forced =
+        shared.settings.forces_bursts && shared.backlog < spare_segments + long_bytes / segment_bytes;
     return room * segment_bytes > burst.start.planned_bytes && (can_afford || is_forced);
 }
 
