@@ -16,15 +16,14 @@ namespace {
 /// A decoder that starts anywhere falls into step long before so many bytes.
 constexpr std::size_t run_up_bytes = 256;
 
-using KnownConstants = std::array<std::optional<std::uint32_t>, 16>;
+using KnownConstants = std::array<std::optional<std::uint32_t>, x86::register_count>;
 
 void follow_constants(KnownConstants& constants, const x86::Instruction& instruction) {
-    using Kind = x86::Operand::Kind;
     const x86::Operand& source = instruction.right;
     const bool moves = instruction.operation == x86::Operation::move && instruction.destination.bits >= 32;
-    const bool is_from_register = source.kind == Kind::general_register && source.bits >= 32;
+    const bool is_from_register = source.kind == x86::Operand::Kind::general_register && source.bits >= 32;
     std::optional<std::uint32_t> result;
-    if (moves && source.kind == Kind::constant) {
+    if (moves && source.kind == x86::Operand::Kind::constant) {
         result = static_cast<std::uint32_t>(source.value);
     } else if (moves && is_from_register) {
         result = constants.at(source.number);
@@ -34,12 +33,12 @@ void follow_constants(KnownConstants& constants, const x86::Instruction& instruc
     }
     // What follows a jump or a return may be another function.
     const bool falls_through = instruction.flow != x86::Flow::stop && instruction.flow != x86::Flow::jump;
-    for (std::uint8_t number = 0; number < constants.size(); ++number) {
+    for (std::uint8_t number = 0; number < x86::register_count; ++number) {
         if (!falls_through || (instruction.writes & x86::set_of(number)) != 0) {
             constants.at(number).reset();
         }
     }
-    if (result && instruction.destination.kind == Kind::general_register) {
+    if (result && instruction.destination.kind == x86::Operand::Kind::general_register) {
         constants.at(instruction.destination.number) = result;
     }
 }

@@ -288,7 +288,8 @@ bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
         return false;
     }
     std::vector<SandboxSite>& sites = processes_.at(pid).sites;
-    const auto certain = std::ranges::stable_partition(sites, &SandboxSite::is_certain).begin() - sites.begin();
+    const auto certain =
+        std::stable_partition(sites.begin(), sites.end(), std::mem_fn(&SandboxSite::is_certain)) - sites.begin();
     const std::size_t breakpoints = std::min(sites.size(), most_breakpoints);
     std::vector<File> events;
     errno = EMFILE;

@@ -50,7 +50,7 @@ long lock_memory(const Words& words) {
 
 } // namespace
 
-void prepare_for_call(long number, long first, long second, long third) {
+void prepare_for_call(long number, std::uint64_t first, std::uint64_t second, std::uint64_t third) {
     if (!is_connected() || is_sandboxed()) {
         return;
     }

@@ -7,7 +7,7 @@
 namespace memsample::agent {
 
 /// Before the system call `number`, with these arguments.
-void prepare_for_call(long number, long first, long second, long third);
+void prepare_for_call(long number, std::uint64_t first, std::uint64_t second, std::uint64_t third);
 /// After mlockall. The agent's memory would count against the program's limit.
 void unlock_own_memory();
 
