@@ -93,12 +93,13 @@ void remove_agent_entries(char** last) {
     last[0] = std::bit_cast<char*>(std::uint64_t{AT_IGNORE});
 }
 
-bool may_follow_exec(const char* program) {
+bool may_follow_exec() {
     const std::optional<std::uint32_t> filters = is_sandboxed() ? UINT32_MAX : count_seccomp_filters();
     if (filters.value_or(UINT32_MAX) <= channel().settings.seccomp_filters) {
         return true;
     }
-    note_obstacle(filters ? Obstacle::seccomp : Obstacle::out_of_reach, program);
+    const bool lacks_descriptor = !filters && RawFile("/", RawFile::Plainly{}).descriptor() == -EMFILE;
+    note_obstacle(filters ? Obstacle::seccomp : lacks_descriptor ? Obstacle::no_descriptor : Obstacle::out_of_reach);
     return false;
 }
 

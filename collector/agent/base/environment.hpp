@@ -22,7 +22,7 @@ char** find_agent_entry(char** environment);
 void remove_agent_entries(char** last);
 
 /// Comes before any other work for an exec, which a seccomp filter could forbid. Counts a refusal.
-bool may_follow_exec(const char* program = nullptr);
+bool may_follow_exec();
 /// The file that execvp would run; `name` itself if there is none.
 const char* find_on_path(ExecRoom& room, const char* name, int working_folder);
 /// What to pass to the exec in place of `environment`. It may use vector registers.
