@@ -16,7 +16,7 @@ class InlineSeccomp : public AgentTest, public testing::WithParamInterface<std::
 TEST_P(InlineSeccomp, LeavesTheProgramAsItIsAlone) {
     const auto& [way, mode] = GetParam();
     const Words command{built("tests/workloads/sandboxed"), way};
-    EXPECT_EQ(run(command).status, way == "crash" ? 128 + SIGSEGV : 14);
+    EXPECT_EQ(run(command).status, way == "crash" || way == "fault" ? 128 + SIGSEGV : 14);
     expect_transparent(command, options_of(mode));
     if (mode == "heap" || mode == "all") {
         EXPECT_GT(view("heap")["tracked_blocks"], 100);
@@ -31,7 +31,7 @@ std::string way_and_mode(const testing::TestParamInfo<InlineSeccomp::ParamType>&
 
 INSTANTIATE_TEST_SUITE_P(Agent, InlineSeccomp,
                          testing::Combine(testing::Values("at_once", "later", "in_child", "then_thread", "all_threads",
-                                                          "strict", "crash"),
+                                                          "strict", "crash", "fault"),
                                           testing::Values("heap", "forced", "trace")),
                          way_and_mode);
 INSTANTIATE_TEST_SUITE_P(EveryBlock, InlineSeccomp, testing::Values(std::tuple("at_once", "all")), way_and_mode);

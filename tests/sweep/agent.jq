@@ -3,7 +3,7 @@
 
 # A command that can't take the agent at all gets a note, and everything else a row of `untraced`.
 def reasons_in_notes:
-    .notes[] | capture("^(--reuse falls back|heap blocks are not tracked)[^:]*: \\S+ (?<why>.*)\\.$")
+    .notes[] | capture("^(--reuse falls back|Heap blocks are not tracked)[^:]*: \\S+ (?<why>.*)\\.$")
     | "the command " + .why;
 
 # A built-in allocator only hides small blocks; the agent still runs.

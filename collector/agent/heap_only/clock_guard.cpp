@@ -12,7 +12,6 @@
 namespace memsample::agent {
 namespace {
 
-/// The kernel has put the default action back before this runs.
 void on_fault(int signal, siginfo_t* info, void* context) {
     greg_t* const registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
     if (info->si_code == SI_KERNEL && is_reading_clock()) {
@@ -20,8 +19,11 @@ void on_fault(int signal, siginfo_t* info, void* context) {
         registers[REG_RIP] += std::bit_cast<const std::uint8_t*>(registers[REG_RIP])[1] == second_byte_of_rdtsc ? 2 : 3;
         registers[REG_RAX] = registers[REG_RDX] = 0;
         stop_for_seccomp();
-    } else if (info->si_code <= 0) {
-        // A fault comes again by itself, but this one was sent.
+    } else if (info->si_code > 0) {
+        // The fault comes again, and the kernel takes the default action for one that is blocked.
+        static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] |= bit_for(signal);
+    } else {
+        set_action(signal, {});
         system_call(SYS_tkill, system_call(SYS_gettid), signal);
     }
 }
@@ -34,8 +36,7 @@ long shown_handler(long handler) {
 
 void guard_clock() {
     if (action_of(SIGSEGV).handler == default_handler) {
-        set_action(SIGSEGV,
-                   {word_of(&on_fault), SA_SIGINFO | SA_RESETHAND | has_restorer, word_of(memsample_restorer)});
+        set_action(SIGSEGV, {word_of(&on_fault), SA_SIGINFO | has_restorer, word_of(memsample_restorer)});
     }
 }
 

@@ -89,6 +89,10 @@ int main(int /*count*/, char** arguments) {
         sigaction(SIGSEGV, nullptr, &action);
         return action.sa_handler == SIG_DFL ? raise(SIGSEGV) : 0;
     }
+    if (way == "fault") {
+        allow_only({SYS_rt_sigreturn});
+        asm volatile("movb $0, 0");
+    }
     if (way == "strict") {
         call_inline(SYS_prctl, PR_SET_SECCOMP, SECCOMP_MODE_STRICT, 0);
     } else if (way == "all_threads") {
