@@ -136,18 +136,11 @@ void write_note(const Note& note, const void* tail, std::size_t tail_bytes, std:
 }
 
 bool shrink_note_space() {
-    static constexpr timespec moment{0, 1'000'000};
-    if (writers == nullptr || is_space_scarce.exchange(true)) {
+    if (writers == nullptr || is_space_scarce.exchange(true) || !wait_until([] { return *writers <= 0; })) {
         return false;
     }
-    for (int waits = 0; waits < 200; ++waits) {
-        if (*writers <= 0) {
-            return system_call(SYS_munmap, note_space_end(),
-                               Channel::bytes_before(0) - Channel::bytes_before(end_of_scarce)) == 0;
-        }
-        system_call(SYS_nanosleep, &moment, nullptr);
-    }
-    return false;
+    return system_call(SYS_munmap, note_space_end(), Channel::bytes_before(0) - Channel::bytes_before(end_of_scarce)) ==
+           0;
 }
 
 std::uint64_t note_space_end() {

@@ -46,6 +46,18 @@ void* reserve_memory(std::size_t bytes, MemoryKind kind);
 /// Whether the 8 bytes at `address` can be read.
 bool is_readable(std::uint64_t address);
 
+/// False if it doesn't come true within a fifth of a second.
+template <class Condition> bool wait_until(Condition condition) {
+    static constexpr timespec moment{0, 500'000};
+    for (int waits = 0; !condition(); ++waits) {
+        if (waits == 400) {
+            return false;
+        }
+        system_call(SYS_nanosleep, &moment, nullptr);
+    }
+    return true;
+}
+
 /// Calls `function` with two arguments, on another stack.
 extern "C" [[gnu::visibility("hidden")]] void memsample_call_on_stack(const void* first, void* second, void* function,
                                                                       void* stack_top);

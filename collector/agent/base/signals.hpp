@@ -34,6 +34,12 @@ inline void set_action(int signal, const KernelAction& action) {
     system_call(SYS_rt_sigaction, signal, &action, nullptr, sizeof action.mask);
 }
 
+/// For a handler that stands where the program has none.
+inline void take_default_action(int signal) {
+    set_action(signal, {});
+    system_call(SYS_tkill, system_call(SYS_gettid), signal);
+}
+
 /// `how` is as for sigprocmask. Returns the mask from before.
 inline std::uint64_t change_mask(int how, std::uint64_t mask) {
     std::uint64_t before = 0;

@@ -23,8 +23,7 @@ void on_fault(int signal, siginfo_t* info, void* context) {
         // The fault comes again, and the kernel takes the default action for one that is blocked.
         static_cast<ucontext_t*>(context)->uc_sigmask.__val[0] |= bit_for(signal);
     } else {
-        set_action(signal, {});
-        system_call(SYS_tkill, system_call(SYS_gettid), signal);
+        take_default_action(signal);
     }
 }
 

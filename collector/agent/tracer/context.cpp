@@ -80,12 +80,9 @@ void learn_identity(Context& context, std::uint32_t tid) {
 
 /// A forked child still has the alternate stack of the thread that forked, so no other thread may get that context.
 void keep_inherited_context() {
-    stack_t stack{};
-    system_call(SYS_sigaltstack, nullptr, &stack);
-    if (is_context(word_of(stack.ss_sp))) {
-        const std::uint32_t index = index_at(word_of(stack.ss_sp));
-        const stack_t program_stack = rooms[index].context.program_stack;
-        Context& context = reset_context(index);
+    if (const Context* const inherited = owner_of_signal_stack()) {
+        const stack_t program_stack = inherited->program_stack;
+        Context& context = reset_context(index_of(*inherited));
         context.program_stack = program_stack;
         adopt_context(context);
     }
@@ -153,6 +150,14 @@ bool is_context(std::uint64_t address) {
 
 Context& context_at(std::uint64_t address) {
     return rooms[index_at(address)].context;
+}
+
+Context* owner_of_signal_stack() {
+    stack_t current{};
+    if (memsample_rooms_bytes != 0) {
+        system_call(SYS_sigaltstack, nullptr, &current);
+    }
+    return is_context(word_of(current.ss_sp)) ? &context_at(word_of(current.ss_sp)) : nullptr;
 }
 
 stack_t signal_stack_of(const Context& context) {

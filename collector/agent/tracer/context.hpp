@@ -131,6 +131,8 @@ bool has_unseen_fork();
 /// Whether the address is in a context or in one of its stacks.
 bool is_context(std::uint64_t address);
 Context& context_at(std::uint64_t address);
+/// Null unless the calling thread's alternate stack is one of the agent's.
+Context* owner_of_signal_stack();
 stack_t signal_stack_of(const Context& context);
 /// Whether any other thread may be in the code cache, or writing to a segment.
 bool others_are_at_work();

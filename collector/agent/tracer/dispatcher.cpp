@@ -261,9 +261,9 @@ void memsample_on_cloned(Context& context) {
     if (context.is_forked) {
         // The stack that it has inherited is another context's, which is free here.
         take_signal_stack(context);
-    }
-    if (context.is_forked && !try_to_open_cache()) {
-        leave(context);
+        if (!try_to_open_cache()) {
+            leave(context);
+        }
     }
     if (context.is_offered) {
         offer_for_ticks(context);

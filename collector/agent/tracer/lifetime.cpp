@@ -50,18 +50,6 @@ Obstacle set_up() {
                : Obstacle::out_of_room;
 }
 
-/// False if it doesn't come true within a fifth of a second.
-template <class Condition> bool wait_until(Condition condition) {
-    static constexpr timespec moment{0, 500'000};
-    for (int waits = 0; !condition(); ++waits) {
-        if (waits == 400) {
-            return false;
-        }
-        system_call(SYS_nanosleep, &moment, nullptr);
-    }
-    return true;
-}
-
 std::uint32_t ticked_pid() {
     return own_pid() != 0 ? own_pid() : static_cast<std::uint32_t>(system_call(SYS_getpid));
 }

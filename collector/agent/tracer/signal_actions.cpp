@@ -13,11 +13,6 @@ std::uint64_t thunk_of(unsigned slot) {
     return word_of(memsample_thunks) + std::uint64_t{slot} * HANDLER_THUNK_BYTES;
 }
 
-void take_default_action(int signal) {
-    set_action(signal, {});
-    system_call(SYS_tkill, system_call(SYS_gettid), signal);
-}
-
 KernelAction wrapped(int signal, KernelAction action) {
     // A tick that can't be queued comes as SIGIO, which must not kill the program.
     const bool needs_stand_in = signal == tick_signal ? action.handler <= ignoring_handler

@@ -16,15 +16,6 @@ constexpr std::size_t least_stack_bytes = 2048;
 
 std::atomic<bool> spares_thread_stacks = false;
 
-/// Null unless the calling thread's alternate stack is one of the agent's.
-Context* owner_of_signal_stack() {
-    stack_t current{};
-    if (memsample_rooms_bytes != 0) {
-        system_call(SYS_sigaltstack, nullptr, &current);
-    }
-    return is_context(word_of(current.ss_sp)) ? &context_at(word_of(current.ss_sp)) : nullptr;
-}
-
 /// Checks what the kernel checks, in its order.
 long stand_in(Context& context, const stack_t* wanted, std::uint64_t old, std::uint64_t stack_pointer) {
     stack_t before = context.program_stack;
