@@ -2,6 +2,7 @@
 
 #include "base/process.hpp"
 #include "tracer/gates.hpp"
+#include "tracer/stragglers.hpp"
 
 #include <asm/prctl.h>
 
@@ -175,6 +176,16 @@ bool others_are_at_work() {
         }
     }
     return false;
+}
+
+void wait_for_stragglers() {
+    const long own = system_call(SYS_gettid);
+    for (std::uint32_t index = 0; index < contexts_in_use(); ++index) {
+        const std::uint32_t tid = owners->tids[index];
+        if (tid != own && tid != 0 && tid != unborn_child && !wait_for_straggler(tid)) {
+            return;
+        }
+    }
 }
 
 ExecRoom& exec_room_of(Context& context) {

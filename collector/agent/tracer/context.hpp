@@ -136,6 +136,8 @@ Context* owner_of_signal_stack();
 stack_t signal_stack_of(const Context& context);
 /// Whether any other thread may be in the code cache, or writing to a segment.
 bool others_are_at_work();
+/// See stragglers.hpp.
+void wait_for_stragglers();
 ExecRoom& exec_room_of(Context& context);
 
 } // namespace memsample::agent

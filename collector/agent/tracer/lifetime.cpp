@@ -146,6 +146,7 @@ void step_aside(Obstacle obstacle) {
     end_ticks();
     hand_back_signal_stack();
     wait_until([] { return !others_are_at_work(); });
+    wait_for_stragglers();
 }
 
 void give_back_addresses() {
