@@ -16,5 +16,6 @@ int symbolize_command(Arguments arguments);
 int import_command(Arguments arguments);
 int doctor_command(Arguments arguments);
 int overhead_command(Arguments arguments);
+int stand_in_command(Arguments arguments);
 
 } // namespace memsample

@@ -1,6 +1,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "doctor/known_kernel.hpp"
+#include "os/crash_guard.hpp"
 #include "os/limits.hpp"
 #include "os/stacks.hpp"
 
@@ -15,6 +16,8 @@ namespace memsample {
 namespace {
 
 constexpr int usage_status = 2;
+/// As with env and timeout, this keeps the tool's failure apart from the program's.
+constexpr int recorder_failure_status = 125;
 
 struct Command {
     std::string_view name;
@@ -24,9 +27,8 @@ struct Command {
 };
 
 constexpr std::array commands{
-    // As with env and timeout, 125 keeps the tool's failure apart from the program's.
     Command{"record", "Sample the memory accesses of a command, of running processes or of the machine", record_command,
-            125},
+            recorder_failure_status},
     Command{"top", "Show the hottest processes, objects and functions, live", top_command},
     Command{"report", "Show which code and data a session's samples fall on", report_command},
     Command{"diff", "Compare what two versions of a program cost", diff_command},
@@ -91,6 +93,9 @@ int dispatch(Arguments arguments) {
                                 return 0;
                             }},
                            arguments);
+    }
+    if (first == stand_in_argument) {
+        return run_command({first, "", stand_in_command, recorder_failure_status}, arguments.subspan(1));
     }
     std::string help = "--help";
     const bool wants_help = first == help || first == "-h" || first == "help";

@@ -179,6 +179,7 @@ int record_command(Arguments arguments) {
         }
     }
     request.exit_now = std::_Exit;
+    request.guards_against_crashes = true;
     try {
         ConsoleListener listener(quiet, named_descriptors(request));
         return record(request, Host{}, listener);

@@ -65,8 +65,8 @@ Child::~Child() {
 
 int Child::release(const std::function<void()>& while_waiting) {
     constexpr int patience_ms = 50;
+    ::send(channel_.descriptor(), "!", 1, MSG_NOSIGNAL);
     const File channel = std::move(channel_);
-    ::send(channel.descriptor(), "!", 1, MSG_NOSIGNAL);
     for (pollfd answer{channel.descriptor(), POLLIN, 0}; while_waiting && ::poll(&answer, 1, patience_ms) == 0;) {
         while_waiting();
     }
@@ -80,13 +80,19 @@ int Child::stop_signal() const {
     return has_answer && info.si_code == CLD_STOPPED ? info.si_status : 0;
 }
 
-std::optional<ChildExit> Child::poll_exit() const {
-    int status = 0;
-    rusage usage{};
-    if (::wait4(pid_, &status, WNOHANG, &usage) != pid_) {
+std::optional<int> Child::status() const {
+    if (wait_status_ < 0) {
         return std::nullopt;
     }
-    return ChildExit{WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+    return WIFSIGNALED(wait_status_) ? 128 + WTERMSIG(wait_status_) : WEXITSTATUS(wait_status_);
+}
+
+std::optional<ChildExit> Child::poll_exit() {
+    rusage usage{};
+    if (::wait4(pid_, &wait_status_, WNOHANG, &usage) != pid_) {
+        return std::nullopt;
+    }
+    return ChildExit{*status(),
                      {to_nanoseconds(usage.ru_utime), to_nanoseconds(usage.ru_stime)},
                      static_cast<std::uint64_t>(usage.ru_maxrss) * kib};
 }

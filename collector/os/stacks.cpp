@@ -35,7 +35,8 @@ int run_with_own_stacks(const std::function<int()>& work) {
     constexpr std::size_t guard_bytes = 64 * kib;
     const std::size_t bytes = wanted_stack_bytes();
     set_thread_stack_bytes(bytes);
-    if (rlimit limit{}; ::getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur >= bytes) {
+    // The first stack grows on demand, which fails with a crash once a limit on memory is reached.
+    if (rlimit limit{}; !memory_limit() && ::getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur >= bytes) {
         return work();
     }
     void* const stack = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);

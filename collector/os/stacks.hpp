@@ -1,4 +1,4 @@
-// Makes this process's stacks independent of `ulimit -s`, which is meant for the program that it records.
+// Makes this process's stacks independent of `ulimit -s` and `-v`, which are meant for the program that it records.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,6 @@
 #include "recorder/recorder.hpp"
 
+#include "os/crash_guard.hpp"
 #include "os/limits.hpp"
 #include "recorder/recording.hpp"
 
@@ -103,6 +104,10 @@ int record(const RecordOptions& options, const Host& host, RecordListener& liste
             throw NoRoomToRecord("{}", *text);
         }
         throw;
+    }
+    std::optional<CrashGuard> guard;
+    if (options.guards_against_crashes) {
+        guard.emplace(child ? &*child : nullptr);
     }
     if (child) {
         listener.forked();

@@ -24,6 +24,7 @@ struct RecordOptions {
     Target target;
     /// Ends the process with a status, and runs no destructors. With it, Ctrl-C need not wait for work that is stuck.
     std::function<void(int)> exit_now;
+    bool guards_against_crashes = false; ///< see CrashGuard
 };
 
 struct RecordOutcome {

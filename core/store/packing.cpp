@@ -3,6 +3,7 @@
 #include "store/format.hpp"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <cmath>
 #include <memory>
@@ -29,15 +30,27 @@ std::array<Bytes, word_bytes + 1> split_into_planes(std::span<const std::uint64_
     return planes;
 }
 
+using Compressor = std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)>;
+
+Compressor make_compressor() {
+    Compressor context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+    if (!context) {
+        throw std::bad_alloc();
+    }
+    return context;
+}
+
 } // namespace
 
 void compress_parts(std::span<const ByteSpan> parts, Effort effort, Bytes& out) {
-    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+    thread_local const Compressor context = make_compressor();
     constexpr std::size_t worth_a_block = 48;
     std::size_t total = 0;
     for (const ByteSpan part : parts) {
         total += part.size();
     }
+    // A failure may have left it in the middle of a frame.
+    ZSTD_CCtx_reset(context.get(), ZSTD_reset_session_only);
     ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, static_cast<int>(effort));
     ZSTD_CCtx_setPledgedSrcSize(context.get(), total);
     const std::size_t start = out.size();
@@ -48,6 +61,9 @@ void compress_parts(std::span<const ByteSpan> parts, Effort effort, Bytes& out) 
         total -= part.size();
         const auto mode = total == 0 ? ZSTD_e_end : part.size() >= worth_a_block ? ZSTD_e_flush : ZSTD_e_continue;
         const std::size_t result = ZSTD_compressStream2(context.get(), &output, &input, mode);
+        if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) {
+            throw std::bad_alloc();
+        }
         if (ZSTD_isError(result) != 0) {
             throw Error("cannot compress a column: {}", ZSTD_getErrorName(result));
         }

@@ -124,7 +124,9 @@ struct DwarfIndex::State {
         if (verdict->second) {
             dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
         }
-        if (split.cu == nullptr && missing_split_file.empty()) {
+        if (split.cu != nullptr) {
+            dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), throw_out_of_memory);
+        } else if (missing_split_file.empty()) {
             missing_split_file = name;
         }
         return split.cu != nullptr ? split : unit;

@@ -60,8 +60,8 @@ TEST_F(LowLimits, UnderALimitOnMemoryTheProgramRunsAndTheLimitIsNamed) {
     }
     for (int megabytes = 14; megabytes <= 40; ++megabytes) {
         const std::string limit = fmt::format("-v {}", megabytes * 1024);
-        // Below some size, the loader can't even start the recorder.
-        if (run_under(limit, {program, "--version"}).status == 0) {
+        // Below some size, the loader can't even start the recorder. That size varies a little from run to run.
+        if (run_under(fmt::format("-v {}", megabytes * 1024 - 128), {program, "--version"}).status == 0) {
             const std::string messages = expect_program_as_alone(limit);
             const bool is_whole =
                 messages.find("open it with") != std::string::npos && view("summary")["complete"] == true;
