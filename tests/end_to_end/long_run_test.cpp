@@ -128,12 +128,14 @@ TEST_F(LongRun, ARunWithNoPeriodHasWindowsAndAShortOneIsKeptWhole) {
 }
 
 TEST_F(LongRun, ThinnedSamplesStillCoverTheRun) {
-    record_run({"solver", "5000", "100000", "2000"}, {"--representative"});
+    const double share_by_stopwatch =
+        std::stod(record_run({"solver", "5000", "100000", "2000"}, {"--representative"}).out);
     const Json summary = view("summary");
     EXPECT_GE(summary["windows"].size(), 2);
     EXPECT_NEAR(summary["sampled_s"].get<double>() / summary["user_s"].get<double>(), 1, 0.25);
     EXPECT_LT(summary["rows"][0]["samples"], summary["sampled_s"].get<double>() * 2000 * 0.8);
-    EXPECT_GT(row_with(view("code", {"--by", "function"}), "function", "smooth")["share"], 0.1);
+    const double share = row_with(view("code", {"--by", "function"}), "function", "smooth")["share"];
+    EXPECT_NEAR(share / share_by_stopwatch, 1, 0.25);
 }
 
 TEST_F(LongRun, CallsAreCountedExactlyOrWithinTheTolerance) {

@@ -110,7 +110,8 @@ double monotonic_seconds() {
     return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-/// Every third iteration is slowed, if asked, and says when in CLOCK_MONOTONIC.
+/// Every third iteration is slowed, if asked, and says when in CLOCK_MONOTONIC. Late sweeps say what share of the CPU
+/// time they took.
 double solve(std::size_t iterations, std::size_t rows, bool is_slowed, std::size_t late_sweeps) {
     Solver solver(rows);
     double norm = 0;
@@ -123,8 +124,12 @@ double solve(std::size_t iterations, std::size_t rows, bool is_slowed, std::size
         }
     }
     Vector line(late_sweeps > 0 ? 200'000 : 0, 1);
+    const std::clock_t before_sweeps = std::clock();
     for (std::size_t sweep = 0; sweep < late_sweeps; ++sweep) {
         norm += smooth(line);
+    }
+    if (late_sweeps > 0 && !is_slowed) {
+        std::printf("%.4f\n", 1 - static_cast<double>(before_sweeps) / static_cast<double>(std::clock()));
     }
     return norm;
 }
