@@ -30,12 +30,22 @@ protected:
     }
 };
 
-TEST_F(LowLimits, ASoftLimitOnDescriptorsBindsOnlyTheProgram) {
+class FewDescriptors : public LowLimits {
+protected:
+    void SetUp() override {
+        if (is_sanitized) {
+            GTEST_SKIP() << "the sanitizer opens a pipe to check an object's type, and takes a failure for a fault";
+        }
+        LowLimits::SetUp();
+    }
+};
+
+TEST_F(FewDescriptors, ASoftLimitBindsOnlyTheProgram) {
     EXPECT_THAT(expect_program_as_alone("-Sn 6"), testing::Not(HasSubstr("ulimit")));
     expect_full_recording("-Sn 6");
 }
 
-TEST_F(LowLimits, UnderAHardLimitOnDescriptorsTheProgramRunsAndTheLimitIsNamed) {
+TEST_F(FewDescriptors, UnderAHardLimitTheProgramRunsAndTheLimitIsNamed) {
     for (int limit = 5; limit <= 20; ++limit) {
         const std::string messages = expect_program_as_alone(fmt::format("-n {}", limit));
         EXPECT_THAT(messages, HasSubstr(fmt::format("{} open files (ulimit -n)", limit)));
@@ -43,7 +53,7 @@ TEST_F(LowLimits, UnderAHardLimitOnDescriptorsTheProgramRunsAndTheLimitIsNamed) 
     }
 }
 
-TEST_F(LowLimits, FewDescriptorsAreEnoughForSamples) {
+TEST_F(FewDescriptors, AreEnoughForSamples) {
     expect_full_recording(fmt::format("-n {}", 12 + 2 * ::sysconf(_SC_NPROCESSORS_ONLN)));
 }
 

@@ -16,10 +16,16 @@ protected:
         write_file(folder / "plugin.c", "char table[1 << 20] __attribute__((aligned(4096)));\n");
         shell(R"(cc -shared -fPIC plugin.c -o plugin.so; truncate -s 4M first second
                  cc -O1 -g -pthread -I "$src/../../resources/include" "$src/heap/reused_ranges.c" -o ranges -ldl)");
-        const Result result = record({"./ranges", source == "trace" ? "0" : "60"}, options);
-        ASSERT_EQ(result.status, 0) << result.err;
-        successor_ = trim(result.out);
         source_ = source;
+        // Bursts wait for the recorder, so on a busy machine a function can end before its first one.
+        for (const char* const milliseconds : {"60", "240", "960"}) {
+            const Result result = record({"./ranges", source == "trace" ? "0" : milliseconds}, options);
+            ASSERT_EQ(result.status, 0) << result.err;
+            successor_ = trim(result.out);
+            if (has_seen_every_reader()) {
+                break;
+            }
+        }
     }
 
     /// The objects that a function read, but for its stack and the program's own variables.
@@ -71,6 +77,14 @@ protected:
     }
 
 private:
+    bool has_seen_every_reader() const {
+        constexpr std::ptrdiff_t readers = 18;
+        const Json code = view("code", {"--source", source_, "--by", "function"});
+        return std::ranges::count_if(code["rows"], [](const Json& row) {
+                   return row["label"].get<std::string>().starts_with("in_") && row["samples"] >= 5;
+               }) == readers;
+    }
+
     std::string source_;
     std::string successor_;
 };
