@@ -12,6 +12,32 @@
 namespace memsample {
 namespace {
 
+/// The `stat` file of a process or a thread. It has no fields if that has gone.
+class StatLine {
+public:
+    /// Counted from the end of the command's name.
+    enum Field : std::uint8_t { letter = 1, user = 12, system, child_user, child_system, threads = 18, start = 20 };
+
+    StatLine(const SystemRoot& root, const std::string& path) {
+        const std::string line = root.text(path).value_or("");
+        fields_ = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+    }
+
+    bool has(Field field) const { return field < fields_.size(); }
+    char state() const { return has(letter) ? fields_[letter][0] : '?'; }
+    std::uint64_t number(Field field) const { return has(field) ? to_number(fields_[field]).value_or(0) : 0; }
+    std::uint64_t time(Field field) const {
+        return number(field) * (second / static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK)));
+    }
+
+private:
+    std::vector<std::string> fields_;
+};
+
+StatLine thread_stat(const SystemRoot& root, std::uint32_t pid, std::uint32_t tid) {
+    return {root, fmt::format("proc/{}/task/{}/stat", pid, tid)};
+}
+
 /// With cgroup v1 a process has several. This is the most telling one.
 std::string cgroup_of(const SystemRoot& root, std::uint32_t tid) {
     constexpr std::array<std::string_view, 4> best_first{"perf_event", "", "name=systemd", "memory"};
@@ -56,26 +82,22 @@ std::optional<TaskIdentity> read_identity(const SystemRoot& root, std::uint32_t 
 }
 
 std::optional<TaskState> read_state(const SystemRoot& root, std::uint32_t tid) {
-    // Counted from the end of the command's name.
-    enum StatField : std::uint8_t { state = 1, user = 12, system, child_user, child_system, threads = 18, start = 20 };
-    const std::string stat = root.text(fmt::format("proc/{}/stat", tid)).value_or("");
-    const std::vector<std::string> fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-    if (fields.size() <= start) {
+    const StatLine stat(root, fmt::format("proc/{}/stat", tid));
+    if (!stat.has(StatLine::start)) {
         return std::nullopt;
     }
-    const auto number = [&](StatField field) { return to_number(fields[field]).value_or(0); };
-    const std::uint64_t tick = second / static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK));
-    return TaskState{number(start),
-                     (fields[state] == "Z" || fields[state] == "X") && number(threads) <= 1,
-                     {(number(user) + number(child_user)) * tick, (number(system) + number(child_system)) * tick}};
+    return TaskState{stat.number(StatLine::start),
+                     (stat.state() == 'Z' || stat.state() == 'X') && stat.number(StatLine::threads) <= 1,
+                     {stat.time(StatLine::user) + stat.time(StatLine::child_user),
+                      stat.time(StatLine::system) + stat.time(StatLine::child_system)}};
+}
+
+std::uint64_t thread_user_time(const SystemRoot& root, std::uint32_t tid) {
+    return thread_stat(root, tid, tid).time(StatLine::user);
 }
 
 bool is_stopped(const SystemRoot& root, std::uint32_t pid) {
-    const auto state_of = [&](std::uint32_t tid) {
-        const std::string stat = root.text(fmt::format("proc/{}/task/{}/stat", pid, tid)).value_or("");
-        const std::size_t name_end = stat.rfind(") ");
-        return name_end != std::string::npos ? stat[name_end + 2] : '?';
-    };
+    const auto state_of = [&](std::uint32_t tid) { return thread_stat(root, pid, tid).state(); };
     const auto is_stop = [](char state) { return state == 'T' || state == 't'; };
     const char state = state_of(pid);
     // The first thread may have ended before the others.

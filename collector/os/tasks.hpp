@@ -24,6 +24,9 @@ struct TaskState {
 
 std::optional<TaskState> read_state(const SystemRoot& root, std::uint32_t tid);
 
+/// Of that thread alone, in nanoseconds; 0 if it has gone.
+std::uint64_t thread_user_time(const SystemRoot& root, std::uint32_t tid);
+
 /// Whether a signal or a debugger has stopped the process.
 bool is_stopped(const SystemRoot& root, std::uint32_t pid);
 

@@ -2,9 +2,9 @@
 
 #include "os/clock.hpp"
 #include "os/proc.hpp"
+#include "os/tasks.hpp"
 #include "protocol/inline_calls.hpp"
 #include "sources/plan.hpp"
-#include "support/text.hpp"
 #include "tracing/thread_status.hpp"
 
 #include <fcntl.h>
@@ -32,14 +32,6 @@ perf_event_attr breakpoint_attr(std::uint64_t address) {
     attr.bp_addr = address;
     attr.bp_len = sizeof(long);
     return attr;
-}
-
-bool has_run_user_code_for_long(std::uint32_t tid) {
-    constexpr std::size_t user_time_field = 11;
-    constexpr std::uint64_t long_in_centiseconds = 5;
-    const std::string line = SystemRoot().text(fmt::format("proc/{0}/task/{0}/stat", tid)).value_or("");
-    const auto fields = split(std::string_view(line).substr(std::min(line.rfind(") ") + 2, line.size())), ' ');
-    return fields.size() > user_time_field && to_number(fields[user_time_field]) >= long_in_centiseconds;
 }
 
 } // namespace
@@ -236,7 +228,8 @@ void Ticker::start_waiting_threads(std::uint64_t time) {
 }
 
 bool Ticker::give_up_if_busy(std::uint32_t pid, std::uint32_t tid) {
-    if (!has_run_user_code_for_long(tid)) {
+    constexpr std::uint64_t long_in_user_code = 50 * millisecond;
+    if (thread_user_time(SystemRoot(), tid) < long_in_user_code) {
         return false;
     }
     if (const ThreadStatus status(tid); status.catches_ticks() && has_agent(pid, tid)) {

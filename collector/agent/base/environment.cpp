@@ -2,6 +2,7 @@
 
 #include "base/process.hpp"
 #include "base/sandbox.hpp"
+#include "base/text.hpp"
 #include "protocol/admission.hpp"
 
 #include <elf.h>
@@ -14,29 +15,9 @@
 namespace memsample::agent {
 namespace {
 
-/// False if the parts don't fit.
-template <std::size_t Size>
-bool join_into(std::array<char, Size>& text, std::initializer_list<std::string_view> parts) {
-    std::size_t size = 0;
-    for (const std::string_view part : parts) {
-        if (size + part.size() >= Size) {
-            return false;
-        }
-        std::ranges::copy(part, &text[size]);
-        size += part.size();
-    }
-    text[size] = '\0';
-    return true;
-}
-
 /// The path of a descriptor, for an exec that names no file.
 const char* path_of_descriptor(ExecRoom& room, int descriptor) {
-    std::array<char, 10> digits{};
-    std::size_t first = digits.size();
-    for (auto rest = static_cast<unsigned>(descriptor); rest > 0 || first == digits.size(); rest /= 10) {
-        digits[--first] = static_cast<char>('0' + rest % 10);
-    }
-    join_into(room.path, {"/proc/thread-self/fd/", {&digits[first], digits.size() - first}});
+    join_into(room.path, {"/proc/thread-self/fd/", Decimal(static_cast<std::uint32_t>(descriptor)).text()});
     return room.path.data();
 }
 

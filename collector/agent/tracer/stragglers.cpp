@@ -1,19 +1,14 @@
 #include "tracer/stragglers.hpp"
 
 #include "base/process.hpp"
+#include "base/text.hpp"
 
 namespace memsample::agent {
 namespace {
 
 bool is_runnable(std::uint32_t tid) {
-    std::array<char, 32> path{"/proc/self/task/"};
-    std::size_t size = sizeof "/proc/self/task/" - 1;
-    for (std::uint32_t unit = 1'000'000; unit > 0; unit /= 10) {
-        if (tid >= unit) {
-            path[size++] = static_cast<char>('0' + tid / unit % 10);
-        }
-    }
-    __builtin_memcpy(&path[size], "/stat", sizeof "/stat");
+    std::array<char, 32> path{};
+    join_into(path, {"/proc/self/task/", Decimal(tid).text(), "/stat"});
     // The state follows the thread's name, which is in brackets and has at most 15 bytes.
     std::array<char, 48> start{};
     const std::string_view text(start.data(), RawFile(path.data()).read_at(0, start.data(), start.size()));
