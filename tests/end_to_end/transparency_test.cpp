@@ -51,6 +51,7 @@ TEST_P(Scenario, RunsAsItDoesAlone) {
                                                        {"full_queue", "queue of signals"},
                                                        {"queue_cut_short", "queue of signals"},
                                                        {"addresses_cut_short", "address space"},
+                                                       {"addresses_cut_unnoticed", "address space"},
                                                        {"no_descriptors", "descriptor"}};
     if (!obstacles.contains(subject())) {
         EXPECT_EQ(untraced(), "[]");
@@ -95,6 +96,7 @@ INSTANTIATE_TEST_SUITE_P(Agent, Scenario,
                                         "queue_cut_short",
                                         "lifeline",
                                         "addresses_cut_short",
+                                        "addresses_cut_unnoticed",
                                         "no_descriptors",
                                         "leftovers",
                                         "shells",

@@ -6,6 +6,7 @@
 #include "tracer/dispatcher.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/lifetime.hpp"
+#include "tracer/output.hpp"
 #include "tracer/signal_actions.hpp"
 #include "tracer/signal_stack.hpp"
 
@@ -71,6 +72,10 @@ bool attend_to(const SignalFrame& frame, Context& context) {
 
 /// On the context's own stack.
 [[noreturn]] void run_tick(const SignalFrame& frame, Context& context) {
+    // A limit that the tick finds takes away the memory that holds the thread's records.
+    if (context.is_inside) {
+        close_piece(context);
+    }
     const bool may_enter = attend_to(frame, context);
     if (memsample_stopped || !is_context(frame.address())) {
         // The sigreturn sets the alternate stack that the frame names.

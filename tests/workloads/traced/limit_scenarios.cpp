@@ -83,6 +83,14 @@ void addresses_cut_short() {
     keep_busy();
 }
 
+/// No allocation fails, so it is a tick that finds the limit, and it may do so in the middle of a burst or a trace.
+void addresses_cut_unnoticed() {
+    keep_busy();
+    limit_from_outside(RLIMIT_AS, 128 << 20);
+    keep_busy();
+    keep_busy();
+}
+
 void no_descriptors() {
     keep_busy();
     const rlimit limit{16, 16};
@@ -207,6 +215,7 @@ Scenarios limit_scenarios() {
             {"queue_cut_short", queue_cut_short},
             {"lifeline", lifeline},
             {"addresses_cut_short", addresses_cut_short},
+            {"addresses_cut_unnoticed", addresses_cut_unnoticed},
             {"no_descriptors", no_descriptors},
             {"leftovers", leftovers},
             {"shells", shells},
