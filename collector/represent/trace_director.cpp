@@ -2,6 +2,8 @@
 
 #include "os/clock.hpp"
 
+#include <algorithm>
+
 namespace memsample {
 namespace {
 
