@@ -1,5 +1,7 @@
 #include "convert/catalogue.hpp"
 
+#include "protocol/channel.hpp"
+
 namespace memsample {
 namespace {
 
@@ -45,7 +47,7 @@ Id Catalogue::site_id(CodeFile* code, Site site, bool with_lines) {
                                  (site.in_tracer ? 2 : 0) | (site.inferred ? 1 : 0) |
                                  std::uint64_t{with_lines ? 1U : 0U} << 40 |
                                  static_cast<std::uint64_t>(site.role) << 48;
-    return sites_.get({site.module, site.offset, access}, [&] {
+    return sites_.get({std::uint64_t{site.called_from} << 32 | site.module, site.offset, access}, [&] {
         site.id = ++last_site_;
         CodeLayout* const layout = code != nullptr ? code->layout() : nullptr;
         if (const auto function = layout != nullptr ? layout->function_at(site.offset) : std::nullopt) {
@@ -56,6 +58,20 @@ Id Catalogue::site_id(CodeFile* code, Site site, bool with_lines) {
             ask_for_name(*code, site, with_lines);
         }
         return site.id;
+    });
+}
+
+Id Catalogue::python_site_id(SourceFrame frame) {
+    const Id module = python_modules_.get({agent::hash_path(frame.file)}, [&] {
+        writer_.add(Module{.id = ++last_module_, .path = frame.file, .is_python = true});
+        return last_module_;
+    });
+    // It is the same in every recording, so that joined files share the site.
+    const std::uint64_t offset = agent::hash_path(frame.function) >> 32 << 24 ^ frame.line;
+    return sites_.get({module, offset, 0}, [&] {
+        writer_.add(Site{.id = ++last_site_, .module = module, .offset = offset});
+        names_.add(NameWorker::KnownFrame{last_site_, std::move(frame)});
+        return last_site_;
     });
 }
 

@@ -19,6 +19,8 @@ public:
     Id module_id(CodeFile& code);
     /// `site` needs its offset, and its access if it has one. `code` is null for unmapped code.
     Id site_id(CodeFile* code, Site site, bool with_lines = true);
+    /// A line of Python. Each file is a module.
+    Id python_site_id(SourceFrame frame);
     /// Sites are numbered in the order of their first use.
     Id last_site() const { return last_site_; }
     Id call_id(Id caller, Id site);
@@ -42,6 +44,7 @@ private:
     Surroundings& surroundings_;
     BoundedMap<3, Id> sites_{200'000};
     BoundedMap<1, Id> calls_{400'000};
+    BoundedMap<1, Id> python_modules_{10'000}; ///< by a hash of the path
     BoundedMap<2, bool> named_stretches_{50'000};
     BoundedMap<1, PerfMapPlace> perf_maps_{256}; ///< by module
     std::uint64_t session_ = 1;

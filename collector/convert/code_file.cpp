@@ -1,5 +1,7 @@
 #include "convert/code_file.hpp"
 
+#include "analysis/code_map.hpp"
+#include "elf/symbol_search.hpp"
 #include "support/units.hpp"
 
 namespace memsample {
@@ -29,6 +31,28 @@ CodeLayout* CodeFile::layout() {
         layout_.emplace(*elf_);
     }
     return layout_ ? &*layout_ : nullptr;
+}
+
+const std::optional<python::Exports>& CodeFile::python_exports() {
+    if (!python_exports_) {
+        python_exports_.emplace(elf_ ? python::Exports::of(*elf_) : std::nullopt);
+    }
+    return *python_exports_;
+}
+
+std::optional<std::uint64_t> CodeFile::standard_function_at(std::uint64_t offset) {
+    const std::optional<std::uint64_t> address = elf_ ? elf_->code_address(offset) : std::nullopt;
+    if (!address) {
+        return std::nullopt;
+    }
+    if (is_standard_library(files_->module.path)) {
+        return layout()->function_at(offset).value_or(FunctionExtent{offset}).address;
+    }
+    if (!standard_functions_) {
+        standard_functions_ = find_standard_functions(files_->binary);
+    }
+    const FunctionExtent* const function = standard_functions_->find(*address);
+    return function != nullptr ? std::optional(offset - (*address - function->address)) : std::nullopt;
 }
 
 std::optional<std::pair<std::uint64_t, std::uint64_t>> CodeFile::image_at(std::uint64_t base) const {

@@ -5,6 +5,7 @@
 #include "names/kernel_symbols.hpp"
 #include "names/perf_map.hpp"
 #include "os/tasks.hpp"
+#include "python/interpreter.hpp"
 
 namespace memsample {
 
@@ -28,6 +29,10 @@ public:
     /// Null if the binary is not at hand.
     const ElfFile* elf() const { return elf_.get(); }
     CodeLayout* layout();
+    /// None unless CPython is in it.
+    const std::optional<python::Exports>& python_exports();
+    /// The start of the function at a file offset, if that is of a language's standard library, other than C's.
+    std::optional<std::uint64_t> standard_function_at(std::uint64_t offset);
 
     /// Where the binary's segments lie if file offset 0 of its code is at `base`; none if that is not known.
     std::optional<std::pair<std::uint64_t, std::uint64_t>> image_at(std::uint64_t base) const;
@@ -38,6 +43,8 @@ private:
     std::uint32_t anonymous_pid_ = 0;
     std::unique_ptr<ElfFile> elf_;
     std::optional<CodeLayout> layout_;
+    std::optional<std::optional<python::Exports>> python_exports_;
+    std::optional<ExtentIndex<FunctionExtent>> standard_functions_;
 };
 
 /// What a recording's records can't tell: a live machine knows much of it, and a file's reader little.

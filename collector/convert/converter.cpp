@@ -31,8 +31,9 @@ bool is_wanted(const SampleRecord& record, const EventRole& role) {
 Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths,
                      std::uint64_t start_wall_time)
     : writer_(writer), surroundings_(surroundings), names_(writer, std::move(paths), start_wall_time),
-      processes_(writer, surroundings), catalogue_(writer, names_, surroundings), code_(surroundings), gaps_(writer),
-      heaps_(writer, catalogue_), watcher_(writer, processes_, catalogue_, surroundings),
+      processes_(writer, surroundings), catalogue_(writer, names_, surroundings), code_(surroundings),
+      charger_(writer, catalogue_, code_, surroundings), gaps_(writer), heaps_(writer, catalogue_),
+      watcher_(writer, processes_, catalogue_, surroundings),
       kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = std::string(kernel_module)}})),
       own_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = "[memsample]"}})) {}
 
@@ -40,6 +41,7 @@ void Converter::succeed(Converter& earlier) {
     processes_.succeed(earlier.processes_);
     catalogue_.succeed(earlier.catalogue_);
     gaps_.succeed(earlier.gaps_);
+    charger_.python().succeed(earlier.charger_.python());
 }
 
 void Converter::add(const PerfRecord& record, const EventRole& role) {
@@ -148,6 +150,25 @@ Id Converter::allocation_chain(LiveProcess& process, std::span<const std::uint64
     return call;
 }
 
+Id Converter::python_allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses,
+                                      const python::Stack& stack) {
+    const std::span<const python::Place> frames(stack);
+    for (const std::uint64_t address : return_addresses) {
+        const CodePoint point = locate_code(process, address - 1);
+        if (point.code && !is_runtime_library(point.code->files()->module.path)) {
+            const Site site{.offset = address - 1 - point.base,
+                            .called_from = charger_.python().chain_of(frames.first(1))};
+            const Id callers = charger_.python().chain_of(frames.subspan(1));
+            return catalogue_.call_id(callers, catalogue_.site_id(point.code.get(), site, false));
+        }
+    }
+    return charger_.python().chain_of(frames);
+}
+
+Id Converter::called_from(std::uint32_t pid, const Charger::Moment& moment) {
+    return charger_.charge(processes_.process(pid, moment.time), moment, nullptr).called_from;
+}
+
 Converter::CodePoint Converter::locate_code(LiveProcess& process, std::uint64_t ip) {
     const Mapping* const mapping = process.space.find(ip);
     if (mapping == nullptr || !mapping->code) {
@@ -218,7 +239,8 @@ x86::Blame Converter::blame(const SampleRecord& record, std::uint64_t ip, const 
     return blame;
 }
 
-Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers) {
+Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers,
+                         const python::Stack& python_stack) {
     std::vector<std::uint64_t> callers = unwind(record, registers, [&](std::uint64_t address) -> const UnwindRule* {
         const CodePoint point = locate_code(process, address);
         if (!point.code) {
@@ -231,7 +253,13 @@ Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const
     callers.erase(
         std::ranges::find_if(callers, [&](std::uint64_t address) { return !locate_code(process, address).code; }),
         callers.end());
-    Id call = 0;
+    if (!python_stack.empty()) {
+        // Python's frames take the place of the interpreter's.
+        const auto is_in_loop = [&](std::uint64_t address) { return PythonNamer::is_in_loop(process, address); };
+        callers.erase(is_in_loop(record.ip) ? callers.begin() : std::ranges::find_if(callers, is_in_loop),
+                      callers.end());
+    }
+    Id call = charger_.python().chain_of(python_stack);
     for (auto address = callers.rbegin(); address != callers.rend(); ++address) {
         const CodePoint point = locate_code(process, *address);
         call = catalogue_.call_id(call, catalogue_.site_id(point.code.get(), {.offset = *address - point.base}));
@@ -297,19 +325,26 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     sample[Field::time] = time;
     sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
     const bool has_own_registers = role.source == Source::timer && !original && access.address != 0 && !access.inferred;
+    Charger::Charge charge;
+    if (!record.in_kernel && point.code != own_code_ && !in_agent) {
+        charge =
+            charger_.charge(process, {record.tid, time, ip}, original || !role.has_x86_registers ? nullptr : &record);
+    }
     sample[Field::site] = access_site(point,
                                       {.offset = access.offset,
                                        .kind = access.kind,
                                        .size = access.size,
                                        .inferred = access.inferred,
-                                       .in_tracer = original || in_agent},
+                                       .in_tracer = original || in_agent,
+                                       .called_from = charge.called_from},
                                       has_own_registers ? &registers : nullptr);
     sample[Field::code_base] = point.base;
     sample[Field::address] = access.address;
     sample[Field::anchor] = access.anchor;
     sample[Field::weight] = record.period;
-    sample[Field::call] =
-        original || (record.call_chain.empty() && record.stack.empty()) ? 0 : call_chain(process, record, registers);
+    sample[Field::call] = original || (record.call_chain.empty() && record.stack.empty())
+                              ? 0
+                              : call_chain(process, record, registers, charge.python_stack);
     sample[Field::latency] = record.latency;
     sample[Field::outcome] = outcome_of(record.data_source, role.source).pack();
     if (!sample_taker_) {

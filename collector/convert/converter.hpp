@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convert/catalogue.hpp"
+#include "convert/charger.hpp"
 #include "convert/code_reader.hpp"
 #include "convert/gap_tracker.hpp"
 #include "convert/heap_tracker.hpp"
@@ -66,6 +67,8 @@ public:
     /// `earliest` is for an access whose time is only estimated, and may have been as early as that.
     DataSpot region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address,
                        std::uint64_t earliest = UINT64_MAX);
+    /// For Site::called_from, of an access in a burst.
+    Id called_from(std::uint32_t pid, const Charger::Moment& moment);
     Id thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time);
     bool is_running(std::uint32_t pid) const { return processes_.is_running(pid); }
 
@@ -75,6 +78,9 @@ public:
     ProcessWatcher& watcher() { return watcher_; }
     /// `return_addresses` are innermost first. Frames in runtime libraries get no lines, which are slow to find.
     Id allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses);
+    /// `stack` is not empty. Of the native frames, only the one that called the allocator is kept.
+    Id python_allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses,
+                               const python::Stack& stack);
     /// While the program has paused its recording, samples are dropped.
     void set_paused(bool is_paused, std::uint64_t time);
     /// The weight of the timer's samples that were dropped so.
@@ -106,7 +112,8 @@ private:
     CodePoint locate_code(LiveProcess& process, std::uint64_t ip);
     x86::Blame blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
                      const x86::Registers& registers);
-    Id call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers);
+    Id call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers,
+                  const python::Stack& python_stack);
 
     SessionWriter& writer_;
     Surroundings& surroundings_;
@@ -114,6 +121,7 @@ private:
     ProcessTable processes_;
     Catalogue catalogue_;
     CodeReader code_;
+    Charger charger_;
     GapTracker gaps_;
     HeapTracker heaps_;
     ProcessWatcher watcher_;

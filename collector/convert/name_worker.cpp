@@ -163,6 +163,10 @@ void NameWorker::serve(const JitRequest& request) {
     }
 }
 
+void NameWorker::serve(const KnownFrame& request) {
+    namer_->write_frames(request.site, {request.frame});
+}
+
 void NameWorker::serve(const KernelRequest& request) {
     if (std::string name = request.symbols->name_at(request.address); !name.empty()) {
         namer_->write_frames(request.site, {{std::move(name)}});

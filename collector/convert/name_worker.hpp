@@ -44,7 +44,12 @@ public:
         Id site;
         std::uint64_t address;
     };
-    using Request = std::variant<CodeRequest, TypeRequest, DataRequest, JitRequest, KernelRequest>;
+    /// It only needs its texts numbered.
+    struct KnownFrame {
+        Id site;
+        SourceFrame frame;
+    };
+    using Request = std::variant<CodeRequest, TypeRequest, DataRequest, JitRequest, KernelRequest, KnownFrame>;
 
     /// JIT maps older than `start_wall_time` are ignored, unless their place has a time of its own.
     NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time,
@@ -72,6 +77,7 @@ private:
     void serve(const DataRequest& request);
     void serve(const JitRequest& request);
     void serve(const KernelRequest& request);
+    void serve(const KnownFrame& request);
     void name_jit_code(bool final);
 
     SessionWriter& writer_;

@@ -18,12 +18,15 @@ struct Unmapping {
     UnmappedHeap heap;
 };
 
+struct LivePython;
+
 struct LiveProcess {
     struct LiveThread {
         Id id = 0; ///< 0 until it has a sample
         std::string name;
         bool exited = false;
         Unmapping last_unmapping;
+        std::uint32_t inner_tid = 0; ///< as its own pid namespace numbers it; 0 until that is needed
     };
 
     Process record;
@@ -38,6 +41,9 @@ struct LiveProcess {
     bool was_missing = false;           ///< at the last rotation
     std::optional<LiveHeap> heap;       ///< none until an agent tells of it
     std::map<Id, Extent> large_regions; ///< that have samples, and could have huge pages
+    std::shared_ptr<LivePython> python; ///< null until an interpreter is found
+    bool was_searched_for_python = false;
+    std::uint32_t python_failures = 0; ///< to read it
 
     /// A region's pages are no longer to be looked for in `gone`.
     void shrink_large_region(Id region, Extent gone);

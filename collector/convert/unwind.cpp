@@ -117,4 +117,32 @@ std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registe
     return callers;
 }
 
+std::vector<NativeFrame> unwind_by_rules(const SampleRecord& sample, const x86::Registers& registers,
+                                         const FindUnwindRule& find_rule) {
+    constexpr std::array<std::size_t, 6> preserved_registers{3, UnwindRule::frame_pointer, 12, 13, 14, 15};
+    std::vector<NativeFrame> frames;
+    if (sample.stack.empty() || !registers.is_64_bit || (registers.known & x86::set_of(x86::rsp)) == 0) {
+        return frames;
+    }
+    const StackCopy stack(sample.stack, registers.values[x86::rsp]);
+    FrameValues frame;
+    std::ranges::copy(registers.values, frame.begin());
+    for (std::uint64_t address = registers.ip; frames.size() < max_call_depth;) {
+        std::ranges::transform(preserved_registers, frames.emplace_back(NativeFrame{address}).preserved.begin(),
+                               [&](std::size_t number) { return frame.at(number).value_or(0); });
+        const UnwindRule* const rule = find_rule(address);
+        if (rule == nullptr || rule->is_signal_frame) {
+            break;
+        }
+        const FrameValues caller = stack.caller_of(frame, *rule);
+        if (caller[UnwindRule::return_address].value_or(0) == 0 ||
+            caller[UnwindRule::stack_pointer] <= frame[UnwindRule::stack_pointer]) {
+            break;
+        }
+        address = *caller[UnwindRule::return_address] - 1;
+        frame = caller;
+    }
+    return frames;
+}
+
 } // namespace memsample

@@ -19,4 +19,13 @@ using FindUnwindRule = std::function<const UnwindRule*(std::uint64_t address)>;
 std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registers& registers,
                                   const FindUnwindRule& find_rule);
 
+struct NativeFrame {
+    std::uint64_t address = 0;                ///< of the sample's instruction, or within the calling one
+    std::array<std::uint64_t, 6> preserved{}; ///< the registers that a call leaves as they are; 0 where unknown
+};
+
+/// The sampled frame and its callers, up to the first that has no rule or whose caller lies beyond the stack's copy.
+std::vector<NativeFrame> unwind_by_rules(const SampleRecord& sample, const x86::Registers& registers,
+                                         const FindUnwindRule& find_rule);
+
 } // namespace memsample

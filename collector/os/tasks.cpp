@@ -70,6 +70,8 @@ std::optional<TaskIdentity> read_identity(const SystemRoot& root, std::uint32_t 
             identity.uid = number(2);
         } else if (line.starts_with("NStgid:")) {
             identity.inner_pid = number(words.size() - 1);
+        } else if (line.starts_with("NSpid:")) {
+            identity.inner_tid = number(words.size() - 1);
         }
     }
     const auto command = root.text(fmt::format("proc/{}/comm", tid));

@@ -11,6 +11,7 @@ struct TaskIdentity {
     std::uint32_t inner_pid = 0; ///< as its own pid namespace numbers it
     std::uint32_t uid = 0;       ///< effective
     std::string cgroup;
+    std::uint32_t inner_tid = 0; ///< of the thread itself, in that namespace
 };
 
 /// None if it has gone.

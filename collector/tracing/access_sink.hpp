@@ -34,16 +34,20 @@ public:
     virtual void flush() {}
 };
 
+inline Site access_of(const Operand& operand, const Touch& touch) {
+    return {.kind = operand.is_store ? AccessKind::store : AccessKind::load,
+            .size = static_cast<std::uint16_t>(touch.size),
+            .role = operand.role};
+}
+
 /// The site of an access. A masked one can be shorter than its operand, and then has a site of its own.
 inline Converter::CodeSpot site_of(Converter& converter, const Touches& touches, const Touch& touch) {
     Operand& operand = touches.operands[touch.operand];
     if (operand.site != 0 && operand.size == touch.size) {
         return {operand.site, operand.code_base};
     }
-    const Converter::CodeSpot spot = converter.site_at(touches.owner.pid, touches.end_time, operand.pc,
-                                                       {.kind = operand.is_store ? AccessKind::store : AccessKind::load,
-                                                        .size = static_cast<std::uint16_t>(touch.size),
-                                                        .role = operand.role});
+    const Converter::CodeSpot spot =
+        converter.site_at(touches.owner.pid, touches.end_time, operand.pc, access_of(operand, touch));
     if (operand.size == touch.size) {
         operand.site = spot.site;
         operand.code_base = spot.base;

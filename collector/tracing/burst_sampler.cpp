@@ -58,7 +58,9 @@ void BurstSampler::keep(OpenBurst& burst, const Touches& touches, const Touch& t
     const std::uint64_t lines_before = burst.counter.lines();
     const std::uint64_t age = burst.counter.age_of(touch.address);
     const std::uint64_t lines = burst.counter.measure(touch.address, touch.size);
-    burst.samples.push_back({.code = sites_.ask(touches, touch)});
+    const Id called_from =
+        converter_.called_from(burst.pid, {touches.owner.tid, touches.start_time, touches.operands[touch.operand].pc});
+    burst.samples.push_back({.code = sites_.ask(touches, touch, called_from)});
     Sample& sample = burst.samples.back().sample;
     sample[Field::stream] = stream_;
     sample[Field::thread] = burst.row.thread;

@@ -6,13 +6,47 @@ namespace memsample {
 
 static_assert(agent::large_block_bytes == large_block_bytes);
 
+bool NoteReader::add_python_line(ByteSpan body) {
+    if (body.size() < sizeof(agent::PythonLine)) {
+        return false;
+    }
+    ByteReader reader(body);
+    const auto head = reader.read<agent::PythonLine>("Python line");
+    const ByteSpan names = reader.rest();
+    const auto is_width = [](unsigned width) { return width == 1 || width == 2 || width == 4; };
+    if (head.name_bytes > names.size() || !is_width(head.name_width) || !is_width(head.file_width)) {
+        return false;
+    }
+    python_lines_.get({head.key}, [] { return python::Place(); }) = {
+        std::make_shared<const python::Function>(python::to_utf8(names.first(head.name_bytes), head.name_width),
+                                                 python::to_utf8(names.subspan(head.name_bytes), head.file_width)),
+        head.line};
+    return true;
+}
+
+Id NoteReader::chain_of(LiveProcess& process, std::span<const std::uint64_t> words) {
+    const auto first_key =
+        std::ranges::find_if(words, [](std::uint64_t word) { return (word & agent::python_key_bit) != 0; });
+    python::Stack stack;
+    for (const std::uint64_t key : std::span(first_key, words.end())) {
+        stack.push_back(python_lines_.get({key}, [] { return python::Place(); }));
+    }
+    // If a line's note was lost, its caller must not be taken for it.
+    if (std::ranges::any_of(stack, [](const python::Place& place) { return !place.function; })) {
+        stack.clear();
+    }
+    const std::span return_addresses(words.begin(), first_key);
+    return stack.empty() ? converter_.allocation_chain(process, return_addresses)
+                         : converter_.python_allocation_chain(process, return_addresses, python::own_frames(stack));
+}
+
 void NoteReader::allocate(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain) {
     std::array<std::uint64_t, agent::max_chain_depth> addresses;
     const std::size_t depth = std::min(chain.size() / 8, addresses.size());
     std::memcpy(addresses.data(), chain.data(), 8 * depth);
     const Id call =
         chains_.get({std::hash<std::string_view>()(as_text(chain)), code_mappings_ << 32 | process.record.id},
-                    [&] { return converter_.allocation_chain(process, std::span(addresses).first(depth)); });
+                    [&] { return chain_of(process, std::span(addresses).first(depth)); });
     converter_.heaps().allocate(process, note.address,
                                 {.call = call,
                                  .thread = converter_.processes().thread_id(process, piece.owner.tid),
@@ -118,6 +152,8 @@ bool NoteReader::read(const ReadPiece& piece) {
         return true;
     case NoteKind::message:
         return add_message(piece, reader.rest());
+    case NoteKind::python_line:
+        return add_python_line(reader.rest());
     case NoteKind::paused:
     case NoteKind::resumed:
         converter_.set_paused(note.kind == NoteKind::paused, time);

@@ -19,11 +19,14 @@ private:
     void allocate(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain);
     void remap(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain);
     bool add_message(const ReadPiece& piece, ByteSpan body);
+    bool add_python_line(ByteSpan body);
+    Id chain_of(LiveProcess& process, std::span<const std::uint64_t> words);
     void mark_phase(std::uint64_t time, std::string name);
 
     SessionWriter& writer_;
     Converter& converter_;
     BoundedMap<2, Id> chains_{100'000};
+    BoundedMap<1, python::Place> python_lines_{100'000}; ///< by the agent's key
     std::uint64_t code_mappings_ = 0;
     std::uint64_t phase_marks_ = 0;
     std::string phase_;

@@ -13,7 +13,7 @@ public:
     explicit SiteBatch(Converter& converter) : converter_(converter) {}
 
     /// The result is filled in by the next `resolve`, at the latest. The operands must last until then.
-    std::shared_ptr<const Converter::CodeSpot> ask(const Touches& touches, const Touch& touch);
+    std::shared_ptr<const Converter::CodeSpot> ask(const Touches& touches, const Touch& touch, Id called_from);
     /// Whether a site that is yet to be found lies in this code.
     bool has_code_in(std::uint32_t pid, Extent code) const;
     /// Leaves the rest unknown once `hurry` is asked for.
@@ -25,9 +25,11 @@ private:
         std::uint64_t pc = 0;
         std::uint32_t operand = 0;
         std::uint32_t size = 0;
+        Id called_from = 0;
 
         bool operator<(const Key& other) const {
-            return std::tie(pid, pc, operand, size) < std::tie(other.pid, other.pc, other.operand, other.size);
+            return std::tie(pid, pc, operand, size, called_from) <
+                   std::tie(other.pid, other.pc, other.operand, other.size, other.called_from);
         }
     };
     struct Wanted {

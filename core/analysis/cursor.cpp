@@ -24,6 +24,11 @@ bool touches(const std::vector<Range>& ranges, std::uint64_t first, std::uint64_
     return next != ranges.end() && next->begin <= last;
 }
 
+template <class Test> bool has_frame(const Tables& tables, std::size_t site, Test test) {
+    return std::ranges::any_of(sites_up_to_charge(tables, static_cast<Id>(site)),
+                               [&](Id one) { return std::ranges::any_of(tables.frames[one], test); });
+}
+
 std::vector<char> sites_in_function(const Tables& tables, const std::string& glob) {
     std::map<Id, bool> verdicts;
     return ids_passing(tables.sites.size(), [&](std::size_t site) {
@@ -31,7 +36,7 @@ std::vector<char> sites_in_function(const Tables& tables, const std::string& glo
         if (place.function.empty() && name_matches(glob, place.label())) {
             return true;
         }
-        return std::ranges::any_of(tables.frames[site], [&](const Frame& frame) {
+        return has_frame(tables, site, [&](const Frame& frame) {
             const auto [verdict, added] = verdicts.try_emplace(frame.function);
             if (added) {
                 verdict->second = name_matches(glob, tables.texts[frame.function]);
@@ -103,7 +108,7 @@ Cursor::Cursor(const Profile& profile, const Selection& selection, const StreamC
     }
     if (selection.lines) {
         add_filter(Field::site, ids_passing(tables.sites.size(), [&](std::size_t site) {
-                       return std::ranges::any_of(tables.frames[site], [&](const Frame& frame) {
+                       return has_frame(tables, site, [&](const Frame& frame) {
                            return frame.line >= selection.lines->first && frame.line <= selection.lines->last &&
                                   selection.lines->is_in(tables.texts[frame.file]);
                        });

@@ -29,13 +29,8 @@ std::vector<StackTally> tally_stacks(const Profile& profile, const Selection& se
 }
 
 std::vector<Id> sites_of_stack(const Tables& tables, const StackTally& stack) {
-    constexpr std::size_t deepest = 1024;
-    std::vector<Id> sites{stack.site};
-    // In a damaged file, a caller's id may not be lower.
-    for (Id call = stack.call; call != 0 && sites.size() < deepest;
-         call = tables.calls[call].caller < call ? tables.calls[call].caller : 0) {
-        sites.push_back(tables.calls[call].site);
-    }
+    std::vector<Id> sites = sites_of_calls(tables, stack.call != 0 ? stack.call : tables.sites[stack.site].called_from);
+    sites.insert(sites.begin(), stack.site);
     return sites;
 }
 

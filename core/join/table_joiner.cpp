@@ -96,8 +96,19 @@ void TableJoiner::add_code(const Tables& tables, Names& names, Translation& to) 
         module.file_time = module.build_id.empty() ? module.file_time : 0;
         enter(modules_, module, names.modules, is_shared ? "" : tables.run.run_id);
     }
+    Id next_call = 1;
+    const auto enter_calls_before = [&](std::size_t end) {
+        for (; next_call < std::min(end, tables.calls.size()); ++next_call) {
+            Call call = tables.calls[next_call];
+            call = {call.id, to.calls(call.caller), to.sites(call.site)};
+            enter(calls_, call, to.calls);
+        }
+    };
     for (Site site : tables.sites) {
         const Id own = site.id;
+        // The calls that a site refers to were made before it, and so were their own sites.
+        enter_calls_before(std::size_t{site.called_from} + 1);
+        site.called_from = to.calls(site.called_from);
         site.module = names.modules(site.module);
         enter(sites_, site, to.sites);
         frame_counts_.resize(std::max(frame_counts_.size(), std::size_t{site.id} + 1));
@@ -123,10 +134,7 @@ void TableJoiner::add_code(const Tables& tables, Names& names, Translation& to) 
             writer_.add(usage);
         }
     }
-    for (Call call : tables.calls) {
-        call = {call.id, to.calls(call.caller), to.sites(call.site)};
-        enter(calls_, call, to.calls);
-    }
+    enter_calls_before(tables.calls.size());
 }
 
 void TableJoiner::add_tasks(const Tables& tables, Names& names, Translation& to) {

@@ -249,6 +249,7 @@ struct Module {
     std::uint64_t file_time = 0;
     bool was_read = false;       ///< the binary was at hand, so code_shift is known
     std::int64_t code_shift = 0; ///< its code's link-time address minus its file offset
+    bool is_python = false;      ///< it is a file of source, whose sites are lines
 };
 
 /// A stretch of one address space that samples touched.
@@ -279,6 +280,7 @@ struct Site {
     bool inferred = false;  ///< its samples' addresses were deduced, not observed
     bool in_tracer = false; ///< its samples were taken in the tracer's copy of this code
     SiteRole role = SiteRole::none;
+    Id called_from = 0; ///< the calls that led here from the line that is charged; 0 if its own code tells that
 };
 
 /// A node of the tree of call chains.

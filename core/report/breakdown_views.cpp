@@ -28,7 +28,8 @@ CodePlace keyed_place(const Tables& tables, const Group& group, const std::vecto
                 .module = place.module,
                 .function_offset = place.function_offset};
     }
-    return has_any(keys, {Key::module}) ? CodePlace{.module = place.module} : CodePlace{};
+    return has_any(keys, {Key::module}) ? CodePlace{.module = tables.modules[tables.sites[group.site].module].path}
+                                        : CodePlace{};
 }
 
 /// `prefix` keeps these apart from an object's own function, file and line.
@@ -40,8 +41,11 @@ void put_code(Table& table, const Tables& tables, const Group& group, const std:
     table.put(prefix + "function", "", Style::text, known(place.function));
     table.put(prefix + "file", "source", Style::place, known(place.file));
     table.put(prefix + "line", "", Style::number, known(place.line));
-    table.put(prefix + "via", "via", Style::place, known(place.via_file));
+    const std::string via_function = via_function_of(tables, place);
+    table.put(prefix + "via", "via", Style::place,
+              known(!place.via_file.empty() ? std::string(place.via_file) : plain_name(via_function)));
     table.put(prefix + "via_line", "", Style::number, known(place.via_line));
+    table.put(prefix + "via_function", "", Style::text, known(via_function));
     table.put(prefix + "module", has_any(keys, {Key::module}) ? "module" : "", Style::path, known(place.module));
     if (has_any(keys, {Key::instruction})) {
         const Site& site = tables.sites[group.site];

@@ -52,13 +52,13 @@ template <> struct Schema<Thread> : Layout<ChunkKind::threads,
     &Thread::id, &Thread::process, &Thread::tid, &Thread::name> {};
 template <> struct Schema<Module> : Layout<ChunkKind::modules,
     &Module::id, &Module::path, &Module::build_id, &Module::file_size, &Module::file_time, &Module::was_read,
-    &Module::code_shift> {};
+    &Module::code_shift, &Module::is_python> {};
 template <> struct Schema<Region> : Layout<ChunkKind::regions,
     &Region::id, &Region::process, &Region::kind, &Region::start, &Region::end, &Region::name, &Region::tid,
     &Region::module, &Region::base, &Region::call, &Region::birth, &Region::death, &Region::offset> {};
 template <> struct Schema<Site> : Layout<ChunkKind::sites,
     &Site::id, &Site::module, &Site::offset, &Site::into_function, &Site::kind, &Site::size, &Site::inferred,
-    &Site::in_tracer, &Site::role> {};
+    &Site::in_tracer, &Site::role, &Site::called_from> {};
 template <> struct Schema<Call> : Layout<ChunkKind::calls, &Call::id, &Call::caller, &Call::site> {};
 template <> struct Schema<Text> : Layout<ChunkKind::texts, &Text::id, &Text::text> {};
 template <> struct Schema<Frame> : Layout<ChunkKind::frames,

@@ -23,7 +23,7 @@ TEST(SiteBatching, SitesAreFoundLaterAndInTheOrderOfTheirCode) {
     SiteBatch batch(converter);
     std::vector<std::shared_ptr<const Converter::CodeSpot>> spots;
     for (const std::uint32_t operand : {0U, 1U, 2U, 0U}) {
-        spots.push_back(batch.ask(touches, {0, operand, 8}));
+        spots.push_back(batch.ask(touches, {0, operand, 8}, 0));
     }
     EXPECT_TRUE(batch.has_code_in(owner.pid, {code + 1, code + 9}));
     EXPECT_FALSE(batch.has_code_in(owner.pid, {code + 1, code + 8}));

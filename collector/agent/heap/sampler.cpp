@@ -3,6 +3,7 @@
 #include "base/hook_table.hpp"
 #include "base/process.hpp"
 #include "heap/call_chain.hpp"
+#include "heap/python_chain.hpp"
 
 #include <dlfcn.h>
 
@@ -87,10 +88,26 @@ void spend_token(HeapThread& thread) {
     }
 }
 
+[[gnu::always_inline]] inline std::size_t find_chain(std::span<std::uint64_t> chain) {
+    // Under Python lines, the native frames only tell which function allocated.
+    const std::span<std::uint64_t> keys = chain.last(max_python_depth);
+    const std::size_t python_depth = find_python_chain(keys);
+    const std::size_t native_depth = find_call_chain(chain.first(chain.size() - (python_depth != 0 ? keys.size() : 0)));
+    for (std::size_t index = 0; index < python_depth; ++index) {
+        chain[native_depth + index] = keys[index];
+    }
+    return native_depth + python_depth;
+}
+
+void* begin_with_chain(const Note& note) {
+    tell_of_python_lines();
+    return begin_note(note, chain_bytes);
+}
+
 /// Ends a note that has room for a chain at `tail`. The chain is found right there, and so needs no stack.
 [[gnu::noinline]] void end_with_chain(void* tail) {
     if (tail != nullptr) {
-        end_note(find_call_chain({static_cast<std::uint64_t*>(tail), max_chain_depth}) * sizeof(std::uint64_t));
+        end_note(find_chain({static_cast<std::uint64_t*>(tail), max_chain_depth}) * sizeof(std::uint64_t));
     }
 }
 
@@ -127,9 +144,8 @@ Note choose(HeapThread& thread, std::size_t size, std::atomic<std::uint8_t>& fir
     note.address = word_of(block);
     // Close to the size over its chance of being drawn.
     const std::uint64_t weight = note.is_certain != 0 ? size : std::max(note.interval + size / 2, size);
-    return note.size != 0 && (tracks_all_blocks || tracked_blocks.add(note.address, weight))
-               ? begin_note(note, chain_bytes)
-               : nullptr;
+    return note.size != 0 && (tracks_all_blocks || tracked_blocks.add(note.address, weight)) ? begin_with_chain(note)
+                                                                                             : nullptr;
 }
 
 } // namespace
@@ -147,6 +163,7 @@ void start_heap_sampling() {
     if (sampling.mode == HeapMode::off) {
         return;
     }
+    find_python();
     ::_dl_find_object(next_function(Hook::of_malloc), &allocator);
     dl_find_object own{};
     ::_dl_find_object(&allocator, &own);
@@ -178,7 +195,7 @@ bool is_in_allocator(const void* address) {
 
 void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, bool is_programs) {
     if (is_programs && sampling.mode != HeapMode::off) {
-        end_with_chain(begin_note({.address = address, .size = size, .kind = kind}, chain_bytes));
+        end_with_chain(begin_with_chain({.address = address, .size = size, .kind = kind}));
     } else if (kind == NoteKind::remapped) {
         // The kernel doesn't report a move.
         write_note({.address = address, .size = size, .kind = kind});

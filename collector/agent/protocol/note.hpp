@@ -33,7 +33,20 @@ enum class NoteKind : std::uint8_t {
     phase,       ///< the name follows
     paused,
     resumed,
-    message, ///< an MpiCall follows, which has just ended
+    message,     ///< an MpiCall follows, which has just ended
+    python_line, ///< a PythonLine follows, and then the code points of its function's name and of its file's
+};
+
+/// After its return addresses, a chain may have keys of Python lines, innermost first. Those have this bit.
+inline constexpr std::uint64_t python_key_bit = std::uint64_t{1} << 63;
+inline constexpr std::size_t max_python_depth = max_chain_depth - 8;
+
+struct PythonLine {
+    std::uint64_t key = 0;
+    std::uint32_t line = 0;
+    std::uint16_t name_bytes = 0;
+    std::uint8_t name_width = 0; ///< of a code point
+    std::uint8_t file_width = 0;
 };
 
 /// What the MPI library hands to `memsample_annotate`, as its start.
