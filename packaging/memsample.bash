@@ -17,6 +17,7 @@ _memsample() {
     --metric) words='time wait misses peak-heap' ;;
     --source) words='auto pebs ibs timer faults' ;;
     --heap) words='sampled all off' ;;
+    --python) words='on off' ;;
     --kind) words='load store' ;;
     --user) words=$(compgen -u) ;;
     -p | --pid) words=$(cd /proc && echo [0-9]*) ;;

@@ -123,6 +123,14 @@ void add_heap_options(Options& options, TracingOptions& tracing, bool& is_asked_
     options.add(0, "heap-seed", "N", "Draw the same blocks as in another run with this seed.",
                 [&](const std::string& text) { heap.seed = scramble(parse_whole(text, 0, UINT64_MAX)); });
     add_wrapper_option(options, tracing.wrappers);
+    options.add(0, "python", "on|off",
+                "Charge samples and blocks to Python's lines (on), or leave them to native code.",
+                [&](const std::string& text) {
+                    if (text != "on" && text != "off") {
+                        throw Error("it must be on or off");
+                    }
+                    tracing.names_python = text == "on";
+                });
 }
 
 void check_tracing_options(const TracingOptions& tracing) {

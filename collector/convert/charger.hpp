@@ -13,7 +13,7 @@ public:
     Charger(SessionWriter& writer, Catalogue& catalogue, CodeReader& code, Surroundings& surroundings)
         : catalogue_(catalogue), code_(code), python_(writer, catalogue, surroundings) {}
 
-    PythonNamer& python() { return python_; }
+    PythonNamer& python_namer() { return python_; }
 
     struct Moment {
         std::uint32_t tid = 0;

@@ -41,7 +41,7 @@ void Converter::succeed(Converter& earlier) {
     processes_.succeed(earlier.processes_);
     catalogue_.succeed(earlier.catalogue_);
     gaps_.succeed(earlier.gaps_);
-    charger_.python().succeed(earlier.charger_.python());
+    python_namer().succeed(earlier.python_namer());
 }
 
 void Converter::add(const PerfRecord& record, const EventRole& role) {
@@ -157,12 +157,12 @@ Id Converter::python_allocation_chain(LiveProcess& process, std::span<const std:
         const CodePoint point = locate_code(process, address - 1);
         if (point.code && !is_runtime_library(point.code->files()->module.path)) {
             const Site site{.offset = address - 1 - point.base,
-                            .called_from = charger_.python().chain_of(frames.first(1))};
-            const Id callers = charger_.python().chain_of(frames.subspan(1));
+                            .called_from = python_namer().chain_of(frames.first(1))};
+            const Id callers = python_namer().chain_of(frames.subspan(1));
             return catalogue_.call_id(callers, catalogue_.site_id(point.code.get(), site, false));
         }
     }
-    return charger_.python().chain_of(frames);
+    return python_namer().chain_of(frames);
 }
 
 Id Converter::called_from(std::uint32_t pid, const Charger::Moment& moment) {
@@ -259,7 +259,7 @@ Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const
         callers.erase(is_in_loop(record.ip) ? callers.begin() : std::ranges::find_if(callers, is_in_loop),
                       callers.end());
     }
-    Id call = charger_.python().chain_of(python_stack);
+    Id call = python_namer().chain_of(python_stack);
     for (auto address = callers.rbegin(); address != callers.rend(); ++address) {
         const CodePoint point = locate_code(process, *address);
         call = catalogue_.call_id(call, catalogue_.site_id(point.code.get(), {.offset = *address - point.base}));

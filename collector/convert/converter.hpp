@@ -46,6 +46,8 @@ public:
     /// Goes on in a new file where `earlier` stands, which can then only be finished. Not with an agent.
     void succeed(Converter& earlier);
 
+    PythonNamer& python_namer() { return charger_.python_namer(); }
+
     void add(const PerfRecord& record, const EventRole& role);
     /// See GapTracker::finish and NameWorker::finish.
     void finish(std::uint64_t all_lost, std::uint64_t time, const std::function<bool(double)>& keep_waiting);

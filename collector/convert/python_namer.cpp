@@ -51,6 +51,9 @@ void PythonNamer::examine(LiveProcess& process, const Mapping& mapping) {
 }
 
 bool PythonNamer::finds_python(LiveProcess& process, const Mapping* sampled) {
+    if (!is_on_) {
+        return false;
+    }
     // A process that ran before the recording may spend all its time in a library of Python's.
     if (!std::exchange(process.was_searched_for_python, true)) {
         for (const Mapping& mapping : process.space.binary_code_mappings()) {
@@ -74,15 +77,15 @@ std::optional<python::Place> PythonNamer::running_line(const LivePython& live, s
                                                        std::uint64_t time) {
     bool has_seen_pointer = false;
     for (const NativeFrame& frame : native) {
-        const python::Watcher::Pointers pointers = watcher_->read_pointers(*live.subject, frame.preserved, time);
-        if (has_seen_pointer && pointers.count == 0) {
+        const bool has_pointer = watcher_->points_into_bytecode(*live.subject, frame.preserved, time);
+        if (has_seen_pointer && !has_pointer) {
             // The frame before was a cold part of the loop, which its symbol doesn't cover.
             return std::nullopt;
         }
         if (live.interpreter.is_in_loop(frame.address)) {
-            return pointers.running;
+            return watcher_->running_line(*live.subject, frame.preserved, time);
         }
-        has_seen_pointer = pointers.count > 0;
+        has_seen_pointer = has_pointer;
     }
     return std::nullopt;
 }

@@ -15,7 +15,12 @@ public:
         : writer_(writer), catalogue_(catalogue), surroundings_(surroundings) {}
 
     /// For the next file of a rotation.
-    void succeed(PythonNamer& earlier) { watcher_ = std::move(earlier.watcher_); }
+    void succeed(PythonNamer& earlier) {
+        is_on_ = earlier.is_on_;
+        watcher_ = std::move(earlier.watcher_);
+    }
+    /// Only a live recording can read Python's frames.
+    void turn_on() { is_on_ = true; }
 
     /// Whether the process runs a Python whose frames can be read. `sampled` is the code of its latest sample, or null.
     bool finds_python(LiveProcess& process, const Mapping* sampled);
@@ -40,6 +45,7 @@ private:
     Catalogue& catalogue_;
     Surroundings& surroundings_;
     std::unique_ptr<python::Watcher> watcher_; ///< none until there is something to watch
+    bool is_on_ = false;
     std::set<std::string> noted_;
 };
 

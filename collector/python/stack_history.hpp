@@ -12,6 +12,8 @@ class StackHistory {
 public:
     /// In order of time.
     void add(std::uint64_t time, const Stack& stack);
+    /// False if it has no look yet.
+    bool ends_before(std::uint64_t time) const { return !looks_.empty() && looks_.back().time <= time; }
 
     /// The thread's own frames at `time`, as far outwards as they are sure. If only the function is, its line is 0.
     /// `running` is the innermost of all frames, if the sample itself has told it.

@@ -10,6 +10,8 @@ namespace {
 /// A thread is looked at for so long after its last sample, and bytecode is taken to be there for so long after a look.
 constexpr std::uint64_t remembered_for = second;
 
+constexpr std::uint64_t instruction_bytes = 2;
+
 struct SeenCode {
     std::shared_ptr<const Code> code;
     std::uint64_t time = 0;
@@ -30,6 +32,15 @@ void note_seen(SeenCodes& seen, const std::shared_ptr<const Code>& code, std::ui
     seen[end] = {code, time};
 }
 
+/// The interpreter's pointer lies after the start of the instruction that runs. Null if this can't be such a pointer.
+const Code* code_before(const SeenCodes& codes, std::uint64_t pointer, std::uint64_t time) {
+    const auto seen = codes.lower_bound(pointer);
+    return pointer % instruction_bytes == 0 && seen != codes.end() && pointer > seen->second.code->bytecode &&
+                   time < seen->second.time + remembered_for
+               ? seen->second.code.get()
+               : nullptr;
+}
+
 } // namespace
 
 struct Watcher::Subject {
@@ -41,6 +52,7 @@ struct Watcher::Subject {
     StackReader reader; ///< only the watcher's own thread uses this; the mutex guards the rest
     std::map<std::uint32_t, Thread> threads;
     SeenCodes codes;
+    Registers times_in_bytecode{};
 };
 
 Watcher::Watcher() : thread_([this](const std::stop_token& stop) { run(stop); }) {}
@@ -49,43 +61,59 @@ std::shared_ptr<Watcher::Subject> Watcher::subject_for(const Interpreter& interp
     return std::make_shared<Subject>(Subject{StackReader(interpreter, std::move(read))});
 }
 
-Watcher::Pointers Watcher::read_pointers(const Subject& subject, std::span<const std::uint64_t> values,
-                                         std::uint64_t time) {
-    // An instruction with its inline caches.
-    constexpr std::uint64_t longest_instruction = 24;
+bool Watcher::points_into_bytecode(const Subject& subject, const Registers& registers, std::uint64_t time) {
     const std::lock_guard lock(mutex_);
-    Pointers pointers;
-    const Code* code = nullptr;
-    std::uint64_t lowest = UINT64_MAX;
-    std::uint64_t highest = 0;
-    for (const std::uint64_t value : values) {
-        // The interpreter's pointer lies after the start of the instruction that runs. One to the start of all the
-        // bytecode says nothing.
-        const auto seen = subject.codes.lower_bound(value);
-        if (value % 2 == 0 && seen != subject.codes.end() && value > seen->second.code->bytecode &&
-            time < seen->second.time + remembered_for) {
-            ++pointers.count;
-            code = seen->second.code.get();
-            lowest = std::min(lowest, value);
-            highest = std::max(highest, value);
+    return std::ranges::any_of(registers,
+                               [&](std::uint64_t value) { return code_before(subject.codes, value, time) != nullptr; });
+}
+
+std::optional<Place> Watcher::running_line(Subject& subject, const Registers& registers, std::uint64_t time) {
+    const std::lock_guard lock(mutex_);
+    std::array<std::optional<Place>, std::tuple_size_v<Registers>> places;
+    for (std::size_t index = 0; index < registers.size(); ++index) {
+        if (const Code* const code = code_before(subject.codes, registers.at(index), time)) {
+            places.at(index) = code->place_at(registers.at(index) - instruction_bytes - code->bytecode);
+            ++subject.times_in_bytecode.at(index);
         }
     }
-    if (code != nullptr && highest - lowest <= longest_instruction) {
-        pointers.running = code->place_at(highest - 2 - code->bytecode);
+    // The compiler has given the interpreter's place to one register, which nearly always points into bytecode. Others
+    // do now and then, with a copy that may be stale. Until that one stands out, its rivals must agree with it.
+    const std::uint64_t most = std::ranges::max(subject.times_in_bytecode);
+    std::optional<Place> running;
+    for (std::size_t index = 0; index < registers.size(); ++index) {
+        if (!places.at(index) || 10 * subject.times_in_bytecode.at(index) < 9 * most) {
+            continue;
+        }
+        if (running && running != places.at(index)) {
+            return std::nullopt;
+        }
+        running = places.at(index);
     }
-    return pointers;
+    return running;
 }
 
 Stack Watcher::stack_at(const std::shared_ptr<Subject>& subject, std::uint32_t tid, std::uint64_t time,
                         const std::optional<Place>& running) {
-    const std::lock_guard lock(mutex_);
-    if (subject->threads.empty()) {
-        wanted_.push_back(subject);
-        changed_.notify_one();
+    std::unique_lock lock(mutex_);
+    // While the lock is open, the thread may be forgotten, so it is found anew each time.
+    const auto history = [&]() -> const StackHistory& {
+        if (subject->threads.empty()) {
+            wanted_.push_back(subject);
+            changed_.notify_all();
+        }
+        Subject::Thread& thread = subject->threads[tid];
+        thread.asked_at = now();
+        return thread.history;
+    };
+    // Only a look after the sample shows that the thread has not moved on. One serves all the samples that wait.
+    const bool needs_look = !running || running->function->author != Author::user;
+    if (needs_look && history().ends_before(time) && !is_look_awaited_) {
+        constexpr auto patience = std::chrono::milliseconds(10);
+        is_look_awaited_ = true;
+        changed_.notify_all();
+        changed_.wait_for(lock, patience, [&] { return !history().ends_before(time); });
     }
-    Subject::Thread& thread = subject->threads[tid];
-    thread.asked_at = now();
-    return thread.history.stack_at(time, running);
+    return history().stack_at(time, running);
 }
 
 bool Watcher::look_at(Subject& subject) {
@@ -121,12 +149,17 @@ void Watcher::run(const std::stop_token& stop) try {
         const auto watched = static_cast<std::uint64_t>(
             std::ranges::count_if(subjects, [this](const std::shared_ptr<Subject>& one) { return look_at(*one); }));
         const std::uint64_t cost = now(CLOCK_THREAD_CPUTIME_ID) - start;
-        // Reading takes at most 1% of a CPU for each busy process, and a fifth of one in all.
-        const std::uint64_t wait =
-            std::max({shortest_wait, 100 * cost / std::max<std::uint64_t>(watched, 1), 4 * cost});
         lock.lock();
-        changed_.wait_for(lock, stop, std::chrono::nanoseconds(std::min(wait, 25 * shortest_wait + 4 * cost)),
-                          [] { return false; });
+        is_look_awaited_ = false;
+        changed_.notify_all();
+        // Looks take about 1% of a CPU for each busy process, and never more than a fifth of one in all.
+        const std::uint64_t wait = std::max(shortest_wait, 100 * cost / std::max<std::uint64_t>(watched, 1));
+        const std::uint64_t earliest = now() + 4 * cost;
+        if (changed_.wait_for(lock, stop, std::chrono::nanoseconds(wait), [this] { return is_look_awaited_; }) ||
+            wait < 4 * cost) {
+            const std::uint64_t rest = earliest - std::min(earliest, now());
+            changed_.wait_for(lock, stop, std::chrono::nanoseconds(rest), [] { return false; });
+        }
     }
 } catch (const std::exception&) {
     // The samples need the memory more than the names do. Without new looks, they keep their native names.

@@ -4,7 +4,6 @@
 #include "python/stack_reader.hpp"
 
 #include <condition_variable>
-#include <span>
 #include <thread>
 
 namespace memsample::python {
@@ -20,15 +19,13 @@ public:
 
     static std::shared_ptr<Subject> subject_for(const Interpreter& interpreter, ReadMemory read);
 
-    /// The line that is running, if any of these values of the interpreter's registers points into known bytecode.
-    /// `count` tells how many do; if those disagree, there is none.
-    struct Pointers {
-        std::size_t count = 0;
-        std::optional<Place> running;
-    };
-    Pointers read_pointers(const Subject& subject, std::span<const std::uint64_t> values, std::uint64_t time);
+    /// The values of the registers that a call preserves, in one native frame.
+    using Registers = std::array<std::uint64_t, 6>;
+    bool points_into_bytecode(const Subject& subject, const Registers& registers, std::uint64_t time);
+    /// The line that the interpreter's loop runs, given the registers of its frame. None if they don't tell.
+    std::optional<Place> running_line(Subject& subject, const Registers& registers, std::uint64_t time);
 
-    /// See StackReader::read for `tid`, and StackHistory::stack_at for the rest.
+    /// See StackReader::read for `tid`, and StackHistory::stack_at for the rest. It may wait a moment for a look.
     Stack stack_at(const std::shared_ptr<Subject>& subject, std::uint32_t tid, std::uint64_t time,
                    const std::optional<Place>& running);
 
@@ -40,6 +37,7 @@ private:
     std::mutex mutex_;
     std::condition_variable_any changed_;
     std::vector<std::shared_ptr<Subject>> wanted_;
+    bool is_look_awaited_ = false;
     std::jthread thread_;
 };
 

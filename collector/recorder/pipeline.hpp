@@ -37,6 +37,7 @@ public:
     // Call these before the first round, in this order.
     RecordFilter& filter() { return filter_; }
     ProcessTable& processes() { return converter_->processes(); }
+    PythonNamer& python_namer() { return converter_->python_namer(); }
     /// For --representative. With a trace, that has the detail, and else the samples do.
     void thin_samples(bool has_trace);
     /// Also converts what the agents publish.

@@ -59,6 +59,9 @@ Recording::Recording(const RecordOptions& options, const Host& host, Subjects su
 void Recording::run(const std::string& fallback) {
     Heading heading = announce(fallback);
     pipeline_.processes().set_rank(heading.run.rank_plus_one);
+    if (options_.tracing.names_python) {
+        pipeline_.python_namer().turn_on();
+    }
     for (const std::uint32_t pid : attachment_ != nullptr ? attachment_->processes() : std::vector<std::uint32_t>()) {
         pipeline_.processes().process(pid, now());
     }

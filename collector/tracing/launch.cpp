@@ -95,6 +95,7 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     agent::Settings& settings = channel_->settings;
     settings.mode = options.mode;
     settings.heap = options.heap;
+    settings.names_python = options.names_python;
     settings.forces_bursts = options.forced_period != 0;
     settings.budget_millionths = static_cast<std::uint32_t>(options.budget * 1e6);
     settings.backlog_limit = static_cast<std::uint32_t>(

@@ -27,6 +27,7 @@ struct TraceChoice {
 struct TracingOptions {
     agent::Mode mode = agent::Mode::heap_only;
     agent::HeapSettings heap;
+    bool names_python = true;          ///< in samples too, which need no agent
     std::vector<std::string> wrappers; ///< globs of functions that only pass allocations on
     double budget = 0;                 ///< for bursts
     std::uint64_t forced_period = 0;   ///< of bursts, whatever the budget

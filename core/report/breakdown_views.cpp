@@ -32,6 +32,14 @@ CodePlace keyed_place(const Tables& tables, const Group& group, const std::vecto
                                         : CodePlace{};
 }
 
+/// A function without a name goes by its module, whose tag of Python's version and platform says nothing.
+std::string short_name(std::string function) {
+    if (const std::size_t tag = function.find(".cpython-"); tag != std::string::npos) {
+        function.erase(tag, function.find_first_of("+]", tag) - tag);
+    }
+    return plain_name(function);
+}
+
 /// `prefix` keeps these apart from an object's own function, file and line.
 void put_code(Table& table, const Tables& tables, const Group& group, const std::vector<Key>& keys,
               const std::string& prefix) {
@@ -43,7 +51,7 @@ void put_code(Table& table, const Tables& tables, const Group& group, const std:
     table.put(prefix + "line", "", Style::number, known(place.line));
     const std::string via_function = via_function_of(tables, place);
     table.put(prefix + "via", "via", Style::place,
-              known(!place.via_file.empty() ? std::string(place.via_file) : plain_name(via_function)));
+              known(!place.via_file.empty() ? std::string(place.via_file) : short_name(via_function)));
     table.put(prefix + "via_line", "", Style::number, known(place.via_line));
     table.put(prefix + "via_function", "", Style::text, known(via_function));
     table.put(prefix + "module", has_any(keys, {Key::module}) ? "module" : "", Style::path, known(place.module));

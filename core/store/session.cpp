@@ -4,6 +4,7 @@
 #include "support/text.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace memsample {
 namespace {
@@ -117,6 +118,20 @@ void add_warnings_of(const std::vector<SessionPart>& parts, std::vector<std::str
     }
 }
 
+/// A pattern is stored for an instruction's plain site, and holds whatever line that is called from.
+void share_patterns(Tables& tables) {
+    std::map<std::tuple<Id, std::uint64_t, AccessKind>, Pattern> by_instruction;
+    for (const Site& site : tables.sites) {
+        const std::tuple instruction(site.module, site.offset, site.kind);
+        if (tables.patterns[site.id].id != 0) {
+            by_instruction[instruction] = tables.patterns[site.id];
+        } else if (const auto found = by_instruction.find(instruction);
+                   found != by_instruction.end() && site.called_from != 0) {
+            (tables.patterns.slot(site.id) = found->second).id = site.id;
+        }
+    }
+}
+
 bool ends_with_trailer(const ChunkReader& reader) try {
     reader.read_payload({.offset = reader.file_size() - std::min<std::uint64_t>(reader.file_size(), trailer_size),
                          .kind = ChunkKind::trailer,
@@ -147,6 +162,7 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
             note_damage(chunk);
         }
     }
+    share_patterns(tables_);
     std::ranges::sort(tables_.caches, {}, &Cache::level);
     std::ranges::sort(tables_.counters, {}, &Counters::time);
     std::ranges::stable_sort(tables_.phase_marks, {}, &PhaseMark::time);

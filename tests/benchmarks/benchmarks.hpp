@@ -16,6 +16,7 @@ void bench_trace_size(const Bench& bench);
 void bench_representative(const Bench& bench);
 void bench_call_tree(const Bench& bench);
 void bench_heap(const Bench& bench);
+void bench_python(const Bench& bench);
 void bench_many_threads(const Bench& bench);
 void bench_mappings(const Bench& bench);
 void bench_system_wide(const Bench& bench);

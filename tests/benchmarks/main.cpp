@@ -21,6 +21,7 @@ int main(int argc, char** argv) try {
         {"representative", bench_representative},
         {"call-tree", bench_call_tree},
         {"heap", bench_heap},
+        {"python", bench_python},
         {"many-threads", bench_many_threads},
         {"mappings", bench_mappings},
         {"system-wide", bench_system_wide},

@@ -163,7 +163,9 @@ void start_heap_sampling() {
     if (sampling.mode == HeapMode::off) {
         return;
     }
-    find_python();
+    if (channel().settings.names_python) {
+        find_python();
+    }
     ::_dl_find_object(next_function(Hook::of_malloc), &allocator);
     dl_find_object own{};
     ::_dl_find_object(&allocator, &own);

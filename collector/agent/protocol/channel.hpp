@@ -44,7 +44,7 @@ constexpr bool is_signal_queue_crowded(std::uint64_t queued, std::uint64_t limit
 }
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 4;
+inline constexpr std::uint32_t protocol_version = 5;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 /// Numbered after the large segments.
@@ -138,6 +138,7 @@ struct Settings {
     Mode mode = Mode::bursts;
     bool forces_bursts = false; ///< one at every tick, whatever it costs
     bool is_selective = false;
+    bool names_python = false;
     std::uint32_t budget_millionths = 0;
     std::uint32_t backlog_limit = 0;
     std::uint32_t seccomp_filters = 0; ///< that the recorder itself runs under
