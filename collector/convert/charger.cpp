@@ -82,9 +82,8 @@ Id Charger::charge_library(LiveProcess& process, const Moment& moment, const Sam
 
 Charger::Charge Charger::charge(LiveProcess& process, const Moment& moment, const SampleRecord* sample) {
     if (python_.finds_python(process, process.space.find(moment.address))) {
-        const auto is_in_loop = [&](std::uint64_t address) { return PythonNamer::is_in_loop(process, address); };
-        python::Stack stack =
-            python_.stack_at(process, moment.tid, moment.time, frames_of(process, sample, is_in_loop));
+        const std::vector<NativeFrame> frames = frames_of(process, sample, [](std::uint64_t) { return false; });
+        python::Stack stack = python_.stack_at(process, moment.tid, moment.time, frames);
         if (!stack.empty()) {
             return {python_.chain_of(std::span(stack).first(1)), std::move(stack)};
         }

@@ -72,22 +72,56 @@ bool PythonNamer::is_in_loop(const LiveProcess& process, std::uint64_t address) 
     return process.python && process.python->interpreter.is_in_loop(address);
 }
 
-/// The interpreter keeps its place in the bytecode in a register that calls preserve, so unwinding finds it.
-std::optional<python::Place> PythonNamer::running_line(const LivePython& live, std::span<const NativeFrame> native,
-                                                       std::uint64_t time) {
-    bool has_seen_pointer = false;
-    for (const NativeFrame& frame : native) {
-        const bool has_pointer = watcher_->points_into_bytecode(*live.subject, frame.preserved, time);
-        if (has_seen_pointer && !has_pointer) {
-            // The frame before was a cold part of the loop, which its symbol doesn't cover.
-            return std::nullopt;
-        }
-        if (live.interpreter.is_in_loop(frame.address)) {
-            return watcher_->running_line(*live.subject, frame.preserved, time);
-        }
-        has_seen_pointer = has_pointer;
+std::vector<std::uint64_t> PythonNamer::spilled_words(LiveProcess& process, const NativeFrame& frame, std::uint64_t resumes_at) {
+    const Mapping* const mapping = process.space.find(resumes_at);
+    if (mapping == nullptr || !mapping->code || mapping->code->elf() == nullptr) {
+        return {};
     }
-    return std::nullopt;
+    const auto read_code = [&](std::uint64_t offset) {
+        constexpr std::size_t longest_instruction = 15;
+        return mapping->code->elf()->file()->read_at(offset, longest_instruction);
+    };
+    const std::uint64_t start = resumes_at - mapping->code_base();
+    std::vector<std::uint64_t> words;
+    for (const x86::FrameSlot& slot : live_slots_.get({catalogue_.module_id(*mapping->code), start},
+                                                      [&] { return x86::find_live_slots(read_code, start); })) {
+        const std::uint64_t base = slot.base == x86::rsp ? frame.stack_pointer : frame.preserved.front();
+        const std::uint64_t offset = base + static_cast<std::uint64_t>(slot.displacement) - frame.stack_pointer;
+        if (offset < frame.stack.size() && frame.stack.size() - offset >= sizeof(std::uint64_t)) {
+            words.push_back(ByteReader(frame.stack.subspan(offset)).u64("stack word"));
+        }
+    }
+    return words;
+}
+
+/// Over a call, the interpreter keeps its place in the bytecode in a register that calls preserve, or in its frame. So
+/// unwinding finds it.
+python::Sighting PythonNamer::sighting_in(LiveProcess& process, std::span<const NativeFrame> native, std::uint64_t time) {
+    const LivePython& live = *process.python;
+    python::Sighting sighting;
+    bool is_innermost = true;
+    bool had_pointer = false;
+    for (const NativeFrame& frame : native) {
+        if (!live.interpreter.is_in_loop(frame.address)) {
+            // If a pointer goes, the frame before was a cold part of the loop, which its symbol doesn't cover.
+            const bool has_pointer = watcher_->points_into_bytecode(*live.subject, frame.preserved, time);
+            if (std::exchange(had_pointer, has_pointer) && !has_pointer) {
+                break;
+            }
+            continue;
+        }
+        had_pointer = false;
+        const std::uint64_t resumes_at = frame.address + (&frame == native.data() ? 0 : 1);
+        const std::optional<python::Place> place = watcher_->running_line(*live.subject, frame.preserved, spilled_words(process, frame, resumes_at), time);
+        if (std::exchange(is_innermost, false)) {
+            sighting.running = place;
+        }
+        if (place && place->function->author == python::Author::user) {
+            sighting.user = place;
+            break;
+        }
+    }
+    return sighting;
 }
 
 python::Stack PythonNamer::stack_at(LiveProcess& process, std::uint32_t tid, std::uint64_t time,
@@ -97,7 +131,7 @@ python::Stack PythonNamer::stack_at(LiveProcess& process, std::uint32_t tid, std
         const std::optional<TaskIdentity> identity = surroundings_.identity(tid);
         inner_tid = identity && identity->inner_tid != 0 ? identity->inner_tid : tid;
     }
-    return watcher_->stack_at(process.python->subject, inner_tid, time, running_line(*process.python, native, time));
+    return watcher_->stack_at(process.python->subject, inner_tid, time, sighting_in(process, native, time));
 }
 
 Id PythonNamer::chain_of(std::span<const python::Place> stack) {

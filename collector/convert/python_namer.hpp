@@ -3,6 +3,7 @@
 #include "convert/catalogue.hpp"
 #include "convert/unwind.hpp"
 #include "python/watcher.hpp"
+#include "x86/live_slots.hpp"
 
 #include <set>
 
@@ -37,14 +38,16 @@ public:
 
 private:
     void examine(LiveProcess& process, const Mapping& mapping);
-    std::optional<python::Place> running_line(const LivePython& live, std::span<const NativeFrame> native,
-                                              std::uint64_t time);
+    /// The live words in a frame of the interpreter's loop, from `resumes_at` on.
+    std::vector<std::uint64_t> spilled_words(LiveProcess& process, const NativeFrame& frame, std::uint64_t resumes_at);
+    python::Sighting sighting_in(LiveProcess& process, std::span<const NativeFrame> native, std::uint64_t time);
     void note_once(std::string text);
 
     SessionWriter& writer_;
     Catalogue& catalogue_;
     Surroundings& surroundings_;
     std::unique_ptr<python::Watcher> watcher_; ///< none until there is something to watch
+    BoundedMap<2, std::vector<x86::FrameSlot>> live_slots_{20'000}; ///< by module and offset
     bool is_on_ = false;
     std::set<std::string> noted_;
 };

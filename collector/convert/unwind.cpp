@@ -119,7 +119,7 @@ std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registe
 
 std::vector<NativeFrame> unwind_by_rules(const SampleRecord& sample, const x86::Registers& registers,
                                          const FindUnwindRule& find_rule) {
-    constexpr std::array<std::size_t, 6> preserved_registers{3, UnwindRule::frame_pointer, 12, 13, 14, 15};
+    constexpr std::array<std::size_t, 6> preserved_registers{UnwindRule::frame_pointer, 3, 12, 13, 14, 15};
     std::vector<NativeFrame> frames;
     if (sample.stack.empty() || !registers.is_64_bit || (registers.known & x86::set_of(x86::rsp)) == 0) {
         return frames;
@@ -128,7 +128,10 @@ std::vector<NativeFrame> unwind_by_rules(const SampleRecord& sample, const x86::
     FrameValues frame;
     std::ranges::copy(registers.values, frame.begin());
     for (std::uint64_t address = registers.ip; frames.size() < max_call_depth;) {
-        std::ranges::transform(preserved_registers, frames.emplace_back(NativeFrame{address}).preserved.begin(),
+        NativeFrame& found = frames.emplace_back(NativeFrame{address});
+        found.stack_pointer = frame[UnwindRule::stack_pointer].value_or(0);
+        found.stack = sample.stack.subspan(std::min<std::uint64_t>(found.stack_pointer - registers.values[x86::rsp], sample.stack.size()));
+        std::ranges::transform(preserved_registers, found.preserved.begin(),
                                [&](std::size_t number) { return frame.at(number).value_or(0); });
         const UnwindRule* const rule = find_rule(address);
         if (rule == nullptr || rule->is_signal_frame) {

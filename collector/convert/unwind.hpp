@@ -21,7 +21,9 @@ std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registe
 
 struct NativeFrame {
     std::uint64_t address = 0;                ///< of the sample's instruction, or within the calling one
-    std::array<std::uint64_t, 6> preserved{}; ///< the registers that a call leaves as they are; 0 where unknown
+    std::array<std::uint64_t, 6> preserved{}; ///< rbp, and the others that a call leaves as they are; 0 where unknown
+    std::uint64_t stack_pointer = 0;
+    ByteSpan stack; ///< what the copy has from there on
 };
 
 /// The sampled frame and its callers, up to the first that has no rule or whose caller lies beyond the stack's copy.

@@ -67,33 +67,32 @@ bool Watcher::points_into_bytecode(const Subject& subject, const Registers& regi
                                [&](std::uint64_t value) { return code_before(subject.codes, value, time) != nullptr; });
 }
 
-std::optional<Place> Watcher::running_line(Subject& subject, const Registers& registers, std::uint64_t time) {
+std::optional<Place> Watcher::running_line(Subject& subject, const Registers& registers, std::span<const std::uint64_t> spilled, std::uint64_t time) {
     const std::lock_guard lock(mutex_);
-    std::array<std::optional<Place>, std::tuple_size_v<Registers>> places;
-    for (std::size_t index = 0; index < registers.size(); ++index) {
-        if (const Code* const code = code_before(subject.codes, registers.at(index), time)) {
-            places.at(index) = code->place_at(registers.at(index) - instruction_bytes - code->bytecode);
-            ++subject.times_in_bytecode.at(index);
+    std::vector<Place> places;
+    const auto add_place = [&](std::uint64_t value) {
+        if (const Code* const code = code_before(subject.codes, value, time)) {
+            places.push_back(code->place_at(value - instruction_bytes - code->bytecode));
         }
+    };
+    std::ranges::for_each(spilled, add_place);
+    for (std::size_t index = 0; index < registers.size(); ++index) {
+        subject.times_in_bytecode.at(index) += code_before(subject.codes, registers.at(index), time) != nullptr ? 1 : 0;
     }
-    // The compiler has given the interpreter's place to one register, which nearly always points into bytecode. Others
-    // do now and then, with a copy that may be stale. Until that one stands out, its rivals must agree with it.
+    // The compiler has given the interpreter's place to one register, which mostly points into bytecode. Others do now and
+    // then, with a copy that may be stale. Until that one stands out, its rivals must agree with it.
     const std::uint64_t most = std::ranges::max(subject.times_in_bytecode);
-    std::optional<Place> running;
     for (std::size_t index = 0; index < registers.size(); ++index) {
-        if (!places.at(index) || 10 * subject.times_in_bytecode.at(index) < 9 * most) {
-            continue;
+        if (10 * subject.times_in_bytecode.at(index) >= 9 * most) {
+            add_place(registers.at(index));
         }
-        if (running && running != places.at(index)) {
-            return std::nullopt;
-        }
-        running = places.at(index);
     }
-    return running;
+    const bool do_agree = std::ranges::adjacent_find(places, std::not_equal_to()) == places.end();
+    return !places.empty() && do_agree ? std::optional(places.front()) : std::nullopt;
 }
 
 Stack Watcher::stack_at(const std::shared_ptr<Subject>& subject, std::uint32_t tid, std::uint64_t time,
-                        const std::optional<Place>& running) {
+                        const Sighting& sighting) {
     std::unique_lock lock(mutex_);
     // While the lock is open, the thread may be forgotten, so it is found anew each time.
     const auto history = [&]() -> const StackHistory& {
@@ -106,14 +105,14 @@ Stack Watcher::stack_at(const std::shared_ptr<Subject>& subject, std::uint32_t t
         return thread.history;
     };
     // Only a look after the sample shows that the thread has not moved on. One serves all the samples that wait.
-    const bool needs_look = !running || running->function->author != Author::user;
+    const bool needs_look = !sighting.user;
     if (needs_look && history().ends_before(time) && !is_look_awaited_) {
         constexpr auto patience = std::chrono::milliseconds(10);
         is_look_awaited_ = true;
         changed_.notify_all();
         changed_.wait_for(lock, patience, [&] { return !history().ends_before(time); });
     }
-    return history().stack_at(time, running);
+    return history().stack_at(time, sighting);
 }
 
 bool Watcher::look_at(Subject& subject) {
@@ -130,8 +129,12 @@ bool Watcher::look_at(Subject& subject) {
         const std::uint64_t time = now();
         const std::optional<StackReader::Reading> reading = subject.reader.read(tid, time);
         lock.lock();
-        thread.history.add(time, reading ? reading->stack : Stack());
-        for (const std::shared_ptr<const Code>& code : reading ? reading->codes : decltype(reading->codes)()) {
+        if (!reading) {
+            thread.history.add_failure(time);
+            continue;
+        }
+        thread.history.add(time, reading->stack);
+        for (const std::shared_ptr<const Code>& code : reading->codes) {
             note_seen(subject.codes, code, time);
         }
     }

@@ -4,6 +4,7 @@
 #include "python/stack_reader.hpp"
 
 #include <condition_variable>
+#include <span>
 #include <thread>
 
 namespace memsample::python {
@@ -22,12 +23,13 @@ public:
     /// The values of the registers that a call preserves, in one native frame.
     using Registers = std::array<std::uint64_t, 6>;
     bool points_into_bytecode(const Subject& subject, const Registers& registers, std::uint64_t time);
-    /// The line that the interpreter's loop runs, given the registers of its frame. None if they don't tell.
-    std::optional<Place> running_line(Subject& subject, const Registers& registers, std::uint64_t time);
+    /// The line that the interpreter's loop runs, given the registers of its frame and the live words that it has put on the
+    /// stack. None if they don't tell.
+    std::optional<Place> running_line(Subject& subject, const Registers& registers, std::span<const std::uint64_t> spilled, std::uint64_t time);
 
     /// See StackReader::read for `tid`, and StackHistory::stack_at for the rest. It may wait a moment for a look.
     Stack stack_at(const std::shared_ptr<Subject>& subject, std::uint32_t tid, std::uint64_t time,
-                   const std::optional<Place>& running);
+                   const Sighting& sighting);
 
 private:
     void run(const std::stop_token& stop);

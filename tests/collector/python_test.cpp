@@ -19,7 +19,8 @@ std::shared_ptr<const python::Function> function_in(const std::string& file, con
     return std::make_shared<const python::Function>(name, file);
 }
 
-/// Prints the version, and then for each code object of a library its first line, its table, and each instruction's line.
+/// Prints the version, and then for each code object of a library its first line, its table, and each instruction's
+/// line.
 constexpr const char* print_line_tables = R"(
 import argparse, sys
 def show(code):
@@ -48,7 +49,8 @@ TEST(PythonLines, AreThoseThatPythonGives) {
     std::size_t codes = 0;
     for (const std::string& python : {std::string("/usr/bin/python3"), built("pythons/3.10/bin/python3"),
                                       built("pythons/3.12/bin/python3"), built("pythons/3.13/bin/python3")}) {
-        const Words lines = fs::exists(python) ? split(trim(run({python, "-c", print_line_tables}).out), '\n') : Words();
+        const Words lines =
+            fs::exists(python) ? split(trim(run({python, "-c", print_line_tables}).out), '\n') : Words();
         for (std::size_t index = 1; index < lines.size(); ++index, ++codes) {
             expect_lines_as_printed(lines[index], static_cast<unsigned>(std::stoul(lines[0])));
         }
@@ -96,7 +98,7 @@ NamingRates name_two_lines(std::uint64_t period, double share) {
         time += 2 * millisecond + random() % (200 * microsecond);
         history.add(time, {{function, line_at(time)}});
         const std::uint64_t sampled = time - 2 * millisecond - random() % (20 * millisecond);
-        const python::Stack named = history.stack_at(sampled, std::nullopt);
+        const python::Stack named = history.stack_at(sampled, {});
         if (!named.empty() && named[0].line != 0) {
             (named[0].line == line_at(sampled) ? rates.right : rates.wrong) += 1.0 / samples;
         }
@@ -114,6 +116,22 @@ TEST(PythonStacks, LooksNameLongLinesAndSeldomMisnameShortOnes) {
     const NamingRates slow = name_two_lines(100 * millisecond, 0.5);
     EXPECT_GT(slow.right, 0.9);
     EXPECT_EQ(slow.wrong, 0);
+}
+
+TEST(PythonStacks, ASampleInALibraryGoesToTheLineThatCallsItHoweverShort) {
+    const auto own = function_in("app.py");
+    const Place library{function_in("/site-packages/numpy.py"), 50};
+    const auto line_after = [&](std::uint64_t looks, const python::Sighting& sighting) {
+        python::StackHistory history;
+        for (std::uint64_t look = 0; look < looks; ++look) {
+            history.add(2 * look, look % 100 == 10 ? python::Stack{library, {own, 2}} : python::Stack{{own, 1}});
+        }
+        return history.stack_at(2 * looks - 5, sighting).at(0).line;
+    };
+    EXPECT_EQ(line_after(100, {}), 1);
+    EXPECT_EQ(line_after(100, {.running = library}), 0) << "one look only shows that it is not the usual line";
+    EXPECT_EQ(line_after(100, {.running = library, .user = Place{own, 2}}), 2);
+    EXPECT_EQ(line_after(1000, {.running = library}), 2);
 }
 
 TEST(PythonStacks, MemoryThatMakesNoSenseGivesNoneOrABoundedOne) {
@@ -134,11 +152,12 @@ TEST(PythonStacks, MemoryThatMakesNoSenseGivesNoneOrABoundedOne) {
         words[2 + layout.thread.pthread / 8] = base + 16;
         words[2] = base + 16;
         words[2 + 0x2d0 / 8] = 7;
-        python::StackReader reader({&layout, "", code_type, 0, 0, base, 0}, [&](std::uint64_t address, std::size_t size) {
-            const ByteSpan all(reinterpret_cast<const std::uint8_t*>(words.data()), 8 * words.size());
-            const ByteSpan rest = all.subspan(std::min<std::uint64_t>(address - base, all.size()));
-            return Bytes(rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(std::min(size, rest.size())));
-        });
+        python::StackReader reader(
+            {&layout, "", code_type, 0, 0, base, 0}, [&](std::uint64_t address, std::size_t size) {
+                const ByteSpan all(reinterpret_cast<const std::uint8_t*>(words.data()), 8 * words.size());
+                const ByteSpan rest = all.subspan(std::min<std::uint64_t>(address - base, all.size()));
+                return Bytes(rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(std::min(size, rest.size())));
+            });
         const auto reading = reader.read(7, second);
         readings += reading ? 1 : 0;
         EXPECT_LE(reading ? reading->stack.size() : 0, 128);
