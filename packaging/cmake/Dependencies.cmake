@@ -4,6 +4,7 @@ find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(lzma REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
@@ -23,3 +24,5 @@ endfunction()
 # Decoding x86 is plain computation, and importing needs it on any architecture.
 memsample_import(Zydis Zydis/Zydis.h Zydis)
 memsample_import(Pfm perfmon/pfmlib.h pfm)
+# Only its demangler for Rust is linked in, whose licence allows that in any program.
+memsample_import(Iberty libiberty/demangle.h iberty)
