@@ -91,39 +91,11 @@ UnwindRule::Place to_place(std::span<const Dwarf_Op> operations, bool is_locatio
     return place;
 }
 
-} // namespace
-
-CodeLayout::CodeLayout(const ElfFile& elf) : elf_(elf), frame_extents_(read_frame_extents(elf)) {}
-
-CodeLayout::~CodeLayout() {
-    dwarf_cfi_end(call_frames_.value_or(nullptr));
-}
-
-std::optional<FunctionExtent> CodeLayout::function_at(std::uint64_t offset) {
-    const auto address = elf_.code_address(offset);
-    if (!address) {
-        return std::nullopt;
-    }
-    if (const FunctionExtent* extent = frame_extents_.find(*address)) {
-        return FunctionExtent{offset - (*address - extent->address), extent->size};
-    }
-    if (!symbol_extents_) {
-        symbol_extents_ = read_symbol_extents(elf_);
-    }
-    if (const FunctionExtent* symbol = symbol_extents_->find(*address)) {
-        return FunctionExtent{offset - (*address - symbol->address), symbol->size};
-    }
-    return std::nullopt;
-}
-
-std::optional<UnwindRule> CodeLayout::unwind_rule_at(std::uint64_t offset) {
+/// `table` may be null.
+std::optional<UnwindRule> rule_in(Dwarf_CFI* table, std::uint64_t address) {
     using Kind = UnwindRule::Place::Kind;
-    if (!call_frames_) {
-        call_frames_ = elf_.is_x86() && elf_.is_64_bit() ? dwarf_getcfi_elf(elf_.handle()) : nullptr;
-    }
-    const auto address = elf_.code_address(offset);
     Dwarf_Frame* frame = nullptr;
-    if (!address || dwarf_cfi_addrframe(*call_frames_, *address, &frame) != 0) {
+    if (dwarf_cfi_addrframe(table, address, &frame) != 0) {
         return std::nullopt;
     }
     const std::unique_ptr<Dwarf_Frame, decltype(&std::free)> owner(frame, std::free);
@@ -149,6 +121,76 @@ std::optional<UnwindRule> CodeLayout::unwind_rule_at(std::uint64_t offset) {
         }
     }
     return rule;
+}
+
+/// The linker's own stubs have no debug info, so they are no reason to look for it.
+bool is_in_linker_stubs(const ElfFile& elf, std::uint64_t address) {
+    return std::ranges::any_of(std::array{".plt", ".plt.got", ".plt.sec", ".init", ".fini"}, [&](const char* name) {
+        GElf_Shdr header;
+        return gelf_getshdr(elf.section(name), &header) != nullptr && address - header.sh_addr < header.sh_size;
+    });
+}
+
+} // namespace
+
+CodeLayout::CodeLayout(const ElfFile& elf, FindDebugFile find_debug_file)
+    : elf_(elf), find_debug_file_(std::move(find_debug_file)), frame_extents_(read_frame_extents(elf)) {}
+
+CodeLayout::~CodeLayout() {
+    dwarf_cfi_end(call_frames_.value_or(nullptr));
+}
+
+const DebugFrame* CodeLayout::debug_frame_for(std::uint64_t address) {
+    if (debug_frame_) {
+        return debug_frame_->get();
+    }
+    if (is_in_linker_stubs(elf_, address)) {
+        return nullptr;
+    }
+    // The file is opened once more, so that the section doesn't stay in memory twice.
+    std::unique_ptr<ElfFile> file = ElfFile::open(elf_.file());
+    debug_frame_ = file ? DebugFrame::read(*file) : nullptr;
+    if (!*debug_frame_ && elf_.debug_info_size() == 0 && find_debug_file_ && (file = find_debug_file_())) {
+        debug_frame_ = DebugFrame::read(*file);
+    }
+    return debug_frame_->get();
+}
+
+std::optional<FunctionExtent> CodeLayout::function_at(std::uint64_t offset) {
+    const auto address = elf_.code_address(offset);
+    if (!address) {
+        return std::nullopt;
+    }
+    const FunctionExtent* extent = frame_extents_.find(*address);
+    if (extent == nullptr) {
+        if (!symbol_extents_) {
+            symbol_extents_ = read_symbol_extents(elf_);
+        }
+        extent = symbol_extents_->find(*address);
+    }
+    if (const DebugFrame* const frames = extent == nullptr ? debug_frame_for(*address) : nullptr) {
+        extent = frames->functions().find(*address);
+    }
+    if (extent == nullptr) {
+        return std::nullopt;
+    }
+    return FunctionExtent{offset - (*address - extent->address), extent->size};
+}
+
+std::optional<UnwindRule> CodeLayout::unwind_rule_at(std::uint64_t offset) {
+    const auto address = elf_.code_address(offset);
+    if (!address || !elf_.is_x86() || !elf_.is_64_bit()) {
+        return std::nullopt;
+    }
+    if (!call_frames_) {
+        call_frames_ = dwarf_getcfi_elf(elf_.handle());
+    }
+    if (auto rule = rule_in(*call_frames_, *address)) {
+        return rule;
+    }
+    const DebugFrame* const frames = debug_frame_for(*address);
+    return frames != nullptr && frames->functions().find(*address) != nullptr ? rule_in(frames->rules(), *address)
+                                                                              : std::nullopt;
 }
 
 } // namespace memsample

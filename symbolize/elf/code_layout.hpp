@@ -1,18 +1,12 @@
 #pragma once
 
+#include "elf/debug_frame.hpp"
 #include "elf/symbol_table.hpp"
 
 #include <array>
-
-struct Dwarf_CFI_s;
+#include <functional>
 
 namespace memsample {
-
-/// File offsets.
-struct FunctionExtent {
-    std::uint64_t address = 0;
-    std::uint64_t size = 0;
-};
 
 /// How to get from one x86-64 frame to its caller's. Registers have their DWARF numbers.
 struct UnwindRule {
@@ -35,23 +29,32 @@ struct UnwindRule {
     bool is_signal_frame = false;
 };
 
-/// Where a binary's functions start and how their frames are laid out, with no debug info needed.
+/// Where a binary's functions start and how their frames are laid out. Both come from .eh_frame, which stripping keeps.
+/// Only for code that is missing there does it read the symbols and .debug_frame.
 class CodeLayout {
 public:
-    explicit CodeLayout(const ElfFile& elf);
+    /// Returns the binary's separate debug file, or null.
+    using FindDebugFile = std::function<std::unique_ptr<ElfFile>()>;
+
+    explicit CodeLayout(const ElfFile& elf, FindDebugFile find_debug_file = {});
     CodeLayout(const CodeLayout&) = delete;
     CodeLayout& operator=(const CodeLayout&) = delete;
     ~CodeLayout();
 
-    /// From .eh_frame, which stripping keeps, or else from the symbols.
+    /// The result is in file offsets too.
     std::optional<FunctionExtent> function_at(std::uint64_t offset);
     std::optional<UnwindRule> unwind_rule_at(std::uint64_t offset);
 
 private:
+    /// Null if there is none that could cover `address`.
+    const DebugFrame* debug_frame_for(std::uint64_t address);
+
     const ElfFile& elf_;
+    FindDebugFile find_debug_file_;
     ExtentIndex<FunctionExtent> frame_extents_;                 ///< by link-time address
     std::optional<ExtentIndex<FunctionExtent>> symbol_extents_; ///< likewise
     std::optional<Dwarf_CFI_s*> call_frames_;
+    std::optional<std::unique_ptr<DebugFrame>> debug_frame_;
 };
 
 } // namespace memsample

@@ -35,11 +35,32 @@ Bytes expand(const Elf64_Chdr& header, ByteSpan packed) {
     return result == LIBDEFLATE_SUCCESS ? std::move(bytes) : Bytes();
 }
 
+bool libelf_is_ready() {
+    static const bool is_ready = elf_version(EV_CURRENT) != EV_NONE;
+    return is_ready;
+}
+
+std::span<std::uint8_t> bytes_of(Elf_Scn* section) {
+    Elf_Data* const data = section != nullptr ? elf_getdata(section, nullptr) : nullptr;
+    if (data == nullptr || data->d_buf == nullptr) {
+        return {};
+    }
+    return {static_cast<std::uint8_t*>(data->d_buf), data->d_size};
+}
+
+/// The type of libdw's handler carries GCC's own attribute.
+__attribute__((noreturn)) void throw_out_of_memory() {
+    throw std::bad_alloc();
+}
+
 } // namespace
 
+void throw_on_lack_of_memory(Dwarf* dwarf) {
+    dwarf_new_oom_handler(dwarf, throw_out_of_memory);
+}
+
 std::unique_ptr<ElfFile> ElfFile::open(std::shared_ptr<const File> file) {
-    static const bool library_is_ready = elf_version(EV_CURRENT) != EV_NONE;
-    Elf* const elf = library_is_ready && file && *file ? elf_begin(file->descriptor(), ELF_C_READ, nullptr) : nullptr;
+    Elf* const elf = libelf_is_ready() && file && *file ? elf_begin(file->descriptor(), ELF_C_READ, nullptr) : nullptr;
     if (elf_kind(elf) != ELF_K_ELF) {
         elf_end(elf);
         return nullptr;
@@ -49,6 +70,17 @@ std::unique_ptr<ElfFile> ElfFile::open(std::shared_ptr<const File> file) {
 
 std::unique_ptr<ElfFile> ElfFile::open(const std::filesystem::path& path) {
     return open(std::make_shared<const File>(File::try_open(path)));
+}
+
+std::unique_ptr<ElfFile> ElfFile::from_image(Bytes image) {
+    Elf* const elf = libelf_is_ready() ? elf_memory(reinterpret_cast<char*>(image.data()), image.size()) : nullptr;
+    if (elf_kind(elf) != ELF_K_ELF) {
+        elf_end(elf);
+        return nullptr;
+    }
+    auto file = std::make_unique<ElfFile>(nullptr, elf);
+    file->image_ = std::move(image);
+    return file;
 }
 
 ElfFile::ElfFile(std::shared_ptr<const File> file, Elf* elf) : file_(std::move(file)), elf_(elf) {
@@ -106,7 +138,7 @@ std::uint64_t ElfFile::debug_info_size() const {
     if (gelf_getshdr(info, &header) == nullptr) {
         return 0;
     }
-    if ((header.sh_flags & SHF_COMPRESSED) == 0 || !is_64_bit()) {
+    if ((header.sh_flags & SHF_COMPRESSED) == 0 || !is_64_bit() || !file_) {
         return header.sh_size;
     }
     // gelf_getchdr would read the whole section for this.
@@ -114,24 +146,61 @@ std::uint64_t ElfFile::debug_info_size() const {
     return start.size() == sizeof(Elf64_Chdr) ? ByteReader(start).read<Elf64_Chdr>("compression header").ch_size : 0;
 }
 
-void ElfFile::expand_debug_sections() {
-    for (Elf_Scn* section = nullptr; is_64_bit() && (section = elf_nextscn(elf_, section)) != nullptr;) {
-        GElf_Shdr header;
-        const bool compressed = gelf_getshdr(section, &header) != nullptr && (header.sh_flags & SHF_COMPRESSED) != 0;
-        Elf_Data* const data = compressed ? elf_getdata(section, nullptr) : nullptr;
-        if (data == nullptr || data->d_buf == nullptr || data->d_size < sizeof(Elf64_Chdr)) {
-            continue;
-        }
-        ByteReader reader({static_cast<const std::uint8_t*>(data->d_buf), data->d_size});
+ByteSpan ElfFile::contents(std::string_view name) const {
+    return bytes_of(section(name));
+}
+
+std::span<std::uint8_t> ElfFile::debug_contents(std::string_view name) {
+    if (Elf_Scn* const found = section(name)) {
+        expand_section(found);
+        return bytes_of(found);
+    }
+    Elf_Scn* const older = section(std::string(".z").append(name.substr(1)));
+    if (as_text(bytes_of(older)).starts_with("ZLIB") && elf_compress_gnu(older, 0, 0) < 0) {
+        return {};
+    }
+    return bytes_of(older);
+}
+
+void ElfFile::replace_contents(Elf_Scn* section, Bytes bytes) {
+    GElf_Shdr header;
+    Elf_Data* const data = section != nullptr ? elf_getdata(section, nullptr) : nullptr;
+    if (data == nullptr || gelf_getshdr(section, &header) == nullptr) {
+        return;
+    }
+    Bytes& kept = replaced_contents_.emplace_back(std::move(bytes));
+    data->d_buf = kept.data();
+    data->d_type = ELF_T_BYTE;
+    header.sh_size = data->d_size = kept.size();
+    header.sh_flags &= ~std::uint64_t{SHF_COMPRESSED};
+    gelf_update_shdr(section, &header);
+}
+
+/// libelf can do this too, but three times slower, and not for zstd.
+void ElfFile::expand_section(Elf_Scn* section) {
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header) == nullptr || (header.sh_flags & SHF_COMPRESSED) == 0) {
+        return;
+    }
+    if (!is_64_bit()) {
+        elf_compress(section, 0, 0);
+    } else if (ByteReader reader(bytes_of(section)); reader.rest().size() >= sizeof(Elf64_Chdr)) {
         const auto compression = reader.read<Elf64_Chdr>("compression header");
-        if (Bytes& bytes = expanded_sections_.emplace_back(expand(compression, reader.rest())); !bytes.empty()) {
-            data->d_buf = bytes.data();
-            data->d_type = ELF_T_BYTE;
-            header.sh_size = data->d_size = bytes.size();
-            header.sh_flags &= ~std::uint64_t{SHF_COMPRESSED};
-            gelf_update_shdr(section, &header);
+        if (Bytes bytes = expand(compression, reader.rest()); !bytes.empty()) {
+            replace_contents(section, std::move(bytes));
         }
     }
+}
+
+Dwarf* ElfFile::begin_dwarf() {
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf_, section)) != nullptr;) {
+        expand_section(section);
+    }
+    Dwarf* const dwarf = dwarf_begin_elf(elf_, DWARF_C_READ, nullptr);
+    if (dwarf != nullptr) {
+        throw_on_lack_of_memory(dwarf);
+    }
+    return dwarf;
 }
 
 std::optional<std::uint64_t> ElfFile::code_address(std::uint64_t offset) const {

@@ -12,11 +12,19 @@ template <class Item> class ExtentIndex {
 public:
     void add(Item item) { items_.push_back(std::move(item)); }
 
-    /// Of the items that start at one address, the first that was added stays.
-    void seal() {
+    /// Of the items that start at one address, the first that was added stays. `on_rival(kept, other)` sees the others.
+    template <class OnRival> void seal(OnRival on_rival) {
         std::ranges::stable_sort(items_, {}, &Item::address);
-        const auto same_start = [](const Item& one, const Item& other) { return one.address == other.address; };
+        const auto same_start = [&](const Item& kept, const Item& other) {
+            if (kept.address == other.address) {
+                on_rival(kept, other);
+            }
+            return kept.address == other.address;
+        };
         items_.erase(std::unique(items_.begin(), items_.end(), same_start), items_.end());
+    }
+    void seal() {
+        seal([](const Item& /*kept*/, const Item& /*other*/) {});
     }
 
     const Item* find(std::uint64_t address) const {

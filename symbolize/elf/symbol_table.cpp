@@ -1,5 +1,7 @@
 #include "elf/symbol_table.hpp"
 
+#include "elf/mini_debug_info.hpp"
+
 #include <gelf.h>
 
 namespace memsample {
@@ -39,16 +41,40 @@ void read_symbols(const ElfFile& file, Obscurity wanted, SymbolTable& table) {
 } // namespace
 
 SymbolTable::SymbolTable(std::initializer_list<const ElfFile*> files) {
-    // Four passes take less time than a sorted copy of a million symbols, and far less memory.
-    for (const Obscurity obscurity : {Obscurity{false, false}, {false, true}, {true, false}, {true, true}}) {
+    std::vector<const ElfFile*> sources(files);
+    std::erase(sources, nullptr);
+    if (std::ranges::none_of(sources, [](const ElfFile* file) { return file->section(".symtab") != nullptr; })) {
         for (const ElfFile* file : files) {
-            if (file != nullptr) {
-                read_symbols(*file, obscurity, *this);
+            if (auto embedded = file != nullptr ? open_mini_debug_info(*file) : nullptr) {
+                sources.push_back(embedded_files_.emplace_back(std::move(embedded)).get());
             }
         }
     }
-    functions.seal();
+    // Four passes take less time than a sorted copy of a million symbols, and far less memory.
+    for (const Obscurity obscurity : {Obscurity{false, false}, {false, true}, {true, false}, {true, true}}) {
+        for (const ElfFile* file : sources) {
+            read_symbols(*file, obscurity, *this);
+        }
+    }
+    functions.seal([this](const Symbol& kept, const Symbol& other) {
+        if (other.name != kept.name) {
+            other_function_names_.push_back(other);
+        }
+    });
     variables.seal();
+}
+
+std::vector<std::string_view> SymbolTable::function_names_at(std::uint64_t address) const {
+    const Symbol* const symbol = functions.find(address);
+    if (symbol == nullptr) {
+        return {};
+    }
+    std::vector<std::string_view> names{symbol->name};
+    for (auto other = std::ranges::lower_bound(other_function_names_, symbol->address, {}, &Symbol::address);
+         other != other_function_names_.end() && other->address == symbol->address; ++other) {
+        names.push_back(other->name);
+    }
+    return names;
 }
 
 } // namespace memsample

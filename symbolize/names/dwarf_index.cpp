@@ -2,39 +2,19 @@
 
 #include "names/access_typer.hpp"
 #include "names/demangle.hpp"
+#include "names/unit_code.hpp"
 #include "support/text.hpp"
 
-#include <elfutils/libdwelf.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <map>
+#include <set>
 
 namespace memsample {
-
-struct DieExtent {
-    std::uint64_t address;
-    std::uint64_t size;
-    Dwarf_Die die;
-};
-
 namespace {
 
 using DwarfHandle = std::unique_ptr<Dwarf, decltype(&dwarf_end)>;
-
-/// libdw's own handler would exit the process. Its type carries GCC's own attribute.
-__attribute__((noreturn)) void throw_out_of_memory() {
-    throw std::bad_alloc();
-}
-
-DwarfHandle open_dwarf(ElfFile& elf) {
-    elf.expand_debug_sections();
-    DwarfHandle dwarf(dwarf_begin_elf(elf.handle(), DWARF_C_READ, nullptr), dwarf_end);
-    if (dwarf) {
-        dwarf_new_oom_handler(dwarf.get(), throw_out_of_memory);
-    }
-    return dwarf;
-}
 
 /// libdw opens these paths itself, and would wait on a FIFO. Another user could swap one in after a look, so root
 /// follows only its own binaries there.
@@ -46,10 +26,6 @@ bool may_open_split_file(const File& binary, const std::filesystem::path& build_
     struct stat status {};
     return (::geteuid() != 0 || (::fstat(binary.descriptor(), &status) == 0 && status.st_uid == 0)) &&
            std::ranges::none_of(candidates, [&](const auto& path) { return std::filesystem::is_other(path, ignored); });
-}
-
-void add_ranges(Dwarf_Die& die, ExtentIndex<DieExtent>& index) {
-    for_each_range(die, [&](std::uint64_t start, std::uint64_t end) { index.add({start, end - start, die}); });
 }
 
 /// Appends the inlined calls within `scope` that cover `address`, outermost first.
@@ -74,11 +50,16 @@ void find_inlined(Dwarf_Die& scope, std::uint64_t address, std::vector<Dwarf_Die
 } // namespace
 
 struct DwarfIndex::State {
+    State(const ElfFile& elf, const SymbolTable& symbols) : image(elf, symbols), file(elf.file()) {}
+
+    LinkedImage image;
     std::unique_ptr<ElfFile> supplement_file;
     DwarfHandle supplement{nullptr, dwarf_end};
     DwarfHandle dwarf{nullptr, dwarf_end};
-    std::optional<ExtentIndex<DieExtent>> unit_ranges;
-    std::map<Dwarf_CU*, ExtentIndex<DieExtent>> functions;
+    ByteSpan line_section;
+    std::optional<OverlapIndex<DieExtent>> unit_ranges;
+    std::map<Dwarf_CU*, UnitCode> unit_codes;
+    std::optional<std::set<std::string_view>> defined_functions;
     std::shared_ptr<const File> file;
     std::map<Dwarf_CU*, bool> split_verdicts;
     std::string missing_split_file;
@@ -93,18 +74,21 @@ struct DwarfIndex::State {
         }
     }
 
-    std::optional<Dwarf_Die> unit_at(std::uint64_t address) {
-        if (Dwarf_Die die; dwarf_addrdie(dwarf.get(), address, &die) != nullptr) {
-            return die;
-        }
-        // Clang writes no .debug_aranges.
+    /// The units that claim the address, in the order of linking. Of several copies of a function, the first is kept.
+    std::vector<const DieExtent*> units_at(std::uint64_t address) {
+        // .debug_aranges would give only one of them, and Clang doesn't write it.
         if (!unit_ranges) {
             unit_ranges.emplace();
-            for_each_unit([this](Dwarf_Die& unit) { add_ranges(unit, *unit_ranges); });
+            for_each_unit([this](Dwarf_Die& unit) {
+                for_each_range(unit, [&](std::uint64_t start, std::uint64_t end) {
+                    if (image.is_code(start)) {
+                        unit_ranges->add({start, end - start, unit});
+                    }
+                });
+            });
             unit_ranges->seal();
         }
-        const DieExtent* const found = unit_ranges->find(address);
-        return found != nullptr ? std::optional(found->die) : std::nullopt;
+        return unit_ranges->covering(address);
     }
 
     /// The unit's entries, which split DWARF keeps in a .dwo file.
@@ -125,45 +109,58 @@ struct DwarfIndex::State {
             dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
         }
         if (split.cu != nullptr) {
-            dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), throw_out_of_memory);
+            throw_on_lack_of_memory(dwarf_cu_getdwarf(split.cu));
         } else if (missing_split_file.empty()) {
             missing_split_file = name;
         }
         return split.cu != nullptr ? split : unit;
     }
 
-    const DieExtent* function_at(Dwarf_Die& unit, std::uint64_t address) {
-        const auto [entry, added] = functions.try_emplace(unit.cu);
-        ExtentIndex<DieExtent>& index = entry->second;
-        if (added) {
-            Dwarf_Die entries = entries_of(unit);
-            for_each_descendant(entries, [&](Dwarf_Die& die, Dwarf_Die&) {
-                if (dwarf_tag(&die) == DW_TAG_subprogram) {
-                    add_ranges(die, index);
-                }
-            });
-            index.seal();
+    UnitCode& code_of(Dwarf_Die unit) {
+        auto known = unit_codes.find(unit.cu);
+        if (known == unit_codes.end()) {
+            known = unit_codes.try_emplace(unit.cu, DwarfUnit{unit, entries_of(unit)}, line_section, image).first;
         }
-        return index.find(address);
+        return known->second;
+    }
+
+    /// The first claim that a symbol confirms, or else the first.
+    std::optional<UnitCode::Match> code_at(std::uint64_t address) {
+        // Every unit that had a copy of an inline function may claim the one that was kept.
+        constexpr std::size_t most_units = 8;
+        std::vector<const DieExtent*> units = units_at(address);
+        units.resize(std::min(units.size(), most_units));
+        std::optional<UnitCode::Match> first;
+        for (const DieExtent* unit : units) {
+            auto match = code_of(unit->die).find(address);
+            if (match && match->is_confirmed) {
+                return match;
+            }
+            if (!first) {
+                first = std::move(match);
+            }
+        }
+        return first;
     }
 };
 
-DwarfIndex::DwarfIndex(ElfFile& elf, const FindSupplement& find_supplement) : state_(std::make_unique<State>()) {
-    state_->dwarf = open_dwarf(elf);
-    state_->file = elf.file();
-    const char* path = nullptr;
-    const void* build_id = nullptr;
-    const ssize_t size = state_->dwarf ? dwelf_dwarf_gnu_debugaltlink(state_->dwarf.get(), &path, &build_id) : 0;
-    if (size > 0) {
-        state_->supplement_file =
-            find_supplement(path, to_hex({static_cast<const std::uint8_t*>(build_id), static_cast<std::size_t>(size)}));
-        if (state_->supplement_file) {
-            state_->supplement = open_dwarf(*state_->supplement_file);
-        }
-        // Left with none, libdw would open the path itself, and wait on a FIFO. This is its mark for "not found".
-        dwarf_setalt(state_->dwarf.get(),
-                     state_->supplement ? state_->supplement.get() : std::bit_cast<Dwarf*>(UINTPTR_MAX));
+DwarfIndex::DwarfIndex(ElfFile& elf, const SymbolTable& symbols, const FindSupplement& find_supplement)
+    : state_(std::make_unique<State>(elf, symbols)) {
+    use_gnu_supplement_forms(elf);
+    state_->dwarf.reset(elf.begin_dwarf());
+    if (!state_->dwarf) {
+        return;
     }
+    state_->line_section = elf.debug_contents(".debug_line");
+    if (const auto link = supplement_link_of(elf)) {
+        state_->supplement_file = as_readable_supplement(find_supplement(*link));
+    }
+    if (state_->supplement_file) {
+        state_->supplement.reset(state_->supplement_file->begin_dwarf());
+    }
+    // Left with none, libdw would open the path itself, and wait on a FIFO. This is its mark for "not found".
+    dwarf_setalt(state_->dwarf.get(),
+                 state_->supplement ? state_->supplement.get() : std::bit_cast<Dwarf*>(UINTPTR_MAX));
 }
 
 DwarfIndex::~DwarfIndex() = default;
@@ -172,23 +169,17 @@ const std::string& DwarfIndex::missing_split_file() const {
     return state_->missing_split_file;
 }
 
-std::vector<SourceFrame> DwarfIndex::frames_at(std::uint64_t address, std::string_view symbol) {
-    auto unit = state_->dwarf ? state_->unit_at(address) : std::nullopt;
-    if (!unit) {
+std::vector<SourceFrame> DwarfIndex::frames_at(std::uint64_t address) {
+    const auto match = state_->code_at(address);
+    if (!match) {
         return {};
     }
-    SourceFrame frame;
-    if (Dwarf_Line* const line = dwarf_getsrc_die(&*unit, address)) {
-        int number = 0;
-        dwarf_lineno(line, &number);
-        frame = {"", full_path(dwarf_linesrc(line, nullptr, nullptr), *unit), static_cast<std::uint32_t>(number)};
-    }
-    const DieExtent* const function = state_->function_at(*unit, address);
-    if (function == nullptr) {
-        frame.function = demangle(symbol);
+    SourceFrame frame{"", match->file, match->line};
+    if (!match->function) {
+        frame.function = demangle(match->symbol);
         return {frame};
     }
-    Dwarf_Die outermost = function->die;
+    Dwarf_Die outermost = *match->function;
     std::vector<Dwarf_Die> inlined;
     find_inlined(outermost, address, inlined);
     std::vector<SourceFrame> frames;
@@ -197,19 +188,48 @@ std::vector<SourceFrame> DwarfIndex::frames_at(std::uint64_t address, std::strin
         frames.push_back(std::exchange(
             frame, {"", file_attribute(*call, DW_AT_call_file), number_attribute(*call, DW_AT_call_line)}));
     }
-    frame.function = source_name(outermost, symbol);
+    frame.function = source_name(outermost, match->symbol);
     frames.push_back(frame);
     return frames;
 }
 
+bool DwarfIndex::defines_function(std::string_view name) {
+    if (!state_->defined_functions) {
+        std::set<std::string_view>& names = state_->defined_functions.emplace();
+        for_each_unit([&](DwarfUnit& unit) {
+            for_each_child(unit.entries, [&](Dwarf_Die& die) {
+                // A header's inline function may have the name of an alias, and is no code of its own.
+                if (dwarf_tag(&die) == DW_TAG_subprogram && dwarf_hasattr(&die, DW_AT_declaration) == 0 &&
+                    dwarf_hasattr(&die, DW_AT_inline) == 0) {
+                    names.insert(text_attribute(die, DW_AT_name));
+                }
+            });
+        });
+    }
+    return state_->defined_functions->contains(name);
+}
+
+bool DwarfIndex::is_linked(const SourceVariable& variable) const {
+    const Symbol* const symbol = state_->image.symbols().variables.find(variable.address);
+    if (symbol == nullptr) {
+        return state_->image.may_hold_nameless_variable(variable.address);
+    }
+    // Fortran's common blocks and equivalences hold several variables under one symbol.
+    auto die = std::bit_cast<Dwarf_Die>(variable.entry);
+    if (Dwarf_Die unit; dwarf_diecu(&die, &unit, nullptr, nullptr) != nullptr && is_fortran(unit)) {
+        return true;
+    }
+    return variable.in_common_block ||
+           (symbol->address == variable.address && (symbol->size == variable.size || is_symbol_of(die, symbol->name)));
+}
+
 TypedPlace DwarfIndex::type_access(std::uint64_t address, std::span<const TypeClue> clues,
                                    const std::function<const SourceVariable*(std::uint64_t)>& find_global) {
-    auto unit = state_->dwarf ? state_->unit_at(address) : std::nullopt;
-    const DieExtent* const function = unit ? state_->function_at(*unit, address) : nullptr;
-    if (function == nullptr) {
+    const auto match = state_->code_at(address);
+    if (!match || !match->function) {
         return {};
     }
-    Dwarf_Die die = function->die;
+    Dwarf_Die die = *match->function;
     return state_->typer.type_access(die, clues, find_global);
 }
 
@@ -226,19 +246,38 @@ void DwarfIndex::for_each_unit(const std::function<void(DwarfUnit&)>& visit) {
     });
 }
 
+void DwarfIndex::for_each_unit_code(const std::function<void(UnitCode&)>& visit) {
+    for_each_unit([&](DwarfUnit& unit) {
+        UnitCode code(unit, state_->line_section, state_->image);
+        visit(code);
+    });
+}
+
 ExtentIndex<SourceVariable> DwarfIndex::variables(bool only_fortran) {
     ExtentIndex<SourceVariable> index;
+    // A dropped variable can claim the very place of a live one. The symbol's name then decides.
+    std::vector<SourceVariable> unconfirmed;
     state_->for_each_unit([&](Dwarf_Die& unit) {
         Dwarf_Die entries = state_->entries_of(unit);
         if (only_fortran && !is_fortran(entries)) {
             return;
         }
         for_each_descendant(entries, [&](Dwarf_Die& die, Dwarf_Die& parent) {
-            if (auto variable = describe_variable(die, parent)) {
+            auto variable = describe_variable(die, parent);
+            if (!variable || !is_linked(*variable)) {
+                return;
+            }
+            if (const Symbol* const symbol = state_->image.symbols().variables.find(variable->address);
+                symbol != nullptr && is_symbol_of(die, symbol->name)) {
                 index.add(std::move(*variable));
+            } else {
+                unconfirmed.push_back(std::move(*variable));
             }
         });
     });
+    for (SourceVariable& variable : unconfirmed) {
+        index.add(std::move(variable));
+    }
     index.seal();
     return index;
 }

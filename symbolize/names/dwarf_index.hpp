@@ -1,7 +1,7 @@
 #pragma once
 
-#include "elf/elf_file.hpp"
-#include "elf/extent_index.hpp"
+#include "elf/supplement.hpp"
+#include "elf/symbol_table.hpp"
 #include "names/source_names.hpp"
 #include "names/type_clue.hpp"
 
@@ -10,19 +10,23 @@
 namespace memsample {
 
 struct DwarfUnit;
+class UnitCode;
 
-/// Lines, inline chains and variables from DWARF. It reads a compilation unit only when asked about it.
+/// Lines, inline chains and variables from DWARF, less those of what the linker dropped. It reads a compilation unit
+/// only when asked about it.
 class DwarfIndex {
 public:
-    /// Finds the file that dwz moved shared entries to, given its recorded path and build id.
-    using FindSupplement =
-        std::function<std::unique_ptr<ElfFile>(const std::string& path, const std::string& build_id)>;
+    /// Finds the file that dwz moved shared entries to. It may return null.
+    using FindSupplement = std::function<std::unique_ptr<ElfFile>(const SupplementLink&)>;
 
-    DwarfIndex(ElfFile& elf, const FindSupplement& find_supplement);
+    /// `elf` and `symbols` must outlast it.
+    DwarfIndex(ElfFile& elf, const SymbolTable& symbols, const FindSupplement& find_supplement);
     ~DwarfIndex();
 
-    /// Innermost first; empty if no unit covers the address. `symbol` is the mangled name of the function there.
-    std::vector<SourceFrame> frames_at(std::uint64_t address, std::string_view symbol);
+    /// Innermost first; empty if no unit has code at the address.
+    std::vector<SourceFrame> frames_at(std::uint64_t address);
+    /// Whether a C function of this name was compiled, where an alias is only declared. This reads every unit.
+    bool defines_function(std::string_view name);
     /// Every variable with a fixed address. This reads every unit, or every Fortran one.
     ExtentIndex<SourceVariable> variables(bool only_fortran);
     /// See AccessTyper.
@@ -31,6 +35,9 @@ public:
     /// For one of `variables`. Null unless it, or each of its elements, has members.
     std::shared_ptr<const SourceType> type_of(const SourceVariable& variable);
     void for_each_unit(const std::function<void(DwarfUnit&)>& visit);
+    void for_each_unit_code(const std::function<void(UnitCode&)>& visit);
+    /// False for a variable that the linker dropped.
+    bool is_linked(const SourceVariable& variable) const;
     /// The first .dwo file that a lookup needed and didn't find; empty if there was none.
     const std::string& missing_split_file() const;
 

@@ -40,7 +40,7 @@ std::multimap<std::string, fs::path> index_by_build_id(const std::vector<fs::pat
              end;
              !error && entry != end; entry.increment(error)) {
             if (const auto elf = ElfFile::open(entry->path())) {
-                files.emplace(unpadded(elf->build_id()), entry->path());
+                files.emplace(unpadded(debug_id_of(*elf)), entry->path());
             }
         }
     }
@@ -71,6 +71,10 @@ void describe_module(Module& module, const ElfFile& elf) {
         module.was_read = true;
         module.code_shift = static_cast<std::int64_t>(code->address - code->offset);
     }
+}
+
+fs::path FileFinder::root_of(const ModuleFiles& files) const {
+    return files.root ? fs::path(fmt::format("/proc/self/fd/{}", files.root->descriptor())) : paths_.symfs;
 }
 
 FileFinder::Paths FileFinder::build_id_paths(const std::string& build_id, const fs::path& root) {
@@ -122,7 +126,7 @@ std::unique_ptr<ElfFile> FileFinder::download(const std::string& build_id, const
     if (debuginfod_.timed_out() && !timed_out_before) {
         notes_.emplace_back("debuginfod timed out, so some names may be missing; `memsample symbolize` tries again.");
     }
-    return elf && same_build_id(elf->build_id(), build_id) ? std::move(elf) : nullptr;
+    return elf && same_build_id(debug_id_of(*elf), build_id) ? std::move(elf) : nullptr;
 }
 
 std::unique_ptr<ElfFile> FileFinder::find_binary(const Module& module) {
@@ -162,8 +166,7 @@ std::unique_ptr<ElfFile> FileFinder::find_binary(const Module& module) {
 std::unique_ptr<ElfFile> FileFinder::find_debug_file(const ModuleFiles& files, const ElfFile* binary,
                                                      const std::stop_token& stop) {
     const Module& module = files.module;
-    const fs::path root =
-        files.root ? fs::path(fmt::format("/proc/self/fd/{}", files.root->descriptor())) : paths_.symfs;
+    const fs::path root = root_of(files);
     Paths candidates = build_id_paths(module.build_id, root);
     GElf_Word crc = 0;
     const char* const link = binary != nullptr ? dwelf_elf_gnu_debuglink(binary->handle(), &crc) : nullptr;
@@ -191,16 +194,33 @@ std::unique_ptr<ElfFile> FileFinder::find_debug_file(const ModuleFiles& files, c
     return downloaded ? std::move(downloaded) : std::move(symbols_only);
 }
 
-std::unique_ptr<ElfFile> FileFinder::find_by_build_id(const std::string& build_id, const fs::path& hint,
-                                                      const std::stop_token& stop) {
-    Paths candidates = build_id_paths(build_id, paths_.symfs);
-    candidates.insert(candidates.begin(), hint);
+std::unique_ptr<ElfFile> FileFinder::find_supplement(const ModuleFiles& files, const ElfFile& user,
+                                                     const SupplementLink& link, const std::stop_token& stop) {
+    const fs::path root = root_of(files);
+    std::error_code ignored;
+    const fs::path user_folder =
+        fs::read_symlink(fmt::format("/proc/self/fd/{}", user.file()->descriptor()), ignored).parent_path();
+    // A relative link was made before the debug info was split off or installed, so it may hold for either folder.
+    // The files may also have been copied together, or into the folder where distributions keep supplements.
+    const fs::path name = fs::path(link.path).filename();
+    Paths candidates;
+    for (const fs::path& path : {user_folder / link.path, fs::path(files.module.path).parent_path() / link.path,
+                                 user_folder / name, fs::path(system_debug_dir) / ".dwz" / name}) {
+        candidates.insert(candidates.end(), {under(root, path), path});
+    }
+    std::ranges::move(build_id_paths(link.id, root), std::back_inserter(candidates));
     for (const fs::path& path : candidates) {
-        if (auto elf = ElfFile::open(path); elf && same_build_id(elf->build_id(), build_id)) {
+        if (auto elf = ElfFile::open(path); elf && same_build_id(debug_id_of(*elf), link.id)) {
             return elf;
         }
     }
-    return download(build_id, stop);
+    auto downloaded = download(link.id, stop);
+    if (!downloaded && rejected_.insert(link.path).second) {
+        notes_.push_back(fmt::format("{}, which holds a part of the debug info of {}, was not found or is from another "
+                                     "build, so inlined functions and types may lack names.",
+                                     link.path, base_name(files.module.path)));
+    }
+    return downloaded;
 }
 
 } // namespace memsample

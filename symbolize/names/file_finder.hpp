@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elf/elf_file.hpp"
+#include "elf/supplement.hpp"
 #include "model/records.hpp"
 #include "names/debuginfod.hpp"
 
@@ -38,9 +38,9 @@ public:
     /// A separate file with DWARF, or failing that with symbols. `binary` may be null.
     std::unique_ptr<ElfFile> find_debug_file(const ModuleFiles& files, const ElfFile* binary,
                                              const std::stop_token& stop);
-    /// A file with DWARF that has this build id. `hint` is tried first.
-    std::unique_ptr<ElfFile> find_by_build_id(const std::string& build_id, const std::filesystem::path& hint,
-                                              const std::stop_token& stop);
+    /// The file that `link` names. `user` holds the link, and is the module's binary or its debug file.
+    std::unique_ptr<ElfFile> find_supplement(const ModuleFiles& files, const ElfFile& user, const SupplementLink& link,
+                                             const std::stop_token& stop);
 
     /// What the user should know of the searches since the last call.
     std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
@@ -48,6 +48,7 @@ public:
 private:
     using Paths = std::vector<std::filesystem::path>;
 
+    std::filesystem::path root_of(const ModuleFiles& files) const;
     Paths build_id_paths(const std::string& build_id, const std::filesystem::path& root);
     Paths named_paths(const std::filesystem::path& binary, const std::string& name,
                       const std::filesystem::path& root) const;

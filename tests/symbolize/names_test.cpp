@@ -4,6 +4,7 @@
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
 #include "support/text.hpp"
+#include "symbolize/toolchain.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>
@@ -12,14 +13,6 @@
 
 namespace memsample::test {
 namespace {
-
-ModuleFiles files_for(const std::string& path) {
-    ModuleFiles files{{.id = 1, .path = path}, std::make_shared<const File>(File::open(path))};
-    if (const auto elf = ElfFile::open(files.binary)) {
-        describe_module(files.module, *elf);
-    }
-    return files;
-}
 
 TEST(Demangle, GivesTheAuthorsName) {
     EXPECT_EQ(demangle("_ZN3app4stepEi.constprop.0"), "app::step(int)");
