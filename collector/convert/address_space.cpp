@@ -95,6 +95,9 @@ void AddressSpace::split_at(std::uint64_t address) {
 Mapping AddressSpace::cut(const Mapping& mapping, Extent range) {
     Mapping part = mappings_.cut(mapping, range);
     bring_up_to_date(&part);
+    if (part.code && part.code->is_binary() && part.kind == Kind::named) {
+        remember_code({part.start, part.end, part.code_base(), part.name, part.inode, part.code});
+    }
     for (AddressSet* const set : {&mergeable_, &mergeable_reserved_, &binary_code_}) {
         set->remove({part.start, part.end});
     }
@@ -281,8 +284,29 @@ void AddressSpace::add_moved(const std::vector<Mapping>& source, std::uint64_t o
     }
 }
 
-bool AddressSpace::is_binary_code(Extent range) const {
-    return binary_code_.run_at(range.begin).end >= range.end;
+std::vector<FormerCode> AddressSpace::former_code_in(Extent range) const {
+    std::vector<FormerCode> parts;
+    former_code_.for_each_in(range, [&](const FormerCode& code) { parts.push_back(part_of(code, range)); });
+    return parts;
+}
+
+void AddressSpace::remember_code(FormerCode code) {
+    constexpr std::size_t most_remembered = 4096;
+    if (former_code_.at(code.start) == nullptr && ++former_code_count_ % most_remembered == 0) {
+        former_code_ = {};
+    }
+    former_code_.clear({code.start, code.end});
+    former_code_.insert(std::move(code));
+}
+
+void AddressSpace::change_code(const Mapping& code) {
+    mappings_.for_each_in({code.start, code.end}, [&](const Mapping& old) {
+        if (old.code && old.code != code.code) {
+            Mapping part = part_of(code, {old.start, old.end});
+            part.time = old.time;
+            replace(std::move(part));
+        }
+    });
 }
 
 void AddressSpace::ensure_mapped(Extent range, std::uint64_t time) {
@@ -293,6 +317,10 @@ void AddressSpace::ensure_mapped(Extent range, std::uint64_t time) {
     const Mapping* const last = mappings_.at(range.end - 1);
     if (first != nullptr && last != nullptr &&
         (first == last ? first->kind != Kind::reserved : first->kind == Kind::heap && last->kind == Kind::heap)) {
+        return;
+    }
+    // The note of a mapping can come after the records that made it code.
+    if (first != nullptr && first->code) {
         return;
     }
     const Extent pages = whole_pages(range);
@@ -311,9 +339,14 @@ const Mapping* AddressSpace::code_for_data(const Mapping& mapping) const {
     constexpr int max_segments = 8;
     for (const bool downwards : {true, false}) {
         const Mapping* other = place;
-        for (int step = 0; step < max_segments && other != nullptr && other->name == place->name; ++step) {
-            if (other->code) {
+        for (int step = 0; step < max_segments && other != nullptr; ++step) {
+            if (other->name == place->name && other->code) {
                 return other;
+            }
+            // Other code may have taken the place of a part of the binary's.
+            const FormerCode* const former = former_code_.at(other->start);
+            if (other->name != place->name && (former == nullptr || former->name != place->name)) {
+                break;
             }
             other = downwards ? mappings_.before(other->start) : mappings_.from(other->end);
         }

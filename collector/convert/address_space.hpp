@@ -29,8 +29,14 @@ public:
     /// The code mapping of the binary whose data `mapping` may hold; null if there is none.
     const Mapping* code_for_data(const Mapping& mapping) const;
     std::vector<Mapping> binary_code_mappings() const;
-    bool is_binary_code(Extent range) const;
     void split_at(std::uint64_t address);
+
+    // For CopiedCode. A binary's code is remembered by itself when it is unmapped or replaced.
+    std::vector<FormerCode> former_code_in(Extent range) const;
+    void remember_code(FormerCode code);
+    void forget_former_code(Extent range) { former_code_.clear(range); }
+    /// Puts `code` in place of any other code in its range. What is not code stays.
+    void change_code(const Mapping& code);
 
     /// The copy that a forked child starts with. It takes constant time.
     AddressSpace forked(const std::shared_ptr<CodeFile>& anonymous_code) const;
@@ -49,6 +55,8 @@ private:
     RangeTree<Mapping> mappings_;
     RangeTree<Mapping> unmapped_; ///< it overlaps none of the above, and is emptied now and then
     std::uint64_t unmapped_count_ = 0;
+    RangeTree<FormerCode> former_code_; ///< this is emptied now and then too
+    std::uint64_t former_code_count_ = 0;
 
     // Where mappings of three sorts lie, so that a run of them is passed in one step.
     AddressSet mergeable_;

@@ -24,9 +24,19 @@ void CodeFile::number(std::uint64_t session, Id id) {
     files_->module.id = id;
 }
 
+bool CodeFile::is_binary() const {
+    const Segment* const last = elf_ && !elf_->segments().empty() ? &elf_->segments().back() : nullptr;
+    return last != nullptr && last->offset + last->file_size <= files_->module.file_size;
+}
+
 CodeLayout* CodeFile::layout() {
     if (!layout_ && elf_) {
-        layout_.emplace(*elf_);
+        layout_.emplace(*elf_, [this] {
+            // Samples wait for this, so nothing is downloaded.
+            std::stop_source no_downloads;
+            no_downloads.request_stop();
+            return finder_ ? finder_->find_debug_file(*files_, elf_.get(), no_downloads.get_token()) : nullptr;
+        });
     }
     return layout_ ? &*layout_ : nullptr;
 }

@@ -27,7 +27,11 @@ public:
     std::uint32_t anonymous_pid() const { return anonymous_pid_; }
     /// Null if the binary is not at hand.
     const ElfFile* elf() const { return elf_.get(); }
+    /// False also for a file that holds only a copy of a binary's first pages.
+    bool is_binary() const;
     CodeLayout* layout();
+    /// With which the layout looks for a separate debug file, if it comes to need one.
+    void set_finder(std::shared_ptr<FileFinder> finder) { finder_ = std::move(finder); }
 
     /// Where the binary's segments lie if file offset 0 of its code is at `base`; none if that is not known.
     std::optional<std::pair<std::uint64_t, std::uint64_t>> image_at(std::uint64_t base) const;
@@ -37,6 +41,7 @@ private:
     std::uint64_t session_ = 0;
     std::uint32_t anonymous_pid_ = 0;
     std::unique_ptr<ElfFile> elf_;
+    std::shared_ptr<FileFinder> finder_;
     std::optional<CodeLayout> layout_;
 };
 

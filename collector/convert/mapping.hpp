@@ -40,6 +40,16 @@ struct Mapping {
     std::uint64_t code_base() const { return kind == Kind::named ? start - offset : 0; }
 };
 
+/// Where a binary's code was mapped before something else took its place.
+struct FormerCode {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t base = 0; ///< an address minus its offset
+    std::string name;
+    std::uint64_t inode = 0;
+    std::weak_ptr<CodeFile> code; ///< it is at hand, and an unloaded library is not kept open for this
+};
+
 /// What `mapping` says of the addresses that it shares with `range`.
 Mapping part_of(Mapping mapping, Extent range);
 

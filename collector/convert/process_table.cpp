@@ -89,7 +89,11 @@ LiveProcess& ProcessTable::process(std::uint32_t pid, std::uint64_t time) {
     identify(process, time);
     if (!is_known || (process.losses_seen != losses_ && time >= process.long_list_due)) {
         process.losses_seen = losses_;
-        for (const MmapRecord& record : read_mappings(process, time)) {
+        const std::vector<MmapRecord> mappings = read_mappings(process, time);
+        if (!is_known) {
+            infer_former_code(mappings, process.space, surroundings_);
+        }
+        for (const MmapRecord& record : mappings) {
             const Mapping* const known = process.space.find(record.start);
             const bool executable = (record.protection & PROT_EXEC) != 0;
             if (known == nullptr || known->end < record.start + record.size || (known->code != nullptr) != executable ||
@@ -98,6 +102,7 @@ LiveProcess& ProcessTable::process(std::uint32_t pid, std::uint64_t time) {
             }
         }
     }
+    process.copied_code.check(process.space, process.anonymous_code, surroundings_, time);
     return process;
 }
 
@@ -119,12 +124,24 @@ std::vector<Mapping> ProcessTable::add_mapping(LiveProcess& process, const MmapR
         code = is_anonymous(record.path) || record.path.starts_with("/memfd:") ? process.anonymous_code : nullptr;
         if (!is_anonymous(record.path)) {
             auto file = surroundings_.code_file(record);
+            file->set_finder(finder_);
             code = code && file->elf() == nullptr ? code : std::move(file);
         }
     }
     MmapRecord mapping = record;
     mapping.path = code == process.anonymous_code && !is_anonymous(record.path) ? "" : mapping_name(record);
-    return process.space.add(mapping, std::move(code), time);
+    const bool may_be_copy = code && !code->is_binary();
+    std::vector<Mapping> displaced = process.space.add(mapping, std::move(code), time);
+    const Extent range{record.start, record.start + record.size};
+    if (may_be_copy) {
+        // A file's pages can also be written through another mapping.
+        process.copied_code.suspect(process.space, range,
+                                    (record.protection & PROT_WRITE) != 0 || !is_anonymous(record.path));
+        process.copied_code.check(process.space, process.anonymous_code, surroundings_, time);
+    } else {
+        process.copied_code.forget(range);
+    }
+    return displaced;
 }
 
 std::vector<Mapping> ProcessTable::apply(const MmapRecord& record, std::uint64_t time) {
@@ -189,6 +206,7 @@ void ProcessTable::fork_process(const TaskRecord& record, std::uint64_t time) {
     const LiveProcess& origin = process(record.parent_pid, time);
     LiveProcess& child = start_process(record.pid, &origin, origin.record.command, time);
     child.space = origin.space.forked(child.anonymous_code);
+    child.copied_code = origin.copied_code;
     child.long_list_due = origin.long_list_due;
     if (origin.heap) {
         child.heap = origin.heap->forked();

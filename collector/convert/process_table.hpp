@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convert/address_space.hpp"
+#include "convert/copied_code.hpp"
 #include "convert/live_heap.hpp"
 #include "names/code_search.hpp"
 #include "store/session_writer.hpp"
@@ -29,6 +30,7 @@ struct LiveProcess {
     Process record;
     AddressSpace space;
     std::shared_ptr<CodeFile> anonymous_code;
+    CopiedCode copied_code;
     std::unordered_map<std::uint32_t, LiveThread> threads;
     std::array<Id, 2> stray_regions{}; ///< for user and for kernel addresses outside every mapping
     std::uint64_t mappings_read_at = 0;
@@ -47,7 +49,8 @@ struct LiveProcess {
 /// ended, so that its size follows what is alive.
 class ProcessTable {
 public:
-    ProcessTable(SessionWriter& writer, Surroundings& surroundings) : writer_(writer), surroundings_(surroundings) {}
+    ProcessTable(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths)
+        : writer_(writer), surroundings_(surroundings), finder_(std::make_shared<FileFinder>(std::move(paths))) {}
 
     /// Every process is of this MPI rank.
     void set_rank(std::uint32_t rank_plus_one) { rank_plus_one_ = rank_plus_one; }
@@ -87,6 +90,7 @@ private:
 
     SessionWriter& writer_;
     Surroundings& surroundings_;
+    std::shared_ptr<FileFinder> finder_; ///< of debug files with unwind rules
     std::unordered_map<std::uint32_t, LiveProcess> processes_;
     std::deque<std::pair<std::uint32_t, std::uint32_t>> exits_; ///< kept a while, for samples that come late
     std::uint32_t rank_plus_one_ = 0;

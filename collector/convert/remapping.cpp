@@ -34,14 +34,17 @@ Unmapping unmap_range(LiveProcess& process, HeapTracker& heaps, Extent range, st
 void move_mappings(LiveProcess& process, HeapTracker& heaps, const Unmapping& source, Extent range,
                    std::uint64_t time) {
     range = whole_pages(range);
-    // A program that wants its code in huge pages moves a copy over the original. That is still the binary's code.
-    const bool is_anonymous_code =
-        !source.mappings.empty() && source.mappings.front().code && source.mappings.front().code->elf() == nullptr;
-    if (range.begin == range.end || (is_anonymous_code && process.space.is_binary_code(range))) {
+    if (range.begin == range.end) {
         return;
     }
     unmap_range(process, heaps, range, time);
     process.space.add_moved(source.mappings, source.start, range, time);
+    const auto is_code_without_binary = [](const Mapping& mapping) {
+        return mapping.code && !mapping.code->is_binary();
+    };
+    if (std::ranges::any_of(source.mappings, is_code_without_binary)) {
+        process.copied_code.suspect(process.space, range, false);
+    }
 }
 
 void move_names(LiveProcess& process, const Unmapping& source, Extent range, std::uint64_t time) {

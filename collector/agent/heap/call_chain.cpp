@@ -2,6 +2,7 @@
 
 #include "base/process.hpp"
 #include "heap/frame_rule.hpp"
+#include "heap/sketcher.hpp"
 #include "heap/stack_bounds.hpp"
 
 #include <dlfcn.h>
@@ -14,8 +15,8 @@ struct KnownRule {
     static constexpr unsigned index_bits = 12;
 
     std::uint64_t tag : 36;
-    std::uint64_t base : 2;
-    std::int64_t offset_words : 18;
+    std::uint64_t base : 3;
+    std::int64_t offset_words : 17;
     std::uint64_t saved_words : 7;
     std::uint64_t is_own : 1;
 };
@@ -69,6 +70,9 @@ FrameRule rule_at(std::uint64_t pc, bool& is_own) {
         const FrameRule rule = rule_at(pc - 1, is_own);
         if (!is_own) {
             chain[depth++] = pc;
+        }
+        if (rule.base == Base::missing) {
+            return is_own ? depth : depth + sketch_stack(chain.subspan(depth), stack_pointer, frame_pointer);
         }
         std::uint64_t outer = (rule.base == Base::stack_pointer ? stack_pointer : frame_pointer) + rule.offset;
         const bool is_found = rule.base == Base::realigned

@@ -8,7 +8,8 @@
 
 namespace memsample::agent {
 
-/// Fills in return addresses, innermost first and without the agent's own. Returns their number.
+/// Fills in return addresses, innermost first and without the agent's own. Where .eh_frame gives out, a sketch of the
+/// stack follows them; see protocol/stack_sketch.hpp. Returns the number of words.
 std::size_t find_call_chain(std::span<std::uint64_t> chain);
 /// After a library is unloaded.
 void forget_unwind_rules();

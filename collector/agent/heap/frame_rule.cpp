@@ -193,7 +193,7 @@ FrameRule read_function(TableReader function, std::uint64_t distance) {
     }
     function.pointer(encoding);
     if (distance >= function.pointer(encoding)) {
-        return {};
+        return {FrameRule::Base::missing};
     }
     const std::int64_t own_extras_size = function.varint();
     RuleFinder finder(distance, code_unit, data_unit);
@@ -211,13 +211,14 @@ FrameRule find_frame_rule(const std::uint8_t* index, std::uint64_t pc) {
     };
     if (index == nullptr || (index[1] & 7) != DW_EH_PE_udata4 || index[2] != DW_EH_PE_udata4 ||
         index[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4)) {
-        return {};
+        return {FrameRule::Base::missing};
     }
     const std::span rows(reinterpret_cast<const IndexRow*>(index + 12), TableReader{index + 8}.fixed<std::uint32_t>());
     const auto place = static_cast<std::int64_t>(pc - word_of(index));
     const auto after =
         std::ranges::upper_bound(rows, place, {}, [](const IndexRow& row) { return std::int64_t{row.start}; });
-    return after != rows.begin() ? read_function({index + after[-1].entry}, place - after[-1].start) : FrameRule{};
+    return after != rows.begin() ? read_function({index + after[-1].entry}, place - after[-1].start)
+                                 : FrameRule{FrameRule::Base::missing};
 }
 
 } // namespace memsample::agent

@@ -16,6 +16,7 @@ struct FrameRule {
         /// In a realigned frame: the caller's stack pointer is stored below the frame pointer, which points at the
         /// caller's.
         realigned,
+        missing, ///< its binary has no entry for it
     };
 
     Base base = Base::none;
