@@ -1,6 +1,7 @@
 #include "names/unit_code.hpp"
 
 #include "names/demangle.hpp"
+#include "names/rust_demangle.hpp"
 
 namespace memsample {
 namespace {
@@ -20,9 +21,13 @@ bool is_symbol_of(Dwarf_Die& die, std::string_view symbol) {
     if (name.empty()) {
         return false;
     }
-    if (symbol.starts_with("_Z")) {
-        // GCC gives no linkage name to what is local to its file. In a symbol, a name follows its length.
+    if (symbol.starts_with("_Z") || is_rust_v0_symbol(symbol)) {
+        // GCC gives no linkage name to what is local to its file. In a symbol, a name follows its length, unless it
+        // is a destructor's or an operator's.
         const std::string_view identifier = name.substr(0, name.find('<'));
+        if (name.starts_with('~') || name.starts_with("operator")) {
+            return demangle(symbol).find(identifier) != std::string::npos;
+        }
         return symbol.find(std::to_string(identifier.size()).append(identifier)) != std::string_view::npos;
     }
     // Fortran puts a module's name in front of its members, and an underscore after other procedures.

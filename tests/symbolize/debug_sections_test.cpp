@@ -69,18 +69,20 @@ TEST_F(Dwz, EveryFormGivesTheSameNamesChainsVariablesAndTypes) {
         ASSERT_THAT(expected, HasSubstr(" y at 8"));
         EXPECT_EQ(after("dwz app"), expected);
         for (const std::string dwz : {"dwz ", "dwz --dwarf-5 "}) {
-            SCOPED_TRACE(version + " " + dwz);
+            SCOPED_TRACE(fmt::format("{} {}", version, dwz));
             for (const std::string& script : {
                      dwz + "-m \"$PWD/common\" app other",
                      dwz + "-r -m ../away/common app other",
                      dwz + "-m common -M /gone/common app other",
                      dwz + "-m common app other; for n in app common; do objcopy --compress-debug-sections $n; done",
-                     split + "mkdir .debug; mv *.debug .debug; cd .debug; " + dwz + "-r -m ../../away/common *.debug",
+                     fmt::format("{} mkdir .debug; mv *.debug .debug; cd .debug; {} -r -m ../../away/common *.debug",
+                                 split, dwz),
                  }) {
                 EXPECT_EQ(after(script), expected) << script;
             }
             const std::string moved = dwz + "-m ../away/any -M /gone/common ";
-            EXPECT_EQ(after(split + moved + "*.debug; mv app.debug ../away", {.debug_dirs = {folder / "away"}}),
+            EXPECT_EQ(after(fmt::format("{} {} *.debug; mv app.debug ../away", split, moved),
+                            {.debug_dirs = {folder / "away"}}),
                       expected);
             EXPECT_EQ(after(moved + "app other; mkdir ../away/gone; mv ../away/any ../away/gone/common",
                             {.symfs = folder / "away"}),
@@ -93,7 +95,7 @@ TEST_F(Dwz, ASupplementOfAnotherBuildIsNotUsed) {
     build("");
     for (const std::string dwz : {"dwz ", "dwz --dwarf-5 "}) {
         const std::string names =
-            after(dwz + "-m common app other; cc -g \"$src/table.c\" -o x; cp x y; " + dwz + "-m common x y");
+            after(fmt::format("{0} -m common app other; cc -g \"$src/table.c\" -o x; cp x y; {0} -m common x y", dwz));
         EXPECT_THAT(names, HasSubstr("is from another build"));
         EXPECT_THAT(names, HasSubstr("spare_total(int)"));
         EXPECT_THAT(names, testing::Not(HasSubstr("Position")));

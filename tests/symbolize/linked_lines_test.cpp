@@ -69,7 +69,7 @@ private:
 
     void add_variable(const std::string& file, const std::string& name) {
         places[name] = {file, next_line(file), next_line(file)};
-        files[file] += fmt::format("long {}[4];\n", name);
+        files[file] += fmt::format("volatile long {}[4];\n", name);
     }
 
     void add_function(const std::string& file, const std::string& prefix, const std::string& name, const Words& body) {
@@ -103,6 +103,9 @@ struct Build {
 };
 
 const Words all_linkers{"bfd", "gold", "lld", "mold"};
+/// Other versions of lld put dropped code at -1 or -2.
+const Words other_tombstones{"lld -Wl,-z,dead-reloc-in-nonalloc=.debug_*=0xffffffffffffffff",
+                             "lld -Wl,-z,dead-reloc-in-nonalloc=.debug_*=0xfffffffffffffffe"};
 
 /// Set MEMSAMPLE_ALL_TOOLCHAINS for every combination, which takes some minutes.
 std::vector<Build> builds_to_check() {
@@ -112,7 +115,8 @@ std::vector<Build> builds_to_check() {
                 {"g++", "-O3 -flto", {"bfd"}},
                 {"gcc", "-O1 -gsplit-dwarf", {"gold"}},
                 {"clang++", "-O2 -gdwarf-5", {"gold", "lld"}},
-                {"clang", "-O1 -gdwarf-4", {"bfd", "mold"}}};
+                {"clang", "-O1 -gdwarf-4", {"bfd", "mold"}},
+                {"gcc", "-O1 -gdwarf-4", other_tombstones}};
     }
     std::vector<Build> builds;
     for (const std::string compiler : {"gcc", "clang"}) {
@@ -125,6 +129,7 @@ std::vector<Build> builds_to_check() {
             builds.push_back({compiler, level + " -flto", with_lto});
         }
         builds.push_back({for_cpp, "-O2 -gdwarf-4 -fno-pie -no-pie", all_linkers});
+        builds.push_back({for_cpp, "-O2 -gdwarf-5", other_tombstones});
         builds.push_back({compiler, "-O2 -gdwarf-5 -gz", all_linkers});
         builds.push_back({compiler, "-O2 -gdwarf-5 -gsplit-dwarf", all_linkers});
         builds.push_back({for_cpp, "-O2 -gdwarf-4 -gsplit-dwarf", all_linkers});
@@ -147,7 +152,7 @@ protected:
 
     /// Makes `whole` and `pruned`.
     void link(const Build& build, const std::string& linker) const {
-        shell(fmt::format("link='{} -w -g {} -fuse-ld={} a.o b.o c.o'; $link -o whole; $link -o pruned "
+        shell(fmt::format("set -f; link='{} -w -g {} -fuse-ld={} a.o b.o c.o'; $link -o whole; $link -o pruned "
                           "-Wl,--gc-sections {}",
                           build.compiler, build.flags, linker, linker == "bfd" ? "" : "-Wl,--icf=all"));
     }
