@@ -2,8 +2,10 @@
 
 #include "heap/stack_bounds.hpp"
 #include "protocol/stack_sketch.hpp"
+#include "protocol/system.hpp"
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 
 #include <algorithm>
 #include <bit>
@@ -22,6 +24,12 @@ std::uint64_t word_at(std::uint64_t address) {
     return *std::bit_cast<const std::uint64_t*>(address);
 }
 
+/// Frames are aligned to 16 bytes at a call, so a return address is always in an odd slot.
+bool may_hold_return_address(std::uint64_t slot) {
+    return slot % 2 == 1 && slot != SketchedWord::frame_pointer;
+}
+
+/// Unused parts of frames hold what earlier calls left there, which competes for the room in a chain.
 class Sketcher {
 public:
     Sketcher(std::uint64_t start, std::uint64_t end) : start_(start), end_(end) {}
@@ -31,7 +39,7 @@ public:
     /// 0 if unwinding can't need the word.
     std::uint64_t sketch(std::uint64_t slot, std::uint64_t value) {
         const bool is_on_stack = value >= start_ && value < end_;
-        if (!(is_on_stack ? is_beside_return_address(value) : is_in_binary(value))) {
+        if (!(is_on_stack ? is_beside_return_address(value) : may_hold_return_address(slot) && is_in_binary(value))) {
             return 0;
         }
         SketchedWord word{};
@@ -49,7 +57,9 @@ private:
             return false;
         }
         ++lookups_;
-        return ::_dl_find_object(std::bit_cast<void*>(value), &pointed_binary) == 0;
+        // The dynamic loader leaves the most behind, and its frames are never a site.
+        return ::_dl_find_object(std::bit_cast<void*>(value), &pointed_binary) == 0 &&
+               word_of(pointed_binary.dlfo_map_start) != loader_;
     }
 
     /// A frame pointer points just below one. A realigned frame also saves a stack pointer, which points just above.
@@ -60,6 +70,7 @@ private:
 
     std::uint64_t start_;
     std::uint64_t end_;
+    std::uint64_t loader_ = ::getauxval(AT_BASE);
     int lookups_ = 0;
 };
 
