@@ -5,6 +5,8 @@
 
 #include <elfutils/libdw.h>
 
+#include <array>
+
 namespace memsample {
 namespace {
 
@@ -28,6 +30,15 @@ std::vector<FrameEntry> read_frame_entries(const ElfFile& elf, std::span<std::ui
     return entries;
 }
 
+/// Go's rules for these functions don't tell that they move to another stack, where any old word would pass for their
+/// caller. With no rule, the chain goes on by frame pointers.
+bool switches_go_stacks(const Symbol* function) {
+    constexpr std::array names{"runtime.systemstack", "runtime.mcall",     "runtime.morestack", "runtime.asmcgocall",
+                               "runtime.cgocallback", "runtime.nanotime1", "time.now"};
+    const std::string_view name = function != nullptr ? function->name : "";
+    return std::ranges::find(names, name.substr(0, name.rfind(".abi0"))) != names.end();
+}
+
 /// Returns the entries for live code, and empties the others. Those of dropped functions stay in the section, at or
 /// near address 0, and libdw would apply them to whatever lies there.
 ExtentIndex<FunctionExtent> keep_live_entries(const ElfFile& elf, std::span<std::uint8_t> section) {
@@ -38,7 +49,9 @@ ExtentIndex<FunctionExtent> keep_live_entries(const ElfFile& elf, std::span<std:
         std::ranges::any_of(entries, [&](const FrameEntry& entry) { return !image.is_code(entry.code.address); });
     ExtentIndex<FunctionExtent> functions;
     for (const auto& [code, size_field] : entries) {
-        if (image.is_code(code.address) && (!has_dropped_code || image.may_be_function(code.address, code.size))) {
+        const bool is_live =
+            image.is_code(code.address) && (!has_dropped_code || image.may_be_function(code.address, code.size));
+        if (is_live && !switches_go_stacks(symbols.functions.find(code.address))) {
             functions.add(code);
         } else {
             std::ranges::fill(section.subspan(size_field, sizeof code.size), 0);

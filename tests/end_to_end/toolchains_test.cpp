@@ -25,7 +25,7 @@ TEST_F(Toolchains, ChainsAreUnwoundByDebugFrameWhereverItIs) {
     }
 }
 
-TEST_F(Toolchains, AGoLeafHasItsCaller) {
+TEST_F(Toolchains, AGoLeafHasItsCallerAndASwitchOfStacksNoFalseOne) {
     if (!is_installed("go")) {
         GTEST_SKIP() << "go is not installed";
     }
@@ -34,6 +34,15 @@ TEST_F(Toolchains, AGoLeafHasItsCaller) {
     const Json row = view("code", {"--by", "function,caller", "--function", "grid.total"})["rows"][0];
     EXPECT_EQ(row["function"], "main.(*grid).total");
     EXPECT_EQ(row["caller"], "main.repeat");
+
+    const std::string chains = memsample({"export", session, "--format", "folded"}).out;
+    EXPECT_THAT(chains, HasSubstr("runtime.gcBgMarkWorker."));
+    for (const std::string& chain : split(chains, '\n')) {
+        // Frame pointers may skip the worker itself, but only the goroutine's start lies beyond it.
+        if (const std::size_t at = chain.find("runtime.systemstack;runtime.gcBgMarkWorker."); at != std::string::npos) {
+            EXPECT_THAT(chain.substr(0, at), testing::MatchesRegex("app;(runtime.goexit;)?(runtime.gcBgMarkWorker;)?"));
+        }
+    }
 }
 
 TEST_F(Toolchains, SymbolizeReadsMiniDebugInfo) {
@@ -60,7 +69,9 @@ TEST_F(Toolchains, RustHasFullPathsInBothManglingsWithOrWithoutDebugInfo) {
                     testing::MatchesRegex(flags.starts_with("-g")
                                               ? "<walker::grid::Walker<u64> as walker::grid::Pick>::pick"
                                               : "<?walker::grid::Walker<u64>>?::walk"));
-        EXPECT_THAT(memsample({"report", session, "--view", "code"}).out, HasSubstr(" walker::grid::Walker::walk "));
+        EXPECT_THAT(memsample({"report", session, "--view", "code"}).out,
+                    HasSubstr(flags.starts_with("-g") ? " <walker::grid::Walker as Pick>::pick "
+                                                      : " walker::grid::Walker::walk "));
         EXPECT_THAT(view("heap")["rows"][0]["name"].get<std::string>(), testing::StartsWith("walker::build"));
     }
 }

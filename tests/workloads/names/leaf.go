@@ -1,6 +1,8 @@
 // The hot function is a leaf with no frame, so frame pointers skip its caller.
 package main
 
+import "runtime"
+
 type grid struct{ cells []int }
 
 //go:noinline
@@ -21,4 +23,14 @@ func repeat(g *grid) (sum int) {
 
 func main() {
 	println(repeat(&grid{make([]int, 1<<20)}))
+
+	// The collector works on another stack than the goroutine that calls it.
+	pointers := make([]*int, 1<<19)
+	for at := range pointers {
+		pointers[at] = new(int)
+	}
+	for round := 0; round < 20; round++ {
+		runtime.GC()
+	}
+	runtime.KeepAlive(pointers)
 }
