@@ -140,6 +140,10 @@ struct DwarfIndex::State {
                 first = std::move(match);
             }
         }
+        // In DWARF 4, a made-up address can end a unit's list of ranges early, or move all that follow it.
+        if (Dwarf_Die unit; !first && dwarf_addrdie(dwarf.get(), address, &unit) != nullptr) {
+            return code_of(unit).find(address);
+        }
         return first;
     }
 };
