@@ -2,6 +2,7 @@
 
 #include "analysis/code_map.hpp"
 #include "convert/remapping.hpp"
+#include "convert/sketched_chain.hpp"
 #include "convert/unwind.hpp"
 #include "perf/data_source.hpp"
 #include "protocol/channel.hpp"
@@ -30,9 +31,9 @@ bool is_wanted(const SampleRecord& record, const EventRole& role) {
 
 Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths,
                      std::uint64_t start_wall_time)
-    : writer_(writer), surroundings_(surroundings), names_(writer, std::move(paths), start_wall_time),
-      processes_(writer, surroundings), catalogue_(writer, names_, surroundings), code_(surroundings), gaps_(writer),
-      heaps_(writer, catalogue_), watcher_(writer, processes_, catalogue_, surroundings),
+    : writer_(writer), surroundings_(surroundings), names_(writer, paths, start_wall_time),
+      processes_(writer, surroundings, std::move(paths)), catalogue_(writer, names_, surroundings), code_(surroundings),
+      gaps_(writer), heaps_(writer, catalogue_), watcher_(writer, processes_, catalogue_, surroundings),
       kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = std::string(kernel_module)}})),
       own_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = "[memsample]"}})) {}
 
@@ -134,7 +135,8 @@ Id Converter::access_site(const CodePoint& point, const Site& site, const x86::R
 Id Converter::allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses) {
     Id call = 0;
     std::tuple<CodePoint, Id, std::uint64_t> innermost;
-    for (auto address = return_addresses.rbegin(); address != return_addresses.rend(); ++address) {
+    const auto finished = finish_sketched_chain(return_addresses, process.space, catalogue_, code_);
+    for (auto address = finished.rbegin(); address != finished.rend(); ++address) {
         const CodePoint point = locate_code(process, *address - 1);
         const bool with_lines = !point.code || !is_runtime_library(point.code->files()->module.path);
         const Id site = catalogue_.site_id(point.code.get(), {.offset = *address - 1 - point.base}, with_lines);

@@ -1,21 +1,8 @@
 #include "analysis/code_map.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 namespace memsample {
-namespace {
-
-/// The length of the operator's symbol at the start of `text`, in which brackets don't nest.
-std::size_t operator_length(std::string_view text) {
-    if (text.starts_with("()")) {
-        return 2;
-    }
-    return std::min(text.find_first_not_of("<>=-*"), text.size());
-}
-
-} // namespace
 
 std::string CodePlace::label() const {
     if (!function.empty()) {
@@ -83,58 +70,6 @@ CodePlace caller_of(const Tables& tables, std::uint64_t site, std::uint64_t call
     const std::size_t outer = place_of(tables, site).depth + 1;
     return outer < tables.frames[site].size() ? place_of(tables, site, outer)
                                               : place_of(tables, tables.calls[call].site);
-}
-
-std::string plain_name(std::string_view name) {
-    constexpr std::string_view anonymous = "(anonymous namespace)::";
-    if (name.find("::") == std::string_view::npos && !name.ends_with(')') && !name.ends_with('>')) {
-        return std::string(name);
-    }
-    std::string plain;
-    int depth = 0;
-    for (std::size_t at = 0; at < name.size(); ++at) {
-        const std::string_view rest = name.substr(at);
-        if (rest.starts_with(anonymous)) {
-            at += anonymous.size() - 1;
-        } else if (rest.starts_with("operator")) {
-            const std::size_t length = 8 + operator_length(rest.substr(8));
-            plain += depth == 0 ? rest.substr(0, length) : "";
-            at += length - 1;
-        } else if (rest[0] == '<' || rest[0] == '(') {
-            ++depth;
-        } else if (rest[0] == '>' || rest[0] == ')') {
-            depth = std::max(depth - 1, 0);
-        } else if (depth == 0 && rest[0] == ' ') {
-            if (name[at - (at > 0 ? 1 : 0)] == ')') {
-                // Qualifiers and clone marks follow the parameters; a local name may follow those.
-                at = std::min(name.find("::", at), name.size()) - 1;
-            } else if (plain.find("operator") == std::string::npos) {
-                plain.clear();
-            } else if (!rest.starts_with(" <")) {
-                plain += ' ';
-            }
-        } else if (depth == 0) {
-            plain += rest[0];
-        }
-    }
-    return plain.empty() ? std::string(name) : plain;
-}
-
-bool name_matches(const std::string& glob, std::string_view name) {
-    const auto matches = [&](const std::string& text) {
-        return text == glob || ::fnmatch(glob.c_str(), text.c_str(), 0) == 0;
-    };
-    if (name.empty() || matches(std::string(name))) {
-        return !name.empty();
-    }
-    for (std::string plain = plain_name(name);; plain.erase(0, plain.find("::") + 2)) {
-        if (matches(plain)) {
-            return true;
-        }
-        if (plain.find("::") == std::string::npos) {
-            return false;
-        }
-    }
 }
 
 } // namespace memsample

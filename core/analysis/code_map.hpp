@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/function_names.hpp"
 #include "store/session.hpp"
 
 namespace memsample {
@@ -30,10 +31,5 @@ bool is_library_header(std::string_view file);
 bool is_system_library(std::string_view path);
 /// A language's runtime, or an allocator.
 bool is_runtime_library(std::string_view path);
-
-/// A C++ name without its return type, template arguments and parameters.
-std::string plain_name(std::string_view name);
-/// Whether `glob` matches the name in full, its plain form, or its plain form less leading scopes.
-bool name_matches(const std::string& glob, std::string_view name);
 
 } // namespace memsample

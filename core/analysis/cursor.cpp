@@ -72,7 +72,7 @@ std::vector<char> objects_named(const ObjectMap& objects, const std::string& nam
                                   name == fmt::format("{}:{}", base_name(object.file), object.line))) {
             return true;
         }
-        return candidate == bracketed || name_matches(name, candidate) || name_matches(name, base_name(candidate));
+        return candidate == bracketed || name_matches(name, candidate) || glob_matches(name, base_name(candidate));
     });
 }
 

@@ -15,9 +15,9 @@ bool is_librarys_frame(const CodePlace& place) {
         return true;
     }
     const std::string name = place.file.empty() ? plain_name(place.function) : "";
-    return std::ranges::any_of(
-        std::array{"std::", "__gnu_cxx::", "operator new", "alloc::", "core::", "__rust_", "__rdl_", "_gfortran"},
-        [&](const char* start) { return name.starts_with(start); });
+    return (place.file.empty() && is_rust_library_name(place.function)) ||
+           std::ranges::any_of(std::array{"std::", "__gnu_cxx::", "operator new", "__rust_", "__rdl_", "_gfortran"},
+                               [&](const char* start) { return name.starts_with(start); });
 }
 
 struct OwnFrame {

@@ -37,7 +37,7 @@ void put_code(Table& table, const Tables& tables, const Group& group, const std:
     const CodePlace place = keyed_place(tables, group, keys);
     const bool has_function = has_any(keys, {Key::function, Key::line, Key::instruction});
     table.put(prefix + "label", "function", Style::symbol, known_if(has_function, place.label()));
-    table.put(prefix + "function", "", Style::text, known(place.function));
+    table.put(prefix + "function", "", Style::text, known(without_twins(place.function)));
     table.put(prefix + "file", "source", Style::place, known(place.file));
     table.put(prefix + "line", "", Style::number, known(place.line));
     table.put(prefix + "via", "via", Style::place, known(place.via_file));

@@ -82,7 +82,7 @@ Table paths_table(const Profile& profile, const Functions& functions, const std:
         table.put("module", "", Style::path, known(place.module));
         table.put("", "function", Style::text,
                   fmt::format("{:{}}{}{}", "", std::min(level, deepest_indent),
-                              level > deepest_indent ? fmt::format("({}) ", level) : "", plain_name(function.name)));
+                              level > deepest_indent ? fmt::format("({}) ", level) : "", short_name(function.name)));
     });
 }
 

@@ -44,7 +44,7 @@ std::string display_real(double number, Style style, const Cell& next) {
 std::string display_text(const std::string& text, Style style, const Cell& next) {
     switch (style) {
     case Style::symbol:
-        return plain_name(text);
+        return short_name(text);
     case Style::path:
         return std::string(base_name(text));
     case Style::place: {

@@ -1,5 +1,6 @@
 #include "trace/approximator.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <unordered_map>
 #include <utility>

@@ -2,6 +2,7 @@
 
 #include "analysis/code_map.hpp"
 #include "names/demangle.hpp"
+#include "names/twins.hpp"
 #include "support/units.hpp"
 
 namespace memsample {
@@ -32,7 +33,7 @@ std::uint64_t find_code_shift(const Module& module, const ElfFile* binary, const
 } // namespace
 
 ModuleNames::ModuleNames(const ModuleFiles& files, FileFinder& finder, std::stop_token stop)
-    : finder_(finder), stop_(std::move(stop)),
+    : files_(files), finder_(finder), stop_(std::move(stop)),
       binary_(files.binary ? ElfFile::open(files.binary) : finder.find_binary(files.module)),
       debug_file_(has_dwarf(binary_) ? nullptr : finder.find_debug_file(files, binary_.get(), stop_)),
       dwarf_file_(!finder.reads_dwarf() ? nullptr
@@ -44,11 +45,8 @@ ModuleNames::ModuleNames(const ModuleFiles& files, FileFinder& finder, std::stop
 
 DwarfIndex* ModuleNames::dwarf() {
     if (!dwarf_ && dwarf_file_ != nullptr) {
-        dwarf_.emplace(*dwarf_file_, [this](const std::string& path, const std::string& build_id) {
-            std::error_code ignored;
-            const auto own_path = std::filesystem::read_symlink(
-                fmt::format("/proc/self/fd/{}", dwarf_file_->file()->descriptor()), ignored);
-            return finder_.find_by_build_id(build_id, own_path.parent_path() / path, stop_);
+        dwarf_.emplace(*dwarf_file_, symbols_, [this](const SupplementLink& link) {
+            return finder_.find_supplement(files_, *dwarf_file_, link, stop_);
         });
     }
     return dwarf_ ? &*dwarf_ : nullptr;
@@ -57,12 +55,17 @@ DwarfIndex* ModuleNames::dwarf() {
 std::vector<SourceFrame> ModuleNames::frames_at(std::uint64_t offset, bool with_lines) {
     const std::uint64_t address =
         (binary_ ? binary_->code_address(offset) : std::nullopt).value_or(offset + code_shift_);
-    const Symbol* const symbol = symbols_.functions.find(address);
-    const std::string_view name = symbol != nullptr ? symbol->name : "";
-    std::vector<SourceFrame> frames =
-        with_lines && dwarf() != nullptr ? dwarf()->frames_at(address, name) : std::vector<SourceFrame>();
-    if (frames.empty() && !name.empty()) {
-        frames.push_back({demangle(name)});
+    const std::vector<std::string_view> symbols = symbols_.function_names_at(address);
+    DwarfIndex* const index = with_lines ? dwarf() : nullptr;
+    std::vector<SourceFrame> frames = index != nullptr ? index->frames_at(address) : std::vector<SourceFrame>();
+    if (frames.empty() && !symbols.empty()) {
+        frames.push_back({demangle(symbols.front())});
+    }
+    if (!frames.empty()) {
+        // The system's libraries are full of aliases, and are not worth reading whole for a twin.
+        frames.back().function = with_twins(frames.back().function, symbols, [&](std::string_view name) {
+            return index != nullptr && !is_system_library_ && index->defines_function(name);
+        });
     }
     return frames;
 }
@@ -147,10 +150,11 @@ void ModuleNames::for_each_function(const VisitFunction& visit) {
         search_functions(*dwarf(), pass_on);
     }
     for (const Symbol& symbol : symbols_.functions.between(0, UINT64_MAX)) {
-        FoundFunction function{demangle(symbol.name),
-                               is_mangled(symbol.name) && !symbol.name.starts_with("_Z"),
-                               {{symbol.address, symbol.address + symbol.size}}};
-        pass_on(function);
+        for (const std::string_view name : symbols_.function_names_at(symbol.address)) {
+            FoundFunction function{
+                demangle(name), is_fortran_module_symbol(name), {{symbol.address, symbol.address + symbol.size}}};
+            pass_on(function);
+        }
     }
 }
 

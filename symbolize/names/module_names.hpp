@@ -31,6 +31,7 @@ private:
     void to_offsets(std::vector<Extent>& code) const;
     const ExtentIndex<SourceVariable>* declarations_for(const Symbol& symbol);
 
+    ModuleFiles files_;
     FileFinder& finder_;
     std::stop_token stop_;
     std::unique_ptr<ElfFile> binary_;

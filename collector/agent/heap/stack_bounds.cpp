@@ -71,6 +71,10 @@ void note_stack_pointer(std::uint64_t stack_pointer) {
     }
 }
 
+std::uint64_t top_of_own_stack() {
+    return readable_stack.reaches_top ? readable_stack.end : 0;
+}
+
 bool read_stack(std::uint64_t address, std::uint64_t& value) {
     if (address < readable_stack.start || address % 8 != 0 || (address >= readable_stack.end && !reach(address))) {
         return false;

@@ -13,5 +13,7 @@ void set_top_of_first_stack(const void* address);
 /// Before a walk that starts here.
 void note_stack_pointer(std::uint64_t stack_pointer);
 bool read_stack(std::uint64_t address, std::uint64_t& value);
+/// 0 if the walk is on a coroutine's stack.
+std::uint64_t top_of_own_stack();
 
 } // namespace memsample::agent
