@@ -28,7 +28,11 @@ public:
     std::uint32_t anonymous_pid() const { return anonymous_pid_; }
     /// Null if the binary is not at hand.
     const ElfFile* elf() const { return elf_.get(); }
+    /// False also for a file that holds only a copy of a binary's first pages.
+    bool is_binary() const;
     CodeLayout* layout();
+    /// With which the layout looks for a separate debug file, if it comes to need one.
+    void set_finder(std::shared_ptr<FileFinder> finder) { finder_ = std::move(finder); }
     /// None unless CPython is in it.
     const std::optional<python::Exports>& python_exports();
     /// The start of the function at a file offset, if that is of a language's standard library, other than C's.
@@ -42,6 +46,7 @@ private:
     std::uint64_t session_ = 0;
     std::uint32_t anonymous_pid_ = 0;
     std::unique_ptr<ElfFile> elf_;
+    std::shared_ptr<FileFinder> finder_;
     std::optional<CodeLayout> layout_;
     std::optional<std::optional<python::Exports>> python_exports_;
     std::optional<ExtentIndex<FunctionExtent>> standard_functions_;

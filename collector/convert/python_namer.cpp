@@ -72,7 +72,8 @@ bool PythonNamer::is_in_loop(const LiveProcess& process, std::uint64_t address) 
     return process.python && process.python->interpreter.is_in_loop(address);
 }
 
-std::vector<std::uint64_t> PythonNamer::spilled_words(LiveProcess& process, const NativeFrame& frame, std::uint64_t resumes_at) {
+std::vector<std::uint64_t> PythonNamer::spilled_words(LiveProcess& process, const NativeFrame& frame,
+                                                      std::uint64_t resumes_at) {
     const Mapping* const mapping = process.space.find(resumes_at);
     if (mapping == nullptr || !mapping->code || mapping->code->elf() == nullptr) {
         return {};
@@ -96,7 +97,8 @@ std::vector<std::uint64_t> PythonNamer::spilled_words(LiveProcess& process, cons
 
 /// Over a call, the interpreter keeps its place in the bytecode in a register that calls preserve, or in its frame. So
 /// unwinding finds it.
-python::Sighting PythonNamer::sighting_in(LiveProcess& process, std::span<const NativeFrame> native, std::uint64_t time) {
+python::Sighting PythonNamer::sighting_in(LiveProcess& process, std::span<const NativeFrame> native,
+                                          std::uint64_t time) {
     const LivePython& live = *process.python;
     python::Sighting sighting;
     bool is_innermost = true;
@@ -112,7 +114,8 @@ python::Sighting PythonNamer::sighting_in(LiveProcess& process, std::span<const 
         }
         had_pointer = false;
         const std::uint64_t resumes_at = frame.address + (&frame == native.data() ? 0 : 1);
-        const std::optional<python::Place> place = watcher_->running_line(*live.subject, frame.preserved, spilled_words(process, frame, resumes_at), time);
+        const std::optional<python::Place> place =
+            watcher_->running_line(*live.subject, frame.preserved, spilled_words(process, frame, resumes_at), time);
         if (std::exchange(is_innermost, false)) {
             sighting.running = place;
         }

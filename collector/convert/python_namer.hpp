@@ -46,7 +46,7 @@ private:
     SessionWriter& writer_;
     Catalogue& catalogue_;
     Surroundings& surroundings_;
-    std::unique_ptr<python::Watcher> watcher_; ///< none until there is something to watch
+    std::unique_ptr<python::Watcher> watcher_;                      ///< none until there is something to watch
     BoundedMap<2, std::vector<x86::FrameSlot>> live_slots_{20'000}; ///< by module and offset
     bool is_on_ = false;
     std::set<std::string> noted_;

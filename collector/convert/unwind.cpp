@@ -130,7 +130,8 @@ std::vector<NativeFrame> unwind_by_rules(const SampleRecord& sample, const x86::
     for (std::uint64_t address = registers.ip; frames.size() < max_call_depth;) {
         NativeFrame& found = frames.emplace_back(NativeFrame{address});
         found.stack_pointer = frame[UnwindRule::stack_pointer].value_or(0);
-        found.stack = sample.stack.subspan(std::min<std::uint64_t>(found.stack_pointer - registers.values[x86::rsp], sample.stack.size()));
+        found.stack = sample.stack.subspan(
+            std::min<std::uint64_t>(found.stack_pointer - registers.values[x86::rsp], sample.stack.size()));
         std::ranges::transform(preserved_registers, found.preserved.begin(),
                                [&](std::size_t number) { return frame.at(number).value_or(0); });
         const UnwindRule* const rule = find_rule(address);

@@ -67,7 +67,8 @@ bool Watcher::points_into_bytecode(const Subject& subject, const Registers& regi
                                [&](std::uint64_t value) { return code_before(subject.codes, value, time) != nullptr; });
 }
 
-std::optional<Place> Watcher::running_line(Subject& subject, const Registers& registers, std::span<const std::uint64_t> spilled, std::uint64_t time) {
+std::optional<Place> Watcher::running_line(Subject& subject, const Registers& registers,
+                                           std::span<const std::uint64_t> spilled, std::uint64_t time) {
     const std::lock_guard lock(mutex_);
     std::vector<Place> places;
     const auto add_place = [&](std::uint64_t value) {
@@ -79,8 +80,8 @@ std::optional<Place> Watcher::running_line(Subject& subject, const Registers& re
     for (std::size_t index = 0; index < registers.size(); ++index) {
         subject.times_in_bytecode.at(index) += code_before(subject.codes, registers.at(index), time) != nullptr ? 1 : 0;
     }
-    // The compiler has given the interpreter's place to one register, which mostly points into bytecode. Others do now and
-    // then, with a copy that may be stale. Until that one stands out, its rivals must agree with it.
+    // The compiler has given the interpreter's place to one register, which mostly points into bytecode. Others do now
+    // and then, with a copy that may be stale. Until that one stands out, its rivals must agree with it.
     const std::uint64_t most = std::ranges::max(subject.times_in_bytecode);
     for (std::size_t index = 0; index < registers.size(); ++index) {
         if (10 * subject.times_in_bytecode.at(index) >= 9 * most) {

@@ -25,8 +25,7 @@ bool NoteReader::add_python_line(ByteSpan body) {
 }
 
 Id NoteReader::chain_of(LiveProcess& process, std::span<const std::uint64_t> words) {
-    const auto first_key =
-        std::ranges::find_if(words, [](std::uint64_t word) { return (word & agent::python_key_bit) != 0; });
+    const auto first_key = std::ranges::find_if(words, agent::is_python_key);
     python::Stack stack;
     for (const std::uint64_t key : std::span(first_key, words.end())) {
         stack.push_back(python_lines_.get({key}, [] { return python::Place(); }));

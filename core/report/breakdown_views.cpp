@@ -33,11 +33,11 @@ CodePlace keyed_place(const Tables& tables, const Group& group, const std::vecto
 }
 
 /// A function without a name goes by its module, whose tag of Python's version and platform says nothing.
-std::string short_name(std::string function) {
+std::string short_via(std::string function) {
     if (const std::size_t tag = function.find(".cpython-"); tag != std::string::npos) {
         function.erase(tag, function.find_first_of("+]", tag) - tag);
     }
-    return plain_name(function);
+    return short_name(function);
 }
 
 /// `prefix` keeps these apart from an object's own function, file and line.
@@ -46,12 +46,12 @@ void put_code(Table& table, const Tables& tables, const Group& group, const std:
     const CodePlace place = keyed_place(tables, group, keys);
     const bool has_function = has_any(keys, {Key::function, Key::line, Key::instruction});
     table.put(prefix + "label", "function", Style::symbol, known_if(has_function, place.label()));
-    table.put(prefix + "function", "", Style::text, known(place.function));
+    table.put(prefix + "function", "", Style::text, known(without_twins(place.function)));
     table.put(prefix + "file", "source", Style::place, known(place.file));
     table.put(prefix + "line", "", Style::number, known(place.line));
     const std::string via_function = via_function_of(tables, place);
     table.put(prefix + "via", "via", Style::place,
-              known(!place.via_file.empty() ? std::string(place.via_file) : short_name(via_function)));
+              known(!place.via_file.empty() ? std::string(place.via_file) : short_via(via_function)));
     table.put(prefix + "via_line", "", Style::number, known(place.via_line));
     table.put(prefix + "via_function", "", Style::text, known(via_function));
     table.put(prefix + "module", has_any(keys, {Key::module}) ? "module" : "", Style::path, known(place.module));

@@ -52,7 +52,7 @@ template <class Visit> bool visit_frames(std::size_t most, Visit visit) {
     const std::uint64_t thread_state = is_python_ending() == 0 ? word_of(PyGILState_GetThisThreadState()) : 0;
     const OwnObjects objects = own_objects();
     return thread_state != 0 && objects.walk(thread_state, [&](std::uint64_t code, std::uint32_t offset) {
-        visit(code, offset, OwnObjects::mix(objects.fingerprint(code), offset) | python_key_bit);
+        visit(code, offset, python_key_of(OwnObjects::mix(objects.fingerprint(code), offset)));
         return --most > 0;
     }) && is_python_ending() == 0;
 }

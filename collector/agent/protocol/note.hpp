@@ -37,8 +37,14 @@ enum class NoteKind : std::uint8_t {
     python_line, ///< a PythonLine follows, and then the code points of its function's name and of its file's
 };
 
-/// After its return addresses, a chain may have keys of Python lines, innermost first. Those have this bit.
-inline constexpr std::uint64_t python_key_bit = std::uint64_t{1} << 63;
+/// A chain may end with the keys of Python lines, innermost first. Their two highest bits tell them from return
+/// addresses and from a sketch.
+constexpr std::uint64_t python_key_of(std::uint64_t hash) {
+    return hash >> 2 | std::uint64_t{1} << 62;
+}
+constexpr bool is_python_key(std::uint64_t word) {
+    return word >> 62 == 1;
+}
 inline constexpr std::size_t max_python_depth = max_chain_depth - 8;
 
 struct PythonLine {
