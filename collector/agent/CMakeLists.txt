@@ -47,17 +47,11 @@ function(memsample_agent_part name type)
 endfunction()
 
 memsample_agent_part(memsample_agent_common OBJECT FOLDERS protocol base heap entry
-    ASSEMBLY base/support.S entry/system_call_gate.S)
+    ASSEMBLY base/support.S heap/detour_gates.S entry/system_call_gate.S)
 memsample_agent_part(memsample-heap MODULE FOLDERS heap_only)
 memsample_agent_part(memsample-agent MODULE FOLDERS translate tracer ASSEMBLY tracer/gates.S)
 target_link_libraries(memsample-heap PRIVATE memsample_agent_common)
 target_link_libraries(memsample-agent PRIVATE memsample_agent_common Zydis::Zydis)
-
-add_library(memsample-new MODULE new/new_hooks.cpp)
-target_compile_options(memsample-new PRIVATE -O2 -fno-exceptions)
-target_link_libraries(memsample-new PRIVATE memsample_warnings ${CMAKE_DL_LIBS})
-target_link_options(memsample-new PRIVATE LINKER:-z,now,--as-needed)
-set_target_properties(memsample-new PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
 
 # It knows the ABIs of Open MPI and MPICH, so it builds with neither and works with both.
 memsample_sources(mpi_sources mpi)
@@ -69,6 +63,6 @@ target_link_options(memsample-mpi PRIVATE LINKER:-z,now,--as-needed)
 set_target_properties(memsample-mpi PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
 
-add_dependencies(memsample-agent memsample-heap memsample-new memsample-mpi)
+add_dependencies(memsample-agent memsample-heap memsample-mpi)
 
-install(TARGETS memsample-agent memsample-heap memsample-new memsample-mpi DESTINATION ${MEMSAMPLE_AGENT_FOLDER})
+install(TARGETS memsample-agent memsample-heap memsample-mpi DESTINATION ${MEMSAMPLE_AGENT_FOLDER})

@@ -57,15 +57,19 @@ void HeapTracker::write(const LiveHeap& heap, HeapChange change, const LiveBlock
     }
 }
 
-void HeapTracker::end_block(LiveProcess& process, LiveBlock block, std::uint64_t time) {
-    LiveHeap& heap = *process.heap;
-    write(heap, HeapChange::freed, block, time);
-    if (const Id id = heap.id_of(block.region); id != 0) {
+void HeapTracker::write_death(LiveProcess& process, const LiveBlock& block, std::uint64_t time) {
+    if (const Id id = process.heap->id_of(block.region); id != 0) {
         Region region = region_of(block);
         region.id = id;
         region.death = time / microsecond;
         catalogue_.add_region(process, std::move(region));
     }
+}
+
+void HeapTracker::end_block(LiveProcess& process, LiveBlock block, std::uint64_t time) {
+    LiveHeap& heap = *process.heap;
+    write(heap, HeapChange::freed, block, time);
+    write_death(process, block, time);
     note_change(heap, block);
     if (block.allocation.is_mapping) {
         heap.mappings.erase(block.start);
@@ -76,10 +80,10 @@ void HeapTracker::end_block(LiveProcess& process, LiveBlock block, std::uint64_t
     heap.blocks.erase(block.start);
 }
 
-void HeapTracker::clear_for_block(LiveProcess& process, Extent range, std::uint64_t time) {
+void HeapTracker::clear_for_block(LiveProcess& process, Extent range, Id call, std::uint64_t time) {
     LiveHeap& heap = *process.heap;
     // What lay here was freed where no hook saw it, or its note is still to come.
-    heap.blocks.for_each_in(range, [&](const LiveBlock& old) { end_block(process, old, time); });
+    heap.blocks.for_each_in(range, [&](const LiveBlock& old) { end_overlapped_block(process, old, call, time); });
     // A name around the block may be that of the allocator's own memory. Any other was an earlier block's.
     if (const NamedRange* const named = heap.names.first_in(range);
         named != nullptr && (named->start >= range.begin || named->end < range.end)) {
@@ -95,8 +99,11 @@ void HeapTracker::allocate(LiveProcess& process, std::uint64_t address, HeapEven
         unmap(process, range, time);
         // A mapping whose note was written later and read sooner must make room too.
         heap.mappings.for_each_in(range, [&](const LiveBlock& old) { end_block(process, old, time); });
+        if (arena_calls_.contains(allocation.call)) {
+            return;
+        }
     } else {
-        clear_for_block(process, range, time);
+        clear_for_block(process, range, allocation.call, time);
     }
     allocation.address = allocation.size >= large_block_bytes ? address : 0;
     allocation.is_odd = !allocation.is_certain && scramble(scramble(address) + time) % 2 == 1;
@@ -108,7 +115,7 @@ void HeapTracker::allocate(LiveProcess& process, std::uint64_t address, HeapEven
 }
 
 void HeapTracker::free(LiveProcess& process, std::uint64_t address, std::uint64_t time) {
-    if (!process.heap) {
+    if (!process.heap || take_late_free(process, address, time)) {
         return;
     }
     if (const LiveBlock* const block = process.heap->blocks.at(address); block != nullptr && block->start == address) {
@@ -119,6 +126,20 @@ void HeapTracker::free(LiveProcess& process, std::uint64_t address, std::uint64_
                named != nullptr && named->start == address) {
         cut_names(process, {named->start, named->end}, time);
     }
+}
+
+void HeapTracker::free_all(LiveProcess& process, Extent range, std::uint64_t time) {
+    if (process.heap) {
+        process.heap->blocks.for_each_in(range, [&](const LiveBlock& block) {
+            if (block.start >= range.begin && block.time <= time) {
+                end_block(process, block, time);
+            }
+        });
+    }
+}
+
+void HeapTracker::expect_unseen_frees(LiveProcess& process) {
+    heap_of(process).has_unseen_frees = true;
 }
 
 void HeapTracker::cut_mapping(LiveProcess& process, const LiveBlock& whole, Extent range, std::uint64_t time) {
@@ -249,6 +270,9 @@ Id HeapTracker::region_id(LiveProcess& process, std::uint64_t address, Extent& v
     if (const NamedRange* const named = heap.names.at(address, valid)) {
         return named_region(process, *named);
     }
+    if (heap.has_unseen_frees) {
+        return 0;
+    }
     const LiveBlock* block = heap.blocks.at(address, valid);
     if (block == nullptr || heap.holes.contains(address, valid)) {
         block = heap.mappings.at(address, valid);
@@ -259,7 +283,7 @@ Id HeapTracker::region_id(LiveProcess& process, std::uint64_t address, Extent& v
 Id HeapTracker::neighbourhood_id(LiveProcess& process, std::uint64_t address, std::uint64_t time, Extent& valid) {
     const std::uint64_t cell = address / cell_bytes;
     valid = {std::max(valid.begin, cell * cell_bytes), std::min(valid.end, (cell + 1) * cell_bytes)};
-    return neighbourhood_region(process, cell, time);
+    return process.heap->has_unseen_frees ? 0 : neighbourhood_region(process, cell, time);
 }
 
 } // namespace memsample

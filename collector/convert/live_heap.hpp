@@ -49,17 +49,25 @@ struct LiveHeap {
         std::uint64_t changes = 0; ///< since
     };
 
+    /// A block that had another put in its place at `time`. The note of its free may still come.
+    struct Overlapped {
+        LiveBlock block;
+        std::uint64_t time = 0;
+    };
+
     RangeTree<LiveBlock> blocks;
-    RangeTree<LiveBlock> mappings; ///< a pool's blocks can lie within one
+    RangeTree<LiveBlock> mappings; ///< the program's own
     RangeTree<NamedRange> names;
     AddressSet holes;             ///< the parts of blocks that were unmapped, or had something mapped over them
     std::uint32_t generation = 0; ///< how many forks led to it
+    bool has_unseen_frees = false;
+    std::unordered_map<std::uint64_t, Overlapped> overlapped; ///< by start
     std::unordered_map<std::uint64_t, Neighbourhood> neighbourhoods;
     std::unordered_map<Id, Id> small_regions; ///< by call
     Id any_thread = 0;                        ///< that has allocated
 
     /// What a child starts with: all that is live now, whatever the parent does next. It takes constant time.
-    LiveHeap forked() const { return {blocks, mappings, names, holes, generation + 1}; }
+    LiveHeap forked() const { return {blocks, mappings, names, holes, generation + 1, has_unseen_frees}; }
     bool has_inherited(const LiveBlock& block) const { return block.generation != generation; }
     /// 0 until this process has given it one.
     Id id_of(const OwnRegion& region) const { return region.generation == generation ? region.id : 0; }

@@ -88,8 +88,7 @@ std::string why_no_agent(const SystemRoot& root, const std::string& command, age
 
 AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& command, const SearchPaths& paths)
     : options_(options), filter_(resolve_choice(options.choice, find_program(command), paths)),
-      agent_(File::open(agent_path(agent_name(options.mode)))),
-      new_hooks_(File::open(agent_path(agent::new_file_name))) {
+      agent_(File::open(agent_path(agent_name(options.mode)))) {
     constexpr std::uint64_t burst_backlog = 128 * mib;
     constexpr std::uint64_t trace_backlog = 32 * mib;
     agent::Settings& settings = channel_->settings;
@@ -107,16 +106,14 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     choose_code();
 
     copy_text(settings.agent_path, preloadable_path(agent_name(options.mode), agent_));
-    copy_text(settings.new_path, preloadable_path(agent::new_file_name, new_hooks_));
     if (options.follows_mpi) {
         mpi_hooks_ = File::open(agent_path(agent::mpi_file_name));
         copy_text(settings.mpi_path, preloadable_path(agent::mpi_file_name, mpi_hooks_));
     }
     copy_text(settings.channel_path, channel_.path());
     const char* const others = agent::preloaded_libraries(environ);
-    entries_ = {fmt::format("{}{}:{}:{}:{}", agent::preload_variable, settings.agent_path.data(),
-                            judge_command(command, options.mode).has_own_new ? settings.new_path.data() : "",
-                            settings.mpi_path.data(), others != nullptr ? others : ""),
+    entries_ = {fmt::format("{}{}:{}:{}", agent::preload_variable, settings.agent_path.data(), settings.mpi_path.data(),
+                            others != nullptr ? others : ""),
                 fmt::format("{}{}", agent::channel_variable, channel_.path())};
     for (char** entry = environ; *entry != nullptr; ++entry) {
         environment_.push_back(*entry);
@@ -155,7 +152,15 @@ void AgentLaunch::set_paused(bool paused, std::uint32_t reason) {
 }
 
 HeapSetup AgentLaunch::heap_setup() const {
-    return {static_cast<HeapMode>(options_.heap.mode), channel_->lost_notes, join(options_.wrappers, "\n")};
+    using agent::Obstacle;
+    // Any other obstacle leaves a process's heap whole, or leaves all of it out.
+    constexpr std::array hide_calls{Obstacle::own_allocator, Obstacle::unwatched_allocator, Obstacle::seccomp,
+                                    Obstacle::unwatched_seccomp};
+    const bool has_unseen_calls = std::ranges::any_of(hide_calls, [this](Obstacle obstacle) {
+        return channel_->obstacles.at(static_cast<std::size_t>(obstacle)).count > 0;
+    });
+    return {static_cast<HeapMode>(options_.heap.mode), channel_->lost_notes, join(options_.wrappers, "\n"),
+            has_unseen_calls};
 }
 
 std::string AgentLaunch::explanation() const {

@@ -41,7 +41,6 @@ private:
     const TracingOptions& options_;
     TraceFilter filter_;
     File agent_;
-    File new_hooks_;
     File mpi_hooks_;
     SharedChannel channel_;
     std::array<std::string, 2> entries_;

@@ -1,5 +1,6 @@
 #include "tracing/note_reader.hpp"
 
+#include "convert/own_memory.hpp"
 #include "convert/remapping.hpp"
 
 namespace memsample {
@@ -11,8 +12,12 @@ void NoteReader::allocate(LiveProcess& process, const ReadPiece& piece, const ag
     const std::size_t depth = std::min(chain.size() / 8, addresses.size());
     std::memcpy(addresses.data(), chain.data(), 8 * depth);
     const Id call =
-        chains_.get({std::hash<std::string_view>()(as_text(chain)), code_mappings_ << 32 | process.record.id},
-                    [&] { return converter_.allocation_chain(process, std::span(addresses).first(depth)); });
+        chains_.get({std::hash<std::string_view>()(as_text(chain)), code_mappings_ << 32 | process.record.id}, [&] {
+            return converter_.allocation_chain(process, trimmer_.trim(process, std::span(addresses).first(depth)));
+        });
+    if (note.may_be_in_mapping != 0) {
+        converter_.heaps().learn_of_arena(process, {note.address, note.address + note.size}, piece.header.end_time);
+    }
     converter_.heaps().allocate(process, note.address,
                                 {.call = call,
                                  .thread = converter_.processes().thread_id(process, piece.owner.tid),
@@ -106,6 +111,15 @@ bool NoteReader::read(const ReadPiece& piece) {
         return true;
     case NoteKind::freed:
         converter_.heaps().free(process, note.address, time);
+        return true;
+    case NoteKind::freed_together:
+        converter_.heaps().free_all(process, range, time);
+        return true;
+    case NoteKind::frees_unseen:
+        HeapTracker::expect_unseen_frees(process);
+        return true;
+    case NoteKind::own_memory:
+        claim_own_memory(process, writer_, range, time);
         return true;
     case NoteKind::unmapped:
         process.threads[piece.owner.tid].last_unmapping = unmap_range(process, converter_.heaps(), range, time);

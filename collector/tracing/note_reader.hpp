@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convert/converter.hpp"
+#include "tracing/chain_trimmer.hpp"
 #include "tracing/segment_reader.hpp"
 
 namespace memsample {
@@ -23,6 +24,7 @@ private:
 
     SessionWriter& writer_;
     Converter& converter_;
+    ChainTrimmer trimmer_;
     BoundedMap<2, Id> chains_{100'000};
     std::uint64_t code_mappings_ = 0;
     std::uint64_t phase_marks_ = 0;

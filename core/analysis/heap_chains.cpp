@@ -3,6 +3,7 @@
 #include "support/text.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace memsample {
 namespace {
@@ -16,7 +17,7 @@ bool is_librarys_frame(const CodePlace& place) {
     }
     const std::string name = place.file.empty() ? plain_name(place.function) : "";
     return std::ranges::any_of(
-        std::array{"std::", "__gnu_cxx::", "operator new", "alloc::", "core::", "__rust_", "__rdl_", "_gfortran"},
+        std::array{"std::", "__gnu_cxx::", "alloc::", "core::", "__rust_", "__rdl_", "_gfortran"},
         [&](const char* start) { return name.starts_with(start); });
 }
 
@@ -46,8 +47,10 @@ public:
         }
         for (; !places.empty() && !known->second.ends_in_wrapper; places.pop_back()) {
             const CodePlace& place = places.back();
-            known->second.ends_in_wrapper = std::ranges::any_of(
-                wrappers_, [&](const std::string& glob) { return name_matches(glob, place.label()); });
+            known->second.ends_in_wrapper = (is_operator_new(place.function) && !is_library_header(place.file)) ||
+                                            std::ranges::any_of(wrappers_, [&](const std::string& glob) {
+                                                return name_matches(glob, place.label());
+                                            });
             if (!known->second.ends_in_wrapper && !is_librarys_frame(place)) {
                 known->second.frames.push_back(number(place));
             }
@@ -71,6 +74,15 @@ private:
 };
 
 } // namespace
+
+bool is_operator_new(std::string_view function) {
+    if (function.find("operator new") == std::string_view::npos) {
+        return false;
+    }
+    const std::string name = plain_name(function);
+    return name.ends_with("operator new") || name.find("operator new[") != std::string::npos ||
+           name.find("operator new ") != std::string::npos || name.find("operator new::") != std::string::npos;
+}
 
 HeapChains::HeapChains(const Tables& tables, std::vector<std::string> wrappers) {
     if (tables.heap.mode == HeapMode::off) {
@@ -141,12 +153,21 @@ void HeapChains::name_apart(const std::vector<std::pair<Id, Id>>& alike, const s
 
 std::map<Id, std::string> HeapChains::names_among(const std::vector<Id>& chains) const {
     std::map<Id, std::vector<std::pair<Id, Id>>> by_site;
+    const std::set<Id> wanted(chains.begin(), chains.end());
+    const auto is_second_twin = [&](Id chain) { return node_of(chain) != chain && wanted.contains(node_of(chain)); };
     for (const Id chain : chains) {
-        by_site[site(chain)].emplace_back(chain, chain);
+        if (!is_second_twin(chain)) {
+            by_site[site(chain)].emplace_back(chain, chain);
+        }
     }
     std::map<Id, std::string> names;
     for (const auto& [own, alike] : by_site) {
         name_apart(alike, place(alike.front().first).describe(), names);
+    }
+    for (const Id chain : chains) {
+        if (is_second_twin(chain)) {
+            names[chain] = names[node_of(chain)] + " [mmap]";
+        }
     }
     return names;
 }

@@ -3,6 +3,7 @@
 #include "support/units.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 namespace memsample {
@@ -19,6 +20,17 @@ struct HeapStep {
     int sign() const { return event.change == HeapChange::allocated || event.change == HeapChange::kept ? 1 : -1; }
 };
 
+/// The calls whose mappings turned out to hold an allocator's blocks, which count in their place.
+std::set<Id> calls_of_arenas(const Tables& tables) {
+    std::set<Id> calls;
+    for (const Region& region : tables.regions) {
+        if (region.kind == RegionKind::heap && region.call != 0) {
+            calls.insert(region.call);
+        }
+    }
+    return calls;
+}
+
 /// Calls `visit(step)` for each selected event. A process's end gives a step for all that it still has.
 template <class Visit>
 void replay(const Session& session, const HeapChains& names, const HeapFilter& filter, const Job& job, Visit visit) {
@@ -26,6 +38,7 @@ void replay(const Session& session, const HeapChains& names, const HeapFilter& f
     const auto passes = [](const std::vector<char>& wanted, Id id) { return wanted.empty() || wanted[id] != 0; };
     const std::uint64_t duration = session.end_time() - session.start_time();
     std::map<Id, std::unordered_map<std::uint64_t, HeapSum>> held;
+    const std::set<Id> arena_calls = calls_of_arenas(session.tables());
     std::uint64_t elapsed = 0;
     const auto end_process = [&](const HeapEvent& event, Id process) {
         for (const auto& [key, sum] : held[process]) {
@@ -39,10 +52,11 @@ void replay(const Session& session, const HeapChains& names, const HeapFilter& f
             const std::uint64_t time = event.microseconds * microsecond;
             elapsed = std::clamp(time - std::min(time, session.start_time()), elapsed, duration);
             const Id thread = event.thread < threads.size() ? event.thread : 0;
-            const Id chain = names.of_call(event.call);
+            const Id chain = names.of_call(event.call, event.is_mapping);
             if (event.change == HeapChange::process_ended) {
                 end_process(event, threads[thread].process);
-            } else if (passes(filter.threads, thread) && passes(filter.chains, chain)) {
+            } else if (passes(filter.threads, thread) && passes(filter.chains, chain) &&
+                       !(event.is_mapping && arena_calls.contains(event.call))) {
                 const HeapSum sum = HeapSum::of(event);
                 const HeapStep step{event, elapsed, chain, thread, sum};
                 held[threads[thread].process][std::uint64_t{chain} << 32 | thread].add(sum, step.sign());

@@ -54,7 +54,7 @@ std::vector<char> selected_chains(const Profile& profile, const Selection& selec
 HeapSurvey::HeapSurvey(const Profile& profile, const Selection& selection, const Job& job)
     : filter{selected_threads(profile.tables(), selection), selected_chains(profile, selection),
              selected_times(profile, selection, job)},
-      history(profile.session(), profile.chains(), filter, job) {
+      history(profile.session(), profile.chains(), filter, job), has_ranges(profile.tables().heap.is_complete()) {
     constexpr std::size_t most_series = 7;
     for (const auto& [chain, use] : history.chains) {
         if (use.level.highest() > 0) {

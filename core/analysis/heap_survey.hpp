@@ -15,6 +15,7 @@ struct HeapSurvey {
     std::map<Id, std::string> names; ///< by chain
     HeapCurve curve;                 ///< whose series are the first chains
     double seconds = 0;              ///< that are selected
+    bool has_ranges = true;          ///< false if calls went unseen, whose error no range covers
 };
 
 /// A frame of a flame graph.

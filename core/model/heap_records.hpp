@@ -18,7 +18,11 @@ inline constexpr std::uint64_t large_block_bytes = 64 << 10;
 struct HeapSetup {
     HeapMode mode = HeapMode::off;
     std::uint64_t lost_events = 0;
-    std::string wrappers; ///< globs of functions that only pass allocations on, a line each
+    std::string wrappers;          ///< globs of functions that only pass allocations on, a line each
+    bool has_unseen_calls = false; ///< some process has, or may have, allocated or freed past the hooks
+
+    /// Whether the tracked blocks are a fair draw of all, so that their figures have ranges.
+    bool is_complete() const { return lost_events == 0 && !has_unseen_calls; }
 };
 
 enum class HeapChange : std::uint8_t {

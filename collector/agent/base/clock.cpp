@@ -1,5 +1,6 @@
 #include "base/clock.hpp"
 
+#include "protocol/note.hpp"
 #include "protocol/system.hpp"
 
 #include <elf.h>
@@ -8,9 +9,13 @@
 #include <span>
 
 namespace memsample::agent {
-namespace {
 
 using ReadClock = int (*)(clockid_t, timespec*);
+
+extern "C" [[gnu::visibility("hidden")]] void memsample_call_marked(clockid_t clock, timespec* time, ReadClock function,
+                                                                    std::uint64_t mark);
+
+namespace {
 
 ReadClock read_in_vdso = nullptr;
 constinit thread_local volatile bool is_reading = false;
@@ -39,7 +44,7 @@ std::uint64_t read_quietly(clockid_t clock) {
         return read_clock(CLOCK_MONOTONIC);
     }
     timespec time{};
-    read_in_vdso(clock, &time);
+    memsample_call_marked(clock, &time, read_in_vdso, own_call_mark);
     return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(time.tv_nsec);
 }
 

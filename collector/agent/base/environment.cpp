@@ -32,7 +32,7 @@ Admission judge_exec(const char* path, int folder, const char* const* environmen
     return admission += {can_connect ? Obstacle::none : Obstacle::out_of_reach};
 }
 
-bool add_agent_entries(ExecRoom& room, const char* const* environment, bool has_own_new) {
+bool add_agent_entries(ExecRoom& room, const char* const* environment) {
     const Settings& settings = channel().settings;
     std::size_t count = 0;
     for (; environment[count] != nullptr; ++count) {
@@ -46,9 +46,8 @@ bool add_agent_entries(ExecRoom& room, const char* const* environment, bool has_
     room.entries[count + 2] = nullptr;
     // The loader obeys the last LD_PRELOAD, so the program's own stays where it is.
     const char* const others = preloaded_libraries(environment);
-    return join_into(room.preload,
-                     {preload_variable, settings.agent_path.data(), ":", has_own_new ? settings.new_path.data() : "",
-                      ":", settings.mpi_path.data(), ":", others != nullptr ? others : ""}) &&
+    return join_into(room.preload, {preload_variable, settings.agent_path.data(), ":", settings.mpi_path.data(), ":",
+                                    others != nullptr ? others : ""}) &&
            join_into(room.channel, {channel_variable, settings.channel_path.data()});
 }
 
@@ -121,8 +120,8 @@ std::uint64_t environment_for_exec(ExecRoom& room, int folder, std::uint64_t pat
         // One of the hooks further out has added them already.
         return environment;
     }
-    auto [obstacle, has_own_new] = judge_exec(program, folder, entries);
-    if (obstacle == Obstacle::none && !add_agent_entries(room, entries, has_own_new)) {
+    Obstacle obstacle = judge_exec(program, folder, entries).obstacle;
+    if (obstacle == Obstacle::none && !add_agent_entries(room, entries)) {
         obstacle = Obstacle::out_of_room;
     }
     if (obstacle != Obstacle::none) {

@@ -35,7 +35,8 @@
 namespace memsample::agent {
 
 #define HOOK_ENUMERATOR(name) of_##name,
-enum class Hook : std::uint8_t { ALL_HOOKS(HOOK_ENUMERATOR) count };
+/// The next function of `of_detour` is the one whose address is the last of its Words.
+enum class Hook : std::uint8_t { ALL_HOOKS(HOOK_ENUMERATOR) of_detour, count };
 
 /// Every hooked function takes at most so many words, and ignores more.
 using Words = std::array<long, 7>;
@@ -47,6 +48,8 @@ extern "C" void* memsample_next_syscall;
 
 /// Finds the functions that the hooks stand in for. Later it could be in a signal handler, or after a vfork.
 void resolve_hooks();
+
+std::string_view name_of_hook(Hook hook);
 
 inline void* next_function(Hook hook) {
     if (next_functions[static_cast<std::size_t>(hook)] == nullptr) [[unlikely]] {

@@ -128,10 +128,20 @@ void end_note(std::size_t tail_bytes, std::uint64_t time) {
     stop_writing(book);
 }
 
+void withdraw_note() {
+    stop_writing(notebook);
+}
+
 void write_note(const Note& note, const void* tail, std::size_t tail_bytes, std::uint64_t time) {
     if (void* const room = begin_note(note, tail_bytes)) {
         std::copy_n(static_cast<const std::uint8_t*>(tail), tail_bytes, static_cast<std::uint8_t*>(room));
         end_note(tail_bytes, time);
+    }
+}
+
+void note_own_memory(const void* start, std::size_t bytes) {
+    if (start != nullptr) {
+        write_note({.address = word_of(start), .size = bytes, .kind = NoteKind::own_memory});
     }
 }
 

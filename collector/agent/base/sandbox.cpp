@@ -31,7 +31,14 @@ bool restricts_system_calls(std::uint64_t number, std::uint64_t first, std::uint
 }
 
 void stop_for_seccomp() {
-    if (!is_connected() || has_seen_filter.exchange(true)) {
+    if (!is_connected()) {
+        return;
+    }
+    // A note needs the clock, whose loss may be what brings the thread here.
+    if (!is_reading_clock()) {
+        write_note({.kind = NoteKind::frees_unseen});
+    }
+    if (has_seen_filter.exchange(true)) {
         return;
     }
     stop_notes();

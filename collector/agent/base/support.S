@@ -19,6 +19,25 @@ label memsample_call_on_stack            /* calls rdx, with rsp at rcx */
     ret
     .cfi_endproc
 
+/* Calls rdx with the mark from rcx in the registers that a small function is least likely to use. None keeps it. */
+label memsample_call_marked
+    .cfi_startproc
+    push %r15
+    .cfi_adjust_cfa_offset 8
+    .cfi_offset %r15, -16
+    .irp register, r15, r11, r10
+    mov %rcx, %\register
+    .endr
+    xor %ecx, %ecx
+    call *%rdx
+    xor %r10d, %r10d
+    xor %r11d, %r11d
+    pop %r15
+    .cfi_adjust_cfa_offset -8
+    .cfi_restore %r15
+    ret
+    .cfi_endproc
+
     nop                                  /* an unwinder looks at the byte before, which must have no rule */
 label memsample_restorer                 /* unwinders know a signal frame by these very bytes */
     mov $__NR_rt_sigreturn, %rax

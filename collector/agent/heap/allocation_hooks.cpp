@@ -1,12 +1,14 @@
 // The malloc family. Each calls the next definition, so the program keeps its allocator.
+// glibc's reallocarray and libstdc++'s `new` need no hooks, as they call these.
 
 #include "base/limits.hpp"
+#include "heap/allocator_watch.hpp"
 #include "heap/sampler.hpp"
 
 #define CALLER __builtin_return_address(0)
 #define DEFINE_EXPORTED(result, name, parameters)                                                                      \
     result hook_##name parameters EXPORTED_AS(name);                                                                   \
-    result hook_##name parameters
+    ALLOCATION_CALL result hook_##name parameters
 
 namespace memsample::agent {
 namespace {
@@ -23,19 +25,6 @@ template <class First> [[gnu::always_inline]] inline void* allocate(Hook hook, F
     return block != nullptr ? block : try_again(hook, word_of(first), second);
 }
 
-void* reallocate(void* old, size_t size, const void* caller) {
-    const std::uint64_t weight = untrack(old);
-    const std::uint64_t time = weight != 0 ? time_if_noting() : 0;
-    void* const block =
-        size != 0 ? allocate(Hook::of_realloc, old, size) : call_next<void*>(Hook::of_realloc, old, size);
-    if (weight != 0 && (block != nullptr || size == 0)) {
-        write_note({.address = word_of(old), .kind = NoteKind::freed}, nullptr, 0, time);
-    } else if (weight != 0 && !tracks_all_blocks) {
-        tracked_blocks.add(word_of(old), weight);
-    }
-    return note_allocation(block, size, caller);
-}
-
 } // namespace
 
 DEFINE_EXPORTED(void*, malloc, (size_t size)) {
@@ -48,11 +37,16 @@ DEFINE_EXPORTED(void, free, (void* block)) {
 }
 
 DEFINE_EXPORTED(void*, calloc, (size_t count, size_t size)) {
+    notice_loader(CALLER, size);
     return note_allocation(allocate(Hook::of_calloc, count, size), count * size, CALLER);
 }
 
 DEFINE_EXPORTED(void*, realloc, (void* old, size_t size)) {
-    return reallocate(old, size, CALLER);
+    const Resizing resizing(old);
+    void* const block =
+        size != 0 ? allocate(Hook::of_realloc, old, size) : call_next<void*>(Hook::of_realloc, old, size);
+    resizing.end(block != nullptr || size == 0);
+    return note_allocation(block, size, CALLER);
 }
 
 DEFINE_EXPORTED(int, posix_memalign, (void** block, size_t alignment, size_t size)) {
@@ -78,20 +72,6 @@ DEFINE_EXPORTED(void*, valloc, (size_t size)) {
 
 DEFINE_EXPORTED(void*, pvalloc, (size_t size)) {
     return note_allocation(allocate(Hook::of_pvalloc, size), size, CALLER);
-}
-
-// For new_hooks.cpp. glibc's reallocarray and libstdc++'s `new` need none, as they call the hooks above.
-
-DEFINE_EXPORTED(bool, memsample_is_in_allocator, (const void* code)) {
-    return is_in_allocator(code);
-}
-
-DEFINE_EXPORTED(void*, memsample_note_allocation, (void* block, size_t size, const void* caller)) {
-    return note_allocation(block, size, caller);
-}
-
-DEFINE_EXPORTED(void, memsample_note_free, (void* block)) {
-    note_free(block);
 }
 
 } // namespace memsample::agent

@@ -2,6 +2,7 @@
 
 #include "base/limits.hpp"
 #include "base/tracer_link.hpp"
+#include "heap/allocator_watch.hpp"
 #include "heap/call_chain.hpp"
 #include "heap/sampler.hpp"
 
@@ -50,7 +51,7 @@ long close_library(const Words& words) {
 
 } // namespace
 
-long map_memory(Hook hook, const Words& words, const void* caller) {
+[[gnu::noinline]] ALLOCATION_CALL long map_memory(Hook hook, const Words& words, const void* caller) {
     const long* const arguments = arguments_of(hook, words);
     const long size = arguments[1];
     const bool replaces = (arguments[3] & MAP_FIXED) != 0;
@@ -77,7 +78,7 @@ long unmap_memory(Hook hook, const Words& words) {
     return result;
 }
 
-long remap_memory(Hook hook, const Words& words, const void* caller) {
+[[gnu::noinline]] ALLOCATION_CALL long remap_memory(Hook hook, const Words& words, const void* caller) {
     const long* const arguments = arguments_of(hook, words);
     const long flags = arguments[3];
     const std::uint64_t time = time_if_noting();

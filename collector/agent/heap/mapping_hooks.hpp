@@ -6,7 +6,7 @@
 
 namespace memsample::agent {
 
-/// `hook` is the function's own, or that of `syscall`, whose first word is the call's number.
+/// `hook` is the function's own, a detour, or that of `syscall`, whose first word is the call's number.
 long map_memory(Hook hook, const Words& words, const void* caller);
 long unmap_memory(Hook hook, const Words& words);
 long remap_memory(Hook hook, const Words& words, const void* caller);

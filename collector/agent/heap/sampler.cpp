@@ -1,12 +1,11 @@
 #include "heap/sampler.hpp"
 
-#include "base/hook_table.hpp"
 #include "base/process.hpp"
+#include "heap/allocator_watch.hpp"
 #include "heap/call_chain.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
+#include <optional>
 
 namespace memsample::agent {
 namespace {
@@ -20,7 +19,6 @@ constexpr std::size_t chain_bytes = max_chain_depth * sizeof(std::uint64_t);
 HeapSettings sampling;
 bool has_started = false;
 std::atomic<std::uint64_t> threads_seeded = 0;
-dl_find_object allocator{};
 
 class Busy {
 public:
@@ -87,11 +85,31 @@ void spend_token(HeapThread& thread) {
     }
 }
 
+/// Takes the hooks' frames out of a chain, and returns its new depth. None if the request is a step of another one,
+/// which counts in its place.
+[[gnu::noinline]] std::optional<std::size_t> trim_outermost_request(std::span<std::uint64_t> chain) {
+    const auto depth =
+        static_cast<std::size_t>(std::remove_if(chain.begin(), chain.end(), is_allocation_call) - chain.begin());
+    // The outer hook can't be reached through an allocator that has no unwind tables.
+    const bool is_nested =
+        chain.size() - depth > 1 || (depth == 1 && is_in_allocator(std::bit_cast<const void*>(chain[0])));
+    return is_nested ? std::nullopt : std::optional(depth);
+}
+
 /// Ends a note that has room for a chain at `tail`. The chain is found right there, and so needs no stack.
-[[gnu::noinline]] void end_with_chain(void* tail) {
-    if (tail != nullptr) {
-        end_note(find_call_chain({static_cast<std::uint64_t*>(tail), max_chain_depth}) * sizeof(std::uint64_t));
+/// False if the note is withdrawn, since the allocator has only called itself.
+[[gnu::always_inline]] inline bool end_with_chain(void* tail) {
+    if (tail == nullptr) {
+        return true;
     }
+    const std::span chain(static_cast<std::uint64_t*>(tail), max_chain_depth);
+    const std::optional<std::size_t> depth = trim_outermost_request(chain.first(find_call_chain(chain)));
+    if (!depth) {
+        withdraw_note();
+        return false;
+    }
+    end_note(*depth * sizeof(std::uint64_t));
+    return true;
 }
 
 /// None if its size is 0.
@@ -125,6 +143,7 @@ Note choose(HeapThread& thread, std::size_t size, std::atomic<std::uint8_t>& fir
     const Busy busy;
     Note note = tracks_all_blocks ? Note{.size = size} : choose(heap_thread, size, firsts);
     note.address = word_of(block);
+    note.may_be_in_mapping = has_other_allocator() ? 1 : 0;
     // Close to the size over its chance of being drawn.
     const std::uint64_t weight = note.is_certain != 0 ? size : std::max(note.interval + size / 2, size);
     return note.size != 0 && (tracks_all_blocks || tracked_blocks.add(note.address, weight))
@@ -144,21 +163,9 @@ void start_heap_sampling() {
     sampling.seed += channel().agents_started * 0x1'0000'0000;
     tracks_all_blocks = sampling.mode == HeapMode::all;
     has_started = true;
-    if (sampling.mode == HeapMode::off) {
-        return;
+    if (sampling.mode != HeapMode::off) {
+        watch_allocators();
     }
-    ::_dl_find_object(next_function(Hook::of_malloc), &allocator);
-    dl_find_object own{};
-    ::_dl_find_object(&allocator, &own);
-    // Not malloc, of which a program that takes its address may have a stub.
-    const std::uint64_t first = word_of(::dlsym(RTLD_DEFAULT, "calloc"));
-    if (first < word_of(own.dlfo_map_start) || first >= word_of(own.dlfo_map_end)) {
-        note_obstacle(Obstacle::own_allocator);
-    }
-}
-
-bool is_in_allocator(const void* address) {
-    return word_of(address) >= word_of(allocator.dlfo_map_start) && word_of(address) < word_of(allocator.dlfo_map_end);
 }
 
 [[gnu::noinline]] void consider_block(void* block, std::size_t size, std::atomic<std::uint8_t>& firsts) {
@@ -173,13 +180,19 @@ bool is_in_allocator(const void* address) {
         }
         return;
     }
-    end_with_chain(begin_if_chosen(block, size, firsts));
+    if (!end_with_chain(begin_if_chosen(block, size, firsts))) {
+        untrack(block);
+    }
+}
+
+[[gnu::noinline]] void write_free(const void* block, std::uint64_t time) {
+    write_note({.address = word_of(block), .kind = NoteKind::freed}, nullptr, 0, time);
 }
 
 void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, bool is_programs) {
-    if (is_programs && sampling.mode != HeapMode::off) {
-        end_with_chain(begin_note({.address = address, .size = size, .kind = kind}, chain_bytes));
-    } else if (kind == NoteKind::remapped) {
+    const bool is_noted = is_programs && sampling.mode != HeapMode::off &&
+                          end_with_chain(begin_note({.address = address, .size = size, .kind = kind}, chain_bytes));
+    if (!is_noted && kind == NoteKind::remapped) {
         // The kernel doesn't report a move.
         write_note({.address = address, .size = size, .kind = kind});
     }

@@ -8,6 +8,7 @@
 // make no system call.
 
 #include "base/notes.hpp"
+#include "heap/allocation_call.hpp"
 #include "heap/block_set.hpp"
 #include "protocol/system.hpp"
 
@@ -34,15 +35,15 @@ extern bool tracks_all_blocks;
 #pragma GCC visibility pop
 
 void start_heap_sampling();
-/// Whether the code at `address` is the allocator's own, whose memory is counted when it hands it out.
-bool is_in_allocator(const void* address);
 
 void consider_block(void* block, std::size_t size, std::atomic<std::uint8_t>& firsts);
+/// A `time` of 0 stands for now.
+void write_free(const void* block, std::uint64_t time);
 /// `kind` is mapped or remapped. Unless it `is_programs`, the memory is an allocator's, and gets no call chain.
 void note_mapping(NoteKind kind, std::uint64_t address, std::size_t size, bool is_programs);
 
 /// After an allocation, which may have failed. Returns `block`.
-inline void* note_allocation(void* block, std::size_t size, const void* caller) {
+[[gnu::always_inline]] inline void* note_allocation(void* block, std::size_t size, const void* caller) {
     const std::uint64_t size_class = size < 128 ? size / 8 : 16 + std::bit_width(size);
     std::atomic<std::uint8_t>& firsts = firsts_taken[(word_of(caller) * 64 + size_class) * 0x9e3779b97f4a7c15 >> 52];
     if (size < heap_thread.countdown && size < large_block_bytes &&
@@ -64,8 +65,27 @@ inline std::uint64_t untrack(const void* block) {
 
 inline void note_free(const void* block) {
     if (untrack(block) != 0) [[unlikely]] {
-        write_note({.address = word_of(block), .kind = NoteKind::freed});
+        write_free(block, 0);
     }
 }
+
+/// Spans a call that may move or free a block. Once it has, another thread may get the memory.
+class Resizing {
+public:
+    explicit Resizing(const void* old) : old_(old), weight_(untrack(old)), time_(weight_ != 0 ? time_if_noting() : 0) {}
+
+    void end(bool was_freed) const {
+        if (weight_ != 0 && was_freed) {
+            write_free(old_, time_);
+        } else if (weight_ != 0 && !tracks_all_blocks) {
+            tracked_blocks.add(word_of(old_), weight_);
+        }
+    }
+
+private:
+    const void* old_;
+    std::uint64_t weight_;
+    std::uint64_t time_;
+};
 
 } // namespace memsample::agent

@@ -28,11 +28,6 @@ Obstacle obstacle_in_names(std::string_view names) {
     return contains(names, "_cgo_topofstack") ? Obstacle::go_runtime : Obstacle::none;
 }
 
-Admission judge_names(std::string_view names) {
-    return {obstacle_in_names(names),
-            contains(names, "libjemalloc") || contains(names, "libtcmalloc") || contains(names, "libmimalloc")};
-}
-
 /// An x86-64 ELF file.
 class ProgramImage {
 public:
@@ -60,7 +55,7 @@ public:
         }
         Admission all;
         read_names_until(
-            [&](std::string_view names) { return (all += judge_names(names)).obstacle != Obstacle::none; });
+            [&](std::string_view names) { return (all += {obstacle_in_names(names)}).obstacle != Obstacle::none; });
         return all;
     }
 
@@ -188,7 +183,7 @@ Admission judge_environment(const char* const* environment) {
         }
     }
     const char* const libraries = preloaded_libraries(environment);
-    return libraries != nullptr ? judge_names(libraries) : Admission{};
+    return {libraries != nullptr ? obstacle_in_names(libraries) : Obstacle::none};
 }
 
 std::optional<std::uint32_t> count_seccomp_filters() {

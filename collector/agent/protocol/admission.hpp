@@ -16,11 +16,9 @@ inline constexpr std::uint64_t ample_addresses = std::uint64_t{32} << 30;
 
 struct Admission {
     Obstacle obstacle = Obstacle::none;
-    bool has_own_new = false; ///< its allocator's `operator new` doesn't call malloc
 
     Admission& operator+=(const Admission& other) {
         obstacle = obstacle != Obstacle::none ? obstacle : other.obstacle;
-        has_own_new = has_own_new || other.has_own_new;
         return *this;
     }
 };

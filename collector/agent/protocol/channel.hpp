@@ -23,12 +23,14 @@ namespace memsample::agent {
 inline constexpr std::string_view file_name = "libmemsample-agent.so";
 /// The agent without its tracer, for where only the heap is wanted.
 inline constexpr std::string_view heap_file_name = "libmemsample-heap.so";
-constexpr bool is_agent_file(std::string_view name) {
-    return name == file_name || name == heap_file_name;
-}
-/// Preloaded beside the agent where the allocator has its own `operator new`.
-inline constexpr std::string_view new_file_name = "libmemsample-new.so";
 inline constexpr std::string_view mpi_file_name = "libmemsample-mpi.so";
+/// The kernel adds to the name of a file that has been replaced.
+constexpr bool is_agent_file(std::string_view name) {
+    return name.starts_with(file_name) || name.starts_with(heap_file_name) || name.starts_with(mpi_file_name);
+}
+constexpr bool is_channel_file(std::string_view path) {
+    return path.starts_with("/memfd:memsample-channel");
+}
 
 /// The last entry of a traced program's environment, until its agent removes it. It holds a path to the channel.
 inline constexpr std::string_view channel_variable = "MEMSAMPLE_CHANNEL=";
@@ -44,7 +46,7 @@ constexpr bool is_signal_queue_crowded(std::uint64_t queued, std::uint64_t limit
 }
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 4;
+inline constexpr std::uint32_t protocol_version = 5;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 /// Numbered after the large segments.
@@ -148,7 +150,6 @@ struct Settings {
     FileIdentity loader; ///< the recorder's own
     HeapSettings heap;
     std::array<char, 1024> agent_path{};
-    std::array<char, 1024> new_path{};
     std::array<char, 1024> mpi_path{}; ///< empty without --mpi
     std::array<char, 64> channel_path{};
 };

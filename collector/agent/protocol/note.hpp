@@ -14,6 +14,9 @@ inline constexpr std::uint64_t large_block_bytes = 64 << 10;
 inline constexpr std::size_t max_chain_depth = 96;
 inline constexpr std::size_t max_name_bytes = 200;
 
+/// While the agent reads the clock, some registers hold this. So a sample in the vDSO tells whose it is.
+inline constexpr std::uint64_t own_call_mark = 0x6d65'6d73'616d'706c;
+
 struct HeapSettings {
     HeapMode mode = HeapMode::off;
     bool may_throttle = true;
@@ -33,7 +36,10 @@ enum class NoteKind : std::uint8_t {
     phase,       ///< the name follows
     paused,
     resumed,
-    message, ///< an MpiCall follows, which has just ended
+    message,        ///< an MpiCall follows, which has just ended
+    freed_together, ///< all the blocks that start in the range
+    frees_unseen,   ///< from now on, any block of the process may be freed with no note
+    own_memory,     ///< the range is the agent's
 };
 
 /// What the MPI library hands to `memsample_annotate`, as its start.
@@ -56,7 +62,8 @@ struct Note {
     std::uint64_t size = 0;
     std::uint64_t interval = 0; ///< of its thread's sampling; 0 if all blocks like it are tracked
     NoteKind kind = NoteKind::allocated;
-    std::uint8_t is_certain = 1; ///< it was tracked by rule, and not by chance
+    std::uint8_t is_certain = 1;        ///< it was tracked by rule, and not by chance
+    std::uint8_t may_be_in_mapping = 0; ///< its allocator may have got its memory through the hooks
 };
 
 } // namespace memsample::agent

@@ -33,6 +33,7 @@ enum class Obstacle : std::uint8_t {
     unseen_thread,
     // Its small blocks.
     own_allocator,
+    unwatched_allocator,
     // A stretch of one thread.
     instruction,
     restartable_sequence,

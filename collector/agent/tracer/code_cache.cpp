@@ -1,5 +1,6 @@
 #include "tracer/code_cache.hpp"
 
+#include "base/notes.hpp"
 #include "base/process.hpp"
 #include "base/tracer_link.hpp"
 #include "protocol/admission.hpp"
@@ -186,6 +187,8 @@ bool reserve_code_cache(std::uint64_t near) {
     memsample_cache_start =
         word_of(reserve_memory(sizeof(CacheCode), {.is_wiped_by_fork = true, .is_executable = true, .near = near}));
     memsample_cache_bytes = memsample_cache_start != 0 ? sizeof(CacheCode) : 0;
+    note_own_memory(cache, sizeof(CacheState));
+    note_own_memory(std::bit_cast<const void*>(memsample_cache_start), memsample_cache_bytes);
     return cache != nullptr && memsample_cache_start != 0;
 }
 

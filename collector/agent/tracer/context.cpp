@@ -1,5 +1,6 @@
 #include "tracer/context.hpp"
 
+#include "base/notes.hpp"
 #include "base/process.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/stragglers.hpp"
@@ -97,6 +98,8 @@ std::uint64_t memsample_rooms_bytes = 0;
 bool reserve_contexts() {
     rooms = static_cast<ThreadRoom*>(reserve_memory(max_contexts * sizeof(ThreadRoom), {}));
     owners = static_cast<Owners*>(reserve_memory(sizeof(Owners), {.is_wiped_by_fork = true}));
+    note_own_memory(rooms, max_contexts * sizeof(ThreadRoom));
+    note_own_memory(owners, sizeof(Owners));
     memsample_rooms_start = word_of(rooms);
     memsample_rooms_bytes = rooms != nullptr ? max_contexts * sizeof(ThreadRoom) : 0;
     return rooms != nullptr && owners != nullptr;

@@ -4,6 +4,7 @@
 #include "base/tracer_link.hpp"
 #include "tracer/code_cache.hpp"
 #include "tracer/gates.hpp"
+#include "tracer/own_libraries.hpp"
 #include "tracer/signal_actions.hpp"
 #include "tracer/signal_stack.hpp"
 #include "tracer/threads.hpp"
@@ -106,6 +107,7 @@ bool wants_ticks() {
 namespace tracer {
 
 void start() {
+    note_own_libraries();
     if (const Obstacle obstacle = set_up(); obstacle != Obstacle::none) {
         note_obstacle(obstacle);
         return;

@@ -1,0 +1,22 @@
+#pragma once
+
+// A hook that asks for memory has exactly one frame in this section while the allocator runs. So a call chain tells
+// whether a request is only a step of another, and the fast path keeps no count that an exception could leave wrong.
+
+#include "protocol/system.hpp"
+
+#define ALLOCATION_CALL [[gnu::section("memsample_allocation_calls")]]
+
+// The linker's names for the ends of the section.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" [[gnu::visibility("hidden")]] const char __start_memsample_allocation_calls[],
+    __stop_memsample_allocation_calls[];
+
+namespace memsample::agent {
+
+inline bool is_allocation_call(std::uint64_t address) {
+    return address >= word_of(__start_memsample_allocation_calls) &&
+           address < word_of(__stop_memsample_allocation_calls);
+}
+
+} // namespace memsample::agent

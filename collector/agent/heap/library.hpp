@@ -1,0 +1,77 @@
+#pragma once
+
+// A binary that the dynamic loader has mapped, read from its tables in memory. It need not be relocated yet.
+// Nothing here allocates or takes a lock, and only `LibraryEditor` makes system calls.
+
+#include <link.h>
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace memsample::agent {
+
+/// A symbol's name, in two parts so that a family of names can share one table.
+struct SymbolName {
+    std::string_view prefix;
+    std::string_view rest;
+};
+
+class Library {
+public:
+    explicit Library(const link_map& map);
+
+    const link_map& map() const { return map_; }
+
+    /// The definition of a function; null if there is none. Further versions of it are found by passing the last.
+    Elf64_Sym* find(SymbolName name, const Elf64_Sym* after = nullptr) const;
+    bool defines(std::string_view name) const { return find({name, ""}) != nullptr; }
+    std::uint64_t address_of(const Elf64_Sym& symbol) const { return map_.l_addr + symbol.st_value; }
+    /// Whether it names a library that starts with `name` among its dependencies.
+    bool needs(std::string_view name) const;
+
+    /// Of data and of calls. The first has none that are only relative, if the linker has counted those.
+    std::array<std::span<const Elf64_Rela>, 2> relocations() const;
+
+private:
+    /// 0 if the dynamic section lacks it.
+    std::uint64_t value_of(std::int64_t tag) const;
+    std::uint64_t pointer_in(const Elf64_Dyn& entry) const;
+    bool is_definition_of(std::uint32_t index, SymbolName name) const;
+    Elf64_Sym* find_by_gnu_hash(SymbolName name, const Elf64_Sym* after) const;
+    Elf64_Sym* find_by_old_hash(SymbolName name, const Elf64_Sym* after) const;
+
+    const link_map& map_;
+    Elf64_Sym* symbols_ = nullptr;
+    const char* names_ = nullptr;
+    const std::uint32_t* gnu_hash_ = nullptr;
+    const std::uint32_t* old_hash_ = nullptr;
+};
+
+/// Lets the agent write to a library's tables. A part that was read-only is so again when this ends.
+class LibraryEditor {
+public:
+    explicit LibraryEditor(const link_map& map);
+    LibraryEditor(const LibraryEditor&) = delete;
+    LibraryEditor& operator=(const LibraryEditor&) = delete;
+    ~LibraryEditor() { close(); }
+
+    /// Stores one word, which other threads may be reading. False if the system refuses.
+    bool write(std::uint64_t address, std::uint64_t value);
+
+private:
+    struct Pages {
+        std::uint64_t start = 0;
+        std::uint64_t end = 0;
+        int protection = 0;
+    };
+
+    Pages pages_around(std::uint64_t address) const;
+    void close();
+
+    const link_map& map_;
+    Pages opened_;
+};
+
+} // namespace memsample::agent
