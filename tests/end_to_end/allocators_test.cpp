@@ -162,6 +162,14 @@ TEST_F(Allocators, AnUnknownAllocatorCountsOnceAndItsSizedFreesAreSeen) {
     }
 }
 
+TEST_F(Allocators, TakingTheAddressOfCallocIsNoAllocatorOfOnesOwn) {
+    write_file(folder / "a.c", "#include <stdlib.h>\nint main(void) { void* (*volatile get)(size_t, size_t) = calloc;\n"
+                               "return get(110001, 1) == 0; }\n");
+    shell("cc -fno-pie -no-pie a.c -o a");
+    ASSERT_EQ(record({"./a"}).status, 0);
+    expect_blocks({110'001});
+}
+
 TEST_F(Allocators, ALineThatAllocatesAndMapsHasARowForEach) {
     shell("cc -O1 -g \"$src/heap/unseen.c\" -o unseen");
     record({"./unseen", "both"});

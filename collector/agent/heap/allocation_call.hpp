@@ -8,9 +8,10 @@
 #define ALLOCATION_CALL [[gnu::section("memsample_allocation_calls")]]
 
 // The linker's names for the ends of the section.
-// NOLINTNEXTLINE(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" [[gnu::visibility("hidden")]] const char __start_memsample_allocation_calls[],
     __stop_memsample_allocation_calls[];
+// NOLINTEND(readability-identifier-naming)
 
 namespace memsample::agent {
 

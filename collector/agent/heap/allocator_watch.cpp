@@ -182,8 +182,8 @@ LoaderCode loader_code{};
 
 void watch_allocators() {
     own_library = library_at(__ehdr_start);
-    // Not malloc, of which a program that takes its address may have a stub.
-    if (!is_agent_code(word_of(::dlsym(RTLD_DEFAULT, "calloc")))) {
+    // A program that only takes a function's address has a stub, which dlsym would mistake for a definition.
+    if (const Library program(*::_r_debug.r_map); program.defines("malloc") || program.defines("calloc")) {
         note_obstacle(Obstacle::own_allocator);
     }
     for (const link_map* map = ::_r_debug.r_map; map != nullptr; map = map->l_next) {

@@ -42,6 +42,7 @@ std::size_t size_asked(Signature signature, const long* arguments) {
     return size;
 }
 
+/// Volatile, or the compiler would call the C library's `strlen`, whose work would look like the program's.
 std::size_t bytes_of_text(const volatile char* text) {
     std::size_t bytes = 0;
     while (text != nullptr && text[bytes++] != '\0') {
