@@ -1,5 +1,7 @@
 #include "convert/catalogue.hpp"
 
+#include "convert/own_memory.hpp"
+
 namespace memsample {
 namespace {
 
@@ -104,7 +106,9 @@ Mapping& Catalogue::describe_region(LiveProcess& process, Mapping& mapping, std:
     Region region = plain_region(process, mapping);
     const bool is_in_image = image ? address >= image->first && address < image->second : mapping.kind == Kind::named;
     // Without the binary, memory that follows its file may be its .bss. Its symbols will tell.
-    if (code != nullptr && (is_in_image || !image)) {
+    if (is_own_mapping(mapping) || (code != nullptr && is_in_image && is_own_mapping(*code))) {
+        region = own_region();
+    } else if (code != nullptr && (is_in_image || !image)) {
         mapping.image = code->code;
         region.base = mapping.image_base = code->code_base();
         region.module = module_id(*code->code);

@@ -1,6 +1,7 @@
 #include "convert/converter.hpp"
 
 #include "analysis/code_map.hpp"
+#include "convert/own_memory.hpp"
 #include "convert/remapping.hpp"
 #include "convert/unwind.hpp"
 #include "perf/data_source.hpp"
@@ -162,7 +163,7 @@ Converter::CodeSpot Converter::site_at(std::uint32_t pid, std::uint64_t time, st
     if (process.space.find(pc) == nullptr) {
         processes_.find_unreported(process, pc, time);
     }
-    const CodePoint point = locate_code(process, pc);
+    const CodePoint point = is_own_address(process, pc) ? CodePoint{own_code_, pc} : locate_code(process, pc);
     access.offset = pc - point.base;
     return {access_site(point, access, nullptr), point.base};
 }
@@ -231,6 +232,7 @@ Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const
     callers.erase(
         std::ranges::find_if(callers, [&](std::uint64_t address) { return !locate_code(process, address).code; }),
         callers.end());
+    std::erase_if(callers, [&](std::uint64_t address) { return is_own_address(process, address); });
     Id call = 0;
     for (auto address = callers.rbegin(); address != callers.rend(); ++address) {
         const CodePoint point = locate_code(process, *address);
@@ -260,13 +262,14 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     const std::uint64_t ip = !original                                                ? record.ip
                              : role.source == Source::timer && original->next_pc != 0 ? original->next_pc
                                                                                       : original->access_pc;
+    const bool in_agent = !record.in_kernel && (works_for_agent(process, ip, registers) ||
+                                                (original && is_own_address(process, record.address)));
     // Naming the recorder's own samples would be work that draws more of them.
-    const CodePoint point = record.in_kernel                        ? CodePoint{kernel_code_}
-                            : surroundings_.is_recorder(record.pid) ? CodePoint{own_code_, ip}
-                                                                    : locate_code(process, ip);
-    const bool in_agent = point.code && agent::is_agent_file(base_name(point.code->files()->module.path));
+    const CodePoint point = record.in_kernel                                    ? CodePoint{kernel_code_}
+                            : in_agent || surroundings_.is_recorder(record.pid) ? CodePoint{own_code_, ip}
+                                                                                : locate_code(process, ip);
     x86::Blame access{in_agent ? 0 : ip - point.base, reported_kind(record, role)};
-    if (original && role.source != Source::timer) {
+    if (original && !in_agent && role.source != Source::timer) {
         access.address = record.address;
     } else if (point.code != own_code_ && !in_agent && (!original || original->next_pc != 0)) {
         // No address that is derived from the agent's r11 may look real.

@@ -1,5 +1,6 @@
 #include "convert/process_table.hpp"
 
+#include "convert/own_memory.hpp"
 #include "support/text.hpp"
 
 #include <sys/mman.h>
@@ -91,6 +92,9 @@ LiveProcess& ProcessTable::process(std::uint32_t pid, std::uint64_t time) {
         process.losses_seen = losses_;
         for (const MmapRecord& record : read_mappings(process, time)) {
             const Mapping* const known = process.space.find(record.start);
+            if (known != nullptr && known->name == own_name) {
+                continue;
+            }
             const bool executable = (record.protection & PROT_EXEC) != 0;
             if (known == nullptr || known->end < record.start + record.size || (known->code != nullptr) != executable ||
                 known->name != (is_anonymous(mapping_name(record)) ? "" : mapping_name(record))) {

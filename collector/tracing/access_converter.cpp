@@ -198,7 +198,11 @@ void AccessConverter::finish(Ending& ending) {
     end_thread(0, ending.time);
     flush();
     ending.was_traced = agent::is_trace(launch_.options().mode);
-    writer_.add(launch_.heap_setup());
+    HeapSetup heap = launch_.heap_setup();
+    // A lost note looks like an unseen free, and has a warning of its own.
+    const std::uint64_t unseen_frees = heap.lost_events == 0 ? converter_.heaps().unseen_frees() : 0;
+    heap.has_unseen_calls = heap.has_unseen_calls || unseen_frees > 0;
+    writer_.add(std::move(heap));
     ending.burst_time = sampler_ != nullptr ? sampler_->cost() : 0;
     untraced_ = launch_.channel().untraced();
     const bool never_started = launch_.channel()->agents_started == 0 && converter_.threads_started() > 0;
@@ -207,6 +211,9 @@ void AccessConverter::finish(Ending& ending) {
         {"an access was by xlat, enter or a tile instruction, whose address is not worked out", unknown_accesses_});
     untraced_.push_back({"the agent's records were damaged, perhaps by a stray write of the program",
                          damaged_pieces_ + reader_.damaged()});
+    untraced_.push_back(
+        {"a block went back to its allocator where no hook saw it, for another came to lie in its place",
+         unseen_frees});
     std::erase_if(untraced_, [](const Untraced& row) { return row.count == 0; });
 }
 

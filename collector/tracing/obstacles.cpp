@@ -56,6 +56,8 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
                "burst";
     case Obstacle::own_allocator:
         return "a program has its allocator built in, so only its calls of mmap are seen";
+    case Obstacle::unwatched_allocator:
+        return "an allocator has entry points that the agent could not hook, so its process's blocks get no names";
     case Obstacle::instruction:
         return "an instruction can't be moved, so its thread ran natively for a while";
     case Obstacle::restartable_sequence:

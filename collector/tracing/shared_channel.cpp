@@ -52,7 +52,7 @@ std::string SharedChannel::path() const {
 }
 
 bool SharedChannel::is_mapped_as(std::string_view path) {
-    return path.starts_with("/memfd:memsample-channel");
+    return agent::is_channel_file(path);
 }
 
 void SharedChannel::stop_listening() {

@@ -58,7 +58,7 @@ std::set<Id> blocks_standing_alone(const Session& session, const HeapChains& cha
     for (const Region& region : session.tables().regions) {
         if (is_single_block(region) && region.end - region.start >= large_block_bytes &&
             !originals.contains(region.id)) {
-            by_chain[chains.of_call(region.call)].push_back(&region);
+            by_chain[chains.of_region(region)].push_back(&region);
         }
     }
     std::set<Id> alone;
@@ -138,7 +138,7 @@ void ObjectMap::add_blocks(const Session& session, const HeapChains& chains, con
         if (region.id == 0 || regions_[region.id].object != 0 || originals.contains(region.id)) {
             continue;
         }
-        const Id chain = chains.of_call(region.call);
+        const Id chain = chains.of_region(region);
         const std::string_view owner = owner_of(region.start, region.birth);
         Id& id = regions_[region.id].object;
         if (owner.empty() && !alone.contains(region.id)) {

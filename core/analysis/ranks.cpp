@@ -14,8 +14,8 @@ namespace {
 constexpr std::uint64_t least_rank_samples = 30;
 
 bool is_mpi_library(std::string_view path) {
-    constexpr std::array starts{"libmpi", "libopen-pal", "libopen-rte", "libmca_",   "mca_",   "libpmi",
-                                "libucp", "libuct",      "libucs",      "libfabric", "libpsm", "libmemsample-mpi"};
+    constexpr std::array starts{"libmpi", "libopen-pal", "libopen-rte", "libmca_",   "mca_",  "libpmi",
+                                "libucp", "libuct",      "libucs",      "libfabric", "libpsm"};
     return std::ranges::any_of(starts, [&](const char* start) { return base_name(path).starts_with(start); });
 }
 

@@ -126,7 +126,7 @@ void bound_lost_accesses(RunCosts& run, const Profile& profile, const StreamChoi
             // The widest is a tile, of 16 rows that may each lie in two lines.
             constexpr double most_lines = 32;
             run.lost += most_lines * static_cast<double>(untraced.count);
-        } else if (!has_reason(untraced, "allocator built in")) {
+        } else if (!has_reason(untraced, "allocator")) {
             run.lost = unknown_cost;
         }
     }

@@ -79,7 +79,8 @@ void RunTotals::add(const Session& session, const Translation& to) {
     }
     ending_.time = std::max(ending_.time, session.end_time() + to.shift);
     add_ending(tables.ending.value_or(Ending{}), tables.run.rank_plus_one);
-    heap_ = {std::max(heap_.mode, tables.heap.mode), heap_.lost_events + tables.heap.lost_events, tables.heap.wrappers};
+    heap_ = {std::max(heap_.mode, tables.heap.mode), heap_.lost_events + tables.heap.lost_events, tables.heap.wrappers,
+             heap_.has_unseen_calls || tables.heap.has_unseen_calls};
     hosts_.insert(tables.run.host);
     if (tables.run.rank_plus_one != 0) {
         ranks_.insert(tables.run.rank_plus_one - 1);

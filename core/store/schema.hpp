@@ -79,7 +79,7 @@ template <> struct Schema<Pattern> : Layout<ChunkKind::patterns,
 template <> struct Schema<Untraced> : Layout<ChunkKind::untraced,
     &Untraced::reason, &Untraced::count, &Untraced::first_time, &Untraced::first_name> {};
 template <> struct Schema<HeapSetup> : Layout<ChunkKind::heap_setup,
-    &HeapSetup::mode, &HeapSetup::lost_events, &HeapSetup::wrappers> {};
+    &HeapSetup::mode, &HeapSetup::lost_events, &HeapSetup::wrappers, &HeapSetup::has_unseen_calls> {};
 template <> struct Schema<HeapEvent> : Layout<ChunkKind::heap_events,
     &HeapEvent::change, &HeapEvent::call, &HeapEvent::thread, &HeapEvent::size, &HeapEvent::interval,
     &HeapEvent::is_certain, &HeapEvent::is_mapping, &HeapEvent::is_odd, &HeapEvent::address, &HeapEvent::microseconds>

@@ -1,6 +1,7 @@
 #include "heap/call_chain.hpp"
 
 #include "base/process.hpp"
+#include "heap/allocation_call.hpp"
 #include "heap/frame_rule.hpp"
 #include "heap/stack_bounds.hpp"
 
@@ -39,7 +40,7 @@ FrameRule rule_at(std::uint64_t pc, bool& is_own) {
     if (::_dl_find_object(std::bit_cast<void*>(pc), &binary) != 0) {
         return {};
     }
-    is_own = is_agent_code(pc);
+    is_own = is_agent_code(pc) && !is_allocation_call(pc);
     const FrameRule rule = find_frame_rule(static_cast<const std::uint8_t*>(binary.dlfo_eh_frame), pc);
     KnownRule known{};
     known.tag = tag;

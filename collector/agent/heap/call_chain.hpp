@@ -8,7 +8,8 @@
 
 namespace memsample::agent {
 
-/// Fills in return addresses, innermost first and without the agent's own. Returns their number.
+/// Fills in return addresses, innermost first. Of the agent's own, it keeps only allocation calls. Returns their
+/// number.
 std::size_t find_call_chain(std::span<std::uint64_t> chain);
 /// After a library is unloaded.
 void forget_unwind_rules();
