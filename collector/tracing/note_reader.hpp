@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convert/converter.hpp"
+#include "tracing/chain_trimmer.hpp"
 #include "tracing/segment_reader.hpp"
 
 namespace memsample {
@@ -25,6 +26,7 @@ private:
 
     SessionWriter& writer_;
     Converter& converter_;
+    ChainTrimmer trimmer_;
     BoundedMap<2, Id> chains_{100'000};
     BoundedMap<1, python::Place> python_lines_{100'000}; ///< by the agent's key
     std::uint64_t code_mappings_ = 0;

@@ -90,11 +90,15 @@ template <class Visit> bool visit_frames(std::size_t most, Visit visit) {
     });
 }
 
-[[gnu::noinline]] std::size_t fill_python_chain(std::span<std::uint64_t> chain) {
-    std::size_t depth = 0;
+[[gnu::noinline]] std::size_t add_keys(std::span<std::uint64_t> chain, std::size_t native_depth) {
+    const std::size_t start = std::min(native_depth, chain.size() - max_python_depth);
+    std::size_t end = start;
     const bool is_sure =
-        visit_frames(chain.size(), [&](std::uint64_t, std::uint32_t, std::uint64_t key) { chain[depth++] = key; });
-    return is_sure ? depth : 0;
+        visit_frames(max_python_depth, [&](std::uint64_t, std::uint32_t, std::uint64_t key) { chain[end++] = key; });
+    if (end == start) {
+        return native_depth;
+    }
+    return is_sure ? end : start;
 }
 
 } // namespace
@@ -116,8 +120,8 @@ void tell_of_python_lines() {
     }
 }
 
-std::size_t find_python_chain(std::span<std::uint64_t> chain) {
-    return python_layout != nullptr ? fill_python_chain(chain) : 0;
+std::size_t add_python_frames(std::span<std::uint64_t> chain, std::size_t depth) {
+    return python_layout != nullptr ? add_keys(chain, depth) : depth;
 }
 
 } // namespace memsample::agent

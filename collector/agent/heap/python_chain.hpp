@@ -17,7 +17,8 @@ void find_python();
 
 /// Call it before the allocation's note is begun.
 void tell_of_python_lines();
-/// Fills in keys, innermost first, and returns their number. It is 0 if any frame is in doubt.
-std::size_t find_python_chain(std::span<std::uint64_t> chain);
+/// Puts their keys after the first few of the chain's `depth` native frames, which tell which function allocated. It adds none
+/// if any is in doubt. Returns the new depth.
+std::size_t add_python_frames(std::span<std::uint64_t> chain, std::size_t depth);
 
 } // namespace memsample::agent
