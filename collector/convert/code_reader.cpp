@@ -1,8 +1,11 @@
 #include "convert/code_reader.hpp"
 
+#include "os/clock.hpp"
 #include "support/units.hpp"
 #include "x86/loop_usage.hpp"
 #include "x86/pointer_trail.hpp"
+
+#include <cstring>
 
 namespace memsample {
 namespace {
@@ -15,6 +18,19 @@ x86::BlamePlan plan_in_window(ByteSpan bytes, std::uint64_t start, std::uint64_t
 }
 
 } // namespace
+
+CodeReader::CodeReader(Surroundings& surroundings)
+    : surroundings_(surroundings), callees_(surroundings), late_reader_([] { return now(); }) {}
+
+std::optional<std::uint64_t> CodeReader::read_word(std::uint32_t pid, std::uint64_t address, std::uint16_t size) {
+    std::uint64_t word = 0;
+    const Bytes bytes = surroundings_.read_memory(pid, address, std::min<std::size_t>(size, sizeof word));
+    if (bytes.empty() || bytes.size() != size) {
+        return std::nullopt;
+    }
+    std::memcpy(&word, bytes.data(), size);
+    return word;
+}
 
 Bytes CodeReader::read(CodeFile& code, std::uint64_t offset, std::size_t size) {
     if (code.anonymous_pid() != 0) {
@@ -48,9 +64,20 @@ const x86::FunctionCode* CodeReader::function_at(CodeFile& code, std::uint64_t o
     return &place->second->second;
 }
 
-x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset) {
+std::shared_ptr<const x86::Recipe> CodeReader::argument_recipe(CodeFile& code, const x86::ArgumentQuery& query,
+                                                               const x86::FindCallee& find_callee) {
+    const std::uint64_t variant = 2U * query.number + (query.callee_wrote_elsewhere ? 1 : 0);
+    return arguments_.get({code.files()->module.id, query.return_offset, query.callee, variant}, [&] {
+        const x86::FunctionCode* const caller = function_at(code, query.return_offset);
+        return caller != nullptr
+                   ? std::make_shared<const x86::Recipe>(x86::recipe_of_argument(*caller, query, find_callee))
+                   : nullptr;
+    });
+}
+
+x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset, const x86::FindCallee& find_callee) {
     if (const x86::FunctionCode* const function = function_at(code, offset)) {
-        return {*function, offset};
+        return {*function, offset, find_callee};
     }
     const std::uint64_t start = offset - std::min<std::uint64_t>(offset, window_bytes);
     return plan_in_window(read(code, start, 2 * window_bytes), start, offset, code.elf()->is_64_bit());
@@ -93,10 +120,21 @@ std::vector<TypeClue> CodeReader::with_frame_clues(CodeFile& code, const std::ve
 }
 
 x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Registers& registers,
-                             std::uint64_t code_base) {
+                             std::uint64_t code_base, const SampleRecord& record, std::uint64_t time) {
     const Id module = code.files()->module.id;
+    x86::Snapshot snapshot{registers, code_base, record.stack};
     if (code.elf() != nullptr) {
-        return plans_.get({module, offset}, [&] { return plan_in_binary(code, offset); }).apply(registers, code_base);
+        const x86::FindCallee find_callee = callees_.in(code, record.pid, code_base);
+        snapshot.find_argument = [&](const x86::ArgumentQuery& query) {
+            return argument_recipe(code, query, find_callee);
+        };
+        const auto ask_late = [&](const x86::LateQuestion& question) {
+            return late_reader_.answer(
+                question, record.tid, code_base + offset, time,
+                [&](std::uint64_t address, std::uint16_t size) { return read_word(record.pid, address, size); });
+        };
+        return plans_.get({module, offset}, [&] { return plan_in_binary(code, offset, find_callee); })
+            .apply(snapshot, ask_late);
     }
     // Generated code can be rewritten, so its plan goes by its bytes. The page before it may be unmapped.
     std::uint64_t start = offset - std::min<std::uint64_t>(offset, window_bytes);
@@ -109,7 +147,7 @@ x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Re
     x86::Blame blame =
         plans_
             .get({version | module, offset}, [&] { return plan_in_window(bytes, start, offset, registers.is_64_bit); })
-            .apply(registers, code_base);
+            .apply(snapshot, {});
     // Jumps from outside the window are not seen.
     blame.inferred = blame.address != 0;
     return blame;

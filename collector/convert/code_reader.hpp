@@ -1,7 +1,9 @@
 #pragma once
 
 #include "convert/bounded_map.hpp"
+#include "convert/callee_finder.hpp"
 #include "convert/code_file.hpp"
+#include "convert/late_reader.hpp"
 #include "model/type_records.hpp"
 #include "names/type_clue.hpp"
 #include "x86/blame.hpp"
@@ -14,10 +16,11 @@ namespace memsample {
 /// must already have its module id.
 class CodeReader {
 public:
-    explicit CodeReader(Surroundings& surroundings) : surroundings_(surroundings) {}
+    explicit CodeReader(Surroundings& surroundings);
 
     /// For a timer sample that was interrupted at `offset`.
-    x86::Blame blame(CodeFile& code, std::uint64_t offset, const x86::Registers& registers, std::uint64_t code_base);
+    x86::Blame blame(CodeFile& code, std::uint64_t offset, const x86::Registers& registers, std::uint64_t code_base,
+                     const SampleRecord& record, std::uint64_t time);
 
     struct Access {
         AccessKind kind = AccessKind::unknown;
@@ -44,11 +47,17 @@ private:
     /// Null if its bounds are not known, or it is huge. The result lasts until the next call.
     const x86::FunctionCode* function_at(CodeFile& code, std::uint64_t offset);
     std::vector<TypeClue> with_frame_clues(CodeFile& code, const std::vector<TypeClue>& clues);
-    x86::BlamePlan plan_in_binary(CodeFile& code, std::uint64_t offset);
+    x86::BlamePlan plan_in_binary(CodeFile& code, std::uint64_t offset, const x86::FindCallee& find_callee);
+    std::shared_ptr<const x86::Recipe> argument_recipe(CodeFile& code, const x86::ArgumentQuery& query,
+                                                       const x86::FindCallee& find_callee);
+    std::optional<std::uint64_t> read_word(std::uint32_t pid, std::uint64_t address, std::uint16_t size);
     Bytes read(CodeFile& code, std::uint64_t offset, std::size_t size);
 
     Surroundings& surroundings_;
     BoundedMap<2, x86::BlamePlan> plans_{40'000};
+    CalleeFinder callees_;
+    BoundedMap<4, std::shared_ptr<const x86::Recipe>> arguments_{4000};
+    LateReader late_reader_;
     BoundedMap<2, Access> accesses_{100'000};
     BoundedMap<2, std::optional<UnwindRule>> unwind_rules_{30'000};
     using FunctionKey = std::pair<Id, std::uint64_t>;

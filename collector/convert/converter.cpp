@@ -192,14 +192,15 @@ Id Converter::thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time
 }
 
 x86::Blame Converter::blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
-                            const x86::Registers& registers) {
+                            const x86::Registers& registers, std::uint64_t time) {
     const std::uint64_t offset = ip - point.base;
     if (role.source == Source::timer && record.address == 0) {
         const bool can_decode =
             point.code && !record.in_kernel &&
             (record.register_mask & x86::sampled_general_registers) == x86::sampled_general_registers;
-        return can_decode && role.has_x86_registers ? code_.blame(*point.code, offset, registers, point.base)
-                                                    : x86::Blame{offset};
+        return can_decode && role.has_x86_registers
+                   ? code_.blame(*point.code, offset, registers, point.base, record, time)
+                   : x86::Blame{offset};
     }
     x86::Blame blame{offset, reported_kind(record, role), 0, record.address};
     // A fault on the instruction's own bytes is a fetch.
@@ -271,7 +272,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     } else if (point.code != own_code_ && !in_agent && (!original || original->next_pc != 0)) {
         // No address that is derived from the agent's r11 may look real.
         registers.values[x86::r8 + 3] |= original ? std::uint64_t{1} << 56 : 0;
-        access = blame(record, ip, role, point, registers);
+        access = blame(record, ip, role, point, registers, time);
     }
 
     Sample sample;
@@ -308,8 +309,10 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     sample[Field::address] = access.address;
     sample[Field::anchor] = access.anchor;
     sample[Field::weight] = record.period;
-    sample[Field::call] =
-        original || (record.call_chain.empty() && record.stack.empty()) ? 0 : call_chain(process, record, registers);
+    SampleRecord for_chain = record;
+    for_chain.stack = role.has_short_stack ? ByteSpan() : record.stack;
+    const bool has_chain = !original && !(for_chain.call_chain.empty() && for_chain.stack.empty());
+    sample[Field::call] = has_chain ? call_chain(process, for_chain, registers) : 0;
     sample[Field::latency] = record.latency;
     sample[Field::outcome] = outcome_of(record.data_source, role.source).pack();
     if (!sample_taker_) {

@@ -35,6 +35,17 @@ std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std
     return std::max<std::size_t>(std::min(wanted, std::bit_floor(allowed)), smallest_ring(sample_size));
 }
 
+std::uint32_t stack_bytes_for(std::uint32_t wanted, double samples_per_second, std::size_t sample_size,
+                              std::size_t ring_bytes, std::size_t cpus) {
+    constexpr double seconds_held = 0.05;
+    constexpr double most_bytes_per_second = 128.0 * mib;
+    constexpr std::uint32_t step = 64;
+    const double room = static_cast<double>(ring_bytes) / std::max(samples_per_second * seconds_held, 1.0) -
+                        static_cast<double>(sample_size);
+    const double affordable = most_bytes_per_second / std::max(samples_per_second * static_cast<double>(cpus), 1.0);
+    return static_cast<std::uint32_t>(std::clamp<double>(std::min(room, affordable), 0, wanted)) / step * step;
+}
+
 EventSet::EventSet(const Host& host, const SourcePlan& plan, pid_t pid, Start start)
     : host_(host), counts_losses_(host.root.kernel_is_at_least(6, 0)) {
     perf_event_attr tracking = tracking_attr();
@@ -115,17 +126,22 @@ void EventSet::map_rings(const SourcePlan& plan, const perf_event_attr& owner, p
     roles_.emplace_back();
     const std::vector<int> cpus = host_.root.online_cpus();
     std::size_t sample_size = 0;
+    std::uint32_t short_stack = 0;
     for (const PlannedEvent& event : plan.events) {
-        sample_size = std::max(sample_size, sample_bytes(event.attr));
+        const std::uint32_t optional_bytes = event.role.has_short_stack ? event.attr.sample_stack_user : 0;
+        sample_size = std::max(sample_size, sample_bytes(event.attr) - optional_bytes);
+        short_stack = std::max(short_stack, optional_bytes);
     }
-    std::size_t bytes =
-        ring_bytes_for(plan.samples_per_second * static_cast<double>(sample_size) + other_bytes_per_second, sample_size,
-                       cpus.size(), host_.root, locked_memory_limit());
+    // Short stack copies are most of the data. They count by half, so that the rings lock less memory.
+    const double bytes_per_sample = static_cast<double>(sample_size) + short_stack / 2.0;
+    std::size_t bytes = ring_bytes_for(plan.samples_per_second * bytes_per_sample + other_bytes_per_second, sample_size,
+                                       cpus.size(), host_.root, locked_memory_limit());
     for (; !try_to_map_rings(owner, pid, cpus, bytes); bytes /= 2) {
         if (bytes <= smallest_ring(sample_size)) {
             throw Unavailable("{}", explain_ring_refusal(errno, host_.root));
         }
     }
+    short_stack_bytes_ = stack_bytes_for(short_stack, plan.samples_per_second, sample_size, bytes, cpus.size());
 }
 
 void EventSet::open_samplers(const SourcePlan& plan, const std::vector<pid_t>& pids, Start start, std::uint8_t pass) {
@@ -133,6 +149,7 @@ void EventSet::open_samplers(const SourcePlan& plan, const std::vector<pid_t>& p
     for (const PlannedEvent& event : plan.events) {
         const bool whole_cpu = event.role.samples_whole_cpu;
         perf_event_attr attr = event.attr;
+        attr.sample_stack_user = event.role.has_short_stack ? short_stack_bytes_ : attr.sample_stack_user;
         // An event that follows no task sees no exec.
         attr.enable_on_exec = start == Start::at_exec && !whole_cpu ? 1 : 0;
         attr.disabled = start == Start::at_exec && whole_cpu ? 0 : 1;

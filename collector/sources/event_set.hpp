@@ -11,6 +11,11 @@ namespace memsample {
 std::size_t ring_bytes_for(double bytes_per_second, std::size_t sample_size, std::size_t cpus, const SystemRoot& root,
                            std::uint64_t locked_limit);
 
+/// How much of `wanted` bytes of stack each sample can copy, so that the ring neither fills nor wakes its reader much
+/// sooner than it is drained anyway, and one thread can move the copies of all CPUs. `sample_size` is without the copy.
+std::uint32_t stack_bytes_for(std::uint32_t wanted, double samples_per_second, std::size_t sample_size,
+                              std::size_t ring_bytes, std::size_t cpus);
+
 /// A plan's events, open on every CPU for a process and its descendants or for a target, with a ring for each CPU.
 class EventSet {
 public:
@@ -71,6 +76,7 @@ private:
     const Attachment* attachment_ = nullptr;
     bool counts_losses_;
     bool needs_filter_ = false;
+    std::uint32_t short_stack_bytes_ = 0; ///< what the rings have room for
     RecordDecoder decoder_;
     std::vector<EventRole> roles_;
     std::vector<CpuRing> rings_;

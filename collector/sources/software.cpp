@@ -9,6 +9,12 @@ namespace memsample {
 perf_event_attr timer_attr(const SamplingOptions& options) {
     perf_event_attr attr = sampling_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, options);
     attr.sample_regs_user = is_x86_64 ? x86::sampled_general_registers : 0;
+    if (is_x86_64 && options.call_graph != CallChains::dwarf) {
+        // Enough for the frame of an unoptimised function, and mostly for that of its caller.
+        constexpr std::uint32_t short_stack_bytes = kib;
+        attr.sample_type |= PERF_SAMPLE_STACK_USER;
+        attr.sample_stack_user = short_stack_bytes;
+    }
     return attr;
 }
 
@@ -18,7 +24,10 @@ PlannedEvent timer_event(Id stream, std::uint64_t period, std::uint64_t sample_c
     attr.sample_period = period;
     return {attr,
             cpus_to_sample(options, root),
-            {.stream = stream, .source = Source::timer, .has_x86_registers = true},
+            {.stream = stream,
+             .source = Source::timer,
+             .has_x86_registers = true,
+             .has_short_stack = options.call_graph != CallChains::dwarf},
             {.id = stream,
              .source = Source::timer,
              .unit = Unit::time,

@@ -1,42 +1,36 @@
 #pragma once
 
-#include "x86/instruction.hpp"
+#include "x86/recipe.hpp"
+#include "x86/route.hpp"
 
 namespace memsample::x86 {
 
-/// How to compute an address that an instruction used, from the registers as it left them.
+/// How to compute an address that an instruction used, from the thread's state as the instruction left it.
 class AddressRecipe {
 public:
-    enum class Yields : std::uint8_t {
-        nothing,
-        address,
-        anchor, ///< the index is gone: only a place in the same array
-    };
-
     AddressRecipe() = default;
-    /// For the access of the last instruction in `path`, all of which are known to have just run, in
-    /// order. Where it overwrote a register, the value is rebuilt from what made it or was made from it.
-    static AddressRecipe after(std::span<const Instruction> path);
-    /// The operand's address with the registers as they are.
-    static AddressRecipe of_operand(const MemoryOperand& memory);
+    /// For the access of instruction `index`, which has just run. Where it overwrote a register, as
+    /// `mov (%rax),%rax` does, the value is rebuilt from the code that led there. See run_up_to for `find_callee`.
+    AddressRecipe(const FunctionCode& code, std::size_t index, const FindCallee& find_callee);
 
-    Yields yields() const { return yields_; }
-    /// `code_base` is the run-time address of the code's offset 0.
-    std::uint64_t evaluate(const Registers& registers, std::uint64_t code_base) const;
-
-    /// One step of a stack machine.
-    struct Step {
-        enum class Kind : std::uint8_t { constant, general_register, code_base, operation };
-        Kind kind = Kind::constant;
-        Operation operation = Operation::other;
-        std::uint64_t value = 0;
-    };
+    const Recipe& address() const { return address_; }
+    /// For when the index is gone: a place in the same array, or 0.
+    std::uint64_t anchor(const Snapshot& snapshot) const;
+    /// Whether the access is in a loop that stores through no pointer, and so leaves alone the arrays that it reads.
+    bool is_in_reading_loop() const { return is_in_reading_loop_; }
 
 private:
-    AddressRecipe(Yields yields, std::vector<Step> steps) : yields_(yields), steps_(std::move(steps)) {}
-
-    Yields yields_ = Yields::nothing;
-    std::vector<Step> steps_;
+    Recipe address_;
+    Recipe without_indices_;
+    Recipe without_any_term_;
+    bool is_in_reading_loop_ = false;
 };
+
+/// The operand's address with the registers as they are.
+Recipe recipe_of_operand(const MemoryOperand& memory);
+
+/// For the function `caller`, in which the query's return offset lies. It is empty unless the instruction before that
+/// calls the query's callee directly: another function could have changed the register, and then jumped there.
+Recipe recipe_of_argument(const FunctionCode& caller, const ArgumentQuery& query, const FindCallee& find_callee);
 
 } // namespace memsample::x86

@@ -24,6 +24,24 @@ bool follows_links(const Instruction& load, std::span<const Instruction> loop) {
            });
 }
 
+/// The same for `p = p->next` in unoptimised code, which keeps `p` in memory.
+bool follows_links_through_memory(std::span<const Instruction> loop, const Instruction& load) {
+    if (loop.empty() || &load == &loop.front() || &load == &loop.back()) {
+        return false;
+    }
+    const auto position = static_cast<std::size_t>(&load - loop.data());
+    const Instruction& before = loop[position - 1];
+    const Instruction& after = loop[position + 1];
+    const std::uint8_t pointer = load.memory.base;
+    const auto loads_pointer = [&](const Instruction& instruction) {
+        return instruction.operation == Operation::move && instruction.access == AccessKind::load &&
+               instruction.access_size == 8 && instruction.destination.number == pointer;
+    };
+    return load.memory.index == no_register && loads_pointer(before) && loads_pointer(load) &&
+           after.operation == Operation::move && after.access == AccessKind::store && after.memory == before.memory &&
+           after.right.number == pointer && (after.memory.registers() & set_of(pointer)) == 0;
+}
+
 /// Whether a one-block loop takes these registers from the code before it, so that they are
 /// already meaningful when it is first entered.
 bool are_set_on_entry(RegisterSet wanted, std::span<const Instruction> loop) {
@@ -41,33 +59,35 @@ bool are_set_on_entry(RegisterSet wanted, std::span<const Instruction> loop) {
 
 } // namespace
 
-BlamePlan::BlamePlan(const FunctionCode& code, std::uint64_t interrupted) : interrupted_(interrupted) {
+BlamePlan::BlamePlan(const FunctionCode& code, std::uint64_t interrupted, const FindCallee& find_callee)
+    : interrupted_(interrupted) {
     const auto index = code.index_at(interrupted);
     if (!index) {
         return;
     }
     if (const Instruction& current = code.instructions()[*index]; current.operation == Operation::repeat_string) {
         string_sides_.push_back({{interrupted, current.access, current.access_size, 0, 0, current.copies_string},
-                                 AddressRecipe::of_operand(current.memory)});
+                                 recipe_of_operand(current.memory)});
         if (current.copies_string) {
             MemoryOperand source = current.memory;
             source.base = rsi;
             string_sides_.push_back(
-                {{interrupted, AccessKind::load, current.access_size, 0, 0, true}, AddressRecipe::of_operand(source)});
+                {{interrupted, AccessKind::load, current.access_size, 0, 0, true}, recipe_of_operand(source)});
         }
     }
     for (const std::size_t jump : code.jumps_to(*index)) {
-        add_suspect(code, jump, code.instructions()[jump].condition, true);
+        add_suspect(code, jump, code.instructions()[jump].condition, true, find_callee);
     }
     if (*index == 0) {
         suspects_.push_back({{interrupted}}); // the caller
     } else if (code.is_fallen_into(*index)) {
         const std::uint8_t condition = code.instructions()[*index - 1].condition;
-        add_suspect(code, *index - 1, condition != no_condition ? condition ^ 1 : condition, false);
+        add_suspect(code, *index - 1, condition != no_condition ? condition ^ 1 : condition, false, find_callee);
     }
 }
 
-void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::uint8_t condition, bool is_jump) {
+void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::uint8_t condition, bool is_jump,
+                            const FindCallee& find_callee) {
     std::span<const Instruction> path = code.path_to(index);
     const std::span<const Instruction> loop = code.loop_around(index);
     // A comparison and its branch are fused, and retire as one.
@@ -78,14 +98,18 @@ void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::ui
         }
     }
     const Instruction& last = path.back();
-    Suspect suspect{{last.offset}, {}, condition};
+    Suspect suspect{.blame = {last.offset}, .condition = condition};
     // After a call, what ran last was the callee's return.
     if (last.flow == Flow::next && last.access != AccessKind::unknown) {
         suspect.blame = {last.offset, last.access, last.access_size};
-        suspect.recipe = AddressRecipe::after(path);
-        if (suspect.recipe.yields() != AddressRecipe::Yields::address && follows_links(last, loop)) {
-            suspect.recipe = AddressRecipe::of_operand(last.memory);
-            suspect.blame.inferred = true;
+        suspect.recipe = AddressRecipe(code, static_cast<std::size_t>(&last - code.instructions().data()), find_callee);
+        if ((last.writes & last.memory.registers()) != 0 &&
+            (follows_links(last, loop) || follows_links_through_memory(loop, last))) {
+            suspect.next_node = recipe_of_operand(last.memory);
+        }
+        if (last.access == AccessKind::load &&
+            (last.operation == Operation::move || last.operation == Operation::sign_extend)) {
+            suspect.loaded_into = last.destination.number;
         }
     }
     suspect.closes_loop =
@@ -95,7 +119,47 @@ void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::ui
     suspects_.push_back(std::move(suspect));
 }
 
-Blame BlamePlan::apply(const Registers& registers, std::uint64_t code_base) const {
+Blame BlamePlan::locate(const Suspect& culprit, const Snapshot& snapshot, const AskLate& ask_late) {
+    Blame blame = culprit.blame;
+    const Recipe& address = culprit.recipe.address();
+    if (const auto observed = address.evaluate(snapshot)) {
+        blame.address = *observed;
+        return blame;
+    }
+    if (const auto next = culprit.next_node.evaluate(snapshot)) {
+        blame.address = *next;
+        blame.inferred = blame.follows_links = true;
+        return blame;
+    }
+    LateAnswer late;
+    if (ask_late && !address.empty() && culprit.loaded_into != no_register) {
+        const std::uint64_t mask = blame.size < 8 ? (std::uint64_t{1} << 8 * blame.size) - 1 : UINT64_MAX;
+        late = ask_late({[&](const ReadLate& read) { return address.evaluate(snapshot, read); },
+                         snapshot.registers.values.at(culprit.loaded_into) & mask, blame.size,
+                         culprit.recipe.is_in_reading_loop()});
+    }
+    if (late.address != 0) {
+        blame.address = late.address;
+        blame.inferred = true;
+        return blame;
+    }
+    const std::uint64_t anchor = culprit.recipe.anchor(snapshot);
+    blame.anchor = anchor != 0 ? anchor : late.anchor;
+    return blame;
+}
+
+Blame BlamePlan::apply(const Snapshot& snapshot, const AskLate& ask_late) const {
+    const Registers& registers = snapshot.registers;
+    // A repeated string instruction is interrupted between its steps, with its registers at the next one.
+    // Nothing shows which side of a copy it waits for, so each gets half of the samples.
+    if (!string_sides_.empty() && registers.values[rcx] != 0) {
+        const StringSide& side =
+            string_sides_[scramble(registers.values[rsi] ^ scramble(registers.values[rdi])) % string_sides_.size()];
+        Blame blame = side.blame;
+        blame.address = side.address.evaluate(snapshot).value_or(0);
+        blame.inferred = blame.inferred && blame.address != 0;
+        return blame;
+    }
     const Suspect* only = nullptr;
     const Suspect* loop_end = nullptr;
     std::size_t possible = 0;
@@ -106,21 +170,11 @@ Blame BlamePlan::apply(const Registers& registers, std::uint64_t code_base) cons
             loop_end = suspect.closes_loop ? &suspect : loop_end;
         }
     }
-    // A repeated string instruction is interrupted between its steps, with its registers at the next one.
-    // Nothing shows which side of a copy it waits for, so each gets half of the samples.
-    if (!string_sides_.empty() && registers.values[rcx] != 0) {
-        only = &string_sides_[scramble(registers.values[rsi] ^ scramble(registers.values[rdi])) % string_sides_.size()];
-        possible = 1;
-    }
     const Suspect* const culprit = possible == 1 ? only : loop_end;
     if (culprit == nullptr) {
         return {interrupted_};
     }
-    Blame blame = culprit->blame;
-    if (const auto yields = culprit->recipe.yields(); yields != AddressRecipe::Yields::nothing) {
-        (yields == AddressRecipe::Yields::address ? blame.address : blame.anchor) =
-            culprit->recipe.evaluate(registers, code_base);
-    }
+    Blame blame = locate(*culprit, snapshot, ask_late);
     blame.inferred = blame.address != 0 && (blame.inferred || possible > 1);
     return blame;
 }

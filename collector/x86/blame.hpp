@@ -14,30 +14,61 @@ struct Blame {
     std::uint16_t size = 0;
     std::uint64_t address = 0; ///< 0 unless it is sound
     std::uint64_t anchor = 0;
-    bool inferred = false; ///< the address is of a neighbouring iteration, or may be
+    bool inferred = false;      ///< the address may be of a neighbouring iteration, or rests on a late read
+    bool follows_links = false; ///< the address is that of the next node
 };
+
+/// A load whose address needs memory that the sample lacks.
+struct LateQuestion {
+    std::function<std::optional<std::uint64_t>(const ReadLate&)> address;
+    std::uint64_t loaded = 0; ///< what it found there
+    std::uint16_t size = 0;
+    bool is_in_reading_loop = false; ///< see AddressRecipe
+};
+
+/// At most one of them is not 0.
+struct LateAnswer {
+    std::uint64_t address = 0;
+    std::uint64_t anchor = 0;
+};
+
+using AskLate = std::function<LateAnswer(const LateQuestion&)>;
 
 /// All that can be worked out about one interrupted instruction before seeing any registers.
 class BlamePlan {
 public:
-    BlamePlan(const FunctionCode& code, std::uint64_t interrupted);
+    /// See run_up_to for `find_callee`.
+    BlamePlan(const FunctionCode& code, std::uint64_t interrupted, const FindCallee& find_callee = {});
 
     /// Where it can't tell which instruction ran last, it charges the interrupted one, with no address.
-    Blame apply(const Registers& registers, std::uint64_t code_base) const;
+    Blame apply(const Registers& registers, std::uint64_t code_base) const {
+        return apply(Snapshot{registers, code_base}, {});
+    }
+    Blame apply(const Snapshot& snapshot, const AskLate& ask_late) const;
 
 private:
     /// An instruction that may have run last.
     struct Suspect {
         Blame blame;
         AddressRecipe recipe;
-        std::uint8_t condition = no_condition; ///< which the flags meet, if it did
+        Recipe next_node;                       ///< if it follows links
+        std::uint8_t loaded_into = no_register; ///< which holds what a plain load found
+        std::uint8_t condition = no_condition;  ///< which the flags meet, if it did
         bool closes_loop = false; ///< its address lies in the data of this loop, however the loop was entered
     };
 
-    void add_suspect(const FunctionCode& code, std::size_t index, std::uint8_t condition, bool is_jump);
+    /// One side of a repeated string instruction.
+    struct StringSide {
+        Blame blame;
+        Recipe address;
+    };
+
+    void add_suspect(const FunctionCode& code, std::size_t index, std::uint8_t condition, bool is_jump,
+                     const FindCallee& find_callee);
+    static Blame locate(const Suspect& culprit, const Snapshot& snapshot, const AskLate& ask_late);
 
     std::uint64_t interrupted_;
-    std::vector<Suspect> string_sides_; ///< of a repeated string instruction at the interrupt
+    std::vector<StringSide> string_sides_; ///< if one is at the interrupt
     std::vector<Suspect> suspects_;
 };
 

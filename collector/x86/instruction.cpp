@@ -86,6 +86,10 @@ Operation operation_of(const ZydisDecodedInstruction& decoded) {
         return Operation::push;
     case ZYDIS_MNEMONIC_POP:
         return Operation::pop;
+    case ZYDIS_MNEMONIC_LEAVE:
+        return Operation::leave;
+    case ZYDIS_MNEMONIC_RET:
+        return decoded.opcode == 0xc3 ? Operation::near_return : Operation::other;
     case ZYDIS_MNEMONIC_CMP:
     case ZYDIS_MNEMONIC_TEST:
         return Operation::compare;

@@ -30,6 +30,8 @@ enum class Operation : std::uint8_t {
     shift_right_signed,
     push,
     pop,
+    leave,
+    near_return, ///< that leaves its arguments on the stack
     compare,
     repeat_string,
     padding,

@@ -1,5 +1,4 @@
-#include "support/files.hpp"
-#include "support/subprocess.hpp"
+#include "support/assembler.hpp"
 #include "x86/blame.hpp"
 
 #include <gtest/gtest.h>
@@ -21,16 +20,6 @@ protected:
 #ifndef __x86_64__
         GTEST_SKIP() << "the assembler here is not for x86-64";
 #endif
-    }
-
-    static Bytes assemble(const std::string& text) {
-        const TempDir folder;
-        write_file(folder / "a.s", text + "\n");
-        const Result result =
-            run({"sh", "-c", "as a.s -o a.o && objcopy -O binary -j .text a.o a.bin"}, {folder.path()});
-        EXPECT_EQ(result.err, "");
-        const std::string bytes = read_file(folder / "a.bin");
-        return {bytes.begin(), bytes.end()};
     }
 
     /// Interrupts the function `text` at its instruction number `interrupted`, from 0.
