@@ -2,10 +2,11 @@
 
 #include "analysis/code_map.hpp"
 #include "analysis/cursor.hpp"
-#include "analysis/footprint.hpp"
+#include "analysis/object_footprints.hpp"
+#include "analysis/object_votes.hpp"
 
 #include <algorithm>
-
+#include <cmath>
 #include <unordered_map>
 
 namespace memsample {
@@ -41,46 +42,6 @@ private:
     std::vector<Group>& cells_;
     std::unordered_map<CellKey, std::size_t, WordsHash> all_;
     std::array<Recent, 4096> recent_;
-};
-
-/// Footprints by object and process: one variable lies at different addresses in different processes.
-class ObjectFootprints {
-public:
-    ObjectFootprints(const Tables& tables, Source source) : tables_(tables), in_pages_(source == Source::faults) {}
-
-    void add(const Batch& batch) {
-        for (std::size_t row = 0; row < batch.size; ++row) {
-            if (const std::uint64_t address = batch[Field::address][row]; address != 0) {
-                const std::array key{static_cast<Id>(batch.objects[row]),
-                                     tables_.regions[batch[Field::region][row]].process};
-                Recent& recent = recent_[key[0] % recent_.size()];
-                if (recent.footprint == nullptr || recent.key[0] != key[0] || recent.key[1] != key[1]) {
-                    recent = {key, &footprints_[key]};
-                }
-                in_pages_ ? recent.footprint->add_page(address) : recent.footprint->add(address);
-            }
-        }
-    }
-
-    std::map<Id, ObjectExtent> largest() const {
-        std::map<Id, ObjectExtent> extents;
-        for (const auto& [key, footprint] : footprints_) {
-            ObjectExtent& extent = extents[key[0]];
-            extent = {std::max(extent.footprint, footprint.estimate()), std::max(extent.span, footprint.span())};
-        }
-        return extents;
-    }
-
-private:
-    struct Recent {
-        std::array<Id, 2> key{};
-        Footprint* footprint = nullptr;
-    };
-
-    const Tables& tables_;
-    bool in_pages_;
-    std::unordered_map<std::array<Id, 2>, Footprint, WordsHash> footprints_;
-    std::array<Recent, 256> recent_;
 };
 
 void append_identity(std::string& identity, const CodePlace& place, bool with_line) {
@@ -149,19 +110,28 @@ void add_precedence(Precedence& sum, const Group& cell) {
     std::ranges::transform(sum, precedence_of(cell), sum.begin(), std::plus());
 }
 
-Group merge_cells(const std::vector<const Group*>& cells) {
+/// By the first measure that the group has any of.
+Id top_object_of(const Group& group, const std::vector<const Group*>& cells) {
+    const Precedence whole = precedence_of(group);
+    const auto measure = std::ranges::find_if(whole, [](double sum) { return sum > 0; }) - whole.begin();
+    ObjectVotes votes;
+    for (const Group* cell : cells) {
+        const double samples =
+            static_cast<double>(cell->tally.samples + cell->misses.samples) + std::round(effective_samples(cell->time));
+        votes.add(cell->object, measure < std::ssize(whole) ? precedence_of(*cell).at(measure) : samples, samples);
+    }
+    return votes.top();
+}
+
+Group merge_cells(const std::vector<const Group*>& cells, bool is_of_one_object) {
     Group group;
     std::map<Id, Precedence> sites;
-    std::map<Id, Precedence> objects;
     std::map<Id, std::pair<double, double>> site_misses;
     for (const Group* cell : cells) {
         group.tally += cell->tally;
         group.time += cell->time;
         group.misses += cell->misses;
         add_precedence(sites[cell->site], *cell);
-        if (cell->object != 0) {
-            add_precedence(objects[cell->object], *cell);
-        }
         if (cell->misses.samples > 0) {
             site_misses[cell->site].first += cell->misses.misses(0);
             site_misses[cell->site].second += cell->misses.accesses;
@@ -169,7 +139,7 @@ Group merge_cells(const std::vector<const Group*>& cells) {
     }
     group.site = heaviest(sites);
     group.missing_site = heaviest(site_misses);
-    group.object = heaviest(objects);
+    group.object = is_of_one_object ? cells.front()->object : top_object_of(group, cells);
     const Group& example = **std::ranges::find(cells, group.site, &Group::site);
     group.call = example.call;
     group.thread = example.thread;
@@ -186,7 +156,7 @@ public:
     };
 
     CellFiller(const Profile& profile, const std::vector<Key>& keys, Source densest, std::vector<Group>& cells)
-        : profile_(profile), tables_(profile.tables()), index_(cells), footprints_(tables_, densest),
+        : profile_(profile), tables_(profile.tables()), index_(cells), footprints_(profile, densest),
           by_thread_(std::ranges::count(keys, Key::thread) > 0 || std::ranges::any_of(keys, is_of_process)),
           by_caller_(std::ranges::count(keys, Key::caller) > 0), by_object_(std::ranges::count(keys, Key::object) > 0) {
     }
@@ -302,7 +272,7 @@ std::vector<Group> Breakdown::groups(const std::vector<Key>& keys, bool only_att
     std::vector<Group> groups;
     groups.reserve(members.size());
     for (const auto& [identity, cells] : members) {
-        groups.push_back(merge_cells(cells));
+        groups.push_back(merge_cells(cells, std::ranges::count(keys, Key::object) > 0));
     }
     if (is_of_one_kind_) {
         // Time alone doesn't show that a group has an access of that kind.

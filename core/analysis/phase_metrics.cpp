@@ -2,8 +2,9 @@
 
 #include "analysis/code_map.hpp"
 #include "analysis/cursor.hpp"
-#include "analysis/footprint.hpp"
 #include "analysis/heatmap.hpp"
+#include "analysis/object_votes.hpp"
+#include "analysis/used_bytes.hpp"
 
 #include <algorithm>
 #include <set>
@@ -40,11 +41,11 @@ template <class Key> Key heaviest_key(const std::unordered_map<Key, double>& wei
 struct Gatherer {
     PhaseMetrics metrics;
     std::unordered_map<Id, double> sites;
-    std::unordered_map<Id, double> objects;
+    ObjectVotes objects;
     std::set<std::uint64_t> threads;
-    std::unordered_map<Id, Footprint> footprints; ///< by object
+    std::unordered_map<Id, UsedBytes> footprints; ///< by object
 
-    void add(const Tables& tables, const Batch& batch, std::size_t row) {
+    void add(const Tables& tables, Source source, const Batch& batch, std::size_t row) {
         const std::uint64_t weight = batch[Field::weight][row];
         const std::uint64_t address = batch[Field::address][row];
         const Measurement measured = batch.measurement(tables, row);
@@ -56,11 +57,12 @@ struct Gatherer {
         }
         sites[static_cast<Id>(batch[Field::site][row])] += vote_of(weight);
         threads.insert(batch[Field::thread][row]);
-        if (const auto object = static_cast<Id>(batch.objects[row]); object != 0) {
-            objects[object] += vote_of(weight);
-            if (address != 0) {
-                footprints[object].add(address);
-            }
+        const auto object = static_cast<Id>(batch.objects[row]);
+        objects.add(object, vote_of(weight));
+        if (object != 0 && address != 0) {
+            footprints[object].add(source, batch[Field::site][row], address);
+        } else if (object != 0) {
+            footprints[object].add_object_only(batch[Field::site][row]);
         }
     }
 
@@ -80,8 +82,25 @@ struct Gatherer {
         count(metrics.cycles, &Counters::cycles);
     }
 
+    std::optional<std::uint64_t> footprint(const ObjectMap& known_objects) const {
+        std::uint64_t sum = 0;
+        std::uint64_t blind_samples = 0;
+        for (const auto& [object, used] : footprints) {
+            const std::optional<std::uint64_t> bytes = used.estimate(known_objects[object].size);
+            // Without its main object's, a sum would look far too small.
+            if (!bytes && object == objects.heaviest()) {
+                return std::nullopt;
+            }
+            sum += bytes.value_or(0);
+            blind_samples += bytes ? 0 : used.blind_samples();
+        }
+        const bool is_known = sum != 0 && !UsedBytes::are_too_many(blind_samples, metrics.tally.samples);
+        return is_known ? std::optional(sum) : std::nullopt;
+    }
+
     /// Leaves only the metrics.
-    void finish(const Tables& tables) {
+    void finish(const Profile& profile) {
+        const Tables& tables = profile.tables();
         std::unordered_map<std::string, double> functions;
         for (const auto& [site, weight] : sites) {
             functions[place_of(tables, site).label()] += weight;
@@ -89,14 +108,9 @@ struct Gatherer {
         const std::string top_function = heaviest_key(functions);
         std::erase_if(sites, [&](const auto& entry) { return place_of(tables, entry.first).label() != top_function; });
         metrics.top_site = heaviest_key(sites);
-        metrics.top_object = heaviest_key(objects);
+        metrics.top_object = objects.top();
         metrics.threads = threads.size();
-        // Without its main object's, a sum would look far too small.
-        if (footprints[metrics.top_object].estimate()) {
-            for (const auto& [object, footprint] : footprints) {
-                metrics.footprint = metrics.footprint.value_or(0) + footprint.estimate().value_or(0);
-            }
-        }
+        metrics.footprint = footprint(profile.objects());
         *this = {metrics};
     }
 };
@@ -117,17 +131,18 @@ PhaseBreakdown gather_phases(const Profile& profile, const Selection& selection,
             const std::size_t stretch = phases.stretch_at(profile.elapsed((*batch)[Field::time][row]));
             // Bursts and traces are in order only within a thread.
             while (current < stretch && !is_exact(result.streams.source)) {
-                by_stretch[current++].finish(tables);
+                by_stretch[current++].finish(profile);
             }
-            by_stretch[std::max(stretch, current)].add(tables, *batch, row);
-            by_phase[phases.stretches[std::max(stretch, current)].phase - 1].add(tables, *batch, row);
+            by_stretch[std::max(stretch, current)].add(tables, result.streams.source, *batch, row);
+            by_phase[phases.stretches[std::max(stretch, current)].phase - 1].add(tables, result.streams.source, *batch,
+                                                                                 row);
         }
     }
     const Range time = selected_time(profile, selection);
     for (std::size_t index = 0; index < by_stretch.size(); ++index) {
         const Phases::Stretch& stretch = phases.stretches[index];
         if (index >= current) {
-            by_stretch[index].finish(tables);
+            by_stretch[index].finish(profile);
         }
         if (selection.phase.value_or(stretch.phase) == stretch.phase && stretch.time.begin < time.end &&
             stretch.time.end > time.begin) {
@@ -139,7 +154,7 @@ PhaseBreakdown gather_phases(const Profile& profile, const Selection& selection,
     }
     for (Gatherer& phase : by_phase) {
         if (phase.metrics.stretches > 0) {
-            phase.finish(tables);
+            phase.finish(profile);
             result.phases.push_back(phase.metrics);
         }
     }
