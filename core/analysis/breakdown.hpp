@@ -38,7 +38,7 @@ struct Group {
     Id site = 0;
     Id call = 0;
     Id thread = 0;
-    Id object = 0; ///< the heaviest one, unless no sample has any
+    Id object = 0; ///< its key, or else as ObjectVotes::top gives it
     MissTally misses;
     Id missing_site = 0; ///< the one with the most misses in the smallest cache, or else the most accesses
 };

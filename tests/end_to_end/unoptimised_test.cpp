@@ -1,5 +1,7 @@
 #include "end_to_end/cli_fixture.hpp"
 
+#include <algorithm>
+
 namespace memsample::test {
 namespace {
 
