@@ -1,5 +1,7 @@
 #include "analysis/fields.hpp"
 
+#include "analysis/object_votes.hpp"
+
 #include <algorithm>
 
 namespace memsample {
@@ -86,7 +88,7 @@ FieldBreakdown tally_fields(const Profile& profile, const Selection& selection, 
     struct Gathered {
         FieldTally field;
         std::map<Id, double> sites;
-        std::map<Id, double> objects;
+        ObjectVotes objects;
     };
     const Tables& tables = profile.tables();
     FieldBreakdown breakdown{fittest_streams(profile, selection)};
@@ -109,7 +111,7 @@ FieldBreakdown tally_fields(const Profile& profile, const Selection& selection, 
                 gathered.field.widest = std::max<std::uint64_t>(gathered.field.widest, site.size);
                 const double vote = vote_of(weight);
                 gathered.sites[site.id] += vote;
-                gathered.objects[static_cast<Id>(batch->objects[row])] += batch->objects[row] != 0 ? vote : 0;
+                gathered.objects.add(static_cast<Id>(batch->objects[row]), vote);
                 tally = &gathered.field.tally;
             }
             tally->add(site, (*batch)[Field::address][row], (*batch)[Field::anchor][row], weight);
@@ -119,7 +121,7 @@ FieldBreakdown tally_fields(const Profile& profile, const Selection& selection, 
     breakdown.total = breakdown.untyped;
     for (const auto& [key, gathered] : all) {
         breakdown.fields.push_back({key.first, key.second, gathered.field.widest, gathered.field.tally,
-                                    commonest(gathered.sites), commonest(gathered.objects)});
+                                    commonest(gathered.sites), gathered.objects.top()});
         breakdown.total += gathered.field.tally;
     }
     std::ranges::stable_sort(breakdown.fields, std::greater(),

@@ -3,6 +3,7 @@
 #include "analysis/code_map.hpp"
 #include "analysis/cursor.hpp"
 #include "analysis/heatmap.hpp"
+#include "analysis/used_bytes.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -16,16 +17,21 @@ constexpr std::uint64_t most_slices = 16;
 constexpr std::uint64_t most_windows = 32;
 constexpr std::uint64_t samples_for_a_window = 400;
 
-/// Gives each sample that has an address, with its offset in its object, which is the same in every process.
+using Offset = std::optional<std::uint64_t>;
+
+/// Gives each sample that has an address or an object. The former has its offset in its object, which is the same in
+/// every process.
 template <class Take>
 void for_each_placed(const Profile& profile, const Selection& selection, const StreamChoice& streams, const Job& job,
                      Take take) {
     for (Cursor cursor(profile, selection, streams, {{Field::time, Field::weight}, true}, job);
          const Batch* batch = cursor.next();) {
         for (std::size_t row = 0; row < batch->size; ++row) {
+            const Region& region = profile.tables().regions[(*batch)[Field::region][row]];
             if (const std::uint64_t address = (*batch)[Field::address][row]; address != 0) {
-                const Region& region = profile.tables().regions[(*batch)[Field::region][row]];
-                take(*batch, row, region, address - region.start + region.offset);
+                take(*batch, row, region, Offset(address - region.start + region.offset));
+            } else if (batch->objects[row] != 0) {
+                take(*batch, row, region, Offset());
             }
         }
     }
@@ -52,16 +58,22 @@ public:
           end_(survey.end),
           windows_(std::clamp<std::uint64_t>(survey.tally.samples / samples_for_a_window, 1, most_windows)) {}
 
-    void add(std::uint64_t offset, std::uint64_t elapsed, const Site& site, std::uint64_t weight, bool is_page) {
-        Slice& slice = slices_[std::min(offset / slice_bytes_, most_slices)];
-        slice.tally.add(site, 1, 0, weight);
-        slice.sites[site.id] += vote_of(weight);
+    void add(Offset offset, std::uint64_t elapsed, const Site& site, std::uint64_t weight, Source source) {
+        if (offset) {
+            Slice& slice = slices_[std::min(*offset / slice_bytes_, most_slices)];
+            slice.tally.add(site, 1, 0, weight);
+            slice.sites[site.id] += vote_of(weight);
+        }
         const double place = ratio(elapsed - std::min(elapsed, time_.begin), time_.end - time_.begin);
         for (Window* const window :
              {&whole_, &windows_[std::min(static_cast<std::size_t>(place * static_cast<double>(windows_.size())),
                                           windows_.size() - 1)]}) {
             ++window->samples;
-            is_page ? window->footprint.add_page(offset) : window->footprint.add(offset);
+            if (offset) {
+                window->used.add(source, site.id, *offset);
+            } else {
+                window->used.add_object_only(site.id);
+            }
         }
     }
 
@@ -77,10 +89,10 @@ public:
             std::ranges::stable_sort(use.slices.back().functions, std::greater(),
                                      &std::pair<std::string, double>::second);
         }
-        use.whole = {time_, whole_.samples, whole_.footprint.resolve()};
+        use.whole = {time_, whole_.samples, whole_.used.resolve(use.bytes)};
         const std::uint64_t length = (time_.end - time_.begin) / windows_.size();
         for (std::uint64_t begin = time_.begin; const Window& window : windows_) {
-            use.windows.push_back({{begin, begin + length}, window.samples, window.footprint.resolve()});
+            use.windows.push_back({{begin, begin + length}, window.samples, window.used.resolve(use.bytes)});
             begin += length;
         }
     }
@@ -92,7 +104,7 @@ private:
     };
     struct Window {
         std::uint64_t samples = 0;
-        Footprint footprint;
+        UsedBytes used;
     };
 
     Range time_;
@@ -134,12 +146,12 @@ Mappings survey_mappings(const Profile& profile, const Selection& selection, con
     mappings.streams.drops_made_up = true;
     std::map<Id, MappingSurvey> surveys;
     for_each_placed(profile, selection, mappings.streams, job,
-                    [&](const Batch& batch, std::size_t row, const Region& region, std::uint64_t /*offset*/) {
+                    [&](const Batch& batch, std::size_t row, const Region& region, Offset offset) {
                         const Site& site = tables.sites[batch[Field::site][row]];
-                        mappings.placed.add(site, 1, 0, batch[Field::weight][row]);
+                        mappings.placed.add(site, offset ? 1 : 0, 0, batch[Field::weight][row]);
                         if (is_large_mapping(profile.objects()[batch.objects[row]], region)) {
                             MappingSurvey& survey = surveys[static_cast<Id>(batch.objects[row])];
-                            survey.tally.add(site, 1, 0, batch[Field::weight][row]);
+                            survey.tally.add(site, offset ? 1 : 0, 0, batch[Field::weight][row]);
                             survey.end = std::max(survey.end, region.end - region.start + region.offset);
                             survey.regions.insert(region.id);
                         }
@@ -158,11 +170,11 @@ Mappings survey_mappings(const Profile& profile, const Selection& selection, con
         counters.try_emplace(use.object, surveys[use.object], selected_time(profile, selection));
     }
     for_each_placed(profile, selection, mappings.streams, job,
-                    [&](const Batch& batch, std::size_t row, const Region& /*region*/, std::uint64_t offset) {
+                    [&](const Batch& batch, std::size_t row, const Region& /*region*/, Offset offset) {
                         if (const auto counter = counters.find(batch.objects[row]); counter != counters.end()) {
                             counter->second.add(offset, profile.elapsed(batch[Field::time][row]),
                                                 tables.sites[batch[Field::site][row]], batch[Field::weight][row],
-                                                mappings.streams.source == Source::faults);
+                                                mappings.streams.source);
                         }
                     });
     for (MappingUse& use : mappings.uses) {

@@ -33,7 +33,7 @@ struct MappingUse {
 
 struct Mappings {
     StreamChoice streams;
-    Tally placed;                 ///< all samples with an address
+    Tally placed;                 ///< all samples with an address or an object
     std::vector<MappingUse> uses; ///< the heaviest first
     std::size_t left_out = 0;
 };

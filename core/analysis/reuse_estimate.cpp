@@ -115,9 +115,39 @@ void add_object(const std::vector<Piece>& pieces, const std::vector<Piece>& coar
     }
 }
 
+/// The samples that show only their object. Nothing tells whether they would hit, unless all of it fits.
+class ObjectOnlyWeights {
+public:
+    void add(const DataObject& object, double weight) {
+        by_size_[object.size != 0 ? object.size : UINT64_MAX] += weight;
+    }
+
+    /// As the other samples were thinned.
+    void scale(double kept) {
+        for (auto& [size, weight] : by_size_) {
+            weight *= kept;
+        }
+    }
+
+    /// Widens the range of the miss ratio of the other samples, whose weight is `placed`.
+    Share widened(Share misses, double placed, std::uint64_t cache_bytes) const {
+        double all = placed;
+        double may_miss = 0;
+        for (const auto& [size, weight] : by_size_) {
+            all += weight;
+            may_miss += size > cache_bytes ? weight : 0;
+        }
+        return {misses.value, misses.low * ratio(placed, all),
+                std::max(misses.high, ratio(misses.high * placed + may_miss, all))};
+    }
+
+private:
+    std::map<std::uint64_t, double> by_size_;
+};
+
 /// A uniform subsample of bounded size, in order of group, object and line.
 std::vector<Touch> gather_touches(const Profile& profile, const Selection& selection, ReuseCurve& curve,
-                                  const Job& job) {
+                                  ObjectOnlyWeights& object_only, const Job& job) {
     constexpr std::size_t most_touches = 1 << 19;
     // A preview can't wait for the phases.
     const Phases* const phases = selection.preview_samples == 0 ? &phases_of(profile, job) : nullptr;
@@ -131,6 +161,10 @@ std::vector<Touch> gather_touches(const Profile& profile, const Selection& selec
             }
             const std::uint64_t address = (*batch)[Field::address][row];
             curve.unplaced += address == 0 ? 1 : 0;
+            if (address == 0 && batch->objects[row] != 0) {
+                object_only.add(profile.objects()[batch->objects[row]],
+                                static_cast<double>((*batch)[Field::weight][row]));
+            }
             // Reservoir sampling, with a hash for its random numbers.
             const std::uint64_t slot = address == 0             ? UINT64_MAX
                                        : ++seen <= most_touches ? seen - 1
@@ -146,6 +180,7 @@ std::vector<Touch> gather_touches(const Profile& profile, const Selection& selec
             }
         }
     }
+    object_only.scale(seen > 0 ? ratio(touches.size(), seen) : 1);
     std::ranges::sort(touches, {},
                       [](const Touch& touch) { return std::tuple(touch.group, touch.object, touch.line); });
     return touches;
@@ -164,8 +199,10 @@ ReuseCurve estimate_reuse(const Profile& profile, const Selection& selection, co
     constexpr std::size_t fewest_samples = 20;
     ReuseCurve curve{fittest_streams(profile, selection, Purpose::time)};
     curve.streams.ignore_latencies();
-    const std::vector<Touch> touches =
-        curve.streams.source != Source::faults ? gather_touches(profile, selection, curve, job) : std::vector<Touch>();
+    ObjectOnlyWeights object_only;
+    const std::vector<Touch> touches = curve.streams.source != Source::faults
+                                           ? gather_touches(profile, selection, curve, object_only, job)
+                                           : std::vector<Touch>();
     curve.samples = touches.size();
     if (touches.size() < fewest_samples) {
         return curve;
@@ -210,8 +247,9 @@ ReuseCurve estimate_reuse(const Profile& profile, const Selection& selection, co
         }
         const double value =
             std::min(miss_ratio(missed[1]).value, curve.points.empty() ? 1 : curve.points.back().miss_ratio.value);
-        curve.points.push_back(
-            {size, {value, std::min(miss_ratio(missed[0]).low, value), std::max(miss_ratio(missed[2]).high, value)}});
+        const Share misses{value, std::min(miss_ratio(missed[0]).low, value),
+                           std::max(miss_ratio(missed[2]).high, value)};
+        curve.points.push_back({size, object_only.widened(misses, total.sum, size)});
         if (std::has_single_bit(size) && size >= at_least && value < 0.001) {
             break;
         }

@@ -100,6 +100,8 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
                                          table.put("processes", "processes", Style::count,
                                                    std::uint64_t{use.processes});
                                          table.put("bytes", "size", Style::bytes, use.bytes);
+                                         table.put("object_only", "object only", Style::count,
+                                                   known(use.tally.samples - use.tally.with_address));
                                          put_heat(table, use.whole);
                                      }),
                            8});
@@ -124,9 +126,14 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
         return report;
     }
     report.notes.emplace_back(
-        "Shares are of the samples with an address. Hot bytes are estimated from how often samples repeat, in the "
+        "Shares are of the samples with an object. Hot bytes are estimated from how often samples repeat, in the "
         "finest steps in which they do: a step counts whole, and rarely used bytes go unseen. A higher -F or a longer "
         "time resolves more. Resident bytes are those of the process that had the most.");
+    if (std::ranges::any_of(mappings.uses,
+                            [](const MappingUse& use) { return use.tally.with_address < use.tally.samples; })) {
+        report.notes.emplace_back("Samples that show only the object are in no slice. Where an instruction has mostly "
+                                  "such samples, the hot bytes are not known; --reuse measures its addresses.");
+    }
     if (mappings.left_out > 0) {
         report.notes.push_back(
             fmt::format("{} lighter mappings are left out; --object chooses one.", mappings.left_out));

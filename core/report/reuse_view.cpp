@@ -123,8 +123,9 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
         "structure below about {}. The range covers sampling error, not that assumption. `record --reuse` measures it.",
         format_count(curve.samples), format_size(curve.resolution))};
     if (curve.unplaced > 0) {
-        report.notes.push_back(
-            fmt::format("{} more samples have no address, and are left out.", format_count(curve.unplaced)));
+        report.notes.push_back(fmt::format(
+            "{} more samples have no address, and are left out. The range allows for those that show an object.",
+            format_count(curve.unplaced)));
     }
     if (curve.streams.source == Source::timer) {
         report.notes.emplace_back(

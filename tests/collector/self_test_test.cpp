@@ -1,5 +1,6 @@
 #include "doctor/known_kernel.hpp"
 #include "doctor/self_test.hpp"
+#include "model/outcome.hpp"
 #include "support/session_builder.hpp"
 
 #include <gmock/gmock.h>

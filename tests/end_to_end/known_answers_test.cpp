@@ -76,10 +76,12 @@ TEST_F(KnownAnswers, AGatherThatOverwritesItsIndexGetsTrueAddressesOrNone) {
                 ++with_address;
                 ASSERT_GE(*address - array.begin, 64 * kib);
                 ASSERT_EQ((*address - array.begin) % 64, 0U);
+                // An index that no register holds is read late.
+                ASSERT_EQ(row.at("inferred"), kernel == "recoverable" ? "0" : "1");
             }
         }
         EXPECT_GT(rows.size(), 200U);
-        EXPECT_EQ(with_address, kernel == "recoverable" ? rows.size() : 0);
+        EXPECT_TRUE(kernel != "recoverable" || with_address == rows.size()) << with_address;
     }
 }
 
