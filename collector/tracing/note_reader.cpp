@@ -25,7 +25,7 @@ bool NoteReader::add_python_line(ByteSpan body) {
     return true;
 }
 
-Id NoteReader::chain_of(LiveProcess& process, std::span<const std::uint64_t> words) {
+Id NoteReader::chain_of(LiveProcess& process, std::span<std::uint64_t> words) {
     const auto first_key = std::ranges::find_if(words, agent::is_python_key);
     python::Stack stack;
     for (const std::uint64_t key : std::span(first_key, words.end())) {

@@ -21,7 +21,7 @@ private:
     void remap(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain);
     bool add_message(const ReadPiece& piece, ByteSpan body);
     bool add_python_line(ByteSpan body);
-    Id chain_of(LiveProcess& process, std::span<const std::uint64_t> words);
+    Id chain_of(LiveProcess& process, std::span<std::uint64_t> words);
     void mark_phase(std::uint64_t time, std::string name);
 
     SessionWriter& writer_;
