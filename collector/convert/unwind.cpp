@@ -73,13 +73,35 @@ private:
     std::uint64_t start_;
 };
 
+bool has_stack_copy(const SampleRecord& sample, const x86::Registers& registers) {
+    return !sample.stack.empty() && registers.is_64_bit && (registers.known & x86::set_of(x86::rsp)) != 0;
+}
+
 } // namespace
+
+std::vector<std::uint64_t> unwind_by_frame_pointers(const SampleRecord& sample, const x86::Registers& registers,
+                                                    const FindUnwindRule& find_rule) {
+    std::vector<std::uint64_t> callers = frame_pointer_callers(sample);
+    const bool can_look = !sample.call_chain.empty() && has_stack_copy(sample, registers);
+    if (const UnwindRule* const rule = can_look ? find_rule(registers.ip) : nullptr) {
+        FrameValues frame;
+        std::ranges::copy(registers.values, frame.begin());
+        const FrameValues caller = StackCopy(sample.stack, registers.values[x86::rsp]).caller_of(frame, *rule);
+        const auto& caller_stack = caller[UnwindRule::stack_pointer];
+        const std::uint64_t return_address = caller[UnwindRule::return_address].value_or(0);
+        if (return_address != 0 && caller_stack && *caller_stack <= registers.values[x86::rbp]) {
+            callers.insert(callers.begin(), return_address - 1);
+        }
+    }
+    callers.resize(std::min(callers.size(), max_call_depth));
+    return callers;
+}
 
 std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registers& registers,
                                   const FindUnwindRule& find_rule) {
     std::vector<std::uint64_t> by_frame_pointer = frame_pointer_callers(sample);
     by_frame_pointer.resize(std::min(by_frame_pointer.size(), max_call_depth));
-    if (sample.stack.empty() || !registers.is_64_bit || (registers.known & x86::set_of(x86::rsp)) == 0) {
+    if (!has_stack_copy(sample, registers)) {
         return by_frame_pointer;
     }
     static const UnwindRule fallback = frame_pointer_rule();

@@ -19,4 +19,9 @@ using FindUnwindRule = std::function<const UnwindRule*(std::uint64_t address)>;
 std::vector<std::uint64_t> unwind(const SampleRecord& sample, const x86::Registers& registers,
                                   const FindUnwindRule& find_rule);
 
+/// The chain that the kernel took from frame pointers. That skips the caller of a function that has no frame, or none
+/// yet, so even a short copy of the stack is used to put that one back.
+std::vector<std::uint64_t> unwind_by_frame_pointers(const SampleRecord& sample, const x86::Registers& registers,
+                                                    const FindUnwindRule& find_rule);
+
 } // namespace memsample

@@ -3,6 +3,28 @@
 #include <algorithm>
 
 namespace memsample::x86 {
+namespace {
+
+/// The first place from which all the decodings that end with `bytes` agree; none if too few end there.
+std::optional<std::size_t> agreed_start(ByteSpan bytes, bool is_64_bit) {
+    // Decodings from wrong places fall into step with the true one within a few instructions.
+    constexpr std::size_t starting_points = 16;
+    std::vector<std::size_t> votes(bytes.size());
+    std::size_t voters = 0;
+    for (std::size_t start = 0; start < std::min(starting_points, bytes.size()); ++start) {
+        const FunctionCode attempt(bytes.subspan(start), start, is_64_bit);
+        if (!attempt.instructions().empty() && attempt.instructions().back().end() == bytes.size()) {
+            ++voters;
+            for (const Instruction& instruction : attempt.instructions()) {
+                ++votes[instruction.offset];
+            }
+        }
+    }
+    const auto agreed = static_cast<std::size_t>(std::ranges::find(votes, voters) - votes.begin());
+    return voters >= starting_points / 4 ? std::optional(agreed) : std::nullopt;
+}
+
+} // namespace
 
 FunctionCode::FunctionCode(ByteSpan bytes, std::uint64_t offset, bool is_64_bit) {
     constexpr std::size_t short_instruction = 3;
@@ -24,23 +46,18 @@ bool FunctionCode::is_jumped_to(std::uint64_t offset) const {
 }
 
 FunctionCode FunctionCode::around(ByteSpan bytes, std::uint64_t offset, std::uint64_t ip, bool is_64_bit) {
-    // Decodings from wrong places fall into step with the true one within a few instructions.
-    constexpr std::size_t starting_points = 16;
+    constexpr std::size_t shortest_lead = 32;
     const std::size_t before = std::min<std::size_t>(ip - offset, bytes.size());
-    std::vector<std::size_t> votes(before + 1);
-    std::size_t voters = 0;
-    for (std::size_t start = 0; start < std::min(starting_points, before); ++start) {
-        const FunctionCode attempt(bytes.subspan(start, before - start), offset + start, is_64_bit);
-        if (!attempt.instructions_.empty() && attempt.instructions_.back().end() == ip) {
-            ++voters;
-            for (const Instruction& instruction : attempt.instructions_) {
-                ++votes[instruction.offset - offset];
-            }
+    // A JIT puts data in front of each function, so a start that is too early may lead nowhere.
+    for (std::size_t lead = before;; lead = lead * 3 / 4) {
+        const std::size_t first = before - lead;
+        if (const auto agreed = agreed_start(bytes.subspan(first, lead), is_64_bit)) {
+            return {bytes.subspan(first + *agreed), offset + first + *agreed, is_64_bit};
+        }
+        if (lead * 3 / 4 < shortest_lead) {
+            return {bytes.subspan(before), offset + before, is_64_bit};
         }
     }
-    const auto agreed = static_cast<std::size_t>(std::ranges::find(votes, voters) - votes.begin());
-    const std::size_t start = voters >= starting_points / 4 ? std::min(agreed, before) : before;
-    return {bytes.subspan(start), offset + start, is_64_bit};
 }
 
 std::optional<std::size_t> FunctionCode::index_at(std::uint64_t offset) const {

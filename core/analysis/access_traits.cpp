@@ -61,7 +61,10 @@ AccessTraits::AccessTraits(const Profile& profile, const Breakdown& breakdown, c
     const auto length_of = [](std::int64_t step) {
         return step < 0 ? 0 - static_cast<std::uint64_t>(step) : static_cast<std::uint64_t>(step);
     };
-    if (const Usage& usage = tables.usages[group.site]; usage.stride != 0) {
+    const Usage& usage = tables.usages[group.site];
+    follows_links = usage.follows_links;
+    crosses_rows = usage.crosses_rows;
+    if (usage.stride != 0) {
         stride = length_of(usage.stride);
         used_bytes = usage.used_bytes;
     } else if (const auto measured = stride_of(tables.patterns[group.missing_site])) {

@@ -13,6 +13,8 @@ struct AccessTraits {
     std::string evidence;         ///< for that, as a sentence with a space before it
     std::uint64_t stride = 0;     ///< its length; 0 if none is known
     std::uint64_t used_bytes = 0; ///< of each stride; 0 if that is not known
+    bool follows_links = false;
+    bool crosses_rows = false; ///< as in `rows[i][j]` with `i` in the inner loop, which has no even stride
 
     /// In order and using most of each line, which prefetchers serve well.
     bool is_stream() const { return stride != 0 && !is_sparse(); }

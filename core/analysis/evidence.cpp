@@ -33,6 +33,17 @@ CodeMeasure::Place CodeMeasure::function_of(Id site) const {
     return {place.module, place.function, place.function_offset, "", 0};
 }
 
+std::vector<const Group*> CodeMeasure::cells_of(const Group& pair) const {
+    const Place line = line_of(pair.site);
+    std::vector<const Group*> cells;
+    for (const Group& cell : breakdown_.cells()) {
+        if (cell.object == pair.object && line_of(cell.site) == line) {
+            cells.push_back(&cell);
+        }
+    }
+    return cells;
+}
+
 Tally CodeMeasure::at_line_of(Id site) const {
     const auto found = lines_.find(line_of(site));
     return found != lines_.end() ? found->second : Tally{};
@@ -50,7 +61,7 @@ std::string CodeMeasure::share_text(Share share) const {
 
 Evidence::Evidence(const Profile& profile, const Selection& selection, const std::vector<Key>& keys,
                    std::uint64_t cache_bytes, const Job& job)
-    : profile_(profile), selection_(selection),
+    : profile_(profile), selection_(selection), job_{job.stop},
       main_(profile, selection, fittest_streams(profile, selection), keys, cache_bytes, job) {
     const StreamChoice& streams = main_.streams();
     // A trace is too long to search for sharing unasked.

@@ -23,6 +23,8 @@ public:
     const Tally& total() const { return breakdown_.total(); }
     /// A group for each line and object, heaviest first.
     const std::vector<Group>& pairs() const { return pairs_; }
+    /// What one of those is made of. It looks through all the cells.
+    std::vector<const Group*> cells_of(const Group& pair) const;
 
     /// All the samples at a site's line, or in its function. The site may be from another measure.
     Tally at_line_of(Id site) const;
@@ -54,6 +56,7 @@ public:
 
     const Profile& profile() const { return profile_; }
     const Selection& selection() const { return selection_; }
+    const Job& job() const { return job_; }
 
     /// From the fittest streams. It is also one of the next three, unless it is of faults, a trace or another event.
     const CodeMeasure& main() const { return main_; }
@@ -72,6 +75,7 @@ public:
 private:
     const Profile& profile_;
     Selection selection_;
+    Job job_;
     CodeMeasure main_;
     std::optional<CodeMeasure> timer_beside_;
     std::optional<CodeMeasure> stores_beside_;

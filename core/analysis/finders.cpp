@@ -2,6 +2,8 @@
 
 #include "analysis/access_traits.hpp"
 #include "analysis/code_map.hpp"
+#include "analysis/loop_shape.hpp"
+#include "analysis/miss_causes.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -12,8 +14,6 @@ namespace {
 
 constexpr std::uint64_t samples_for_a_finding = 30;
 constexpr double share_for_a_finding = 0.05;
-constexpr std::uint64_t shortest_row = 256;
-constexpr const char* column_remedy = "Swap the loops so that the inner one runs along memory, or work in tiles.";
 
 bool is_notable(const CodeMeasure& measure, const Tally& tally) {
     const std::uint64_t samples = measure.streams().weighing.is_by_kind() ? tally.weighed_samples : tally.samples;
@@ -73,66 +73,6 @@ const char* verb_for(AccessKind kind) {
     return kind == AccessKind::store ? "writes" : "reads";
 }
 
-bool walks_a_column(const Profile& profile, const AccessTraits& traits, const Group& pair) {
-    const Tables& tables = profile.tables();
-    const DataObject& object = profile.objects()[pair.object];
-    const Id own_type = object.type != 0 ? object.type : tables.site_types[pair.site].type;
-    const bool steps_over_structs = tables.types[own_type].size == traits.stride;
-    return traits.stride >= shortest_row && !steps_over_structs;
-}
-
-std::string column_text(const AccessTraits& traits) {
-    return fmt::format(" It steps {} bytes at a time, as in a walk down a column, so each access needs another line.",
-                       format_count(traits.stride));
-}
-
-/// For accesses with no stride. `of_timer` has the timer's samples of them, which show a walk along links.
-std::string scatter_remedy(const DataObject& object, const AccessTraits& traits, const Tally& of_timer) {
-    constexpr std::uint64_t beyond_tlb = 16 * mib;
-    const bool follows_links = of_timer.inferred > of_timer.samples / 2 && of_timer.with_address > of_timer.samples / 2;
-    std::string remedy =
-        follows_links
-            ? "It follows links, one miss after another: lay the nodes out in the order of their use, or use an array."
-            : "Shrink the data, bring accesses to one place closer in time, or prefetch.";
-    if (traits.footprint >= beyond_tlb && object.huge_page_share && *object.huge_page_share < 0.2) {
-        remedy += fmt::format(" Huge pages cover {:.0f}% of it; madvise(MADV_HUGEPAGE) may spare TLB misses.",
-                              100 * *object.huge_page_share);
-    }
-    return remedy;
-}
-
-/// Adds the cause of an access's misses to its finding, with the remedy.
-void explain_misses(Finding& finding, const Evidence& evidence, const CodeMeasure& measure, const AccessTraits& traits,
-                    const Group& pair) {
-    const Profile& profile = evidence.profile();
-    const std::vector<Cache>& caches = profile.tables().caches;
-    const auto just_missed = std::ranges::find_if(caches, [&](const Cache& cache) {
-        return cache.level >= 2 && traits.footprint > cache.size && traits.footprint <= cache.size + cache.size * 3 / 4;
-    });
-    finding.text += traits.evidence;
-    if (walks_a_column(profile, traits, pair)) {
-        finding.kind = "column-walk";
-        finding.text += column_text(traits);
-        finding.remedy = column_remedy;
-    } else if (traits.is_sparse()) {
-        finding.kind = "sparse-lines";
-        finding.text +=
-            fmt::format(" Its loop steps {} bytes at a time and uses only {} of them, so most of each line is "
-                        "fetched for nothing.",
-                        traits.stride, traits.used_bytes != 0 ? std::to_string(traits.used_bytes) : "a few");
-        finding.remedy = "Keep the hot members in an array of their own; the fields view shows which they are.";
-    } else if (just_missed != caches.end()) {
-        finding.kind = "working-set";
-        finding.remedy = fmt::format(
-            "That is just above L{}: smaller elements, or working in blocks, could make it fit.", just_missed->level);
-    } else {
-        const CodeMeasure* const timer = evidence.time();
-        finding.remedy =
-            scatter_remedy(profile.objects()[pair.object], traits,
-                           timer != nullptr && timer != &measure ? timer->at_line_of(pair.site) : pair.tally);
-    }
-}
-
 /// The cause of a wait, as a sentence with a space before it, and its remedy, by the level that has most of it.
 std::pair<std::string, std::string> explain_wait(const Tally& tally) {
     if (is_from_other_cores(tally)) {
@@ -165,6 +105,19 @@ std::pair<std::string, std::string> explain_wait(const Tally& tally) {
     }
 }
 
+void add_scattered_walks(std::vector<Lead>& leads, const Evidence& evidence, const CodeMeasure& measure) {
+    const Profile& profile = evidence.profile();
+    for (const ScatteredWalk& walk : find_scattered_walks(profile, measure)) {
+        if (is_notable(measure, walk.tally) && measure.streams().source != Source::faults) {
+            const std::string text = fmt::format(
+                "{} {} {} small objects in {}. They hold {} in all, more than L2.{}", code_text(profile, walk.site),
+                verb_for(profile.tables().sites[walk.site].kind), format_count(walk.objects.size()),
+                cost_text(measure, walk.tally), format_size(walk.bytes), time_text(evidence, measure, walk.site));
+            leads.push_back({{"hot-access", text, links_remedy}, walk.site, walk.object, walk.tally.weight});
+        }
+    }
+}
+
 Finding slow_stores_finding(const Evidence& evidence, const CodeMeasure& stores, const Group& pair) {
     const Profile& profile = evidence.profile();
     const Tally& tally = pair.tally;
@@ -176,9 +129,8 @@ Finding slow_stores_finding(const Evidence& evidence, const CodeMeasure& stores,
                     range_text(share_of(tally.l1_miss_amount, tally.store_amount)),
                     range_text(share_of(tally.l1_miss_amount, stores.total().l1_miss_amount)),
                     time_text(evidence, stores, pair.site), traits.evidence)};
-    if (walks_a_column(profile, traits, pair)) {
-        finding.text += column_text(traits);
-        finding.remedy = column_remedy;
+    if (walks_a_column(evidence, stores, traits, pair)) {
+        explain_column(finding, traits);
     } else if (traits.is_stream()) {
         finding.remedy = "Write fewer bytes, or use non-temporal stores if the data is not read again soon.";
     } else {
@@ -226,11 +178,13 @@ std::vector<Lead> find_contention(const Evidence& evidence, const CodeMeasure& m
 std::vector<Lead> find_far_accesses(const Evidence& evidence, const CodeMeasure& measure) {
     const Profile& profile = evidence.profile();
     std::vector<Lead> leads;
-    std::set<std::pair<std::string, Id>> reported;
-    for (const Group& pair : measure.pairs()) {
-        if (pair.object == 0 || !is_notable(measure, pair.tally) || is_from_other_cores(pair.tally)) {
+    // A collected heap is one object, in which a list may lie beside other data.
+    std::set<std::tuple<std::string, Id, bool>> reported;
+    for (const Group& whole : measure.pairs()) {
+        if (whole.object == 0 || !is_notable(measure, whole.tally) || is_from_other_cores(whole.tally)) {
             continue;
         }
+        const Group pair = with_typical_site(evidence, measure, whole);
         Finding finding{"hot-access",
                         fmt::format("{} {} {} in {}.{}", code_text(profile, pair.site),
                                     verb_for(profile.tables().sites[pair.site].kind), data_text(profile, pair.object),
@@ -245,10 +199,11 @@ std::vector<Lead> find_far_accesses(const Evidence& evidence, const CodeMeasure&
         } else {
             continue;
         }
-        if (reported.emplace(finding.kind, pair.object).second) {
+        if (reported.emplace(finding.kind, pair.object, traits.follows_links).second) {
             leads.push_back({std::move(finding), pair.site, pair.object, pair.tally.weight});
         }
     }
+    add_scattered_walks(leads, evidence, measure);
     return leads;
 }
 
@@ -284,8 +239,8 @@ std::vector<Lead> find_slow_stores(const Evidence& evidence, const CodeMeasure& 
         if (pair.object != 0 && is_large && tally.l1_misses >= samples_for_a_finding &&
             share_of(tally.l1_miss_amount, tally.store_amount).low >= least_miss_ratio &&
             share_of(tally.l1_miss_amount, total.l1_miss_amount).low >= share_for_a_finding) {
-            leads.push_back(
-                {slow_stores_finding(evidence, stores, pair), pair.site, pair.object, tally.l1_miss_amount.sum});
+            leads.push_back({slow_stores_finding(evidence, stores, with_typical_site(evidence, stores, pair)),
+                             pair.site, pair.object, tally.l1_miss_amount.sum});
         }
     }
     return leads;

@@ -1,6 +1,7 @@
 #include "analysis/verdict.hpp"
 
 #include "analysis/access_traits.hpp"
+#include "analysis/loop_shape.hpp"
 #include "analysis/running_time.hpp"
 
 #include <algorithm>
@@ -66,6 +67,9 @@ public:
         for (const SharedLine& line : evidence.sharing_in(timer_).lines) {
             contended_[line.uses.front().object] += line.tally.weight;
         }
+        for (const ScatteredWalk& walk : find_scattered_walks(evidence.profile(), timer_)) {
+            scattered_.insert(walk.objects.begin(), walk.objects.end());
+        }
         for (const Group& pair : timer_.pairs()) {
             if (pair.tally.loads + pair.tally.stores > 0) {
                 add(pair);
@@ -117,6 +121,8 @@ private:
         if (traits.is_beyond_l2.value_or(true)) {
             // A stream may wait for memory, or for the arithmetic on what it loads.
             add_part(traits.is_beyond_l2 && !traits.is_stream() ? far_ : unclear_, pair.tally, 1 - shared);
+        } else if (traits.follows_links && scattered_.contains(pair.object)) {
+            add_part(unclear_, pair.tally, 1 - shared);
         }
     }
 
@@ -141,6 +147,7 @@ private:
     const Evidence& evidence_;
     const CodeMeasure& timer_;
     std::map<Id, double> contended_; ///< by object: its time at contended lines that no pair has taken yet
+    std::set<Id> scattered_;         ///< objects that each fit in L2, but are walked together
     WeightSum far_;
     WeightSum unclear_;
 };
