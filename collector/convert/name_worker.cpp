@@ -150,17 +150,13 @@ void NameWorker::serve(const DataRequest& request) {
 
 void NameWorker::serve(const JitRequest& request) {
     constexpr std::size_t max_processes = 256;
-    constexpr std::size_t max_waiting = 200'000;
     if (jit_.size() >= max_processes && !jit_.contains(request.module)) {
         name_jit_code(false);
         jit_.erase(jit_.begin());
     }
     PerfMapPlace place = request.map;
     place.not_before = place.not_before != 0 ? place.not_before : start_wall_time_;
-    JitNames& names = jit_.try_emplace(request.module, JitNames{PerfMap(std::move(place))}).first->second;
-    if (names.waiting.size() < max_waiting) {
-        names.waiting.emplace_back(request.site, request.address);
-    }
+    jit_.try_emplace(request.module, std::move(place)).first->second.add(request.site, request.sighting, request.dump);
 }
 
 void NameWorker::serve(const KernelRequest& request) {
@@ -173,18 +169,8 @@ void NameWorker::serve(const KernelRequest& request) {
 }
 
 void NameWorker::name_jit_code(bool final) {
-    for (auto& entry : jit_) {
-        JitNames& names = entry.second;
-        if (!names.waiting.empty()) {
-            names.map.refresh(final);
-        }
-        std::erase_if(names.waiting, [&](const std::pair<Id, std::uint64_t>& site) {
-            const std::string_view name = names.map.name_at(site.second);
-            if (!name.empty()) {
-                namer_->write_frames(site.first, {{std::string(name)}});
-            }
-            return !name.empty();
-        });
+    for (auto& [module, names] : jit_) {
+        names.write_known(final, [this](Id site, const SourceFrame& frame) { namer_->write_frames(site, {frame}); });
     }
 }
 

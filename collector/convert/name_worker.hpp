@@ -1,8 +1,8 @@
 #pragma once
 
+#include "convert/jit_names.hpp"
 #include "names/kernel_symbols.hpp"
 #include "names/namer.hpp"
-#include "names/perf_map.hpp"
 #include "support/units.hpp"
 
 #include <condition_variable>
@@ -37,7 +37,8 @@ public:
         PerfMapPlace map;
         Id module;
         Id site;
-        std::uint64_t address;
+        JitSighting sighting;
+        std::shared_ptr<JitDump> dump; ///< may be null
     };
     struct KernelRequest {
         std::shared_ptr<KernelSymbols> symbols;
@@ -59,11 +60,6 @@ public:
     void finish(const std::function<bool(double)>& keep_waiting);
 
 private:
-    struct JitNames {
-        PerfMap map;
-        std::vector<std::pair<Id, std::uint64_t>> waiting; ///< code is often named after it first runs
-    };
-
     void run();
     void serve_until_closed();
     void note_once(std::string text);

@@ -1,6 +1,7 @@
 #include "report/overview.hpp"
 
 #include "analysis/diagnosis.hpp"
+#include "analysis/jit_runtimes.hpp"
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
 #include "report/ranks_view.hpp"
@@ -68,7 +69,7 @@ std::vector<std::string> rank_findings(std::vector<Finding>& findings, const std
         if (findings.size() < most) {
             findings.push_back(finding);
         } else {
-            left_out.push_back(finding.text);
+            left_out.push_back(finding.in_full());
         }
     }
     return left_out;
@@ -150,7 +151,10 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
         }
     }
     const Summary summary = counting.get();
-    const std::vector<std::string> left_out = rank_findings(overview.findings, blind_spots(profile, summary));
+    std::vector<Finding> missed = blind_spots(profile, summary);
+    const CodeMeasure& time = evidence.time() != nullptr ? *evidence.time() : evidence.main();
+    std::ranges::move(unnamed_code_findings(profile.tables(), time), std::back_inserter(missed));
+    const std::vector<std::string> left_out = rank_findings(overview.findings, missed);
     overview.summary = summary_report(profile, query.selection, summary, verdict, overview.findings);
     overview.summary.title = overview.verdict;
     overview.notes = recorder_notes(profile.tables());

@@ -9,17 +9,23 @@
 
 namespace memsample {
 
+bool PerfMapPlace::trusts(const File& file) const {
+    struct stat status {};
+    if (!file || ::fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1) {
+        return false;
+    }
+    const bool takes_any_owner = !owner && ::geteuid() == 0;
+    return (takes_any_owner || status.st_uid == 0 || status.st_uid == owner.value_or(::geteuid())) &&
+           static_cast<std::uint64_t>(status.st_mtim.tv_sec + 1) * second >= not_before;
+}
+
 void PerfMap::refresh(bool final) {
-    // Anyone can put a file in /tmp: follow no link, open no device, and take only root's or the process's own.
+    // It follows no link, and opens nothing before it knows that it is no device.
     constexpr std::uint64_t most_bytes = 128 * mib;
     const File folder(::openat(place_.root ? place_.root->descriptor() : AT_FDCWD, place_.path.parent_path().c_str(),
                                O_PATH | O_DIRECTORY | O_CLOEXEC | (place_.root ? O_NOFOLLOW : 0)));
     const File found(::openat(folder.descriptor(), place_.path.filename().c_str(), O_PATH | O_CLOEXEC | O_NOFOLLOW));
-    struct stat status {};
-    const bool takes_any_owner = !place_.owner && ::geteuid() == 0;
-    if (!found || ::fstat(found.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1 ||
-        (!takes_any_owner && status.st_uid != 0 && status.st_uid != place_.owner.value_or(::geteuid())) ||
-        static_cast<std::uint64_t>(status.st_mtim.tv_sec + 1) * second < place_.not_before) {
+    if (!place_.trusts(found)) {
         return;
     }
     const File file = File::try_open(fmt::format("/proc/self/fd/{}", found.descriptor()));

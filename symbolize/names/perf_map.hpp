@@ -14,6 +14,10 @@ struct PerfMapPlace {
     std::optional<std::uint32_t> owner; ///< the process's user, if known
     std::shared_ptr<const File> root;   ///< of a process in a container, to which `path` is then relative
     std::uint64_t not_before = 0;       ///< a file last written before this wall time is an earlier process's
+    bool shares_clock = true;           ///< the samples are timed by CLOCK_MONOTONIC, as a jitdump is
+
+    /// Anyone can put a file in /tmp, so only a plain one of root or of the process's user may name its code.
+    bool trusts(const File& file) const;
 };
 
 /// The names that a JIT compiler writes to perf-PID.map: lines of `START SIZE NAME`, in hexadecimal.
