@@ -113,7 +113,13 @@ void add_scattered_walks(std::vector<Lead>& leads, const Evidence& evidence, con
                 "{} {} {} small objects in {}. They hold {} in all, more than L2.{}", code_text(profile, walk.site),
                 verb_for(profile.tables().sites[walk.site].kind), format_count(walk.objects.size()),
                 cost_text(measure, walk.tally), format_size(walk.bytes), time_text(evidence, measure, walk.site));
-            leads.push_back({{"hot-access", text, links_remedy}, walk.site, walk.object, walk.tally.weight});
+            Finding finding{"hot-access", text, links_remedy};
+            if (const AccessTraits traits(profile, measure.breakdown(), {.site = walk.site, .object = walk.object});
+                traits.crosses_rows) {
+                finding.kind = "column-walk";
+                explain_column(finding, traits);
+            }
+            leads.push_back({std::move(finding), walk.site, walk.object, walk.tally.weight});
         }
     }
 }

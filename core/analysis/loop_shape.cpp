@@ -75,7 +75,8 @@ std::vector<ScatteredWalk> find_scattered_walks(const Profile& profile, const Co
     std::map<std::string, ScatteredWalk> by_line;
     for (const Group& pair : measure.pairs()) {
         const std::uint64_t size = profile.objects()[pair.object].size;
-        if (size == 0 || size > l2_bytes || !tables.usages[pair.site].follows_links) {
+        const Usage& usage = tables.usages[pair.site];
+        if (size == 0 || size > l2_bytes || !(usage.follows_links || usage.crosses_rows)) {
             continue;
         }
         ScatteredWalk& walk =

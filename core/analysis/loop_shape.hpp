@@ -15,7 +15,8 @@ Group with_typical_site(const Evidence& evidence, const CodeMeasure& measure, co
 /// stride, and one that reads columns has a place for each column.
 bool visits_many_columns(const Evidence& evidence, const CodeMeasure& measure, const Group& pair, std::uint64_t stride);
 
-/// A line that follows links through many small objects, which together exceed L2. V8 maps its heap in such pieces.
+/// A line that follows links or crosses rows through many small objects, which together exceed L2. V8 and .NET map
+/// their heaps in such pieces.
 struct ScatteredWalk {
     Id site = 0;
     Id object = 0; ///< the heaviest

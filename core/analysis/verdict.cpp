@@ -121,7 +121,7 @@ private:
         if (traits.is_beyond_l2.value_or(true)) {
             // A stream may wait for memory, or for the arithmetic on what it loads.
             add_part(traits.is_beyond_l2 && !traits.is_stream() ? far_ : unclear_, pair.tally, 1 - shared);
-        } else if (traits.follows_links && scattered_.contains(pair.object)) {
+        } else if ((traits.follows_links || traits.crosses_rows) && scattered_.contains(pair.object)) {
             add_part(unclear_, pair.tally, 1 - shared);
         }
     }

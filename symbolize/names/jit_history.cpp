@@ -10,6 +10,18 @@ bool is_placed_earlier(const JitPlacement* left, const JitPlacement* right) {
     return std::pair(left->time, left->serial) < std::pair(right->time, right->serial);
 }
 
+/// Among placements with one start. Code that many shorter functions have overwritten is long gone, so it gives up
+/// soon.
+template <class Iterator> const JitPlacement* first_over(std::uint64_t address, Iterator next, Iterator end) {
+    constexpr int most_tried = 16;
+    for (int tried = 0; tried < most_tried && next != end; ++tried, ++next) {
+        if (address - next->second.start < next->second.size) {
+            return &next->second;
+        }
+    }
+    return nullptr;
+}
+
 } // namespace
 
 void JitHistory::add(JitPlacement placement) {
@@ -35,11 +47,11 @@ std::vector<const JitPlacement*> JitHistory::candidates(std::uint64_t address, s
             const std::uint64_t start = first->second.start;
             const auto later = placements.upper_bound({start, time});
             const auto end = placements.upper_bound({start, UINT64_MAX});
-            if (later != (is_after ? end : first)) {
-                const JitPlacement& nearest = is_after ? later->second : std::prev(later)->second;
-                if (address - start < nearest.size) {
-                    found.push_back(&nearest);
-                }
+            const JitPlacement* const nearest =
+                is_after ? first_over(address, later, end)
+                         : first_over(address, std::reverse_iterator(later), std::reverse_iterator(first));
+            if (nearest != nullptr) {
+                found.push_back(nearest);
             }
             first = end;
         }
