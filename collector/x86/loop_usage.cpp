@@ -12,7 +12,8 @@ namespace {
 /// The place of an access within a stride, counted from the instruction's own, and its size.
 using StridePart = std::pair<std::int64_t, std::int64_t>;
 
-/// Adds the accesses of a round that move along with the instruction's own, less than a stride from it.
+/// Adds the accesses of a round that move along with the instruction's own, in its element or the one
+/// next to it. Those that follow it in the code are from before the step.
 void add_companions(std::set<StridePart>& parts, const CodePath& round, const PaperRun& run, std::int64_t stride) {
     const std::int64_t length = std::abs(stride);
     for (std::size_t position = 0; position < round.size() && run.stride(run.own()) == stride; ++position) {
@@ -20,8 +21,8 @@ void add_companions(std::set<StridePart>& parts, const CodePath& round, const Pa
             continue;
         }
         const auto place = static_cast<std::int64_t>(*run.last_address(position) - *run.last_address(run.own()));
-        if (place > -length && place < length) {
-            parts.emplace((place + length) % length, round[position]->access_size);
+        if (place > -2 * length && place < 2 * length) {
+            parts.emplace((place + 2 * length) % length, round[position]->access_size);
         }
     }
 }

@@ -84,6 +84,7 @@ TEST_F(CodePaths, BlocksThatLieOutsideTheirLoopCount) {
     const Usage usage = usage_in("0: add $512,%rdi; je 3f; cmpb $0,(%rdi); jne 2f; 1: cmpb $0,256(%rdi); je 0b; "
                                  "here: addsd 264(%rdi),%xmm0; jmp 0b; 2: addsd 8(%rdi),%xmm0; jmp 1b; 3: ret");
     EXPECT_EQ(usage, (Usage{.stride = 256, .used_bytes = 9}));
+    EXPECT_EQ(usage_in("0: add $256,%rdi; here: cmpb $0,248(%rdi); je 0b; addsd 240(%rdi),%xmm0; jmp 0b"), usage);
 }
 
 TEST_F(CodePaths, TheInnerLoopCountsEvenIfTheWayAroundTheOuterIsShorter) {
