@@ -26,7 +26,8 @@ constexpr std::array jit_runtimes{
     JitRuntime{"v8",
                "V8",
                {"node", "nodejs", "libnode.so*", "libv8.so*"},
-               "Run node with --perf-prof for functions and lines, or with --perf-basic-prof for functions alone."},
+               "Run node with --perf-prof for functions and lines. That file is whole only once node exits, so for one "
+               "that keeps running, add --perf-basic-prof."},
     JitRuntime{"dotnet", ".NET", {"libcoreclr.so"}, "Set DOTNET_PerfMapEnabled=1 in the program's environment."},
     JitRuntime{
         "", "a JIT compiler", {}, "Have the runtime write /tmp/perf-PID.map or a jitdump, as it would for perf."},
