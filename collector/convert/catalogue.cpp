@@ -45,7 +45,8 @@ Id Catalogue::site_id(CodeFile* code, Site site, bool with_lines) {
                                  (site.in_tracer ? 2 : 0) | (site.inferred ? 1 : 0) |
                                  std::uint64_t{with_lines ? 1U : 0U} << 40 |
                                  static_cast<std::uint64_t>(site.role) << 48;
-    return sites_.get({site.module, site.offset, access}, [&] {
+    const std::uint64_t version = code != nullptr ? jit_versions_.version_at(*code, site.offset, time_) : 0;
+    return sites_.get({site.module, site.offset, access, version}, [&] {
         site.id = ++last_site_;
         CodeLayout* const layout = code != nullptr ? code->layout() : nullptr;
         if (const auto function = layout != nullptr ? layout->function_at(site.offset) : std::nullopt) {
@@ -69,8 +70,9 @@ void Catalogue::ask_for_name(const CodeFile& code, const Site& site, bool with_l
     } else {
         const PerfMapPlace& place =
             perf_maps_.get({site.module}, [&] { return surroundings_.perf_map_of(code.anonymous_pid()); });
-        if (!place.path.empty()) {
-            names_.add(NameWorker::JitRequest{place, site.module, site.id, site.offset});
+        if (!place.path.empty() || code.jit_dump) {
+            names_.add(NameWorker::JitRequest{place, site.module, site.id,
+                                              jit_versions_.sight(code, site.offset, time_), code.jit_dump});
         }
     }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convert/bounded_map.hpp"
+#include "convert/jit_code.hpp"
 #include "convert/name_worker.hpp"
 #include "convert/process_table.hpp"
 
@@ -11,10 +12,13 @@ namespace memsample {
 class Catalogue {
 public:
     Catalogue(SessionWriter& writer, NameWorker& names, Surroundings& surroundings)
-        : writer_(writer), names_(names), surroundings_(surroundings) {}
+        : writer_(writer), names_(names), surroundings_(surroundings), jit_versions_(surroundings) {}
 
     /// For the next file of a rotation, before any other call.
     void succeed(const Catalogue& earlier) { session_ = earlier.session_ + 1; }
+
+    /// Of the record at hand. What is at an address in generated code depends on it.
+    void set_time(std::uint64_t time) { time_ = time; }
 
     Id module_id(CodeFile& code);
     /// `site` needs its offset, and its access if it has one. `code` is null for unmapped code.
@@ -40,7 +44,9 @@ private:
     SessionWriter& writer_;
     NameWorker& names_;
     Surroundings& surroundings_;
-    BoundedMap<3, Id> sites_{200'000};
+    JitVersions jit_versions_;
+    std::uint64_t time_ = 0;
+    BoundedMap<4, Id> sites_{200'000};
     BoundedMap<1, Id> calls_{400'000};
     BoundedMap<2, bool> named_stretches_{50'000};
     BoundedMap<1, PerfMapPlace> perf_maps_{256}; ///< by module

@@ -12,7 +12,7 @@ CodeFile::CodeFile(ModuleFiles files)
 }
 
 std::shared_ptr<CodeFile> CodeFile::anonymous(std::uint32_t pid) {
-    auto code = std::make_shared<CodeFile>(ModuleFiles{{.path = "[anonymous code]"}});
+    auto code = std::make_shared<CodeFile>(ModuleFiles{{.path = std::string(anonymous_code_module)}});
     code->anonymous_pid_ = pid;
     return code;
 }

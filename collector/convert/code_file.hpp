@@ -2,6 +2,7 @@
 
 #include "elf/code_layout.hpp"
 #include "names/file_finder.hpp"
+#include "names/jit_dump.hpp"
 #include "names/kernel_symbols.hpp"
 #include "names/perf_map.hpp"
 #include "os/tasks.hpp"
@@ -31,6 +32,8 @@ public:
 
     /// Where the binary's segments lie if file offset 0 of its code is at `base`; none if that is not known.
     std::optional<std::pair<std::uint64_t, std::uint64_t>> image_at(std::uint64_t base) const;
+
+    std::shared_ptr<JitDump> jit_dump; ///< that names anonymous code; null if there is none
 
 private:
     std::shared_ptr<ModuleFiles> files_;

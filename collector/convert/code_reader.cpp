@@ -61,6 +61,9 @@ CodeReader::Context CodeReader::context_of(CodeFile& code, std::uint64_t offset,
     const x86::FunctionCode* const function =
         code.elf() != nullptr && code.elf()->is_64_bit() ? function_at(code, offset) : nullptr;
     const auto index = function != nullptr ? function->index_at(offset) : std::nullopt;
+    if (function == nullptr) {
+        return {usage_in_window(code, offset, registers)};
+    }
     if (!index || function->instructions()[*index].access == AccessKind::unknown) {
         return {};
     }

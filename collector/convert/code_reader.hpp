@@ -5,6 +5,7 @@
 #include "model/type_records.hpp"
 #include "names/type_clue.hpp"
 #include "x86/blame.hpp"
+#include "x86/code_paths.hpp"
 
 #include <list>
 
@@ -39,8 +40,13 @@ public:
 
     /// The result lasts until the next call.
     const std::optional<UnwindRule>& unwind_rule_at(CodeFile& code, std::uint64_t offset);
+    /// For an interrupted instruction that has no such rule.
+    std::optional<UnwindRule> unwind_rule_from_code(CodeFile& code, std::uint64_t offset);
 
 private:
+    /// These two are for code whose function is not known.
+    x86::CodeWindow window_around(CodeFile& code, std::uint64_t offset);
+    Usage usage_in_window(CodeFile& code, std::uint64_t offset, const x86::Registers* registers);
     /// Null if its bounds are not known, or it is huge. The result lasts until the next call.
     const x86::FunctionCode* function_at(CodeFile& code, std::uint64_t offset);
     std::vector<TypeClue> with_frame_clues(CodeFile& code, const std::vector<TypeClue>& clues);
@@ -51,6 +57,7 @@ private:
     BoundedMap<2, x86::BlamePlan> plans_{40'000};
     BoundedMap<2, Access> accesses_{100'000};
     BoundedMap<2, std::optional<UnwindRule>> unwind_rules_{30'000};
+    BoundedMap<2, std::optional<UnwindRule>> rules_from_code_{10'000};
     using FunctionKey = std::pair<Id, std::uint64_t>;
     std::list<std::pair<FunctionKey, x86::FunctionCode>> functions_; ///< the most recently used first
     std::map<FunctionKey, decltype(functions_)::iterator> function_places_;

@@ -43,6 +43,7 @@ void Converter::succeed(Converter& earlier) {
 }
 
 void Converter::add(const PerfRecord& record, const EventRole& role) {
+    catalogue_.set_time(record.time);
     std::visit(
         [&]<class Body>(const Body& body) {
             if constexpr (std::is_same_v<Body, SampleRecord>) {
@@ -120,7 +121,7 @@ Id Converter::access_site(const CodePoint& point, const Site& site, const x86::R
     // The agent's and the recorder's own code is all one site, at offset 0.
     if (id > last && site.kind != AccessKind::unknown && point.code && site.offset != 0) {
         CodeReader::Context context = code_.context_of(*point.code, site.offset, point.base, registers);
-        if (context.usage.stride != 0 || context.usage.is_updated) {
+        if (context.usage != Usage{}) {
             context.usage.id = id;
             writer_.add(context.usage);
         }
@@ -219,12 +220,17 @@ x86::Blame Converter::blame(const SampleRecord& record, std::uint64_t ip, const 
 }
 
 Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers) {
+    std::optional<UnwindRule> read_rule;
     std::vector<std::uint64_t> callers = unwind(record, registers, [&](std::uint64_t address) -> const UnwindRule* {
         const CodePoint point = locate_code(process, address);
         if (!point.code) {
             return nullptr;
         }
         const std::optional<UnwindRule>& rule = code_.unwind_rule_at(*point.code, address - point.base);
+        if (!rule && address == registers.ip) {
+            read_rule = code_.unwind_rule_from_code(*point.code, address - point.base);
+            return read_rule ? &*read_rule : nullptr;
+        }
         return rule ? &*rule : nullptr;
     });
     // From the first address that isn't code, the chain is whatever lay on the stack.
@@ -296,7 +302,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     sample[Field::thread] = processes_.thread_id(process, record.tid);
     sample[Field::time] = time;
     sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
-    const bool has_own_registers = role.source == Source::timer && !original && access.address != 0 && !access.inferred;
+    const bool has_own_registers = role.source == Source::timer && !original && access.kind != AccessKind::unknown;
     sample[Field::site] = access_site(point,
                                       {.offset = access.offset,
                                        .kind = access.kind,

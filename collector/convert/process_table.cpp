@@ -1,5 +1,6 @@
 #include "convert/process_table.hpp"
 
+#include "convert/jit_code.hpp"
 #include "support/text.hpp"
 
 #include <sys/mman.h>
@@ -119,6 +120,7 @@ std::vector<Mapping> ProcessTable::add_mapping(LiveProcess& process, const MmapR
         code = is_anonymous(record.path) || record.path.starts_with("/memfd:") ? process.anonymous_code : nullptr;
         if (!is_anonymous(record.path)) {
             auto file = surroundings_.code_file(record);
+            note_jit_support(*process.anonymous_code, *file, record, surroundings_);
             code = code && file->elf() == nullptr ? code : std::move(file);
         }
     }

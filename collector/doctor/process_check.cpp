@@ -1,6 +1,8 @@
 #include "doctor/process_check.hpp"
 
+#include "analysis/jit_runtimes.hpp"
 #include "convert/address_space.hpp"
+#include "convert/jit_code.hpp"
 #include "os/limits.hpp"
 #include "recorder/live_surroundings.hpp"
 #include "sources/choice.hpp"
@@ -47,6 +49,23 @@ Check check_binaries(std::string subject, const std::set<std::string>& lacking, 
                           lack)};
 }
 
+Check check_generated_code(const CodeFile& code, std::uint64_t bytes, Surroundings& surroundings) {
+    const std::string amount = format_size(bytes) + " of generated code";
+    if (code.jit_dump) {
+        return {"jit", true, amount + " is named by its jitdump"};
+    }
+    const PerfMapPlace place = surroundings.perf_map_of(code.anonymous_pid());
+    const std::string path = std::filesystem::path("/") / place.path;
+    PerfMap map(place);
+    map.refresh(true);
+    if (!map.empty()) {
+        return {"jit", true, fmt::format("{} is named by {}", amount, path)};
+    }
+    return {"jit", false,
+            fmt::format("{} gets no names, as there is no {}. {}", amount, path,
+                        jit_naming_advice(code.files()->module.runtime))};
+}
+
 void check_code(std::uint32_t pid, const std::vector<MmapRecord>& mappings, std::vector<Check>& checks) {
     LiveSurroundings surroundings;
     FileFinder finder({});
@@ -54,6 +73,7 @@ void check_code(std::uint32_t pid, const std::vector<MmapRecord>& mappings, std:
     std::set<std::string> stripped;
     std::set<std::string> without_lines;
     std::uint64_t anonymous_code = 0;
+    const std::shared_ptr<CodeFile> generated = CodeFile::anonymous(pid);
     std::stop_source no_downloads;
     no_downloads.request_stop();
     for (const MmapRecord& mapping : mappings) {
@@ -62,6 +82,12 @@ void check_code(std::uint32_t pid, const std::vector<MmapRecord>& mappings, std:
         }
         const std::shared_ptr<CodeFile> code = is_anonymous(mapping.path) ? nullptr : surroundings.code_file(mapping);
         const std::string name(base_name(mapping.path));
+        if (code) {
+            note_jit_support(*generated, *code, mapping, surroundings);
+        }
+        if (pid_of_jit_dump(mapping.path)) {
+            continue;
+        }
         if (!code || (code->elf() == nullptr && mapping.path.starts_with("/memfd:"))) {
             anonymous_code += mapping.size;
         } else if (code->elf() == nullptr) {
@@ -83,13 +109,7 @@ void check_code(std::uint32_t pid, const std::vector<MmapRecord>& mappings, std:
     checks.push_back(check_binaries("lines", without_lines, "have no debug info, so no lines or fields",
                                     "all binaries have debug info"));
     if (anonymous_code > 0) {
-        const PerfMapPlace place = surroundings.perf_map_of(pid);
-        PerfMap map(place);
-        map.refresh(true);
-        checks.push_back({"jit", !map.empty(),
-                          fmt::format("{} of generated code {} {}", format_size(anonymous_code),
-                                      map.empty() ? "gets no names, unless the runtime writes" : "is named by",
-                                      (std::filesystem::path("/") / place.path).string())});
+        checks.push_back(check_generated_code(*generated, anonymous_code, surroundings));
     }
 }
 

@@ -37,11 +37,14 @@ std::shared_ptr<CodeFile> RecordedSurroundings::code_file(const MmapRecord& mapp
 }
 
 PerfMapPlace RecordedSurroundings::perf_map_of(std::uint32_t pid) {
+    // perf notes its clock only if `-k` chose one.
+    const bool shares_clock = metadata_.wall_clock_offset.has_value();
     // Another machine's pids mean nothing here.
     if (symfs_.empty() && metadata_.run.host != host_name({})) {
-        return {};
+        return {.shares_clock = shares_clock};
     }
-    return {(symfs_.empty() ? "/" : symfs_) / fmt::format("tmp/perf-{}.map", pid)};
+    return {.path = (symfs_.empty() ? "/" : symfs_) / fmt::format("tmp/perf-{}.map", pid),
+            .shares_clock = shares_clock};
 }
 
 std::vector<std::string> RecordedSurroundings::unverifiable_binaries() const {

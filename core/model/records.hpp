@@ -249,7 +249,10 @@ struct Module {
     std::uint64_t file_time = 0;
     bool was_read = false;       ///< the binary was at hand, so code_shift is known
     std::int64_t code_shift = 0; ///< its code's link-time address minus its file offset
+    std::string runtime;         ///< that generates anonymous code, if it is a known one
 };
+
+inline constexpr std::string_view anonymous_code_module = "[anonymous code]";
 
 /// A stretch of one address space that samples touched.
 struct Region {

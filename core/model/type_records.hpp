@@ -35,6 +35,10 @@ struct Usage {
     std::int64_t stride = 0;      ///< in its innermost loop; 0 if it has none that is known
     std::uint64_t used_bytes = 0; ///< of each stride, by all of that loop
     bool is_updated = false;      ///< it loads what is then stored back
+    bool follows_links = false;   ///< its address comes from a load that depends on its own last result
+    bool crosses_rows = false;    ///< it takes one column from rows that a table points to
+
+    bool operator==(const Usage&) const = default;
 };
 
 } // namespace memsample

@@ -52,7 +52,7 @@ template <> struct Schema<Thread> : Layout<ChunkKind::threads,
     &Thread::id, &Thread::process, &Thread::tid, &Thread::name> {};
 template <> struct Schema<Module> : Layout<ChunkKind::modules,
     &Module::id, &Module::path, &Module::build_id, &Module::file_size, &Module::file_time, &Module::was_read,
-    &Module::code_shift> {};
+    &Module::code_shift, &Module::runtime> {};
 template <> struct Schema<Region> : Layout<ChunkKind::regions,
     &Region::id, &Region::process, &Region::kind, &Region::start, &Region::end, &Region::name, &Region::tid,
     &Region::module, &Region::base, &Region::call, &Region::birth, &Region::death, &Region::offset> {};
@@ -97,7 +97,7 @@ template <> struct Schema<Member> : Layout<ChunkKind::members,
 template <> struct Schema<SiteType> : Layout<ChunkKind::site_types,
     &SiteType::id, &SiteType::type, &SiteType::offset> {};
 template <> struct Schema<Usage> : Layout<ChunkKind::usages,
-    &Usage::id, &Usage::stride, &Usage::used_bytes, &Usage::is_updated> {};
+    &Usage::id, &Usage::stride, &Usage::used_bytes, &Usage::is_updated, &Usage::follows_links, &Usage::crosses_rows> {};
 template <> struct Schema<PhaseMark> : Layout<ChunkKind::phase_marks,
     &PhaseMark::time, &PhaseMark::name> {};
 template <> struct Schema<DetailWindow> : Layout<ChunkKind::detail_windows,

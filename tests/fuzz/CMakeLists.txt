@@ -1,5 +1,5 @@
 # Elsewhere the targets are only compiled, so that they keep up with the code.
-foreach(name session trace perf_data)
+foreach(name session trace perf_data jit_dump)
     if(MEMSAMPLE_SANITIZE MATCHES fuzzer)
         add_executable(fuzz_${name} ${name}_fuzzer.cpp)
         target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
