@@ -1,5 +1,6 @@
 #include "convert/process_table.hpp"
 
+#include "convert/jit_code.hpp"
 #include "convert/own_memory.hpp"
 #include "support/text.hpp"
 
@@ -129,6 +130,7 @@ std::vector<Mapping> ProcessTable::add_mapping(LiveProcess& process, const MmapR
         if (!is_anonymous(record.path)) {
             auto file = surroundings_.code_file(record);
             file->set_finder(finder_);
+            note_jit_support(*process.anonymous_code, *file, record, surroundings_);
             code = code && file->elf() == nullptr ? code : std::move(file);
         }
     }
