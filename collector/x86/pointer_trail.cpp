@@ -10,9 +10,9 @@ class Trail {
 public:
     Trail(const FunctionCode& code, std::uint64_t code_base) : code_(code), code_base_(code_base) {}
 
-    std::vector<TypeClue> follow_from(std::size_t index) {
+    std::vector<TypeClue> follow_from(const MemoryOperand& memory, std::size_t index) {
         constexpr std::size_t most_clues = 48;
-        add_operand(code_.instructions()[index].memory, {.offsets = {0}}, index);
+        add_operand(memory, {.offsets = {0}}, index);
         for (; !leads_.empty() && clues_.size() < most_clues; leads_.pop_front()) {
             follow(leads_.front().first, leads_.front().second);
         }
@@ -34,7 +34,9 @@ private:
             return;
         }
         add(clue, memory.displacement);
-        clue.is_indexed = clue.is_indexed || (memory.index != no_register && clue.offsets.size() == 1);
+        if (memory.index != no_register && clue.offsets.size() == 1) {
+            clue.is_indexed = clue.has_index = true;
+        }
         if (memory.base == no_register) {
             TypeClue& fixed = clues_.emplace_back(clue);
             fixed.root = TypeClue::module_base;
@@ -50,7 +52,6 @@ private:
 
     /// Goes back from just before `index` to where the root was last written.
     void follow(TypeClue clue, std::size_t index) {
-
         constexpr std::size_t farthest = 400;
         const std::span<const Instruction> all = code_.instructions();
         const std::size_t start = index;
@@ -74,6 +75,32 @@ private:
         } else if (writes_root(all[index - 1]) && clue.root != rsp) {
             undo(all[index - 1], clue, index - 1);
         }
+        // A loop may be entered by a jump into its middle.
+        for (std::size_t passed = index + 1; passed <= start; ++passed) {
+            for (const std::size_t jump : code_.jumps_to(passed)) {
+                if (jump < index && all[jump].flow == Flow::jump) {
+                    add_lead(clue, clue.root, jump);
+                }
+            }
+        }
+    }
+
+    /// Unoptimised code parks values in stack slots that belong to no variable, and that only one store fills.
+    void follow_spill(const MemoryOperand& slot, const TypeClue& clue, std::size_t load) {
+        constexpr std::size_t reach = 400;
+        const std::span<const Instruction> all = code_.instructions();
+        if (!is_stack_slot(slot) || slot.base != rbp) {
+            return;
+        }
+        std::vector<std::size_t> stores;
+        for (std::size_t index = load - std::min(load, reach); index < std::min(all.size(), load + reach); ++index) {
+            if (all[index].access == AccessKind::store && all[index].memory == slot) {
+                stores.push_back(index);
+            }
+        }
+        if (stores.size() == 1 && stores.front() < load && all[stores.front()].operation == Operation::move) {
+            add_lead(clue, all[stores.front()].right.number, stores.front());
+        }
     }
 
     void undo(const Instruction& writer, TypeClue clue, std::size_t index) {
@@ -92,9 +119,12 @@ private:
             clue.is_indexed = clue.is_indexed || clue.offsets.size() == 1;
             add_lead(clue, clue.root, index);
         } else if (writer.operation == Operation::move || writer.operation == Operation::add) {
-            clue.is_indexed = clue.is_indexed || (is_sum && clue.offsets.size() == 1);
+            if (is_sum && clue.offsets.size() == 1) {
+                clue.is_indexed = clue.has_index = true;
+            }
             add_lead(clue, is_sum ? clue.root : std::uint8_t{no_register}, index);
             if (source.kind == Kind::memory) {
+                follow_spill(writer.memory, clue, index);
                 clue.offsets.insert(clue.offsets.begin(), 0);
                 add_operand(writer.memory, clue, index);
             } else {
@@ -113,7 +143,16 @@ private:
 } // namespace
 
 std::vector<TypeClue> trace_pointer(const FunctionCode& code, std::size_t index, std::uint64_t code_base) {
-    return Trail(code, code_base).follow_from(index);
+    return Trail(code, code_base).follow_from(code.instructions()[index].memory, index);
+}
+
+std::vector<TypeClue> trace_register(const FunctionCode& code, std::size_t index, std::uint8_t number,
+                                     std::uint64_t code_base) {
+    return Trail(code, code_base).follow_from({.base = number}, index);
+}
+
+bool is_stack_slot(const MemoryOperand& memory) {
+    return (memory.base == rsp || memory.base == rbp) && memory.index == no_register && !memory.segment_relative;
 }
 
 std::vector<TypeClue> trace_result(const FunctionCode& code, std::size_t index, std::uint64_t code_base) {

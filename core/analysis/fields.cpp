@@ -28,6 +28,16 @@ Id allocated_type(const Tables& tables, const Region& region) {
                : 0;
 }
 
+/// In a block whose allocation is known to make an array of structs.
+TypedAccess element_at(const Profile& profile, const Region& region, std::uint64_t address) {
+    const BlockDescription* const block = profile.objects().block_labels().description_of(region.call);
+    if (block == nullptr || !is_struct(profile.tables(), block->type) ||
+        count_of(*block, region.end - region.start) == 0 || address < region.start + block->header_bytes) {
+        return {};
+    }
+    return {block->type, (address - region.start - block->header_bytes) % block->element_bytes};
+}
+
 } // namespace
 
 SampleTyper::SampleTyper(const Profile& profile, const StreamChoice& streams, const Selection& selection,
@@ -72,8 +82,12 @@ TypedAccess SampleTyper::type_of(const Batch& batch, std::size_t row) const {
     }
     const SiteType& typed = tables.site_types[batch[Field::site][row]];
     const bool is_own_struct =
-        is_struct(tables, typed.type) && !tables.texts[tables.types[typed.type].name].starts_with("std::");
+        is_struct(tables, typed.type) && !is_library_type(tables.texts[tables.types[typed.type].name]);
     const auto voted = block_types_.find(region);
+    if (const TypedAccess element = element_at(profile_, tables.regions[region], address);
+        element.type != 0 && (!is_own_struct || tables.types[typed.type].size <= tables.types[element.type].size)) {
+        return element;
+    }
     const Id allocated = is_own_struct ? 0 : allocated_types_[region];
     if (const Id type = allocated != 0 || voted == block_types_.end() ? allocated : voted->second;
         type != 0 && address != 0) {

@@ -107,7 +107,7 @@ void ObjectMap::name_owners(const Tables& tables) {
         const std::uint64_t into = offset - static_cast<std::uint64_t>(std::prev(after)->offset);
         const Type& type = tables.types[variable.type];
         std::string member;
-        if (type.size != 0 && !tables.texts[type.name].starts_with("std::")) {
+        if (type.size != 0 && !is_library_type(tables.texts[type.name])) {
             field_at(tables, variable.type, into % type.size, &member);
         }
         const std::uint64_t element = type.size != 0 ? type.size : 8;
@@ -177,6 +177,31 @@ void ObjectMap::add_blocks(const Session& session, const HeapChains& chains, con
         });
     }
     tell_apart(chains, first, has_own_name);
+    label_blocks(session.tables(), chains, first);
+}
+
+void ObjectMap::label_blocks(const Tables& tables, const HeapChains& chains, std::size_t first) {
+    std::map<Id, std::vector<LabelledBlock>> blocks;
+    for (const Region& region : tables.regions) {
+        // A chain's tracked small blocks have no bounds, and so no size.
+        if (region.id != 0 && regions_[region.id].object >= first) {
+            blocks[regions_[region.id].object].push_back(
+                {region.call, region.end - region.start, owner_of(region.start, region.birth)});
+        }
+    }
+    std::map<std::string, std::vector<Id>> namesakes;
+    for (const auto& [id, own] : blocks) {
+        objects_[id].source = block_labels_.of_blocks(own);
+        namesakes[objects_[id].source.text].push_back(id);
+    }
+    namesakes.erase("");
+    // What tells their names apart, a caller or a number, tells their labels apart too.
+    for (const auto& [text, ids] : namesakes) {
+        for (const Id id : ids.size() > 1 ? ids : std::vector<Id>()) {
+            DataObject& object = objects_[id];
+            object.source.text += distinction_of(object.name, chains.place(object.chain));
+        }
+    }
 }
 
 /// Adds a caller to the names that need one, and then a number.

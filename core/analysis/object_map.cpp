@@ -18,6 +18,10 @@ DataObject object_for(const Tables& tables, const Region& region) {
     case RegionKind::image:
         return {ObjectKind::global, fmt::format("[static data of {}]", base_name(tables.modules[region.module].path)),
                 size, 0, region.module};
+    case RegionKind::thread_locals:
+        return {ObjectKind::global,
+                fmt::format("[thread-local data of {}]", base_name(tables.modules[region.module].path)), size, 0,
+                region.module};
     case RegionKind::file:
         return {ObjectKind::mapping, region.name, size};
     case RegionKind::anonymous:
@@ -36,7 +40,8 @@ DataObject object_for(const Tables& tables, const Region& region) {
 } // namespace
 
 ObjectMap::ObjectMap(const Session& session, const HeapChains& chains, const Job& job)
-    : objects_(1), variables_(session.tables().modules.size()), neighbourhoods_(session, chains, job) {
+    : objects_(1), variables_(session.tables().modules.size()), neighbourhoods_(session, chains, job),
+      block_labels_(session.tables(), chains) {
     const Tables& tables = session.tables();
     std::map<std::tuple<ObjectKind, Id, Id, std::string>, Id> known;
     // Regions that share a name are one object, as large as their largest set in one process.
@@ -117,6 +122,7 @@ void ObjectMap::add_variables(const Tables& tables) {
     for (const auto& [place, variable] : latest) {
         const Id id = add({ObjectKind::global, tables.texts[variable->name], variable->size, 0, variable->module,
                            tables.texts[variable->file], variable->line, variable->type});
+        objects_[id].source = label_of_variable(tables, *variable);
         variables_[variable->module].push_back({variable->offset, variable->size, id});
     }
 }
@@ -127,7 +133,8 @@ Id ObjectMap::find_by_anchor(std::uint64_t region, std::uint64_t anchor, std::ui
     constexpr std::uint64_t first_elements = 64;
     const RegionEntry& entry = regions_[region];
     const Id object = find(region, anchor, site);
-    if (entry.module == 0 && entry.end == 0) {
+    // An anchor with its top bit set is no pointer, but an exact distance from an unknown thread pointer.
+    if ((entry.module == 0 && entry.end == 0) || anchor >> 63 != 0) {
         return object;
     }
     const std::vector<Extent>& extents = variables_[entry.module];

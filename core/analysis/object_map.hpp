@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/block_labels.hpp"
 #include "analysis/neighbourhoods.hpp"
 
 #include <set>
@@ -27,6 +28,10 @@ struct DataObject {
     std::optional<std::uint64_t> birth; ///< of a single block, on the session's clock
     std::optional<std::uint64_t> death;
     std::optional<double> huge_page_share; ///< of what is resident
+    SourceLabel source;
+
+    /// For people. Scripts go by `name`, which does not change with the debug info or the count.
+    const std::string& label() const { return source.text.empty() ? name : source.text; }
 };
 
 /// Numbers a session's objects, and finds the one at an address. Object 0 stands for none.
@@ -51,6 +56,7 @@ public:
     std::uint64_t offset_in_variable(std::uint64_t region, std::uint64_t address) const;
     /// The variable that pointed at a large block, with the member; empty if none was seen.
     std::string_view owner_of(std::uint64_t address, std::uint64_t birth_microseconds) const;
+    const BlockLabels& block_labels() const { return block_labels_; }
 
     /// The array that a sample's anchor points into; 0 where that is in doubt.
     Id find_by_anchor(std::uint64_t region, std::uint64_t anchor, std::uint64_t site) const;
@@ -80,6 +86,7 @@ private:
     void add_blocks(const Session& session, const HeapChains& chains, const Job& job);
     void add_guesses(const HeapChains& chains, std::map<Id, Id>& chain_objects, std::set<Id>& has_own_name);
     void tell_apart(const HeapChains& chains, std::size_t first, const std::set<Id>& has_own_name);
+    void label_blocks(const Tables& tables, const HeapChains& chains, std::size_t first);
     Id chain_object(const HeapChains& chains, std::map<Id, Id>& chain_objects, Id chain);
     Id find_guess(const RegionEntry& region, std::uint64_t site) const;
 
@@ -87,6 +94,7 @@ private:
     std::vector<RegionEntry> regions_;
     std::vector<std::vector<Extent>> variables_; ///< by module, in address order
     Neighbourhoods neighbourhoods_;
+    BlockLabels block_labels_;
     std::unordered_map<std::uint64_t, Id> guessed_; ///< by instruction and leader
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::string> owners_;
 };

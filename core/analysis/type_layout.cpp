@@ -33,6 +33,11 @@ void collect_fields(const Tables& tables, Id type, const LaidOutField& outer, in
 
 } // namespace
 
+bool is_library_type(std::string_view name) {
+    return std::ranges::any_of(std::array{"std::", "__gnu_cxx::", "core::", "alloc::", "hashbrown::"},
+                               [name](const char* start) { return name.starts_with(start); });
+}
+
 FieldPlace field_at(const Tables& tables, Id type, std::uint64_t offset, std::string* path) {
     FieldPlace place{0, tables.types[type].size};
     for (int depth = 0; !tables.members[type].empty() && depth < deepest_member; ++depth) {

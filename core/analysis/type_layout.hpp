@@ -4,6 +4,9 @@
 
 namespace memsample {
 
+/// Whether a type's full name is that of one from the standard library of C++ or Rust.
+bool is_library_type(std::string_view name);
+
 /// An innermost member, as part of some outer type.
 struct FieldPlace {
     std::uint64_t offset = 0; ///< within an array, that of its first element's member

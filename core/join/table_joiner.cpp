@@ -163,7 +163,8 @@ void TableJoiner::add_data(const Tables& tables, const Names& names, Translation
     for (auto own = tables.variables.rbegin(); own != tables.variables.rend(); ++own) {
         if (variables_.emplace(names.modules(own->module), own->offset).second) {
             writer_.add(Variable{names.modules(own->module), own->offset, own->size, names.texts(own->name),
-                                 names.texts(own->file), own->line, names.types(own->type)});
+                                 names.texts(own->file), own->line, names.types(own->type), names.texts(own->type_name),
+                                 own->element_bytes});
         }
     }
     for (Neighbour neighbour : tables.neighbours) {
@@ -173,6 +174,11 @@ void TableJoiner::add_data(const Tables& tables, const Names& names, Translation
     }
     for (const BlockOwner& owner : tables.block_owners) {
         writer_.add(BlockOwner{owner.address, to.microseconds(owner.birth), names.modules(owner.module), owner.offset});
+    }
+    for (const BlockDescription& own : tables.block_descriptions) {
+        writer_.add(BlockDescription{to.calls(own.call), names.texts(own.variable), names.texts(own.type_name),
+                                     names.types(own.type), own.element_bytes, own.header_bytes,
+                                     names.modules(own.module), names.texts(own.file), own.line});
     }
     for (const Residency& look : tables.resident_history) {
         if (const Id region = to.regions(look.id); region != 0) {

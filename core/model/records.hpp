@@ -48,6 +48,7 @@ enum class RegionKind : std::uint8_t {
     small_blocks,  ///< all the tracked ones of one call chain; it has no bounds
     neighbourhood, ///< untracked blocks, for a while, among the tracked ones that its Neighbours describe
     named_range,
+    thread_locals, ///< one thread's copy of a binary's thread-local variables
 };
 
 /// The part that an access plays in the flow of calls. Only a trace tells.
@@ -302,6 +303,10 @@ struct Frame {
     std::uint32_t line = 0;
 };
 
+/// A thread-local variable has no address in its binary. Its offset is this, plus its place in the binary's
+/// thread-local data.
+inline constexpr std::int64_t thread_local_origin = std::int64_t{1} << 48;
+
 struct Variable {
     Id module = 0;
     std::int64_t offset = 0;
@@ -309,7 +314,9 @@ struct Variable {
     Id name = 0;
     Id file = 0;
     std::uint32_t line = 0;
-    Id type = 0; ///< its own, or that of its elements
+    Id type = 0;      ///< its own, or that of its elements
+    Id type_name = 0; ///< likewise, as the source spells it; a scalar has one too
+    std::uint64_t element_bytes = 0;
 };
 
 } // namespace memsample

@@ -29,6 +29,19 @@ struct SiteType {
     std::uint64_t offset = 0;
 };
 
+/// What the source says of the large blocks that one call allocates. What is not known is 0.
+struct BlockDescription {
+    Id call = 0;
+    Id variable = 0;                 ///< a text, such as `grid->cells`
+    Id type_name = 0;                ///< a text
+    Id type = 0;                     ///< of the elements, if they have members
+    std::uint64_t element_bytes = 0; ///< 0 if the block may not be an array of the type
+    std::uint64_t header_bytes = 0;  ///< before the first element, where `new[]` keeps the count
+    Id module = 0;                   ///< of the line that asks for the block, which is outside any wrapper
+    Id file = 0;
+    std::uint32_t line = 0;
+};
+
 /// What the code around a site shows of its accesses.
 struct Usage {
     Id id = 0;                    ///< the site's

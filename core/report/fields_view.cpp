@@ -1,6 +1,7 @@
 #include "report/fields_view.hpp"
 
 #include "report/common_columns.hpp"
+#include "report/object_columns.hpp"
 #include "report/views.hpp"
 
 namespace memsample {
@@ -10,6 +11,14 @@ const std::string& name_of_type(const Tables& tables, Id type) {
     return tables.texts[tables.types[type].name];
 }
 
+/// The name of an iterator or a closure can fill several lines, so people get only its start.
+void put_type(Table& table, const Tables& tables, Id type) {
+    constexpr std::size_t widest = 64;
+    const std::string name(name_of_type(tables, type));
+    table.put("type", "", Style::text, name);
+    table.put("", "type", Style::text, name.size() > widest ? name.substr(0, widest - 3) + "..." : name);
+}
+
 void put_field(Table& table, const Profile& profile, const FieldBreakdown& breakdown, const FieldTally& field) {
     const Tables& tables = profile.tables();
     std::string path;
@@ -17,7 +26,7 @@ void put_field(Table& table, const Profile& profile, const FieldBreakdown& break
     const CodePlace code = place_of(tables, field.top_site);
     put_share(table, field.tally, breakdown.total, breakdown.streams);
     put_outcomes(table, field.tally, breakdown.total);
-    table.put("type", "type", Style::text, name_of_type(tables, field.type));
+    put_type(table, tables, field.type);
     table.put("field", "field", Style::text,
               known(place.member == nullptr && !tables.members[field.type].empty() ? "(padding)" : path));
     table.put("offset", "offset", Style::number, field.offset);
@@ -27,7 +36,7 @@ void put_field(Table& table, const Profile& profile, const FieldBreakdown& break
               known(place.member != nullptr ? name_of_type(tables, place.member->owner) : ""));
     table.put("loads", "", Style::count, field.tally.loads);
     table.put("stores", count_heading("stores", breakdown.streams), Style::count, field.tally.stores);
-    table.put("top_object", "top object", Style::text, known(profile.objects()[field.top_object].name));
+    put_object_name(table, "top_object", "top object", profile.objects()[field.top_object]);
     table.put("function", "", Style::symbol, known(code.function));
     table.put("file", "top access", Style::place, known(code.file));
     table.put("line", "", Style::number, known(code.line));
@@ -52,7 +61,7 @@ NamedTable layout_table(const Tables& tables, const std::vector<TypeHeat>& types
                           const std::uint64_t first = field.offset / line_bytes;
                           const std::uint64_t last =
                               (field.offset + std::max<std::uint64_t>(field.size, 1) - 1) / line_bytes;
-                          table.put("type", "type", Style::text, name_of_type(tables, entry.first));
+                          put_type(table, tables, entry.first);
                           table.put("cache_line", "", Style::number, first);
                           table.put("", "line", Style::text,
                                     first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
@@ -78,7 +87,7 @@ Report fields_report(const Profile& profile, const Selection& selection, const F
                            Table::of(types,
                                      [&](Table& table, const TypeHeat& heat) {
                                          put_share(table, heat.tally, breakdown.total, breakdown.streams);
-                                         table.put("type", "type", Style::text, name_of_type(tables, heat.type));
+                                         put_type(table, tables, heat.type);
                                          table.put("bytes", "size", Style::number, tables.types[heat.type].size);
                                          table.put("hot_bytes", "hot", Style::number, heat.bytes[0]);
                                          table.put("cold_bytes", "cold", Style::number, heat.bytes[1]);

@@ -76,6 +76,7 @@ enum class ChunkKind : std::uint32_t {
     detail_windows,
     parts,
     messages,
+    block_descriptions,
 };
 
 constexpr bool holds_samples(ChunkKind kind) {

@@ -65,7 +65,7 @@ template <> struct Schema<Frame> : Layout<ChunkKind::frames,
     &Frame::site, &Frame::depth, &Frame::function, &Frame::file, &Frame::line> {};
 template <> struct Schema<Variable> : Layout<ChunkKind::variables,
     &Variable::module, &Variable::offset, &Variable::size, &Variable::name, &Variable::file, &Variable::line,
-    &Variable::type> {};
+    &Variable::type, &Variable::type_name, &Variable::element_bytes> {};
 template <> struct Schema<Counters> : Layout<ChunkKind::counters,
     &Counters::time, &Counters::faults, &Counters::cycles, &Counters::instructions> {};
 template <> struct Schema<Trial> : Layout<ChunkKind::trials,
@@ -111,6 +111,10 @@ template <> struct Schema<SessionPart> : Layout<ChunkKind::parts,
 template <> struct Schema<Message> : Layout<ChunkKind::messages,
     &Message::thread, &Message::kind, &Message::function, &Message::peer_plus_one, &Message::bytes, &Message::region,
     &Message::buffer, &Message::site, &Message::start, &Message::duration> {};
+template <> struct Schema<BlockDescription> : Layout<ChunkKind::block_descriptions,
+    &BlockDescription::call, &BlockDescription::variable, &BlockDescription::type_name, &BlockDescription::type,
+    &BlockDescription::element_bytes, &BlockDescription::header_bytes, &BlockDescription::module,
+    &BlockDescription::file, &BlockDescription::line> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
@@ -121,7 +125,7 @@ using ForAllRecords =
                Holder<Variable>, Holder<Counters>, Holder<Trial>, Holder<Burst>, Holder<Pattern>, Holder<Untraced>,
                Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
                Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
-               Holder<SessionPart>, Holder<Message>, Holder<Ending>>;
+               Holder<SessionPart>, Holder<Message>, Holder<BlockDescription>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

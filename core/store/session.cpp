@@ -70,6 +70,7 @@ private:
     void store(HeapEvent&& /*row*/) {}
     void store(Neighbour&& row) { tables_.neighbours.push_back(row); }
     void store(BlockOwner&& row) { tables_.block_owners.push_back(row); }
+    void store(BlockDescription&& row) { tables_.block_descriptions.push_back(row); }
     void store(PhaseMark&& row) { tables_.phase_marks.push_back(std::move(row)); }
     void store(SessionPart&& row) { tables_.parts.push_back(std::move(row)); }
     void store(Message&& /*row*/) {}

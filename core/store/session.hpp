@@ -54,6 +54,7 @@ struct Tables {
     HeapSetup heap;
     std::vector<Neighbour> neighbours;
     std::vector<BlockOwner> block_owners;
+    std::vector<BlockDescription> block_descriptions;
     std::vector<PhaseMark> phase_marks;      ///< in time order
     IdTable<Residency> residencies;          ///< the last look at each region
     std::vector<Residency> resident_history; ///< every look, in time order

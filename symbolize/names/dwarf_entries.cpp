@@ -1,5 +1,6 @@
 #include "names/dwarf_entries.hpp"
 
+#include "model/records.hpp"
 #include "names/demangle.hpp"
 
 #include <fmt/core.h>
@@ -10,12 +11,30 @@
 namespace memsample {
 namespace {
 
+std::optional<std::uint64_t> thread_local_address(Dwarf_Attribute& location, const Dwarf_Op& constant) {
+    Dwarf_Word offset = constant.number;
+    Dwarf_Attribute indexed;
+    if ((constant.atom == DW_OP_constx || constant.atom == DW_OP_GNU_const_index) &&
+        (dwarf_getlocation_attr(&location, &constant, &indexed) != 0 || dwarf_formudata(&indexed, &offset) != 0)) {
+        return std::nullopt;
+    }
+    return thread_local_origin + offset;
+}
+
 std::optional<std::uint64_t> fixed_address(Dwarf_Die& variable) {
     Dwarf_Attribute location;
     Dwarf_Op* operations = nullptr;
     std::size_t count = 0;
     if (dwarf_getlocation(dwarf_attr(&variable, DW_AT_location, &location), &operations, &count) != 0 || count == 0 ||
-        count > 2 || (count == 2 && operations[1].atom != DW_OP_plus_uconst)) {
+        count > 2) {
+        return std::nullopt;
+    }
+    const unsigned last = operations[count - 1].atom;
+    const bool is_thread_local = count == 2 && (last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address);
+    if (is_thread_local) {
+        return thread_local_address(location, operations[0]);
+    }
+    if (count == 2 && last != DW_OP_plus_uconst) {
         return std::nullopt;
     }
     Dwarf_Addr address = operations[0].number;

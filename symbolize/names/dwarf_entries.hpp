@@ -27,7 +27,7 @@ std::string full_path(const char* file, Dwarf_Die& unit);
 
 /// GCC gives no linkage name to what is local to its file; `symbol` may have one.
 std::string source_name(Dwarf_Die& die, std::string_view symbol);
-/// None unless it is a variable with a fixed address.
+/// None unless it is a variable with a fixed address. A thread-local one counts from `thread_local_origin`.
 std::optional<SourceVariable> describe_variable(Dwarf_Die& die, Dwarf_Die& parent);
 bool is_fortran(Dwarf_Die& unit);
 

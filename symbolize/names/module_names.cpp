@@ -1,7 +1,10 @@
 #include "names/module_names.hpp"
 
 #include "analysis/code_map.hpp"
+#include "names/allocation_namer.hpp"
 #include "names/demangle.hpp"
+#include "names/thread_symbols.hpp"
+#include "names/type_spelling.hpp"
 #include "support/units.hpp"
 
 namespace memsample {
@@ -67,24 +70,41 @@ std::vector<SourceFrame> ModuleNames::frames_at(std::uint64_t offset, bool with_
     return frames;
 }
 
+void ModuleNames::to_addresses(TypeClue& clue) const {
+    clue.first += code_shift_;
+    clue.last += code_shift_;
+    clue.offsets.front() =
+        static_cast<std::int64_t>(clue.offsets.front() + (clue.root == TypeClue::module_base ? code_shift_ : 0));
+}
+
+const SourceVariable* ModuleNames::global_at(std::uint64_t address) {
+    const Symbol* const symbol = symbols_.variables.find(address);
+    const auto* const declarations = symbol != nullptr ? declarations_for(*symbol) : nullptr;
+    if (declarations == nullptr) {
+        return nullptr;
+    }
+    // A Fortran allocatable has no size of its own.
+    const auto declared = declarations->between(symbol->address, address + 1);
+    return !declared.empty() ? &declared.back() : nullptr;
+}
+
 TypedPlace ModuleNames::type_access(std::uint64_t offset, std::vector<TypeClue> clues) {
     for (TypeClue& clue : clues) {
-        clue.first += code_shift_;
-        clue.last += code_shift_;
-        clue.offsets.front() =
-            static_cast<std::int64_t>(clue.offsets.front() + (clue.root == TypeClue::module_base ? code_shift_ : 0));
+        to_addresses(clue);
     }
-    const auto find_global = [this](std::uint64_t address) -> const SourceVariable* {
-        const Symbol* const symbol = symbols_.variables.find(address);
-        const auto* const declarations = symbol != nullptr ? declarations_for(*symbol) : nullptr;
-        if (declarations == nullptr) {
-            return nullptr;
-        }
-        // A Fortran allocatable has no size of its own.
-        const auto declared = declarations->between(symbol->address, address + 1);
-        return !declared.empty() ? &declared.back() : nullptr;
-    };
+    const auto find_global = [this](std::uint64_t address) { return global_at(address); };
     return dwarf() != nullptr ? dwarf()->type_access(offset + code_shift_, clues, find_global) : TypedPlace{};
+}
+
+bool ModuleNames::add_call(AllocationNamer& namer, std::uint64_t offset, CallClues clues) {
+    const auto function = dwarf() != nullptr ? dwarf()->function_entry(offset + code_shift_) : std::nullopt;
+    if (!function) {
+        return namer.add_unknown(clues);
+    }
+    clues.for_each_clue([this](TypeClue& clue) { to_addresses(clue); });
+    return namer.add({dwarf()->types(), std::bit_cast<Dwarf_Die>(*function), offset + code_shift_, frames_at(offset),
+                      [this](std::uint64_t address) { return global_at(address); }},
+                     clues);
 }
 
 const ExtentIndex<SourceVariable>* ModuleNames::declarations_for(const Symbol& symbol) {
@@ -102,29 +122,50 @@ const ExtentIndex<SourceVariable>* ModuleNames::declarations_for(const Symbol& s
     return declarations_ ? &*declarations_ : nullptr;
 }
 
+void ModuleNames::add_variable(const Symbol& symbol, std::vector<SourceVariable>& variables) {
+    const auto* const declarations = declarations_for(symbol);
+    const auto declared = declarations != nullptr ? declarations->between(symbol.address, symbol.address + symbol.size)
+                                                  : std::span<const SourceVariable>();
+    if (!declared.empty() && declared.front().in_common_block && declared.front().size > 0) {
+        variables.insert(variables.end(), declared.begin(), declared.end());
+        return;
+    }
+    SourceVariable& variable =
+        variables.emplace_back(SourceVariable{symbol.address, symbol.size, demangle(symbol.name)});
+    if (declared.empty() || declared.front().address != symbol.address) {
+        return;
+    }
+    // The linker leaves the thread-local variables that it dropped at offset 0, where a live one lies.
+    if (const SourceVariable& own = declared.front();
+        symbol.address != thread_local_origin || own.size == symbol.size) {
+        variable.file = own.file;
+        variable.line = own.line;
+        variable.entry = own.entry;
+    }
+}
+
 std::vector<SourceVariable> ModuleNames::variables_in(std::int64_t offset, std::uint64_t size) {
-    const std::uint64_t begin = static_cast<std::uint64_t>(offset) + code_shift_;
+    const bool is_thread_local = offset >= thread_local_origin;
+    const std::uint64_t shift = is_thread_local ? 0 : code_shift_;
     std::vector<SourceVariable> variables;
-    for (const Symbol& symbol : symbols_.variables.between(begin, begin + size)) {
-        const auto* const declarations = declarations_for(symbol);
-        const auto declared = declarations != nullptr
-                                  ? declarations->between(symbol.address, symbol.address + symbol.size)
-                                  : std::span<const SourceVariable>();
-        if (!declared.empty() && declared.front().in_common_block && declared.front().size > 0) {
-            variables.insert(variables.end(), declared.begin(), declared.end());
-            continue;
+    if (!is_thread_local) {
+        const std::uint64_t begin = static_cast<std::uint64_t>(offset) + shift;
+        for (const Symbol& symbol : symbols_.variables.between(begin, begin + size)) {
+            add_variable(symbol, variables);
         }
-        SourceVariable& variable =
-            variables.emplace_back(SourceVariable{symbol.address, symbol.size, demangle(symbol.name)});
-        if (!declared.empty() && declared.front().address == symbol.address) {
-            variable.file = declared.front().file;
-            variable.line = declared.front().line;
-            variable.entry = declared.front().entry;
+    } else if (!std::exchange(has_given_thread_locals_, true)) {
+        const ExtentIndex<Symbol> symbols = read_thread_symbols({debug_file_.get(), binary_.get()});
+        for (Symbol symbol : symbols.between(0, thread_local_origin)) {
+            symbol.address += thread_local_origin;
+            add_variable(symbol, variables);
         }
     }
     for (SourceVariable& variable : variables) {
-        variable.address -= code_shift_;
-        variable.type = variable.entry.front() != nullptr ? dwarf()->type_of(variable) : nullptr;
+        variable.address -= shift;
+        if (variable.entry.front() != nullptr) {
+            variable.type = dwarf()->type_of(variable);
+            variable.element = element_of(dwarf()->types(), std::bit_cast<Dwarf_Die>(variable.entry), true);
+        }
     }
     return variables;
 }

@@ -1,5 +1,6 @@
 #include "names/namer.hpp"
 
+#include "names/allocation_namer.hpp"
 #include "names/module_names.hpp"
 
 namespace memsample {
@@ -95,6 +96,26 @@ void Namer::write_site_type(const ModuleFiles& files, Id site, std::uint64_t off
     }
 }
 
+void Namer::write_block_description(Id call, std::span<const AllocatingCall> frames) {
+    AllocationNamer namer;
+    Id module = 0;
+    for (const AllocatingCall& frame : frames) {
+        const bool had_place = namer.result().place.line != 0;
+        const bool goes_on = frame.files ? open(*frame.files).names.add_call(namer, frame.offset, *frame.clues)
+                                         : namer.add_runtime(*frame.clues);
+        module = frame.files && !had_place ? frame.files->module.id : module;
+        if (!goes_on) {
+            break;
+        }
+    }
+    const SourceBlock& block = namer.result();
+    if (block.place.line != 0 && (!block.variable.empty() || !block.element.name.empty())) {
+        writer_.add(BlockDescription{call, intern(block.variable), intern(block.element.name),
+                                     write_type(block.element.layout.get()), block.element.size, block.header, module,
+                                     intern(block.place.file), block.place.line});
+    }
+}
+
 std::vector<SourceVariable> Namer::find_variables(const ModuleFiles& files, std::int64_t stretch) {
     OpenModule& module = open(files);
     std::vector<SourceVariable> variables = module.names.variables_in(stretch, data_stretch_bytes);
@@ -106,7 +127,8 @@ std::vector<SourceVariable> Namer::find_variables(const ModuleFiles& files, std:
 
 void Namer::write_variable(Id module, const SourceVariable& variable) {
     writer_.add(Variable{module, static_cast<std::int64_t>(variable.address), variable.size, intern(variable.name),
-                         intern(variable.file), variable.line, write_type(variable.type.get())});
+                         intern(variable.file), variable.line, write_type(variable.type.get()),
+                         intern(variable.element.name), variable.element.size});
 }
 
 std::vector<std::string> Namer::take_notes() {

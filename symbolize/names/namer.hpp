@@ -19,6 +19,13 @@ constexpr std::int64_t data_stretch_of(std::uint64_t offset) {
     return static_cast<std::int64_t>(offset) & -data_stretch_bytes;
 }
 
+/// One frame of an allocation's call chain.
+struct AllocatingCall {
+    std::shared_ptr<const ModuleFiles> files; ///< null in a runtime library, whose debug info is slow to read
+    std::uint64_t offset = 0;
+    std::shared_ptr<const CallClues> clues;
+};
+
 /// Looks up names and writes them into a session. It can be slow, and is for one thread.
 class Namer {
 public:
@@ -29,6 +36,8 @@ public:
     std::vector<SourceFrame> find_frames(const ModuleFiles& files, std::uint64_t offset, bool with_lines = true);
     void write_frames(Id site, const std::vector<SourceFrame>& frames);
     void write_site_type(const ModuleFiles& files, Id site, std::uint64_t offset, std::vector<TypeClue> clues);
+    /// `frames` are those of `call`, innermost first. It writes nothing if the debug info tells nothing.
+    void write_block_description(Id call, std::span<const AllocatingCall> frames);
 
     /// The variables in one stretch, but for those that it has already given.
     std::vector<SourceVariable> find_variables(const ModuleFiles& files, std::int64_t stretch);

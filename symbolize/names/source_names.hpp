@@ -30,6 +30,20 @@ struct SourceType {
     mutable std::uint32_t id = 0; ///< in the session, once it is written
 };
 
+/// What an array is made of.
+struct SourceElement {
+    std::string name; ///< as the source spells it
+    std::uint64_t size = 0;
+    std::shared_ptr<const SourceType> layout; ///< if it has members
+};
+
+struct SourceBlock {
+    std::string variable;
+    SourceElement element;
+    std::uint64_t header = 0; ///< bytes before the first element
+    SourceFrame place;
+};
+
 struct SourceVariable {
     std::uint64_t address = 0;
     std::uint64_t size = 0;
@@ -39,6 +53,7 @@ struct SourceVariable {
     bool in_common_block = false;
     std::array<void*, 4> entry{};           ///< its Dwarf_Die, if it has one
     std::shared_ptr<const SourceType> type; ///< its own or its elements', if that has members
+    SourceElement element;
 };
 
 struct TypedPlace {
