@@ -1,5 +1,6 @@
 #include "x86/pointer_trail.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <set>
 
@@ -75,8 +76,9 @@ private:
         } else if (writes_root(all[index - 1]) && clue.root != rsp) {
             undo(all[index - 1], clue, index - 1);
         }
-        // A loop may be entered by a jump into its middle.
         for (std::size_t passed = index + 1; passed <= start; ++passed) {
+            add_stack_copy(all.subspan(passed - 1, start - passed + 1), clue);
+            // A loop may be entered by a jump into its middle.
             for (const std::size_t jump : code_.jumps_to(passed)) {
                 if (jump < index && all[jump].flow == Flow::jump) {
                     add_lead(clue, clue.root, jump);
@@ -85,11 +87,28 @@ private:
         }
     }
 
+    /// Unoptimised Rust copies a value to its variable's slot, and goes on using the register.
+    void add_stack_copy(std::span<const Instruction> stretch, const TypeClue& clue) {
+        const Instruction& store = stretch.front();
+        const auto spoils = [&](const Instruction& later) {
+            return later.flow != Flow::call && ((later.writes & set_of(rsp)) != 0 ||
+                                                (later.access == AccessKind::store && later.memory == store.memory));
+        };
+        if (store.operation == Operation::move && store.access == AccessKind::store && store.memory.base == rsp &&
+            is_stack_slot(store.memory) && store.right.number == clue.root && store.right.bits == 64 &&
+            std::ranges::none_of(stretch.subspan(1), spoils)) {
+            TypeClue& copy = clues_.emplace_back(clue);
+            copy.root = rsp;
+            copy.first = store.end();
+            copy.offsets.insert(copy.offsets.begin(), store.memory.displacement);
+        }
+    }
+
     /// Unoptimised code parks values in stack slots that belong to no variable, and that only one store fills.
     void follow_spill(const MemoryOperand& slot, const TypeClue& clue, std::size_t load) {
         constexpr std::size_t reach = 400;
         const std::span<const Instruction> all = code_.instructions();
-        if (!is_stack_slot(slot) || slot.base != rbp) {
+        if (!is_stack_slot(slot)) {
             return;
         }
         std::vector<std::size_t> stores;
@@ -98,7 +117,13 @@ private:
                 stores.push_back(index);
             }
         }
-        if (stores.size() == 1 && stores.front() < load && all[stores.front()].operation == Operation::move) {
+        if (stores.size() != 1 || stores.front() > load || all[stores.front()].operation != Operation::move) {
+            return;
+        }
+        const auto moves_base = [&](const Instruction& between) {
+            return between.flow != Flow::call && (between.writes & set_of(slot.base)) != 0;
+        };
+        if (std::ranges::none_of(all.subspan(stores.front(), load - stores.front()), moves_base)) {
             add_lead(clue, all[stores.front()].right.number, stores.front());
         }
     }

@@ -26,6 +26,16 @@ std::map<Id, SourceLabel> labels_of_chains(const Profile& profile, const HeapHis
             labels[chain] = profile.objects().block_labels().of_blocks(own);
         }
     }
+    std::map<std::string, std::vector<Id>> namesakes;
+    for (const auto& [chain, label] : labels) {
+        namesakes[label.text].push_back(chain);
+    }
+    namesakes.erase("");
+    for (const auto& [text, chains] : namesakes) {
+        for (const auto& [chain, name] : profile.chains().names_among(chains)) {
+            labels[chain].text += distinction_of(name, profile.chains().place(chain));
+        }
+    }
     return labels;
 }
 

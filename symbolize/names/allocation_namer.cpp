@@ -55,6 +55,37 @@ bool is_librarys_own(std::string_view element) {
            (is_library_type(name) && (is_reserved_name(last) || last.ends_with("Inner") || last == "RcBox"));
 }
 
+/// Whether a value is only numbers, so that making or copying one allocates nothing.
+bool is_plain_data(Dwarf_Die die, int& steps_left) {
+    auto type = plain_type_of(die);
+    if (!type || --steps_left <= 0 || is_pointer(*type) || dwarf_hasattr(&*type, DW_AT_declaration) != 0) {
+        return false;
+    }
+    bool is_plain = dwarf_tag(&*type) != DW_TAG_array_type || is_plain_data(*type, steps_left);
+    for_each_child(*type, [&](Dwarf_Die& child) { is_plain = is_plain && dwarf_tag(&child) != DW_TAG_variant_part; });
+    for_each_part(*type,
+                  [&](Dwarf_Die& part, std::uint64_t) { is_plain = is_plain && is_plain_data(part, steps_left); });
+    return is_plain;
+}
+
+/// Compilers and linkers fold the code of `vector<int>` with that of `vector<float>`, and keep the debug info of one.
+/// So a container that is nearer to the program knows better, if its elements are as large and can't have allocated.
+std::optional<SourceElement> folded_element(TypeReader& types, Dwarf_Die container, const SourceElement& allocated) {
+    int steps_left = 1000;
+    const bool is_vector = is_container(types, container) && !is_smart_pointer(types, container);
+    auto contents = is_vector ? contents_of(types, container, 0) : std::nullopt;
+    if (!contents || allocated.size == 0 || spelling_of(types, container, false).starts_with("std::collections::")) {
+        return std::nullopt;
+    }
+    auto type = plain_type_of(*contents);
+    const bool is_inert =
+        type && (is_pointer(*type) ? text_attribute(*type, DW_AT_name).empty() : is_plain_data(*contents, steps_left));
+    SourceElement element = element_of(types, *contents, false);
+    return is_inert && element.size == allocated.size && !is_librarys_own(element.name)
+               ? std::optional(std::move(element))
+               : std::nullopt;
+}
+
 /// What a holder's block would be an array of, spelled as `wanted_element_` is.
 std::string element_name_of(TypeReader& types, Dwarf_Die type, std::int64_t offset) {
     const std::string name = spelling_of(types, type, false);
@@ -68,6 +99,12 @@ std::string element_name_of(TypeReader& types, Dwarf_Die type, std::int64_t offs
     return contents ? element_of(types, *contents, false).name : "";
 }
 
+std::optional<Dwarf_Die> receiver_type_of(Dwarf_Die& function) {
+    auto receiver = receiver_of(function);
+    auto pointer = receiver ? plain_type_of(*receiver) : std::nullopt;
+    return pointer && is_pointer(*pointer) ? plain_type_of(*pointer) : std::nullopt;
+}
+
 /// The type that holds what a function of the standard library allocates; none if the function doesn't tell.
 std::optional<Dwarf_Die> allocated_through(TypeReader& types, Dwarf_Die& function, bool is_direct) {
     const std::string_view name = text_attribute(function, DW_AT_name);
@@ -76,9 +113,7 @@ std::optional<Dwarf_Die> allocated_through(TypeReader& types, Dwarf_Die& functio
         const bool is_typed = result && (dwarf_tag(&*result) == DW_TAG_pointer_type || is_container(types, *result));
         return is_direct && is_typed ? result : std::nullopt;
     }
-    auto receiver = receiver_of(function);
-    receiver = receiver ? plain_type_of(*receiver) : receiver;
-    receiver = receiver && is_pointer(*receiver) ? plain_type_of(*receiver) : std::nullopt;
+    auto receiver = receiver_type_of(function);
     for (auto type : {result, receiver}) {
         const std::string own = type ? spelling_of(types, *type, false) : "";
         const bool is_new_container = type && result && type->addr == result->addr &&
@@ -132,10 +167,23 @@ void AllocationNamer::learn_element(TypeReader& types, CallScopes& scopes) {
     }
 }
 
-bool AllocationNamer::fits(TypeReader& types, Candidate candidate) const {
+void AllocationNamer::unfold_element(TypeReader& types, CallScopes& scopes) {
+    const auto functions = scopes.library_functions();
+    for (auto function = functions.rbegin(); function != functions.rend() && !wanted_element_.empty(); ++function) {
+        auto receiver = receiver_type_of(function->blocks.front());
+        if (auto element = receiver ? folded_element(types, *receiver, block_.element) : std::nullopt) {
+            wanted_element_ = element->name;
+            block_.element = std::move(*element);
+        }
+    }
+}
+
+bool AllocationNamer::fits(TypeReader& types, Candidate candidate, bool is_inlined) const {
     Dwarf_Die& type = candidate.holder.type;
     if (!wanted_element_.empty()) {
-        return is_container(types, type) && element_name_of(types, type, candidate.holder.offset) == wanted_element_;
+        const bool may_be_folded = !is_inlined && folded_element(types, type, block_.element);
+        return may_be_folded ||
+               (is_container(types, type) && element_name_of(types, type, candidate.holder.offset) == wanted_element_);
     }
     if (!is_direct_) {
         // The code of strings is in the runtime library, whose debug info is not read.
@@ -148,14 +196,15 @@ bool AllocationNamer::fits(TypeReader& types, Candidate candidate) const {
 }
 
 std::optional<Candidate> AllocationNamer::search(TypeReader& types, CallScopes& scopes, const CallClues& clues) const {
+    const bool is_inlined = !scopes.library_functions().empty();
     std::vector<Candidate> found;
     const auto is_settled = [&](bool only_smart_pointers = false) {
         std::erase_if(found, [&](Candidate& candidate) {
-            return !fits(types, candidate) || (only_smart_pointers && !is_smart_pointer(types, candidate.holder.type));
+            return !fits(types, candidate, is_inlined) ||
+                   (only_smart_pointers && !is_smart_pointer(types, candidate.holder.type));
         });
         return !found.empty();
     };
-    const bool is_inlined = !scopes.library_functions().empty();
     if (is_direct_) {
         for (const CallClues::Result& result : clues.results) {
             scopes.find_holders(result.clue, header_ + result.header, found);
@@ -167,7 +216,8 @@ std::optional<Candidate> AllocationNamer::search(TypeReader& types, CallScopes& 
         }
     }
     // The first argument is a container's `this`, the place for a result, or what posix_memalign fills.
-    if ((!is_direct_ || (is_innermost_ && !clues.uses_result)) && !scopes.calls_own_function()) {
+    const bool is_plain_allocation = is_direct_ && wanted_element_.empty();
+    if ((!is_plain_allocation || (is_innermost_ && !clues.uses_result)) && !scopes.calls_own_function()) {
         add_arguments(scopes, clues.first_argument, found);
     }
     if (is_settled()) {
@@ -177,7 +227,7 @@ std::optional<Candidate> AllocationNamer::search(TypeReader& types, CallScopes& 
     if (is_settled(true)) {
         return *best_of(found);
     }
-    scopes.find_declared(found, is_inlined || is_direct_);
+    scopes.find_declared(found, is_inlined || is_plain_allocation);
     return is_settled(wanted_element_.empty()) && found.size() == 1 ? std::optional(found.front()) : std::nullopt;
 }
 
@@ -186,6 +236,7 @@ void AllocationNamer::adopt(TypeReader& types, Candidate candidate) {
     block_.variable = holder.name;
     is_at_home_ = holder.is_member || candidate.is_global;
     if (!wanted_element_.empty() || !is_direct_) {
+        block_.element = folded_element(types, holder.type, block_.element).value_or(block_.element);
         if (block_.element.name.empty()) {
             const std::string name = spelling_of(types, holder.type, false);
             const bool is_rusts = name.starts_with("std::collections::");
@@ -222,6 +273,7 @@ bool AllocationNamer::add_runtime(const CallClues& clues) {
 bool AllocationNamer::add(const CallFrame& frame, const CallClues& clues) {
     CallScopes scopes(frame);
     learn_element(frame.types, scopes);
+    unfold_element(frame.types, scopes);
     if (!scopes.has_own_function()) {
         return !scopes.functions().empty() && add_runtime(clues);
     }

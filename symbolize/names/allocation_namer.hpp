@@ -23,8 +23,9 @@ public:
 
 private:
     void learn_element(TypeReader& types, CallScopes& scopes);
+    void unfold_element(TypeReader& types, CallScopes& scopes);
     void learn_pointee(TypeReader& types, Dwarf_Die contents, bool keeps_typedefs, std::uint64_t header);
-    bool fits(TypeReader& types, CallScopes::Candidate candidate) const;
+    bool fits(TypeReader& types, CallScopes::Candidate candidate, bool is_inlined) const;
     std::optional<CallScopes::Candidate> search(TypeReader& types, CallScopes& scopes, const CallClues& clues) const;
     void adopt(TypeReader& types, CallScopes::Candidate candidate);
 

@@ -22,12 +22,7 @@ struct Mesh {
     edges: Vec<u32>,
 }
 
-#[inline(never)]
-fn keep<T>(value: &T) -> usize {
-    unsafe { std::ptr::read_volatile(&(value as *const T as usize)) }
-}
-
-fn hide<T>(value: &T) -> &T {
+fn hide<T: ?Sized>(value: &T) -> &T {
     unsafe { std::ptr::read_volatile(&value) }
 }
 
@@ -60,21 +55,20 @@ fn total_second(pairs: &[([u64; 15], u64)]) -> u64 {
 
 fn main() {
     let walks = std::env::args().count() > 1;
-    let n = (keep(&walks) != 0) as usize;
+    let n = *hide(&1usize);
     let body = Body { alive: true, name: [0; 232], mass: 1.0, charge: 0, speed: 0.0 };
     let bodies = vec![body; 100002 * n]; // holders::Body[100002] bodies
     let shapes = vec![Shape::Circle { radius: 1.0 }; 200003 * n]; // holders::Shape[200003] shapes
     let pairs = vec![([1u64; 15], 2u64); 200004 * n]; // ([u64; 15], u64)[200004] pairs
     let zeros = vec![0.0f64; 10005 * n]; // f64[10005] zeros
-    let squares: Vec<u64> = (0..10006 * n as u64)
-        .map(|number| number * number)
-        .collect(); // u64[10006] squares
+    let squares: Vec<u64> =
+        (0..10006 * n as u64).map(|number| number * number).collect(); // u64[10006] squares
     let copy = zeros.clone(); // f64[10005] copy
     let index: HashMap<u64, u64> = HashMap::with_capacity(10007 * n); // HashMap index
     let mut mesh = Mesh { level: 0, edges: Vec::new() };
     refine(&mut mesh, n);
     for _ in 0..if walks { 60 } else { 0 } {
-        keep(&(total_mass(hide(&bodies)), total_size(hide(&shapes)), total_second(hide(&pairs))));
+        println!("{} {} {}", total_mass(hide(&bodies)), total_size(hide(&shapes)), total_second(hide(&pairs)));
     }
-    keep(&(&bodies, &shapes, &pairs, &zeros, &squares, &copy, &index, &mesh, mesh.level));
+    hide(&(&bodies, &shapes, &pairs, &zeros, &squares, &copy, &index, &mesh, mesh.level));
 }
