@@ -7,13 +7,66 @@
 namespace memsample::x86 {
 namespace {
 
+/// The store that last filled a stack slot, on every path to the instruction `load`; none if paths differ.
+std::optional<std::size_t> only_store_to(const FunctionCode& code, const MemoryOperand& slot, std::size_t load) {
+    constexpr int most_steps = 250;
+    std::optional<std::size_t> store;
+    std::vector<std::size_t> reached{load};
+    std::set<std::size_t> seen_jumps;
+    for (int steps = 0; !reached.empty(); ++steps) {
+        const std::size_t index = reached.back();
+        reached.pop_back();
+        if (index == 0 || steps > most_steps) {
+            return std::nullopt;
+        }
+        const std::vector<std::size_t> jumps = code.jumps_to(index);
+        // Paths meet only where a jump leads, and what lies before that is walked once.
+        if (!jumps.empty() && !seen_jumps.insert(index).second) {
+            continue;
+        }
+        reached.insert(reached.end(), jumps.begin(), jumps.end());
+        if (!code.is_fallen_into(index)) {
+            continue;
+        }
+        const Instruction& before = code.instructions()[index - 1];
+        const bool fills_slot =
+            before.access == AccessKind::store && before.memory == slot && before.flow == Flow::next;
+        const bool moves_base = before.flow != Flow::call && (before.writes & set_of(slot.base)) != 0;
+        if (moves_base || (fills_slot && store.value_or(index - 1) != index - 1)) {
+            return std::nullopt;
+        }
+        if (fills_slot) {
+            store = index - 1;
+        } else {
+            reached.push_back(index - 1);
+        }
+    }
+    return store;
+}
+
+/// Whether the loop around an instruction steps a register, which then points at another element each time.
+bool is_stepped(const FunctionCode& code, std::size_t index, std::uint8_t number) {
+    bool has_step = false;
+    for (const Instruction& other : code.loop_around(index)) {
+        if ((other.writes & set_of(number)) == 0) {
+            continue;
+        }
+        if (other.operation != Operation::add && other.operation != Operation::subtract) {
+            return false;
+        }
+        has_step = true;
+    }
+    return has_step && number != rsp;
+}
+
 class Trail {
 public:
     Trail(const FunctionCode& code, std::uint64_t code_base) : code_(code), code_base_(code_base) {}
 
     std::vector<TypeClue> follow_from(const MemoryOperand& memory, std::size_t index) {
         constexpr std::size_t most_clues = 48;
-        add_operand(memory, {.offsets = {0}}, index);
+        const bool is_in_array = is_stepped(code_, index, memory.base);
+        add_operand(memory, {.offsets = {0}, .is_indexed = is_in_array, .has_index = is_in_array}, index);
         for (; !leads_.empty() && clues_.size() < most_clues; leads_.pop_front()) {
             follow(leads_.front().first, leads_.front().second);
         }
@@ -104,27 +157,11 @@ private:
         }
     }
 
-    /// Unoptimised code parks values in stack slots that belong to no variable, and that only one store fills.
+    /// Compilers park values in stack slots that belong to no variable.
     void follow_spill(const MemoryOperand& slot, const TypeClue& clue, std::size_t load) {
-        constexpr std::size_t reach = 400;
-        const std::span<const Instruction> all = code_.instructions();
-        if (!is_stack_slot(slot)) {
-            return;
-        }
-        std::vector<std::size_t> stores;
-        for (std::size_t index = load - std::min(load, reach); index < std::min(all.size(), load + reach); ++index) {
-            if (all[index].access == AccessKind::store && all[index].memory == slot) {
-                stores.push_back(index);
-            }
-        }
-        if (stores.size() != 1 || stores.front() > load || all[stores.front()].operation != Operation::move) {
-            return;
-        }
-        const auto moves_base = [&](const Instruction& between) {
-            return between.flow != Flow::call && (between.writes & set_of(slot.base)) != 0;
-        };
-        if (std::ranges::none_of(all.subspan(stores.front(), load - stores.front()), moves_base)) {
-            add_lead(clue, all[stores.front()].right.number, stores.front());
+        if (const auto store = is_stack_slot(slot) ? only_store_to(code_, slot, load) : std::nullopt;
+            store && code_.instructions()[*store].operation == Operation::move) {
+            add_lead(clue, code_.instructions()[*store].right.number, *store);
         }
     }
 

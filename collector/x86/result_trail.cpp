@@ -55,15 +55,6 @@ std::optional<Copy> slot_pointed_at(const FunctionCode& code, std::size_t index,
     return std::nullopt;
 }
 
-/// Whether the loop around a store steps its base register, which then points at another element each time.
-bool steps_through_array(const FunctionCode& code, std::size_t store) {
-    const std::uint8_t base = code.instructions()[store].memory.base;
-    return base != rsp && std::ranges::any_of(code.loop_around(store), [base](const Instruction& other) {
-               return other.operation == Operation::add && other.destination.number == base &&
-                      other.right.kind == Operand::Kind::constant;
-           });
-}
-
 class ResultTrail {
 public:
     ResultTrail(const FunctionCode& code, ByteSpan bytes, std::size_t call, std::uint64_t code_base)
@@ -172,13 +163,11 @@ private:
     }
 
     void note_store(const Path& path, const Instruction& store, std::uint8_t lane, std::uint64_t header) {
-        const bool is_in_array = steps_through_array(code_, path.index);
         for (TypeClue& clue : trace_pointer(code_, path.index, code_base_)) {
             // A variable may be said to be there only once the store is done.
             clue.last = clue.last == store.offset ? store.end() : clue.last;
             clue.offsets.back() += 8 * lane;
             clue.offsets.push_back(0);
-            clue.has_index = clue.has_index || is_in_array;
             add_result(std::move(clue), header);
         }
     }
