@@ -52,6 +52,8 @@ public:
     virtual std::vector<MappedPages> mapped_pages(std::uint32_t /*pid*/) { return {}; }
     /// Fewer bytes where they can't be read.
     virtual Bytes read_memory(std::uint32_t /*pid*/, std::uint64_t /*address*/, std::size_t /*size*/) { return {}; }
+    /// Where the thread keeps its list of robust mutexes; 0 if that is not known.
+    virtual std::uint64_t robust_list_of(std::uint32_t /*tid*/) { return 0; }
     virtual PerfMapPlace perf_map_of(std::uint32_t pid) = 0;
     /// As it is now; none if it has gone.
     virtual std::optional<TaskIdentity> identity(std::uint32_t /*tid*/) { return std::nullopt; }

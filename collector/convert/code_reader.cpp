@@ -3,6 +3,7 @@
 #include "support/units.hpp"
 #include "x86/loop_usage.hpp"
 #include "x86/pointer_trail.hpp"
+#include "x86/result_trail.hpp"
 
 namespace memsample {
 namespace {
@@ -72,6 +73,32 @@ std::vector<TypeClue> CodeReader::result_clues(CodeFile& code, std::uint64_t off
     const x86::FunctionCode* const function = code.elf() != nullptr ? function_at(code, offset) : nullptr;
     const auto index = function != nullptr ? function->index_at(offset) : std::nullopt;
     return index ? with_frame_clues(code, x86::trace_result(*function, *index, code_base)) : std::vector<TypeClue>();
+}
+
+CallClues CodeReader::call_clues(CodeFile& code, std::uint64_t offset, bool calls_allocator, std::uint64_t code_base) {
+    const x86::FunctionCode* const function = code.elf()->is_64_bit() ? function_at(code, offset - 1) : nullptr;
+    const auto all = function != nullptr ? function->instructions() : std::span<const x86::Instruction>();
+    const auto call = std::ranges::lower_bound(all, offset, {}, &x86::Instruction::end);
+    if (call == all.end() || call->end() != offset) {
+        return {};
+    }
+    const Bytes bytes = read(code, all.front().offset, all.back().end() - all.front().offset);
+    CallClues clues =
+        x86::trace_call(*function, bytes, static_cast<std::size_t>(call - all.begin()), calls_allocator, code_base);
+    for (const CallClues::Result& result : std::exchange(clues.results, {})) {
+        for (TypeClue& clue : with_frame_clues(code, {result.clue})) {
+            clues.results.push_back({std::move(clue), result.header});
+        }
+    }
+    clues.first_argument = with_frame_clues(code, clues.first_argument);
+    clues.next_receiver = with_frame_clues(code, clues.next_receiver);
+    return clues;
+}
+
+std::optional<std::vector<std::uint64_t>> CodeReader::tail_calls(CodeFile& code, std::uint64_t entry,
+                                                                 std::uint64_t target) {
+    const x86::FunctionCode* const function = function_at(code, entry);
+    return function != nullptr ? x86::tail_calls(*function, entry, target) : std::nullopt;
 }
 
 /// GCC places locals by the frame's address, and not by a register.

@@ -37,6 +37,11 @@ public:
     /// To the type of what a call returns to `offset`.
     std::vector<TypeClue> result_clues(CodeFile& code, std::uint64_t offset, std::uint64_t code_base);
 
+    /// For the call that returns to `offset`; see x86::trace_call.
+    CallClues call_clues(CodeFile& code, std::uint64_t offset, bool calls_allocator, std::uint64_t code_base);
+    /// See x86::tail_calls.
+    std::optional<std::vector<std::uint64_t>> tail_calls(CodeFile& code, std::uint64_t entry, std::uint64_t target);
+
     /// The result lasts until the next call.
     const std::optional<UnwindRule>& unwind_rule_at(CodeFile& code, std::uint64_t offset);
 

@@ -43,6 +43,7 @@ void Converter::succeed(Converter& earlier) {
 }
 
 void Converter::add(const PerfRecord& record, const EventRole& role) {
+    thread_locals_.note_record(record);
     std::visit(
         [&]<class Body>(const Body& body) {
             if constexpr (std::is_same_v<Body, SampleRecord>) {
@@ -96,7 +97,8 @@ void Converter::set_paused(bool is_paused, std::uint64_t time) {
 Id Converter::data_region(LiveProcess& process, Mapping* mapping, std::uint64_t address, std::uint64_t time,
                           Extent& valid) {
     const std::size_t large_regions = process.large_regions.size();
-    Id region = process.heap ? heaps_.region_id(process, address, valid) : 0;
+    Id region = thread_locals_.region_id(process, address, time, valid);
+    region = region == 0 && process.heap ? heaps_.region_id(process, address, valid) : region;
     if (region == 0) {
         region = catalogue_.region_id(process, mapping, address);
         // Describing a mapping may have split it.
@@ -188,7 +190,9 @@ Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, 
 }
 
 Id Converter::thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time) {
-    return processes_.thread_id(processes_.process(pid, time), tid);
+    LiveProcess& process = processes_.process(pid, time);
+    thread_locals_.note_thread(process, tid, 0, time);
+    return processes_.thread_id(process, tid);
 }
 
 x86::Blame Converter::blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
@@ -253,6 +257,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     if ((registers.known & x86::set_of(x86::rsp)) != 0) {
         Catalogue::note_stack(process, record.tid, registers.values[x86::rsp]);
     }
+    thread_locals_.note_thread(process, record.tid, registers.values[x86::rsp], time);
     if (!record.in_kernel && process.space.find(record.ip) == nullptr) {
         processes_.find_unreported(process, record.ip, time);
     }
@@ -264,6 +269,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     const CodePoint point = record.in_kernel                        ? CodePoint{kernel_code_}
                             : surroundings_.is_recorder(record.pid) ? CodePoint{own_code_, ip}
                                                                     : locate_code(process, ip);
+    thread_locals_.note_code(process, record.tid, point.code.get(), time);
     const bool in_agent = point.code && agent::is_agent_file(base_name(point.code->files()->module.path));
     x86::Blame access{in_agent ? 0 : ip - point.base, reported_kind(record, role)};
     if (original && role.source != Source::timer) {
@@ -276,7 +282,9 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
 
     Sample sample;
     std::uint64_t data_bytes = 0;
-    if (const std::uint64_t place = std::max(access.address, access.anchor); place != 0) {
+    if (access.is_thread_relative) {
+        sample[Field::region] = thread_locals_.place_relative(process, record.tid, time, access);
+    } else if (const std::uint64_t place = std::max(access.address, access.anchor); place != 0) {
         Mapping* mapping = process.space.find_data(place);
         if (mapping == nullptr && is_plausible_user_address(place)) {
             mapping = processes_.find_unreported(process, place, time);

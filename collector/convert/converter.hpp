@@ -1,11 +1,13 @@
 #pragma once
 
+#include "convert/block_describer.hpp"
 #include "convert/catalogue.hpp"
 #include "convert/code_reader.hpp"
 #include "convert/gap_tracker.hpp"
 #include "convert/heap_tracker.hpp"
 #include "convert/original_place.hpp"
 #include "convert/process_watcher.hpp"
+#include "convert/thread_locals.hpp"
 
 #include <set>
 
@@ -72,6 +74,7 @@ public:
     // For the agent's notes, likewise.
     ProcessTable& processes() { return processes_; }
     HeapTracker& heaps() { return heaps_; }
+    BlockDescriber& block_describer() { return block_describer_; }
     ProcessWatcher& watcher() { return watcher_; }
     /// `return_addresses` are innermost first. Frames in runtime libraries get no lines, which are slow to find.
     Id allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses);
@@ -117,6 +120,8 @@ private:
     GapTracker gaps_;
     HeapTracker heaps_;
     ProcessWatcher watcher_;
+    BlockDescriber block_describer_{names_, catalogue_, code_};
+    ThreadLocals thread_locals_{surroundings_, catalogue_};
     std::shared_ptr<CodeFile> kernel_code_;
     std::shared_ptr<CodeFile> own_code_;
     PlaceFinder original_place_;

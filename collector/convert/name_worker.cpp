@@ -142,6 +142,10 @@ void NameWorker::serve(const TypeRequest& request) {
     namer_->write_site_type(*request.files, request.site, request.offset, request.clues);
 }
 
+void NameWorker::serve(const BlockRequest& request) {
+    namer_->write_block_description(request.call, request.frames);
+}
+
 void NameWorker::serve(const DataRequest& request) {
     for (const SourceVariable& variable : namer_->find_variables(*request.files, request.stretch)) {
         namer_->write_variable(request.files->module.id, variable);

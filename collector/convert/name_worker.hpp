@@ -29,6 +29,10 @@ public:
         std::uint64_t offset;
         std::vector<TypeClue> clues;
     };
+    struct BlockRequest {
+        Id call;
+        std::vector<AllocatingCall> frames;
+    };
     struct DataRequest {
         std::shared_ptr<const ModuleFiles> files;
         std::int64_t stretch;
@@ -44,7 +48,7 @@ public:
         Id site;
         std::uint64_t address;
     };
-    using Request = std::variant<CodeRequest, TypeRequest, DataRequest, JitRequest, KernelRequest>;
+    using Request = std::variant<CodeRequest, TypeRequest, BlockRequest, DataRequest, JitRequest, KernelRequest>;
 
     /// JIT maps older than `start_wall_time` are ignored, unless their place has a time of its own.
     NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time,
@@ -69,6 +73,7 @@ private:
     void note_once(std::string text);
     void serve(const CodeRequest& request);
     void serve(const TypeRequest& request);
+    void serve(const BlockRequest& request);
     void serve(const DataRequest& request);
     void serve(const JitRequest& request);
     void serve(const KernelRequest& request);

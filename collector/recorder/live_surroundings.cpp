@@ -9,6 +9,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -179,6 +180,12 @@ std::string LiveSurroundings::user_name(std::uint32_t uid) {
 
 std::vector<MmapRecord> LiveSurroundings::current_mappings(std::uint32_t pid) {
     return read_mappings(SystemRoot(), pid);
+}
+
+std::uint64_t LiveSurroundings::robust_list_of(std::uint32_t tid) {
+    std::uint64_t head = 0;
+    std::size_t size = 0;
+    return tid != 0 && ::syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? head : 0;
 }
 
 Bytes LiveSurroundings::read_memory(std::uint32_t pid, std::uint64_t address, std::size_t size) {

@@ -18,6 +18,7 @@ public:
     std::vector<MmapRecord> current_mappings(std::uint32_t pid) override;
     std::vector<MappedPages> mapped_pages(std::uint32_t pid) override { return read_mapped_pages(SystemRoot(), pid); }
     Bytes read_memory(std::uint32_t pid, std::uint64_t address, std::size_t size) override;
+    std::uint64_t robust_list_of(std::uint32_t tid) override;
     PerfMapPlace perf_map_of(std::uint32_t pid) override;
     std::optional<TaskIdentity> identity(std::uint32_t tid) override { return read_identity(SystemRoot(), tid); }
     bool is_recorder(std::uint32_t pid) const override { return pid == own_pid_; }

@@ -23,6 +23,7 @@ void NoteReader::allocate(LiveProcess& process, const ReadPiece& piece, const ag
                                 piece.header.end_time);
     if (note.size >= large_block_bytes) {
         process.space.ensure_mapped({note.address, note.address + note.size}, piece.header.end_time);
+        converter_.block_describer().describe(process, call, std::span(addresses).first(depth));
         converter_.watcher().note_large_block(piece.owner.pid, piece.header.end_time);
     }
 }

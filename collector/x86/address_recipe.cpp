@@ -272,7 +272,7 @@ Steps wrapped(Steps steps, const MemoryOperand& memory) {
 
 AddressRecipe AddressRecipe::after(std::span<const Instruction> path) {
     const Instruction& last = path.back();
-    if (last.access == AccessKind::unknown || last.memory.segment_relative) {
+    if (last.access == AccessKind::unknown) {
         return {};
     }
     if (last.operation == Operation::push && last.access == AccessKind::store) {
@@ -286,6 +286,11 @@ AddressRecipe AddressRecipe::after(std::span<const Instruction> path) {
     graph.run(last);
     if (auto steps = graph.recipe_for(address)) {
         return {Yields::address, wrapped(std::move(*steps), last.memory)};
+    }
+    // With a segment, a displacement beside a lone index is where a thread-local array starts.
+    if (last.memory.segment_relative) {
+        const Step start{.value = static_cast<std::uint64_t>(last.memory.displacement) + last.memory.scale};
+        return last.memory.base == no_register ? AddressRecipe(Yields::anchor, {start}) : AddressRecipe();
     }
     if (auto steps = graph.anchor_for(address, !last.memory.wraps_at_32_bits)) {
         return {Yields::anchor, wrapped(std::move(*steps), last.memory)};

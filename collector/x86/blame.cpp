@@ -82,6 +82,7 @@ void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::ui
     // After a call, what ran last was the callee's return.
     if (last.flow == Flow::next && last.access != AccessKind::unknown) {
         suspect.blame = {last.offset, last.access, last.access_size};
+        suspect.blame.is_thread_relative = last.memory.segment_relative;
         suspect.recipe = AddressRecipe::after(path);
         if (suspect.recipe.yields() != AddressRecipe::Yields::address && follows_links(last, loop)) {
             suspect.recipe = AddressRecipe::of_operand(last.memory);

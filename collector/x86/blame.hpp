@@ -14,7 +14,8 @@ struct Blame {
     std::uint16_t size = 0;
     std::uint64_t address = 0; ///< 0 unless it is sound
     std::uint64_t anchor = 0;
-    bool inferred = false; ///< the address is of a neighbouring iteration, or may be
+    bool inferred = false;           ///< the address is of a neighbouring iteration, or may be
+    bool is_thread_relative = false; ///< the address or the anchor counts from the thread pointer
 };
 
 /// All that can be worked out about one interrupted instruction before seeing any registers.

@@ -37,9 +37,9 @@ std::string CodePlace::describe() const {
 
 bool is_library_header(std::string_view file) {
     return file.starts_with("/usr/include/") || file.starts_with("/rustc/") || file.starts_with("/rust/deps/") ||
-           std::ranges::any_of(
-               std::array{"/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/", "/sysroot/usr/include/"},
-               [&](const char* part) { return file.find(part) != std::string_view::npos; });
+           std::ranges::any_of(std::array{"/include/c++/", "/lib/gcc/", "/lib64/gcc/", "/lib/clang/",
+                                          "/sysroot/usr/include/", "/usr/src/rustc-", "/rustlib/src/rust/"},
+                               [&](const char* part) { return file.find(part) != std::string_view::npos; });
 }
 
 bool is_system_library(std::string_view path) {

@@ -68,6 +68,9 @@ std::vector<char> objects_named(const ObjectMap& objects, const std::string& nam
         }
         // A heap object also goes by its function, or its place.
         const DataObject& object = objects[id];
+        if (object.source.goes_by(name)) {
+            return true;
+        }
         if (object.chain != 0 && (name_matches(name, candidate.substr(0, candidate.find(" ("))) ||
                                   name == fmt::format("{}:{}", base_name(object.file), object.line))) {
             return true;

@@ -25,7 +25,7 @@ std::string data_text(const Profile& profile, Id id) {
     const DataObject& object = profile.objects()[id];
     const bool is_by_site =
         object.chain != 0 && object.name.starts_with(profile.chains().place(object.chain).describe());
-    return (is_by_site ? "the data allocated by " : "") + object.name;
+    return (is_by_site && object.source.text.empty() ? "the data allocated by " : "") + object.label();
 }
 
 std::string code_text(const Profile& profile, Id site) {

@@ -66,7 +66,7 @@ public:
         const HeapEvent& event = step.event;
         const std::tuple key(process, event.is_mapping, event.address);
         if (step.sign() > 0 && step.elapsed < span_.end) {
-            living_[key] = {step.chain, step.thread, event.address, event.size, event.microseconds};
+            living_[key] = {step.chain, step.thread, event.address, event.size, event.microseconds, 0, event.call};
         } else if (auto ended = living_.extract(key); ended && step.elapsed >= span_.begin) {
             ended.mapped().death = event.microseconds;
             keep(ended.mapped());

@@ -20,6 +20,7 @@ struct LargeBlock {
     std::uint64_t size = 0;
     std::uint64_t birth = 0; ///< in microseconds of the session's clock
     std::uint64_t death = 0; ///< likewise; 0 if it was never freed
+    Id call = 0;
 };
 
 /// One replay of a session's heap events, in memory that grows with the chains and not with the events.

@@ -4,6 +4,7 @@
 #include "analysis/footprint.hpp"
 #include "report/common_columns.hpp"
 #include "report/miss_columns.hpp"
+#include "report/object_columns.hpp"
 #include "report/views.hpp"
 
 #include <algorithm>
@@ -107,7 +108,7 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
         fit = "L1";
     }
     table.put("id", "id", Style::number, std::uint64_t{group.object});
-    table.put("name", "object", Style::text, object.name);
+    put_object_name(table, "name", "object", object);
     table.put("kind", "kind", Style::text, name_of(object.kind));
     table.put("function", "", Style::text, known(profile.chains().place(object.chain).function));
     table.put("file", "", Style::place, known(object.file));
@@ -116,8 +117,8 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
         "module", "", Style::path,
         known(object.chain != 0 ? profile.chains().place(object.chain).module : tables.modules[object.module].path));
     table.put("stack", "", Style::text, known(profile.chains().stack(object.chain)));
-    const bool has_own_name =
-        object.chain != 0 && !object.name.starts_with(profile.chains().place(object.chain).describe());
+    const bool has_own_name = object.chain != 0 && object.source.text.empty() &&
+                              !object.name.starts_with(profile.chains().place(object.chain).describe());
     table.put("", "allocated by", Style::text,
               known(has_own_name ? profile.chains().place(object.chain).describe() : ""));
     table.put("estimated", "", Style::text, 2 * group.tally.estimated > group.tally.samples);
@@ -224,8 +225,8 @@ Report code_report(const Profile& profile, const Breakdown& breakdown, const std
             table.put("pid", "pid", Style::number, std::uint64_t{profile.pid_of(group.thread)});
         }
         put_thread_and_caller(table, profile, group, keys);
-        table.put(by_object ? "object" : "top_object", by_object ? "object" : "top object", Style::text,
-                  known(profile.objects()[group.object].name));
+        put_object_name(table, by_object ? "object" : "top_object", by_object ? "object" : "top object",
+                        profile.objects()[group.object]);
         table.put(by_object ? "object_id" : "top_object_id", "", Style::number, known(group.object));
         put_counts(table, group.tally);
         put_misses(table, breakdown, group);
@@ -275,6 +276,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
         put_misses(table, breakdown, group);
         put_pattern(table, tables, group);
         put_hardware_fields(table, breakdown, group);
+        put_source_label(table, profile.objects()[group.object].source, profile.objects()[group.object].name);
     });
 
     const Tally& all = breakdown.total();

@@ -1,6 +1,7 @@
 #include "report/heap_view.hpp"
 
 #include "analysis/findings.hpp"
+#include "report/object_columns.hpp"
 #include "report/views.hpp"
 
 #include <algorithm>
@@ -38,15 +39,18 @@ void put_level(Table& table, const HeapLevel& level, double seconds, bool is_sho
     table.put("tracked_blocks", "", Style::count, level.tracked_blocks);
 }
 
-void put_allocator(Table& table, const Profile& profile, const HeapSurvey& survey, Id chain) {
+void put_allocator(Table& table, const Profile& profile, const HeapSurvey& survey, Id chain,
+                   const SourceLabel& source) {
     const CodePlace& place = profile.chains().place(chain);
-    table.put("name", "allocated by", Style::text,
-              survey.names.contains(chain) ? survey.names.at(chain) : place.describe());
+    const std::string name = survey.names.contains(chain) ? survey.names.at(chain) : place.describe();
+    table.put("name", "", Style::text, name);
+    table.put("", "allocation", Style::text, source.text.empty() ? name : source.text);
     table.put("function", "", Style::symbol, known(place.function));
     table.put("file", "", Style::place, known(place.file));
     table.put("line", "", Style::number, known(place.line));
     table.put("module", "", Style::path, known(place.module));
     table.put("stack", "", Style::text, profile.chains().stack(chain));
+    put_source_label(table, source, name);
 }
 
 using Part = std::pair<Id, HeapLevel>;
@@ -98,9 +102,9 @@ NamedTable blocks_table(const Profile& profile, const HeapSurvey& survey) {
                     table.put("address", "address", Style::address, block.address);
                     table.put("pid", "", Style::number, std::uint64_t{profile.pid_of(block.thread)});
                     table.put("tid", "", Style::number, std::uint64_t{profile.tables().threads[block.thread].tid});
-                    table.put("variable", "variable", Style::text,
-                              known(profile.objects().owner_of(block.address, block.birth)));
-                    put_allocator(table, profile, survey, block.chain);
+                    const std::array own{
+                        LabelledBlock{block.call, block.size, profile.objects().owner_of(block.address, block.birth)}};
+                    put_allocator(table, profile, survey, block.chain, profile.objects().block_labels().of_blocks(own));
                 }),
             10};
 }
@@ -138,13 +142,14 @@ std::vector<std::string> heap_notes(const Profile& profile, const HeapSurvey& su
 Report heap_report(const Profile& profile, const HeapSurvey& survey) {
     const HeapHistory& history = survey.history;
     Report report{.title = "Heap", .notes = heap_notes(profile, survey)};
+    const std::map<Id, SourceLabel> labels = labels_of_chains(profile, history);
     report.table = Table::of(survey.chains, [&](Table& table, Id chain) {
         const HeapHistory::Chain use = history.chains.contains(chain) ? history.chains.at(chain) : HeapHistory::Chain{};
         put_level(table, use.level, survey.seconds);
         table.put("bytes_at_total_peak", "", Style::bytes,
                   whole(survey.curve.at_peak.contains(chain) ? survey.curve.at_peak.at(chain) : 0));
         table.put("kind", "from", Style::text, use.is_mapping ? "mmap" : "malloc");
-        put_allocator(table, profile, survey, chain);
+        put_allocator(table, profile, survey, chain, labels.contains(chain) ? labels.at(chain) : SourceLabel{});
     });
     report.facts.put("mode", "", Style::text, name_of(profile.tables().heap.mode));
     report.facts.put("interval_bytes", "", Style::bytes, known(history.all.interval));

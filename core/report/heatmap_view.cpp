@@ -1,6 +1,7 @@
 #include "report/heatmap_view.hpp"
 
 #include "report/common_columns.hpp"
+#include "report/object_columns.hpp"
 #include "report/views.hpp"
 
 #include <fmt/format.h>
@@ -115,7 +116,7 @@ Report heatmap_report(const Profile& profile, const Selection& selection, const 
         table.put("samples", "samples", Style::count, cell.samples);
         put_amount(table, cell.weight, map.streams);
         table.put("pid", "pid", Style::number, known(profile.tables().processes[band.process].pid));
-        table.put("object", "object", Style::text, known(profile.objects()[band.object].name));
+        put_object_name(table, "object", "object", profile.objects()[band.object]);
         table.put("object_id", "", Style::number, known(band.object));
     });
     return report;
@@ -134,7 +135,7 @@ void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query,
     for (std::size_t row = map.axis.rows(); row-- > 0;) {
         const Band& band = map.axis.band_at(row);
         const bool top = row + 1 == band.first_row + band.rows;
-        const std::string name = band.object != 0 ? profile.objects()[band.object].name : "(others)";
+        const std::string name = band.object != 0 ? profile.objects()[band.object].label() : "(others)";
         std::string cells;
         for (std::size_t column = 0; column < map.columns; ++column) {
             const HeatCell& cell = map.at(row, column);

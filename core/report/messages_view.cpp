@@ -2,6 +2,7 @@
 
 #include "analysis/code_map.hpp"
 #include "analysis/messages.hpp"
+#include "report/object_columns.hpp"
 #include "report/views.hpp"
 
 namespace memsample {
@@ -22,7 +23,7 @@ Report messages_view(const Profile& profile, const Query& query, const Job& job)
             table.put("peer", "peer", Style::number, rank(message.peer_plus_one));
             table.put("calls", "calls", Style::count, group.calls);
             table.put("bytes", "bytes", Style::bytes, group.bytes);
-            table.put("buffer", "buffer", Style::text, known(profile.objects()[group.object].name));
+            put_object_name(table, "buffer", "buffer", profile.objects()[group.object]);
             table.put("buffer_id", "", Style::number, known(group.object));
             table.put("function", "from", Style::symbol, known(place.function));
             table.put("file", "source", Style::place, known(place.file));

@@ -1,6 +1,7 @@
 #include "analysis/code_map.hpp"
 #include "analysis/phase_metrics.hpp"
 #include "report/common_columns.hpp"
+#include "report/object_columns.hpp"
 #include "report/views.hpp"
 
 namespace memsample {
@@ -15,7 +16,7 @@ void put_metrics(Table& table, const Profile& profile, const PhaseBreakdown& bre
     table.put(
         "top_function", "top function", Style::symbol,
         known_if(tally.samples > 0 || metrics.cpu_time.sum > 0, place_of(profile.tables(), metrics.top_site).label()));
-    table.put("top_object", "top object", Style::text, known(profile.objects()[metrics.top_object].name));
+    put_object_name(table, "top_object", "top object", profile.objects()[metrics.top_object]);
     put_share(table, tally, breakdown.total, breakdown.streams);
     show_time_share(table, metrics.cpu_time, breakdown.total_time);
     table.put("threads", "threads", Style::count, metrics.threads);

@@ -1,6 +1,7 @@
 #include "analysis/code_map.hpp"
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
+#include "report/object_columns.hpp"
 #include "report/views.hpp"
 
 #include <algorithm>
@@ -47,7 +48,7 @@ Report processes_report(const Profile& profile, const Breakdown& breakdown, cons
         table.put("processes", std::ranges::count(keys, Key::process) > 0 ? "" : "processes", Style::count,
                   members[owner]);
         table.put("top_function", "top function", Style::symbol, known(top_functions[owner]));
-        table.put("top_object", "top object", Style::text, known(profile.objects()[group.object].name));
+        put_object_name(table, "top_object", "top object", profile.objects()[group.object]);
         table.put("with_address", "", Style::count, group.tally.with_address);
         table.put("loads", "", Style::count, group.tally.loads);
         table.put("stores", "", Style::count, group.tally.stores);

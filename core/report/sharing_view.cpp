@@ -1,5 +1,6 @@
 #include "analysis/sharing.hpp"
 #include "report/common_columns.hpp"
+#include "report/object_columns.hpp"
 #include "report/views.hpp"
 #include "support/text.hpp"
 
@@ -38,7 +39,7 @@ void put_line(Table& table, const Profile& profile, const Sharing& sharing, cons
     table.put("handovers", "", Style::count, line.handovers);
     table.put("hitm", "HITM", Style::count,
               known_if(sharing.total.has_levels() || line.tally.has_levels(), line.tally.hitm));
-    table.put("object", "object", Style::text, known(profile.objects()[object].name));
+    put_object_name(table, "object", "object", profile.objects()[object]);
     table.put("id", "", Style::number, known(object));
     table.put("fields", "fields", Style::text,
               known(join(names_of(line, [&](const LineUse& use) { return field_name(profile, use); }), ", ")));
@@ -108,7 +109,7 @@ NamedTable remote_table(const Profile& profile, const Selection& selection, cons
                       [&](Table& table, const Sides& sides) {
                           Tally both = sides.local;
                           const Share share = share_of(sides.remote.weights(), (both += sides.remote).weights());
-                          table.put("object", "object", Style::text, known(profile.objects()[sides.object].name));
+                          put_object_name(table, "object", "object", profile.objects()[sides.object]);
                           table.put("local_samples", "local", Style::count, sides.local.samples);
                           table.put("remote_samples", "remote", Style::count, sides.remote.samples);
                           table.put("remote_share", "remote share", Style::share, share.value);

@@ -2,6 +2,7 @@
 
 #include "analysis/code_map.hpp"
 #include "report/common_columns.hpp"
+#include "report/object_columns.hpp"
 
 #include <algorithm>
 
@@ -98,7 +99,7 @@ Report source_report(const Profile& profile, const Breakdown& breakdown, const s
         }
         table.put("file", "source", Style::place, known(line.file));
         table.put("line", "", Style::number, line.number);
-        table.put("top_object", "top object", Style::text, known(profile.objects()[line.group.object].name));
+        put_object_name(table, "top_object", "top object", profile.objects()[line.group.object]);
         table.put("text", "text", Style::text, known_if(line.text.has_value(), line.text.value_or("")));
         put_time_and_amounts(table, line.group.tally, line.group.time, breakdown.total_time(), breakdown.streams());
     });

@@ -13,7 +13,8 @@ Table cut_to(Table table, std::size_t rows, std::initializer_list<std::string_vi
     table.rows.resize(std::min(table.rows.size(), rows));
     for (TableColumn& column : table.columns) {
         const bool is_shown = column.key == "share" || column.key == "share_low" || column.key == "mean_latency" ||
-                              column.heading == time_share_heading || std::ranges::count(keys, column.key) > 0;
+                              column.heading == time_share_heading || column.heading == "object" ||
+                              std::ranges::count(keys, column.key) > 0;
         column.heading = is_shown ? column.heading : "";
     }
     return table;
@@ -43,9 +44,9 @@ void draw_top(std::ostream& out, const Profile& profile, const Terminal& termina
     const std::array sections{
         std::pair("Processes", cut_to(processes_report(profile, breakdown, {Key::process}).table, rows,
                                       {"amount", "pid", "command", "user", "cgroup"})),
-        std::pair("Objects (shares of the samples that have one)",
-                  cut_to(objects_report(profile, breakdown, {Key::object, Key::command}).table, rows,
-                         {"name", "bytes", "command"})),
+        std::pair(
+            "Objects (shares of the samples that have one)",
+            cut_to(objects_report(profile, breakdown, {Key::object, Key::command}).table, rows, {"bytes", "command"})),
         std::pair("Functions", cut_to(code_report(profile, breakdown, {Key::function, Key::module}).table, rows,
                                       {"label", "module"}))};
     for (const auto& [title, table] : sections) {

@@ -123,7 +123,7 @@ void HeatmapPage::describe_cell(QPointF point) {
     const Range addresses = map.axis.addresses_of(row);
     const std::string text =
         fmt::format("{} · {:#x} +{} · {} · {} samples",
-                    object != 0 ? workspace().profile()->objects()[object].name : "minor objects", addresses.begin,
+                    object != 0 ? workspace().profile()->objects()[object].label() : "minor objects", addresses.begin,
                     format_size(addresses.end - addresses.begin), format_seconds(to_seconds(map.time_of(column).begin)),
                     format_count(map.at(row, column).samples));
     hovered_->setText(shown(text));

@@ -80,7 +80,7 @@ void HeatmapPlot::label_addresses(const Profile& profile) {
         const double top = bottom + least_height(band) + std::max(spare, line) * ratio(band.rows, map_.axis.rows());
         band_edges_.push_back(top);
         if (band.object != 0) {
-            const QString name = fontMetrics().elidedText(shown(base_name(profile.objects()[band.object].name)),
+            const QString name = fontMetrics().elidedText(shown(base_name(profile.objects()[band.object].label())),
                                                           Qt::ElideMiddle, 30 * fontMetrics().averageCharWidth());
             labels[(bottom + top) / 2] =
                 name + (processes.size() > 1 ? QString(" (%1)").arg(profile.tables().processes[band.process].pid) : "");

@@ -29,7 +29,7 @@ std::string select_group(const Profile& profile, const Group& group, Key key, Se
     switch (key) {
     case Key::object:
         part.object = std::to_string(group.object);
-        return std::string(base_name(profile.objects()[group.object].name));
+        return std::string(base_name(profile.objects()[group.object].label()));
     case Key::thread:
         part.tid = thread.tid;
         return fmt::format("{} {}", thread.tid, thread.name);

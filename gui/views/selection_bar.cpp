@@ -155,7 +155,7 @@ void SelectionBar::show_selection() {
     const ObjectMap& objects = workspace_.profile()->objects();
     const auto object_id = to_number(selection.object);
     function_->setText(shown(selection.function));
-    object_->setText(shown(object_id && *object_id < objects.size() ? objects[*object_id].name : selection.object));
+    object_->setText(shown(object_id && *object_id < objects.size() ? objects[*object_id].label() : selection.object));
 
     const auto set_chip = [](QAction* chip, bool is_set, const std::string& text) {
         chip->setVisible(is_set);

@@ -219,6 +219,16 @@ std::shared_ptr<const SourceType> DwarfIndex::type_of(const SourceVariable& vari
     return type && !type->members.empty() ? type : nullptr;
 }
 
+std::optional<std::array<void*, 4>> DwarfIndex::function_entry(std::uint64_t address) {
+    auto unit = state_->dwarf ? state_->unit_at(address) : std::nullopt;
+    const DieExtent* const function = unit ? state_->function_at(*unit, address) : nullptr;
+    return function != nullptr ? std::optional(std::bit_cast<std::array<void*, 4>>(function->die)) : std::nullopt;
+}
+
+TypeReader& DwarfIndex::types() {
+    return state_->types;
+}
+
 void DwarfIndex::for_each_unit(const std::function<void(DwarfUnit&)>& visit) {
     state_->for_each_unit([&](Dwarf_Die& die) {
         DwarfUnit unit{die, state_->entries_of(die)};

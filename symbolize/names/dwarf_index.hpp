@@ -10,6 +10,7 @@
 namespace memsample {
 
 struct DwarfUnit;
+class TypeReader;
 
 /// Lines, inline chains and variables from DWARF. It reads a compilation unit only when asked about it.
 class DwarfIndex {
@@ -30,6 +31,9 @@ public:
                            const std::function<const SourceVariable*(std::uint64_t)>& find_global);
     /// For one of `variables`. Null unless it, or each of its elements, has members.
     std::shared_ptr<const SourceType> type_of(const SourceVariable& variable);
+    /// The Dwarf_Die of the function at an address, if there is one.
+    std::optional<std::array<void*, 4>> function_entry(std::uint64_t address);
+    TypeReader& types();
     void for_each_unit(const std::function<void(DwarfUnit&)>& visit);
     /// The first .dwo file that a lookup needed and didn't find; empty if there was none.
     const std::string& missing_split_file() const;

@@ -107,11 +107,16 @@ TEST_F(TimerBlame, AChaseInALoopGivesTheNextNodeAsInferred) {
     EXPECT_TRUE(result.inferred);
 }
 
+TEST_F(TimerBlame, ASegmentGivesADistanceFromTheThreadPointer) {
+    const Blame result = blame("mov %fs:-64(%rdi),%rax; ret", 1, {{rdi, 8}});
+    EXPECT_TRUE(result.is_thread_relative);
+    EXPECT_EQ(static_cast<std::int64_t>(result.address), -56);
+}
+
 TEST_F(TimerBlame, InventsNothing) {
     const std::vector<std::pair<const char*, std::size_t>> cases{
         {"mov (%rax),%rax; ret", 1},                                  // no loop
         {"1: mov (%rsi),%rax; mov (%rax),%rax; dec %rcx; jnz 1b", 2}, // a loop, but not of links
-        {"mov %fs:16(%rdi),%rax; ret", 1},
         {"lea (%rdi,%rsi),%rax; ret", 1},
         {"nopl (%rdi); ret", 1},
         {"call *(%rdi); ret", 1},
