@@ -1,34 +1,9 @@
 #include "convert/converter.hpp"
 
-#include "analysis/code_map.hpp"
 #include "convert/own_memory.hpp"
 #include "convert/remapping.hpp"
-#include "convert/sketched_chain.hpp"
-#include "convert/unwind.hpp"
-#include "perf/data_source.hpp"
-#include "protocol/channel.hpp"
-#include "support/text.hpp"
 
 namespace memsample {
-namespace {
-
-bool is_plausible_user_address(std::uint64_t address) {
-    return address >= 64 * kib && address >> 47 == 0;
-}
-
-/// The event's own kind wins, since kernels have marked the stores of Intel's E-cores as loads.
-AccessKind reported_kind(const SampleRecord& record, const EventRole& role) {
-    return role.kind != AccessKind::unknown ? role.kind : access_kind_of(record.data_source);
-}
-
-bool is_wanted(const SampleRecord& record, const EventRole& role) {
-    const AccessKind kind = reported_kind(record, role);
-    return (!role.only_accesses || kind != AccessKind::unknown) &&
-           (!role.only_user_space || (!record.in_kernel && record.address >> 63 == 0)) &&
-           (role.min_latency == 0 || (kind == AccessKind::load && record.latency >= role.min_latency));
-}
-
-} // namespace
 
 Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPaths paths,
                      std::uint64_t start_wall_time)
@@ -48,6 +23,7 @@ void Converter::succeed(Converter& earlier) {
 
 void Converter::add(const PerfRecord& record, const EventRole& role) {
     catalogue_.set_time(record.time);
+    thread_locals_.note_record(record);
     std::visit(
         [&]<class Body>(const Body& body) {
             if constexpr (std::is_same_v<Body, SampleRecord>) {
@@ -101,7 +77,8 @@ void Converter::set_paused(bool is_paused, std::uint64_t time) {
 Id Converter::data_region(LiveProcess& process, Mapping* mapping, std::uint64_t address, std::uint64_t time,
                           Extent& valid) {
     const std::size_t large_regions = process.large_regions.size();
-    Id region = process.heap ? heaps_.region_id(process, address, valid) : 0;
+    Id region = thread_locals_.region_id(process, address, time, valid);
+    region = region == 0 && process.heap ? heaps_.region_id(process, address, valid) : region;
     if (region == 0) {
         region = catalogue_.region_id(process, mapping, address);
         // Describing a mapping may have split it.
@@ -134,43 +111,6 @@ Id Converter::access_site(const CodePoint& point, const Site& site, const x86::R
         }
     }
     return id;
-}
-
-Id Converter::allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses) {
-    Id call = 0;
-    std::tuple<CodePoint, Id, std::uint64_t> innermost;
-    const auto finished = finish_sketched_chain(return_addresses, process.space, catalogue_, code_);
-    for (auto address = finished.rbegin(); address != finished.rend(); ++address) {
-        const CodePoint point = locate_code(process, *address - 1);
-        const bool with_lines = !point.code || !is_runtime_library(point.code->files()->module.path);
-        const Id site = catalogue_.site_id(point.code.get(), {.offset = *address - 1 - point.base}, with_lines);
-        call = catalogue_.call_id(call, site);
-        innermost = with_lines && point.code ? std::tuple(point, site, *address - point.base) : innermost;
-    }
-    if (const auto& [point, site, offset] = innermost; site != 0 && typed_allocators_.insert(site).second) {
-        names_.add(NameWorker::TypeRequest{point.code->files(), site, offset - 1,
-                                           code_.result_clues(*point.code, offset, point.base)});
-    }
-    return call;
-}
-
-Id Converter::python_allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses,
-                                      const python::Stack& stack) {
-    const std::span<const python::Place> frames(stack);
-    for (const std::uint64_t address : return_addresses) {
-        const CodePoint point = locate_code(process, address - 1);
-        if (point.code && !is_runtime_library(point.code->files()->module.path)) {
-            const Site site{.offset = address - 1 - point.base,
-                            .called_from = python_namer().chain_of(frames.first(1))};
-            const Id callers = python_namer().chain_of(frames.subspan(1));
-            return catalogue_.call_id(callers, catalogue_.site_id(point.code.get(), site, false));
-        }
-    }
-    return python_namer().chain_of(frames);
-}
-
-Id Converter::called_from(std::uint32_t pid, const Charger::Moment& moment) {
-    return charger_.charge(processes_.process(pid, moment.time), moment, nullptr).called_from;
 }
 
 Converter::CodePoint Converter::locate_code(LiveProcess& process, std::uint64_t ip) {
@@ -213,160 +153,9 @@ Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, 
 }
 
 Id Converter::thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time) {
-    return processes_.thread_id(processes_.process(pid, time), tid);
-}
-
-x86::Blame Converter::blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
-                            const x86::Registers& registers, std::uint64_t time) {
-    const std::uint64_t offset = ip - point.base;
-    if (role.source == Source::timer && record.address == 0) {
-        const bool can_decode =
-            point.code && !record.in_kernel &&
-            (record.register_mask & x86::sampled_general_registers) == x86::sampled_general_registers;
-        return can_decode && role.has_x86_registers
-                   ? code_.blame(*point.code, offset, registers, point.base, record, time)
-                   : x86::Blame{offset};
-    }
-    x86::Blame blame{offset, reported_kind(record, role), 0, record.address};
-    // A fault on the instruction's own bytes is a fetch.
-    const bool is_data_fault = role.source == Source::faults && record.address - record.ip >= 15;
-    if (point.code && record.address != 0 && (is_data_fault || record.exact_ip)) {
-        const CodeReader::Access access = code_.access_at(*point.code, offset);
-        blame.size = access.size;
-        if (blame.kind == AccessKind::unknown && !access.copies_string) {
-            blame.kind = access.kind;
-        } else if (blame.kind == AccessKind::unknown && (registers.known & x86::set_of(x86::rdi)) != 0) {
-            const bool at_destination =
-                record.address - registers.values[x86::rdi] <= record.address - registers.values[x86::rsi];
-            blame.kind = at_destination ? AccessKind::store : AccessKind::load;
-        }
-    }
-    return blame;
-}
-
-Id Converter::call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers,
-                         const python::Stack& python_stack) {
-    std::optional<UnwindRule> read_rule;
-    std::vector<std::uint64_t> callers = unwind(record, registers, [&](std::uint64_t address) -> const UnwindRule* {
-        const CodePoint point = locate_code(process, address);
-        if (!point.code) {
-            return nullptr;
-        }
-        const std::optional<UnwindRule>& rule = code_.unwind_rule_at(*point.code, address - point.base);
-        if (!rule && address == registers.ip) {
-            read_rule = code_.unwind_rule_from_code(*point.code, address - point.base);
-            return read_rule ? &*read_rule : nullptr;
-        }
-        return rule ? &*rule : nullptr;
-    });
-    // From the first address that isn't code, the chain is whatever lay on the stack.
-    callers.erase(
-        std::ranges::find_if(callers, [&](std::uint64_t address) { return !locate_code(process, address).code; }),
-        callers.end());
-    std::erase_if(callers, [&](std::uint64_t address) { return is_own_address(process, address); });
-    if (!python_stack.empty()) {
-        // Python's frames take the place of the interpreter's.
-        const auto is_in_loop = [&](std::uint64_t address) { return PythonNamer::is_in_loop(process, address); };
-        callers.erase(is_in_loop(record.ip) ? callers.begin() : std::ranges::find_if(callers, is_in_loop),
-                      callers.end());
-    }
-    Id call = python_namer().chain_of(python_stack);
-    for (auto address = callers.rbegin(); address != callers.rend(); ++address) {
-        const CodePoint point = locate_code(process, *address);
-        call = catalogue_.call_id(call, catalogue_.site_id(point.code.get(), {.offset = *address - point.base}));
-    }
-    return call;
-}
-
-void Converter::add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time) {
-    if (role.stream == 0 || (role.samples_whole_cpu && !processes_.is_running(record.pid))) {
-        return;
-    }
-    ++samples_taken_;
-    if (paused_since_ || !is_wanted(record, role)) {
-        paused_time_ += paused_since_ && role.source == Source::timer ? record.period : 0;
-        return;
-    }
-    LiveProcess& process = processes_.process(record.pid, time);
-    x86::Registers registers = role.has_x86_registers ? x86::registers_of(record) : x86::Registers{};
-    if ((registers.known & x86::set_of(x86::rsp)) != 0) {
-        Catalogue::note_stack(process, record.tid, registers.values[x86::rsp]);
-    }
-    if (!record.in_kernel && process.space.find(record.ip) == nullptr) {
-        processes_.find_unreported(process, record.ip, time);
-    }
-    const auto original = original_place_ && !record.in_kernel ? original_place_(record.pid, record.ip) : std::nullopt;
-    const std::uint64_t ip = !original                                                ? record.ip
-                             : role.source == Source::timer && original->next_pc != 0 ? original->next_pc
-                                                                                      : original->access_pc;
-    const bool in_agent = !record.in_kernel && (works_for_agent(process, ip, registers) ||
-                                                (original && is_own_address(process, record.address)));
-    // Naming the recorder's own samples would be work that draws more of them.
-    const CodePoint point = record.in_kernel                                    ? CodePoint{kernel_code_}
-                            : in_agent || surroundings_.is_recorder(record.pid) ? CodePoint{own_code_, ip}
-                                                                                : locate_code(process, ip);
-    x86::Blame access{in_agent ? 0 : ip - point.base, reported_kind(record, role)};
-    if (original && !in_agent && role.source != Source::timer) {
-        access.address = record.address;
-    } else if (point.code != own_code_ && !in_agent && (!original || original->next_pc != 0)) {
-        // No address that is derived from the agent's r11 may look real.
-        registers.values[x86::r8 + 3] |= original ? std::uint64_t{1} << 56 : 0;
-        access = blame(record, ip, role, point, registers, time);
-    }
-
-    Sample sample;
-    std::uint64_t data_bytes = 0;
-    if (const std::uint64_t place = std::max(access.address, access.anchor); place != 0) {
-        Mapping* mapping = process.space.find_data(place);
-        if (mapping == nullptr && is_plausible_user_address(place)) {
-            mapping = processes_.find_unreported(process, place, time);
-        }
-        // What was only deduced must at least be mapped; what the kernel reported is kept as it is.
-        const bool is_mapped = mapping != nullptr && mapping->kind != Mapping::Kind::reserved;
-        if (is_mapped || record.address != 0 ||
-            (access.anchor == 0 && !access.inferred && is_plausible_user_address(place))) {
-            Extent valid{0, UINT64_MAX};
-            sample[Field::region] = data_region(process, mapping, place, time, valid);
-            data_bytes = mapping != nullptr ? mapping->end - mapping->start : 0;
-        } else {
-            access = {access.offset, access.kind, access.size};
-        }
-    }
-    sample[Field::stream] = role.stream;
-    sample[Field::thread] = processes_.thread_id(process, record.tid);
-    sample[Field::time] = time;
-    sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
-    const bool has_own_registers = role.source == Source::timer && !original && access.kind != AccessKind::unknown;
-    Charger::Charge charge;
-    if (!record.in_kernel && point.code != own_code_ && !in_agent) {
-        charge =
-            charger_.charge(process, {record.tid, time, ip}, original || !role.has_x86_registers ? nullptr : &record);
-    }
-    sample[Field::site] = access_site(point,
-                                      {.offset = access.offset,
-                                       .kind = access.kind,
-                                       .size = access.size,
-                                       .inferred = access.inferred,
-                                       .in_tracer = original || in_agent,
-                                       .called_from = charge.called_from},
-                                      has_own_registers ? &registers : nullptr);
-    sample[Field::code_base] = point.base;
-    sample[Field::address] = access.address;
-    sample[Field::anchor] = access.anchor;
-    sample[Field::weight] = record.period;
-    SampleRecord for_chain = record;
-    for_chain.stack = role.has_short_stack ? ByteSpan() : record.stack;
-    const bool has_chain = !original && !(for_chain.call_chain.empty() && for_chain.stack.empty());
-    sample[Field::call] = has_chain ? call_chain(process, for_chain, registers, charge.python_stack) : 0;
-    sample[Field::latency] = record.latency;
-    sample[Field::outcome] = outcome_of(record.data_source, role.source).pack();
-    if (!sample_taker_) {
-        writer_.add(sample);
-        return;
-    }
-    const std::uint64_t module = point.code ? agent::hash_path(point.code->files()->module.path) : 0;
-    sample_taker_(sample, {record.tid, role.source == Source::timer, in_agent, original.has_value(),
-                           module + access.offset, data_bytes, role.is_beside_timer});
+    LiveProcess& process = processes_.process(pid, time);
+    thread_locals_.note_thread(process, tid, 0, time);
+    return processes_.thread_id(process, tid);
 }
 
 } // namespace memsample

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "convert/block_describer.hpp"
 #include "convert/catalogue.hpp"
 #include "convert/charger.hpp"
 #include "convert/code_reader.hpp"
@@ -7,6 +8,7 @@
 #include "convert/heap_tracker.hpp"
 #include "convert/original_place.hpp"
 #include "convert/process_watcher.hpp"
+#include "convert/thread_locals.hpp"
 
 #include <set>
 
@@ -78,6 +80,7 @@ public:
     // For the agent's notes, likewise.
     ProcessTable& processes() { return processes_; }
     HeapTracker& heaps() { return heaps_; }
+    BlockDescriber& block_describer() { return block_describer_; }
     ProcessWatcher& watcher() { return watcher_; }
     /// `return_addresses` are innermost first. Frames in runtime libraries get no lines, which are slow to find.
     Id allocation_chain(LiveProcess& process, std::span<const std::uint64_t> return_addresses);
@@ -107,6 +110,13 @@ private:
         std::uint64_t base = 0;
     };
 
+    struct SampledData {
+        Id region = 0;
+        std::uint64_t mapping_bytes = 0;
+    };
+
+    /// It takes from `access` an address that can't be right.
+    SampledData locate_data(LiveProcess& process, const SampleRecord& record, std::uint64_t time, x86::Blame& access);
     void add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time);
     void end_heap_if_over(const PerfRecord& record, bool is_applied);
     Id data_region(LiveProcess& process, Mapping* mapping, std::uint64_t address, std::uint64_t time, Extent& valid);
@@ -115,8 +125,8 @@ private:
     CodePoint locate_code(LiveProcess& process, std::uint64_t ip);
     x86::Blame blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
                      const x86::Registers& registers, std::uint64_t time);
-    Id call_chain(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers,
-                  const python::Stack& python_stack);
+    Id call_chain(LiveProcess& process, const SampleRecord& record, const EventRole& role,
+                  const x86::Registers& registers, const python::Stack& python_stack);
 
     SessionWriter& writer_;
     Surroundings& surroundings_;
@@ -128,6 +138,8 @@ private:
     GapTracker gaps_;
     HeapTracker heaps_;
     ProcessWatcher watcher_;
+    BlockDescriber block_describer_{names_, catalogue_, code_};
+    ThreadLocals thread_locals_{surroundings_, catalogue_};
     std::shared_ptr<CodeFile> kernel_code_;
     std::shared_ptr<CodeFile> own_code_;
     PlaceFinder original_place_;

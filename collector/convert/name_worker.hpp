@@ -29,6 +29,10 @@ public:
         std::uint64_t offset;
         std::vector<TypeClue> clues;
     };
+    struct BlockRequest {
+        Id call;
+        std::vector<AllocatingCall> frames;
+    };
     struct DataRequest {
         std::shared_ptr<const ModuleFiles> files;
         std::int64_t stretch;
@@ -50,7 +54,8 @@ public:
         Id site;
         SourceFrame frame;
     };
-    using Request = std::variant<CodeRequest, TypeRequest, DataRequest, JitRequest, KernelRequest, KnownFrame>;
+    using Request =
+        std::variant<CodeRequest, TypeRequest, BlockRequest, DataRequest, JitRequest, KernelRequest, KnownFrame>;
 
     /// JIT maps older than `start_wall_time` are ignored, unless their place has a time of its own.
     NameWorker(SessionWriter& writer, SearchPaths paths, std::uint64_t start_wall_time,
@@ -70,6 +75,7 @@ private:
     void note_once(std::string text);
     void serve(const CodeRequest& request);
     void serve(const TypeRequest& request);
+    void serve(const BlockRequest& request);
     void serve(const DataRequest& request);
     void serve(const JitRequest& request);
     void serve(const KernelRequest& request);

@@ -25,7 +25,7 @@ bool NoteReader::add_python_line(ByteSpan body) {
     return true;
 }
 
-Id NoteReader::chain_of(LiveProcess& process, std::span<std::uint64_t> words) {
+Id NoteReader::chain_of(LiveProcess& process, std::span<std::uint64_t> words, bool is_large) {
     const auto first_key = std::ranges::find_if(words, agent::is_python_key);
     python::Stack stack;
     for (const std::uint64_t key : std::span(first_key, words.end())) {
@@ -36,18 +36,24 @@ Id NoteReader::chain_of(LiveProcess& process, std::span<std::uint64_t> words) {
         stack.clear();
     }
     const auto return_addresses = trimmer_.trim(process, std::span(words.begin(), first_key));
-    return stack.empty() ? converter_.allocation_chain(process, return_addresses)
-                         : converter_.python_allocation_chain(process, return_addresses, python::own_frames(stack));
+    if (!stack.empty()) {
+        return converter_.python_allocation_chain(process, return_addresses, python::own_frames(stack));
+    }
+    const Id call = converter_.allocation_chain(process, return_addresses);
+    if (is_large) {
+        converter_.block_describer().describe(process, call, return_addresses);
+    }
+    return call;
 }
 
 void NoteReader::allocate(LiveProcess& process, const ReadPiece& piece, const agent::Note& note, ByteSpan chain) {
     std::array<std::uint64_t, agent::max_chain_depth> addresses;
     const std::size_t depth = std::min(chain.size() / 8, addresses.size());
     std::memcpy(addresses.data(), chain.data(), 8 * depth);
-    const Id call =
-        chains_.get({std::hash<std::string_view>()(as_text(chain)), code_mappings_ << 32 | process.record.id}, [&] {
-            return chain_of(process, std::span(addresses).first(depth));
-        });
+    const bool is_large = note.size >= large_block_bytes;
+    const Id call = chains_.get(
+        {std::hash<std::string_view>()(as_text(chain)), code_mappings_ << 32 | process.record.id, is_large ? 1U : 0U},
+        [&] { return chain_of(process, std::span(addresses).first(depth), is_large); });
     if (note.may_be_in_mapping != 0) {
         converter_.heaps().learn_of_arena(process, {note.address, note.address + note.size}, piece.header.end_time);
     }
@@ -59,7 +65,7 @@ void NoteReader::allocate(LiveProcess& process, const ReadPiece& piece, const ag
                                  .is_certain = note.is_certain != 0,
                                  .is_mapping = note.kind != agent::NoteKind::allocated},
                                 piece.header.end_time);
-    if (note.size >= large_block_bytes) {
+    if (is_large) {
         process.space.ensure_mapped({note.address, note.address + note.size}, piece.header.end_time);
         converter_.watcher().note_large_block(piece.owner.pid, piece.header.end_time);
     }

@@ -2,12 +2,16 @@
 
 #include "x86/recipe_writer.hpp"
 
+#include <utility>
+
 namespace memsample::x86 {
 
 AddressRecipe::AddressRecipe(const FunctionCode& code, std::size_t index, const FindCallee& find_callee) {
     const Instruction& access = code.instructions()[index];
-    const MemoryOperand& memory = access.memory;
-    if (access.access == AccessKind::unknown || memory.segment_relative) {
+    // With a segment, the result is a distance from the thread pointer.
+    MemoryOperand memory = access.memory;
+    const bool has_segment = std::exchange(memory.segment_relative, false);
+    if (access.access == AccessKind::unknown) {
         return;
     }
     const bool is_intact = (access.writes & memory.registers()) == 0 && !memory.vector_index;
@@ -27,7 +31,10 @@ AddressRecipe::AddressRecipe(const FunctionCode& code, std::size_t index, const 
     };
     RecipeWriter writer = new_writer();
     address_ = writer.exactly(address);
-    if (!writer.always_works()) {
+    if (has_segment && memory.base == no_register) {
+        // A displacement beside a lone index is where a thread-local array starts.
+        without_indices_ = recipe_of_operand({.displacement = memory.displacement + memory.scale});
+    } else if (!has_segment && !writer.always_works()) {
         without_indices_ = new_writer().roughly(address, RecipeWriter::Missing::indices);
         without_any_term_ = new_writer().roughly(address, RecipeWriter::Missing::any);
     }

@@ -102,12 +102,13 @@ void BlamePlan::add_suspect(const FunctionCode& code, std::size_t index, std::ui
     // After a call, what ran last was the callee's return.
     if (last.flow == Flow::next && last.access != AccessKind::unknown) {
         suspect.blame = {last.offset, last.access, last.access_size};
+        suspect.blame.is_thread_relative = last.memory.segment_relative;
         suspect.recipe = AddressRecipe(code, static_cast<std::size_t>(&last - code.instructions().data()), find_callee);
         if ((last.writes & last.memory.registers()) != 0 &&
             (follows_links(last, loop) || follows_links_through_memory(loop, last))) {
             suspect.next_node = recipe_of_operand(last.memory);
         }
-        if (last.access == AccessKind::load &&
+        if (last.access == AccessKind::load && !last.memory.segment_relative &&
             (last.operation == Operation::move || last.operation == Operation::sign_extend)) {
             suspect.loaded_into = last.destination.number;
         }
@@ -128,7 +129,7 @@ Blame BlamePlan::locate(const Suspect& culprit, const Snapshot& snapshot, const 
     }
     if (const auto next = culprit.next_node.evaluate(snapshot)) {
         blame.address = *next;
-        blame.inferred = blame.follows_links = true;
+        blame.inferred = true;
         return blame;
     }
     LateAnswer late;

@@ -14,8 +14,8 @@ struct Blame {
     std::uint16_t size = 0;
     std::uint64_t address = 0; ///< 0 unless it is sound
     std::uint64_t anchor = 0;
-    bool inferred = false;      ///< the address may be of a neighbouring iteration, or rests on a late read
-    bool follows_links = false; ///< the address is that of the next node
+    bool inferred = false;           ///< the address may be of a neighbouring iteration, or rests on a late read
+    bool is_thread_relative = false; ///< the address or the anchor counts from the thread pointer
 };
 
 /// A load whose address needs memory that the sample lacks.

@@ -1,18 +1,72 @@
 #include "x86/pointer_trail.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <set>
 
 namespace memsample::x86 {
 namespace {
 
+/// The store that last filled a stack slot, on every path to the instruction `load`; none if paths differ.
+std::optional<std::size_t> only_store_to(const FunctionCode& code, const MemoryOperand& slot, std::size_t load) {
+    constexpr int most_steps = 250;
+    std::optional<std::size_t> store;
+    std::vector<std::size_t> reached{load};
+    std::set<std::size_t> seen_jumps;
+    for (int steps = 0; !reached.empty(); ++steps) {
+        const std::size_t index = reached.back();
+        reached.pop_back();
+        if (index == 0 || steps > most_steps) {
+            return std::nullopt;
+        }
+        const std::vector<std::size_t> jumps = code.jumps_to(index);
+        // Paths meet only where a jump leads, and what lies before that is walked once.
+        if (!jumps.empty() && !seen_jumps.insert(index).second) {
+            continue;
+        }
+        reached.insert(reached.end(), jumps.begin(), jumps.end());
+        if (!code.is_fallen_into(index)) {
+            continue;
+        }
+        const Instruction& before = code.instructions()[index - 1];
+        const bool fills_slot =
+            before.access == AccessKind::store && before.memory == slot && before.flow == Flow::next;
+        const bool moves_base = before.flow != Flow::call && (before.writes & set_of(slot.base)) != 0;
+        if (moves_base || (fills_slot && store.value_or(index - 1) != index - 1)) {
+            return std::nullopt;
+        }
+        if (fills_slot) {
+            store = index - 1;
+        } else {
+            reached.push_back(index - 1);
+        }
+    }
+    return store;
+}
+
+/// Whether the loop around an instruction steps a register, which then points at another element each time.
+bool is_stepped(const FunctionCode& code, std::size_t index, std::uint8_t number) {
+    bool has_step = false;
+    for (const Instruction& other : code.loop_around(index)) {
+        if ((other.writes & set_of(number)) == 0) {
+            continue;
+        }
+        if (other.operation != Operation::add && other.operation != Operation::subtract) {
+            return false;
+        }
+        has_step = true;
+    }
+    return has_step && number != rsp;
+}
+
 class Trail {
 public:
     Trail(const FunctionCode& code, std::uint64_t code_base) : code_(code), code_base_(code_base) {}
 
-    std::vector<TypeClue> follow_from(std::size_t index) {
+    std::vector<TypeClue> follow_from(const MemoryOperand& memory, std::size_t index) {
         constexpr std::size_t most_clues = 48;
-        add_operand(code_.instructions()[index].memory, {.offsets = {0}}, index);
+        const bool is_in_array = is_stepped(code_, index, memory.base);
+        add_operand(memory, {.offsets = {0}, .is_indexed = is_in_array, .has_index = is_in_array}, index);
         for (; !leads_.empty() && clues_.size() < most_clues; leads_.pop_front()) {
             follow(leads_.front().first, leads_.front().second);
         }
@@ -34,7 +88,9 @@ private:
             return;
         }
         add(clue, memory.displacement);
-        clue.is_indexed = clue.is_indexed || (memory.index != no_register && clue.offsets.size() == 1);
+        if (memory.index != no_register && clue.offsets.size() == 1) {
+            clue.is_indexed = clue.has_index = true;
+        }
         if (memory.base == no_register) {
             TypeClue& fixed = clues_.emplace_back(clue);
             fixed.root = TypeClue::module_base;
@@ -50,7 +106,6 @@ private:
 
     /// Goes back from just before `index` to where the root was last written.
     void follow(TypeClue clue, std::size_t index) {
-
         constexpr std::size_t farthest = 400;
         const std::span<const Instruction> all = code_.instructions();
         const std::size_t start = index;
@@ -74,6 +129,40 @@ private:
         } else if (writes_root(all[index - 1]) && clue.root != rsp) {
             undo(all[index - 1], clue, index - 1);
         }
+        for (std::size_t passed = index + 1; passed <= start; ++passed) {
+            add_stack_copy(all.subspan(passed - 1, start - passed + 1), clue);
+            // A loop may be entered by a jump into its middle.
+            for (const std::size_t jump : code_.jumps_to(passed)) {
+                if (jump < index && all[jump].flow == Flow::jump) {
+                    add_lead(clue, clue.root, jump);
+                }
+            }
+        }
+    }
+
+    /// Unoptimised Rust copies a value to its variable's slot, and goes on using the register.
+    void add_stack_copy(std::span<const Instruction> stretch, const TypeClue& clue) {
+        const Instruction& store = stretch.front();
+        const auto spoils = [&](const Instruction& later) {
+            return later.flow != Flow::call && ((later.writes & set_of(rsp)) != 0 ||
+                                                (later.access == AccessKind::store && later.memory == store.memory));
+        };
+        if (store.operation == Operation::move && store.access == AccessKind::store && store.memory.base == rsp &&
+            is_stack_slot(store.memory) && store.right.number == clue.root && store.right.bits == 64 &&
+            std::ranges::none_of(stretch.subspan(1), spoils)) {
+            TypeClue& copy = clues_.emplace_back(clue);
+            copy.root = rsp;
+            copy.first = store.end();
+            copy.offsets.insert(copy.offsets.begin(), store.memory.displacement);
+        }
+    }
+
+    /// Compilers park values in stack slots that belong to no variable.
+    void follow_spill(const MemoryOperand& slot, const TypeClue& clue, std::size_t load) {
+        if (const auto store = is_stack_slot(slot) ? only_store_to(code_, slot, load) : std::nullopt;
+            store && code_.instructions()[*store].operation == Operation::move) {
+            add_lead(clue, code_.instructions()[*store].right.number, *store);
+        }
     }
 
     void undo(const Instruction& writer, TypeClue clue, std::size_t index) {
@@ -92,9 +181,12 @@ private:
             clue.is_indexed = clue.is_indexed || clue.offsets.size() == 1;
             add_lead(clue, clue.root, index);
         } else if (writer.operation == Operation::move || writer.operation == Operation::add) {
-            clue.is_indexed = clue.is_indexed || (is_sum && clue.offsets.size() == 1);
+            if (is_sum && clue.offsets.size() == 1) {
+                clue.is_indexed = clue.has_index = true;
+            }
             add_lead(clue, is_sum ? clue.root : std::uint8_t{no_register}, index);
             if (source.kind == Kind::memory) {
+                follow_spill(writer.memory, clue, index);
                 clue.offsets.insert(clue.offsets.begin(), 0);
                 add_operand(writer.memory, clue, index);
             } else {
@@ -113,7 +205,16 @@ private:
 } // namespace
 
 std::vector<TypeClue> trace_pointer(const FunctionCode& code, std::size_t index, std::uint64_t code_base) {
-    return Trail(code, code_base).follow_from(index);
+    return Trail(code, code_base).follow_from(code.instructions()[index].memory, index);
+}
+
+std::vector<TypeClue> trace_register(const FunctionCode& code, std::size_t index, std::uint8_t number,
+                                     std::uint64_t code_base) {
+    return Trail(code, code_base).follow_from({.base = number}, index);
+}
+
+bool is_stack_slot(const MemoryOperand& memory) {
+    return (memory.base == rsp || memory.base == rbp) && memory.index == no_register && !memory.segment_relative;
 }
 
 std::vector<TypeClue> trace_result(const FunctionCode& code, std::size_t index, std::uint64_t code_base) {

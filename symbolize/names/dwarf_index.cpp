@@ -214,6 +214,10 @@ bool DwarfIndex::defines_function(std::string_view name) {
 }
 
 bool DwarfIndex::is_linked(const SourceVariable& variable) const {
+    // Those are checked against the symbols of their own section.
+    if (variable.address >= static_cast<std::uint64_t>(thread_local_origin)) {
+        return true;
+    }
     const Symbol* const symbol = state_->image.symbols().variables.find(variable.address);
     if (symbol == nullptr) {
         return state_->image.may_hold_nameless_variable(variable.address);
@@ -241,6 +245,16 @@ std::shared_ptr<const SourceType> DwarfIndex::type_of(const SourceVariable& vari
     auto die = std::bit_cast<Dwarf_Die>(variable.entry);
     auto type = state_->types.elements_of(die);
     return type && !type->members.empty() ? type : nullptr;
+}
+
+std::optional<std::array<void*, 4>> DwarfIndex::function_entry(std::uint64_t address) {
+    const auto match = state_->code_at(address);
+    return match && match->function ? std::optional(std::bit_cast<std::array<void*, 4>>(*match->function))
+                                    : std::nullopt;
+}
+
+TypeReader& DwarfIndex::types() {
+    return state_->types;
 }
 
 void DwarfIndex::for_each_unit(const std::function<void(DwarfUnit&)>& visit) {

@@ -11,6 +11,7 @@ namespace memsample {
 
 struct DwarfUnit;
 class UnitCode;
+class TypeReader;
 
 /// Lines, inline chains and variables from DWARF, less those of what the linker dropped. It reads a compilation unit
 /// only when asked about it.
@@ -34,6 +35,9 @@ public:
                            const std::function<const SourceVariable*(std::uint64_t)>& find_global);
     /// For one of `variables`. Null unless it, or each of its elements, has members.
     std::shared_ptr<const SourceType> type_of(const SourceVariable& variable);
+    /// The Dwarf_Die of the function at an address, if there is one.
+    std::optional<std::array<void*, 4>> function_entry(std::uint64_t address);
+    TypeReader& types();
     void for_each_unit(const std::function<void(DwarfUnit&)>& visit);
     void for_each_unit_code(const std::function<void(UnitCode&)>& visit);
     /// False for a variable that the linker dropped.

@@ -99,8 +99,8 @@ thread.join()
 )");
     const Json direct = heap_row_at("direct");
     EXPECT_EQ(direct["function"], "größe");
-    EXPECT_EQ(direct["stack"],
-              fmt::format("größe (données 数.py:{});<module> (données 数.py:{})", line_of("direct"), line_of("caller")));
+    EXPECT_EQ(direct["stack"], fmt::format("größe (données 数.py:{});<module> (données 数.py:{})", line_of("direct"),
+                                           line_of("caller")));
     EXPECT_FALSE(direct["via"].get<std::string>().empty());
     // A bytearray ends with a zero, and the library makes the digits twice.
     EXPECT_EQ(direct["peak_bytes"], (9 << 20) + 1);
@@ -222,7 +222,8 @@ outer()
     expect_chain({session});
     EXPECT_THAT(memsample({"export", session, "--format", "folded"}).out, HasSubstr(";<module>;outer;inner;"));
 
-    const Result rotated = memsample({"record", "-q", "-g", "--switch-output", "200ms", "-o", "parts.msample", python, file});
+    const Result rotated =
+        memsample({"record", "-q", "-g", "--switch-output", "200ms", "-o", "parts.msample", python, file});
     ASSERT_EQ(rotated.status, 0) << rotated.err;
     Words parts;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder.path())) {
@@ -270,7 +271,8 @@ TEST_F(PythonFixture, AnotherVersionGetsNativeNamesAndANote) {
         }
         record_script("big = bytearray(9 << 20)\nfor _ in range(3000): 7 ** 9999\n");
         EXPECT_THAT(view("code").dump() + view("heap").dump(), Not(HasSubstr("<module>")));
-        EXPECT_THAT(memsample({"report", session}).out, AnyOf(HasSubstr("Python before 3.10 ("), HasSubstr("Python 3.14 (")));
+        EXPECT_THAT(memsample({"report", session}).out,
+                    AnyOf(HasSubstr("Python before 3.10 ("), HasSubstr("Python 3.14 (")));
     }
 }
 

@@ -36,11 +36,11 @@ enum class NoteKind : std::uint8_t {
     phase,       ///< the name follows
     paused,
     resumed,
-    message,     ///< an MpiCall follows, which has just ended
+    message,        ///< an MpiCall follows, which has just ended
     freed_together, ///< all the blocks that start in the range
     frees_unseen,   ///< from now on, any block of the process may be freed with no note
     own_memory,     ///< the range is the agent's
-    python_line, ///< a PythonLine follows, and then the code points of its function's name and of its file's
+    python_line,    ///< a PythonLine follows, and then the code points of its function's name and of its file's
 };
 
 /// A chain may end with the keys of Python lines, innermost first. Their two highest bits tell them from return

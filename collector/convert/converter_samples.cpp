@@ -1,0 +1,159 @@
+// The converter's way from one of perf's samples to one of the session's.
+
+#include "convert/converter.hpp"
+#include "convert/own_memory.hpp"
+#include "perf/data_source.hpp"
+#include "protocol/channel.hpp"
+
+namespace memsample {
+namespace {
+
+bool is_plausible_user_address(std::uint64_t address) {
+    return address >= 64 * kib && address >> 47 == 0;
+}
+
+/// The event's own kind wins, since kernels have marked the stores of Intel's E-cores as loads.
+AccessKind reported_kind(const SampleRecord& record, const EventRole& role) {
+    return role.kind != AccessKind::unknown ? role.kind : access_kind_of(record.data_source);
+}
+
+bool is_wanted(const SampleRecord& record, const EventRole& role) {
+    const AccessKind kind = reported_kind(record, role);
+    return (!role.only_accesses || kind != AccessKind::unknown) &&
+           (!role.only_user_space || (!record.in_kernel && record.address >> 63 == 0)) &&
+           (role.min_latency == 0 || (kind == AccessKind::load && record.latency >= role.min_latency));
+}
+
+} // namespace
+
+x86::Blame Converter::blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
+                            const x86::Registers& registers, std::uint64_t time) {
+    const std::uint64_t offset = ip - point.base;
+    if (role.source == Source::timer && record.address == 0) {
+        const bool can_decode =
+            point.code && !record.in_kernel &&
+            (record.register_mask & x86::sampled_general_registers) == x86::sampled_general_registers;
+        return can_decode && role.has_x86_registers
+                   ? code_.blame(*point.code, offset, registers, point.base, record, time)
+                   : x86::Blame{offset};
+    }
+    x86::Blame blame{offset, reported_kind(record, role), 0, record.address};
+    // A fault on the instruction's own bytes is a fetch.
+    const bool is_data_fault = role.source == Source::faults && record.address - record.ip >= 15;
+    if (point.code && record.address != 0 && (is_data_fault || record.exact_ip)) {
+        const CodeReader::Access access = code_.access_at(*point.code, offset);
+        blame.size = access.size;
+        if (blame.kind == AccessKind::unknown && !access.copies_string) {
+            blame.kind = access.kind;
+        } else if (blame.kind == AccessKind::unknown && (registers.known & x86::set_of(x86::rdi)) != 0) {
+            const bool at_destination =
+                record.address - registers.values[x86::rdi] <= record.address - registers.values[x86::rsi];
+            blame.kind = at_destination ? AccessKind::store : AccessKind::load;
+        }
+    }
+    return blame;
+}
+
+Converter::SampledData Converter::locate_data(LiveProcess& process, const SampleRecord& record, std::uint64_t time,
+                                              x86::Blame& access) {
+    if (access.is_thread_relative) {
+        return {thread_locals_.place_relative(process, record.tid, time, access)};
+    }
+    const std::uint64_t place = std::max(access.address, access.anchor);
+    if (place == 0) {
+        return {};
+    }
+    Mapping* mapping = process.space.find_data(place);
+    if (mapping == nullptr && is_plausible_user_address(place)) {
+        mapping = processes_.find_unreported(process, place, time);
+    }
+    // What was only deduced must at least be mapped; what the kernel reported is kept as it is.
+    const bool is_mapped = mapping != nullptr && mapping->kind != Mapping::Kind::reserved;
+    if (!is_mapped && record.address == 0 &&
+        (access.anchor != 0 || access.inferred || !is_plausible_user_address(place))) {
+        access = {access.offset, access.kind, access.size};
+        return {};
+    }
+    Extent valid{0, UINT64_MAX};
+    const Id region = data_region(process, mapping, place, time, valid);
+    return {region, mapping != nullptr ? mapping->end - mapping->start : 0};
+}
+
+void Converter::add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time) {
+    if (role.stream == 0 || (role.samples_whole_cpu && !processes_.is_running(record.pid))) {
+        return;
+    }
+    ++samples_taken_;
+    if (paused_since_ || !is_wanted(record, role)) {
+        paused_time_ += paused_since_ && role.source == Source::timer ? record.period : 0;
+        return;
+    }
+    LiveProcess& process = processes_.process(record.pid, time);
+    x86::Registers registers = role.has_x86_registers ? x86::registers_of(record) : x86::Registers{};
+    if ((registers.known & x86::set_of(x86::rsp)) != 0) {
+        Catalogue::note_stack(process, record.tid, registers.values[x86::rsp]);
+    }
+    thread_locals_.note_thread(process, record.tid, registers.values[x86::rsp], time);
+    if (!record.in_kernel && process.space.find(record.ip) == nullptr) {
+        processes_.find_unreported(process, record.ip, time);
+    }
+    const auto original = original_place_ && !record.in_kernel ? original_place_(record.pid, record.ip) : std::nullopt;
+    const std::uint64_t ip = !original                                                ? record.ip
+                             : role.source == Source::timer && original->next_pc != 0 ? original->next_pc
+                                                                                      : original->access_pc;
+    const bool in_agent = !record.in_kernel && (works_for_agent(process, ip, registers) ||
+                                                (original && is_own_address(process, record.address)));
+    // Naming the recorder's own samples would be work that draws more of them.
+    const CodePoint point = record.in_kernel                                    ? CodePoint{kernel_code_}
+                            : in_agent || surroundings_.is_recorder(record.pid) ? CodePoint{own_code_, ip}
+                                                                                : locate_code(process, ip);
+    thread_locals_.note_code(process, record.tid, point.code.get(), time);
+    x86::Blame access{in_agent ? 0 : ip - point.base, reported_kind(record, role)};
+    if (original && !in_agent && role.source != Source::timer) {
+        access.address = record.address;
+    } else if (point.code != own_code_ && !in_agent && (!original || original->next_pc != 0)) {
+        // No address that is derived from the agent's r11 may look real.
+        registers.values[x86::r8 + 3] |= original ? std::uint64_t{1} << 56 : 0;
+        access = blame(record, ip, role, point, registers, time);
+    }
+
+    Sample sample;
+    const SampledData data = locate_data(process, record, time, access);
+    sample[Field::region] = data.region;
+    sample[Field::stream] = role.stream;
+    sample[Field::thread] = processes_.thread_id(process, record.tid);
+    sample[Field::time] = time;
+    sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
+    const bool has_own_registers = role.source == Source::timer && !original && access.kind != AccessKind::unknown;
+    Charger::Charge charge;
+    if (!record.in_kernel && point.code != own_code_ && !in_agent) {
+        charge =
+            charger_.charge(process, {record.tid, time, ip}, original || !role.has_x86_registers ? nullptr : &record);
+    }
+    sample[Field::site] = access_site(point,
+                                      {.offset = access.offset,
+                                       .kind = access.kind,
+                                       .size = access.size,
+                                       .inferred = access.inferred,
+                                       .in_tracer = original || in_agent,
+                                       .called_from = charge.called_from},
+                                      has_own_registers ? &registers : nullptr);
+    sample[Field::code_base] = point.base;
+    sample[Field::address] = access.address;
+    sample[Field::anchor] = access.anchor;
+    sample[Field::weight] = record.period;
+    const bool has_chain =
+        !original && (!record.call_chain.empty() || (!record.stack.empty() && !role.has_short_stack));
+    sample[Field::call] = has_chain ? call_chain(process, record, role, registers, charge.python_stack) : 0;
+    sample[Field::latency] = record.latency;
+    sample[Field::outcome] = outcome_of(record.data_source, role.source).pack();
+    if (!sample_taker_) {
+        writer_.add(sample);
+        return;
+    }
+    const std::uint64_t module = point.code ? agent::hash_path(point.code->files()->module.path) : 0;
+    sample_taker_(sample, {record.tid, role.source == Source::timer, in_agent, original.has_value(),
+                           module + access.offset, data.mapping_bytes, role.is_beside_timer});
+}
+
+} // namespace memsample
