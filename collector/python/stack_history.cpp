@@ -132,14 +132,14 @@ Stack with_callers(const Place& place, const Looks& looks) {
 
 } // namespace
 
-void StackHistory::add(std::uint64_t time, const Stack& stack) {
+void StackHistory::add(std::uint64_t time, const Stack& stack, bool held_still) {
     // Two seconds' worth, for when conversion falls behind.
     constexpr std::size_t most_looks = 1024;
     if (looks_.size() == most_looks) {
         looks_.pop_front();
     }
     tried_at_ = time;
-    looks_.push_back({time, stack.empty() ? nullptr : stack.front().function, own_frames(stack)});
+    looks_.push_back({time, stack.empty() || !held_still ? nullptr : stack.front().function, own_frames(stack)});
 }
 
 Stack StackHistory::stack_at(std::uint64_t time, const Sighting& sighting) const {

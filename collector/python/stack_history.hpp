@@ -16,8 +16,8 @@ struct Sighting {
 /// What one thread's stack was at recent looks, and so where it was at a sample between two of them.
 class StackHistory {
 public:
-    /// In order of time.
-    void add(std::uint64_t time, const Stack& stack);
+    /// In order of time. Unless the stack `held_still`, its innermost frame says nothing of the others.
+    void add(std::uint64_t time, const Stack& stack, bool held_still = true);
     /// A look that found the frames changing tells nothing.
     void add_failure(std::uint64_t time) { tried_at_ = time; }
     /// False if it has no look yet.
@@ -28,7 +28,7 @@ public:
 
     struct Look {
         std::uint64_t time = 0;
-        std::shared_ptr<const Function> running; ///< null outside Python code
+        std::shared_ptr<const Function> running; ///< null outside Python code, and if it was changing
         Stack own;
     };
 

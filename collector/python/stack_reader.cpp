@@ -4,20 +4,49 @@
 
 namespace memsample::python {
 
+namespace {
+
+/// Each cache line that is read must be taken back by the program before it writes there, so blocks are small.
+constexpr std::uint64_t block_bytes = 256;
+
+} // namespace
+
 Place Code::place_at(std::uint64_t offset) const {
     const auto run = std::ranges::upper_bound(lines, offset, {}, &agent::python::LineRun::end);
     return {function, run != lines.end() ? run->line : 0};
 }
 
 const std::uint8_t* RemoteMemory::find(std::uint64_t address, std::size_t size) {
-    // Each cache line that is read must be taken back by the program before it writes there, so blocks are small.
-    constexpr std::uint64_t block_bytes = 256;
     const std::uint64_t start = address / block_bytes * block_bytes;
     const auto [block, added] = blocks_.try_emplace(start);
     if (added) {
         block->second = read_(start, block_bytes + sizeof(std::uint64_t));
     }
     return address - start + size <= block->second.size() ? block->second.data() + (address - start) : nullptr;
+}
+
+void RemoteMemory::fetch_up_to(std::uint64_t address) {
+    constexpr std::uint64_t page = 4 * kib;
+    constexpr std::uint64_t most_before = 4 * block_bytes;
+    const std::uint64_t last = address / block_bytes * block_bytes;
+    // The page before may not be mapped.
+    const std::uint64_t first = last - std::min(last % page, most_before);
+    const Bytes bytes = read_(first, last - first + block_bytes + sizeof(std::uint64_t));
+    for (std::size_t at = 0; at + block_bytes <= bytes.size(); at += block_bytes) {
+        const ByteSpan block =
+            ByteSpan(bytes).subspan(at, std::min(block_bytes + sizeof(std::uint64_t), bytes.size() - at));
+        blocks_[first + at].assign(block.begin(), block.end());
+    }
+}
+
+bool StackReader::fetch_frames(const Objects& objects, std::uint64_t thread_state) {
+    // From 3.11 on, a frame's callers lie just before it.
+    constexpr std::uint64_t frame_fields = 64;
+    const std::uint64_t frame = objects.innermost_frame(thread_state);
+    memory_.fetch_up_to(frame + frame_fields);
+    second_opinion_.forget();
+    return Objects(second_opinion_, *interpreter_.layout, interpreter_.code_type).innermost_frame(thread_state) ==
+           frame;
 }
 
 void StackReader::list_threads() {
@@ -93,6 +122,7 @@ std::optional<StackReader::Reading> StackReader::read(std::uint32_t tid, std::ui
     if (time - threads_listed_at_ >= listing_interval) {
         threads_listed_at_ = time;
         list_threads();
+        memory_.forget();
     }
     const auto thread = threads_.find(tid);
     if (thread == threads_.end() ||
@@ -103,6 +133,7 @@ std::optional<StackReader::Reading> StackReader::read(std::uint32_t tid, std::ui
     Reading reading;
     bool is_whole = true;
     const Objects objects(memory_, *interpreter_.layout, interpreter_.code_type);
+    reading.held_still = fetch_frames(objects, thread->second.address);
     const bool makes_sense = objects.walk(thread->second.address, [&](std::uint64_t address, std::uint32_t offset) {
         const Code* const code = code_at(objects, address, time, reading);
         is_whole = code != nullptr;
@@ -111,7 +142,9 @@ std::optional<StackReader::Reading> StackReader::read(std::uint32_t tid, std::ui
         }
         return is_whole && reading.stack.size() < deepest;
     });
-    return makes_sense && is_whole ? std::optional(std::move(reading)) : std::nullopt;
+    // Of a stack that was changing, even its lack of frames is in doubt.
+    return makes_sense && is_whole && (reading.held_still || !reading.stack.empty()) ? std::optional(std::move(reading))
+                                                                                     : std::nullopt;
 }
 
 } // namespace memsample::python

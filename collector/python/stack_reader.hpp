@@ -34,6 +34,8 @@ public:
         return value;
     }
     Bytes read_all(const agent::python::Elements& elements) const { return read_(elements.address, elements.bytes); }
+    /// Fetches the block at `address` and a few before it, all at one moment.
+    void fetch_up_to(std::uint64_t address);
     void forget() { blocks_.clear(); }
 
 private:
@@ -47,10 +49,11 @@ private:
 class StackReader {
 public:
     StackReader(Interpreter interpreter, ReadMemory read)
-        : interpreter_(std::move(interpreter)), memory_(std::move(read)) {}
+        : interpreter_(std::move(interpreter)), memory_(read), second_opinion_(std::move(read)) {}
 
     struct Reading {
         Stack stack;
+        bool held_still = false; ///< or else its outer frames may be of a later moment than its inner ones
         std::vector<std::shared_ptr<const Code>> codes; ///< those of its frames that were just found, or checked again
     };
     /// `tid` is as the process's own pid namespace numbers it. None for a thread that Python doesn't know, and if the
@@ -70,12 +73,15 @@ private:
     using Objects = agent::python::Objects<RemoteMemory>;
 
     void list_threads();
+    /// Returns whether the innermost frame was the same before and after.
+    bool fetch_frames(const Objects& objects, std::uint64_t thread_state);
     std::shared_ptr<const Code> read_code(const Objects& objects, std::uint64_t address);
     /// Null if it makes no sense.
     const Code* code_at(const Objects& objects, std::uint64_t address, std::uint64_t time, Reading& reading);
 
     Interpreter interpreter_;
     RemoteMemory memory_;
+    RemoteMemory second_opinion_;
     std::map<std::uint32_t, ThreadState> threads_;
     std::uint64_t threads_listed_at_ = 0;
     std::map<std::uint64_t, KnownCode> codes_;

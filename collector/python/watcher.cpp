@@ -134,7 +134,7 @@ bool Watcher::look_at(Subject& subject) {
             thread.history.add_failure(time);
             continue;
         }
-        thread.history.add(time, reading->stack);
+        thread.history.add(time, reading->stack, reading->held_still);
         for (const std::shared_ptr<const Code>& code : reading->codes) {
             note_seen(subject.codes, code, time);
         }

@@ -3,6 +3,7 @@
 #include "os/clock.hpp"
 #include "os/launcher.hpp"
 #include "os/limits.hpp"
+#include "python/command.hpp"
 #include "recorder/output_name.hpp"
 
 #include <unistd.h>
@@ -15,11 +16,23 @@ constexpr std::uint64_t drain_interval = 20 * millisecond;
 /// With bursts or a trace, also so that a new thread soon gets its ticks.
 constexpr std::uint64_t agent_drain_interval = 5 * millisecond;
 
+std::vector<std::string> command_of(const Attachment* attachment, const RecordOptions& options) {
+    if (attachment == nullptr) {
+        return options.command;
+    }
+    std::error_code ignored;
+    return {std::filesystem::read_symlink(fmt::format("/proc/{}/exe", attachment->processes().front()), ignored)};
+}
+
 SourceChoice choose_for(const Attachment* attachment, const RecordOptions& options, const Host& host) {
     SamplingOptions sampling = options.sampling;
     const bool samples_cpus = attachment != nullptr && !options.target.is_tasks();
     // Idle CPUs are interrupted too, and the recorder's own work is the machine's, which the calibration doesn't see.
     sampling.budget /= samples_cpus ? 3 : 1;
+    if (options.tracing.names_python && !samples_cpus && python::seems_to_run_python(command_of(attachment, options))) {
+        // NumPy's loops run up to 12 KiB below the interpreter's frame, which has the line.
+        sampling.short_stack_bytes = 16 * kib;
+    }
     SourceChoice choice = choose_source(host, sampling);
     if (attachment != nullptr) {
         attachment->adapt(choice.plan);

@@ -21,6 +21,9 @@ struct SamplingOptions {
     double budget = 0.03;
     CallChains call_graph = CallChains::none;
     std::uint32_t stack_bytes = 16 * kib;
+    /// What the timer copies without call chains: enough for an unoptimised function and its caller, and mostly to get
+    /// out of a sort. A longer copy makes each sample dearer. High rates and many CPUs get less; see stack_bytes_for.
+    std::uint32_t short_stack_bytes = 2 * kib;
     std::uint32_t min_latency = 0;   ///< of the loads to sample, in cycles
     std::vector<std::string> events; ///< precise events, in place of loads and stores
     std::vector<int> cpus;           ///< in order; empty for all

@@ -10,11 +10,8 @@ perf_event_attr timer_attr(const SamplingOptions& options) {
     perf_event_attr attr = sampling_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, options);
     attr.sample_regs_user = is_x86_64 ? x86::sampled_general_registers : 0;
     if (is_x86_64 && options.call_graph != CallChains::dwarf) {
-        // Enough to get from NumPy's loops back to the interpreter, and from deep in a sort to its caller. High rates
-        // and many CPUs get less; see stack_bytes_for.
-        constexpr std::uint32_t short_stack_bytes = 8 * kib;
         attr.sample_type |= PERF_SAMPLE_STACK_USER;
-        attr.sample_stack_user = short_stack_bytes;
+        attr.sample_stack_user = options.short_stack_bytes;
     }
     return attr;
 }

@@ -236,11 +236,11 @@ outer()
 }
 
 TEST_F(Python, CodeThatTakesThePlaceOfFreedCodeHasItsOwnName) {
-    record_script(R"(
+    record_script(R"py(
 kept = []
 for number in range(10, 40):
     exec(compile("kept.append(bytearray(%d << 16))" % number, "/cells/%d.py" % number, "exec"))
-)");
+)py");
     std::size_t cells = 0;
     for (const Json& row : rows_of(view("heap"))) {
         if (row["peak_bytes"].get<std::uint64_t>() % (1 << 16) == 1) {

@@ -23,14 +23,17 @@ public:
     Objects(Memory& memory, const Layout& layout, std::uint64_t code_type)
         : memory_(memory), layout_(layout), code_type_(code_type) {}
 
+    std::uint64_t innermost_frame(std::uint64_t thread_state) const {
+        const std::uint64_t link = word(thread_state + layout_.thread.frame);
+        return link != 0 && layout_.thread.frame_in_link != Layout::absent ? word(link + layout_.thread.frame_in_link)
+                                                                           : link;
+    }
+
     /// Calls `visit(code, offset)` for each frame that has started to run, innermost first, while that returns true.
     /// False if a frame made no sense.
     template <class Visit> bool walk(std::uint64_t thread_state, Visit visit) const {
         constexpr int most_frames = 512;
-        std::uint64_t frame = word(thread_state + layout_.thread.frame);
-        if (frame != 0 && layout_.thread.frame_in_link != Layout::absent) {
-            frame = word(frame + layout_.thread.frame_in_link);
-        }
+        std::uint64_t frame = innermost_frame(thread_state);
         for (int depth = 0; frame != 0 && depth < most_frames; ++depth, frame = word(frame + layout_.frame.caller)) {
             if (owner_of(frame) == owned_by_c_stack) {
                 continue;
