@@ -85,17 +85,17 @@ x86::BlamePlan CodeReader::plan_in_binary(CodeFile& code, std::uint64_t offset, 
 }
 
 CodeReader::Context CodeReader::context_of(CodeFile& code, std::uint64_t offset, std::uint64_t code_base,
-                                           const x86::Registers* registers) {
+                                           const x86::Registers* registers, bool studies_loop) {
     const x86::FunctionCode* const function =
         code.elf() != nullptr && code.elf()->is_64_bit() ? function_at(code, offset) : nullptr;
     const auto index = function != nullptr ? function->index_at(offset) : std::nullopt;
     if (function == nullptr) {
-        return {usage_in_window(code, offset, registers)};
+        return {studies_loop ? usage_in_window(code, offset, registers) : Usage{}};
     }
     if (!index || function->instructions()[*index].access == AccessKind::unknown) {
         return {};
     }
-    return {x86::find_usage(*function, *index, registers),
+    return {studies_loop ? x86::find_usage(*function, *index, registers) : x86::find_update(*function, *index),
             with_frame_clues(code, x86::trace_pointer(*function, *index, code_base))};
 }
 

@@ -36,7 +36,8 @@ public:
         std::vector<TypeClue> clues;
     };
     /// What the code around an access in a binary shows of it. See x86::find_usage for `registers`.
-    Context context_of(CodeFile& code, std::uint64_t offset, std::uint64_t code_base, const x86::Registers* registers);
+    Context context_of(CodeFile& code, std::uint64_t offset, std::uint64_t code_base, const x86::Registers* registers,
+                       bool studies_loop = true);
 
     /// To the type of what a call returns to `offset`.
     std::vector<TypeClue> result_clues(CodeFile& code, std::uint64_t offset, std::uint64_t code_base);

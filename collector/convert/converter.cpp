@@ -96,19 +96,45 @@ Id Converter::data_region(LiveProcess& process, Mapping* mapping, std::uint64_t 
     return region;
 }
 
-Id Converter::access_site(const CodePoint& point, const Site& site, const x86::Registers* registers) {
+void Converter::describe_access(const CodePoint& point, Id id, const Site& site, const x86::Registers* registers,
+                                bool studies_loop) {
+    // The agent's and the recorder's own code is all one site, at offset 0.
+    if (site.kind == AccessKind::unknown || !point.code || site.offset == 0) {
+        return;
+    }
+    CodeReader::Context context = code_.context_of(*point.code, site.offset, point.base, registers, studies_loop);
+    if (context.usage != Usage{}) {
+        context.usage.id = id;
+        writer_.add(context.usage);
+    }
+    if (!context.clues.empty()) {
+        names_.add(NameWorker::TypeRequest{point.code->files(), id, site.offset, std::move(context.clues)});
+    }
+}
+
+Id Converter::sampled_site(const CodePoint& point, const Site& site, const x86::Registers* registers) {
     const Id last = catalogue_.last_site();
     const Id id = catalogue_.site_id(point.code.get(), site);
-    // The agent's and the recorder's own code is all one site, at offset 0.
-    if (id > last && site.kind != AccessKind::unknown && point.code && site.offset != 0) {
-        CodeReader::Context context = code_.context_of(*point.code, site.offset, point.base, registers);
-        if (context.usage != Usage{}) {
-            context.usage.id = id;
-            writer_.add(context.usage);
-        }
-        if (!context.clues.empty()) {
-            names_.add(NameWorker::TypeRequest{point.code->files(), id, site.offset, std::move(context.clues)});
-        }
+    const bool was_only_traced = id < is_only_traced_.size() && is_only_traced_[id];
+    if (was_only_traced) {
+        is_only_traced_[id] = false;
+    }
+    if (id > last || was_only_traced) {
+        describe_access(point, id, site, registers, true);
+    }
+    return id;
+}
+
+Id Converter::traced_site(const CodePoint& point, const Site& site) {
+    // A large program's trace has a site for every instruction that ran, and to study all their loops would double the
+    // recorder's work. Past this many, only those are studied that also draw a sample.
+    constexpr std::size_t most_studied = 10'000;
+    const Id last = catalogue_.last_site();
+    const Id id = catalogue_.site_id(point.code.get(), site);
+    if (id > last) {
+        is_only_traced_.resize(std::size_t{id} + 1);
+        is_only_traced_[id] = true;
+        describe_access(point, id, site, nullptr, ++traced_sites_ <= most_studied);
     }
     return id;
 }
@@ -129,7 +155,7 @@ Converter::CodeSpot Converter::site_at(std::uint32_t pid, std::uint64_t time, st
     }
     const CodePoint point = is_own_address(process, pc) ? CodePoint{own_code_, pc} : locate_code(process, pc);
     access.offset = pc - point.base;
-    return {access_site(point, access, nullptr), point.base};
+    return {traced_site(point, access), point.base};
 }
 
 Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address,

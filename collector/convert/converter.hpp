@@ -120,8 +120,11 @@ private:
     void add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time);
     void end_heap_if_over(const PerfRecord& record, bool is_applied);
     Id data_region(LiveProcess& process, Mapping* mapping, std::uint64_t address, std::uint64_t time, Extent& valid);
-    /// Also describes the code around a new one.
-    Id access_site(const CodePoint& point, const Site& site, const x86::Registers* registers);
+    /// These also describe the code around a new site.
+    Id sampled_site(const CodePoint& point, const Site& site, const x86::Registers* registers);
+    Id traced_site(const CodePoint& point, const Site& site);
+    void describe_access(const CodePoint& point, Id id, const Site& site, const x86::Registers* registers,
+                         bool studies_loop);
     CodePoint locate_code(LiveProcess& process, std::uint64_t ip);
     x86::Blame blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
                      const x86::Registers& registers, std::uint64_t time);
@@ -147,6 +150,8 @@ private:
     std::uint64_t samples_taken_ = 0;
     std::optional<std::uint64_t> paused_since_;
     std::uint64_t paused_time_ = 0;
+    std::vector<bool> is_only_traced_; ///< by site
+    std::size_t traced_sites_ = 0;
     std::set<Id> typed_allocators_; ///< sites
 };
 

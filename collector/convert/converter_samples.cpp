@@ -130,14 +130,14 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
         charge =
             charger_.charge(process, {record.tid, time, ip}, original || !role.has_x86_registers ? nullptr : &record);
     }
-    sample[Field::site] = access_site(point,
-                                      {.offset = access.offset,
-                                       .kind = access.kind,
-                                       .size = access.size,
-                                       .inferred = access.inferred,
-                                       .in_tracer = original || in_agent,
-                                       .called_from = charge.called_from},
-                                      has_own_registers ? &registers : nullptr);
+    sample[Field::site] = sampled_site(point,
+                                       {.offset = access.offset,
+                                        .kind = access.kind,
+                                        .size = access.size,
+                                        .inferred = access.inferred,
+                                        .in_tracer = original || in_agent,
+                                        .called_from = charge.called_from},
+                                       has_own_registers ? &registers : nullptr);
     sample[Field::code_base] = point.base;
     sample[Field::address] = access.address;
     sample[Field::anchor] = access.anchor;

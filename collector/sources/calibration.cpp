@@ -17,11 +17,15 @@ public:
         attr.inherit = 0;
         attr.freq = 0;
         attr.sample_period = period;
+        // By default a half-full ring wakes its reader, with a second interrupt that a real recording seldom has.
+        const std::size_t data_bytes = std::bit_ceil(std::max(3 * sample_bytes(attr), 2 * page_size()));
+        attr.watermark = 1;
+        attr.wakeup_watermark = static_cast<std::uint32_t>(data_bytes);
         event_ = kernel_.open(attr, 0, -1, nullptr);
         if (!event_) {
             throw Unavailable("{}", explain_refusal(errno, attr, false, host.root));
         }
-        const std::size_t bytes = page_size() + std::bit_ceil(std::max(2 * sample_bytes(attr), 2 * page_size()));
+        const std::size_t bytes = page_size() + data_bytes;
         memory_ = kernel_.map(event_, bytes);
         if (!memory_) {
             throw Unavailable("{}", explain_ring_refusal(errno, host.root));

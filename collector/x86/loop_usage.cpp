@@ -208,17 +208,24 @@ bool is_stored_back(const FindInstruction& find, const Instruction& load) {
     return false;
 }
 
-} // namespace
-
-Usage find_usage(const FunctionCode& code, std::size_t index, const Registers* registers) {
-    const FindInstruction find = [&](std::uint64_t offset) {
+FindInstruction finder_of(const FunctionCode& code) {
+    return [&code](std::uint64_t offset) {
         const auto found = code.index_at(offset);
         return found ? &code.instructions()[*found] : nullptr;
     };
-    const Instruction& instruction = code.instructions()[index];
+}
+
+} // namespace
+
+Usage find_update(const FunctionCode& code, std::size_t index) {
+    return {.is_updated = is_stored_back(finder_of(code), code.instructions()[index])};
+}
+
+Usage find_usage(const FunctionCode& code, std::size_t index, const Registers* registers) {
     // Most instructions have no backward jump over them, which is quicker to see than that no path leads back.
-    return code.loop_around(index).empty() ? Usage{.is_updated = is_stored_back(find, instruction)}
-                                           : find_usage(find, instruction.offset, registers, {});
+    return code.loop_around(index).empty()
+               ? find_update(code, index)
+               : find_usage(finder_of(code), code.instructions()[index].offset, registers, {});
 }
 
 Usage find_usage(const FindInstruction& find, std::uint64_t offset, const Registers* registers,

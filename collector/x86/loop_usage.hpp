@@ -16,4 +16,7 @@ Usage find_usage(const FunctionCode& code, std::size_t index, const Registers* r
 Usage find_usage(const FindInstruction& find, std::uint64_t offset, const Registers* registers,
                  const ReadWord& read_word);
 
+/// Only `is_updated`, which is far quicker to find.
+Usage find_update(const FunctionCode& code, std::size_t index);
+
 } // namespace memsample::x86

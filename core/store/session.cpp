@@ -119,16 +119,25 @@ void add_warnings_of(const std::vector<SessionPart>& parts, std::vector<std::str
     }
 }
 
-/// A pattern is stored for an instruction's plain site, and holds whatever line that is called from.
-void share_patterns(Tables& tables) {
-    std::map<std::tuple<Id, std::uint64_t, AccessKind>, Pattern> by_instruction;
+/// One instruction can have several sites, as when it is called from several lines. How it moves may be stored for only
+/// one.
+template <class Row, class Test>
+void share_among_sites(const Tables& tables, IdTable<Row>& rows, bool across_callers, Test is_known) {
+    const auto instruction_of = [&](const Site& site) {
+        // In generated code, another instruction may take an address over.
+        const Id version = tables.modules[site.module].path == anonymous_code_module ? site.id : 0;
+        return std::tuple(site.module, site.offset, site.kind, across_callers ? 0 : site.called_from, version);
+    };
+    std::map<decltype(instruction_of(Site())), Row> known;
     for (const Site& site : tables.sites) {
-        const std::tuple instruction(site.module, site.offset, site.kind);
-        if (tables.patterns[site.id].id != 0) {
-            by_instruction[instruction] = tables.patterns[site.id];
-        } else if (const auto found = by_instruction.find(instruction);
-                   found != by_instruction.end() && site.called_from != 0) {
-            (tables.patterns.slot(site.id) = found->second).id = site.id;
+        if (is_known(rows[site.id])) {
+            known.try_emplace(instruction_of(site), rows[site.id]);
+        }
+    }
+    for (const Site& site : tables.sites) {
+        if (const auto found = known.find(instruction_of(site));
+            found != known.end() && site.id != 0 && !is_known(rows[site.id])) {
+            (rows.slot(site.id) = found->second).id = site.id;
         }
     }
 }
@@ -163,7 +172,9 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
             note_damage(chunk);
         }
     }
-    share_patterns(tables_);
+    share_among_sites(tables_, tables_.patterns, true, [](const Pattern& pattern) { return pattern.id != 0; });
+    share_among_sites(tables_, tables_.usages, false,
+                      [](const Usage& usage) { return usage.stride != 0 || usage.follows_links; });
     std::ranges::sort(tables_.caches, {}, &Cache::level);
     std::ranges::sort(tables_.counters, {}, &Counters::time);
     std::ranges::stable_sort(tables_.phase_marks, {}, &PhaseMark::time);

@@ -253,13 +253,16 @@ class OwnTests : public Transparency {};
 
 /// A stored trace of them would take minutes, so this one is thrown away, and the timer shows where they ran.
 TEST_P(OwnTests, PassUnderTheTracer) {
-    // Each mode takes half of them, but for those that only repeat their work on much data. One that looks at a
-    // child's source lines is left out too, as here it would see that child in this tracer's copy of its code.
-    const Result result = record({built("tests/unit_tests"), "--gtest_brief=1",
-                                  "--gtest_filter=-Join.*:Diffing.*:*.ThePlanForPebsRunsOnTheRealKernel"},
-                                 mode(),
-                                 {"RC_PARAMS=seed=1", "GTEST_TOTAL_SHARDS=2",
-                                  std::get<1>(GetParam()) == "forced" ? "GTEST_SHARD_INDEX=0" : "GTEST_SHARD_INDEX=1"});
+    // Each mode takes half of them, but for those that only repeat their work on much data, or run compilers. One that
+    // looks at a child's source lines is left out too, as here it would see that child in this tracer's copy of its
+    // code.
+    const Result result =
+        record({built("tests/unit_tests"), "--gtest_brief=1",
+                "--gtest_filter=-Join.*:Diffing.*:IncompleteDiff.*:Dwz.*:DebugFrames.*:LinkedLines.*:PythonLines.*:"
+                "*.ThePlanForPebsRunsOnTheRealKernel"},
+               mode(),
+               {"RC_PARAMS=seed=1", "GTEST_TOTAL_SHARDS=2",
+                std::get<1>(GetParam()) == "forced" ? "GTEST_SHARD_INDEX=0" : "GTEST_SHARD_INDEX=1"});
     if (result.err.find("sanitizer") != std::string::npos) {
         GTEST_SKIP() << "they are built with a sanitizer";
     }
