@@ -17,15 +17,11 @@ public:
         attr.inherit = 0;
         attr.freq = 0;
         attr.sample_period = period;
-        // By default a half-full ring wakes its reader, with a second interrupt that a real recording seldom has.
-        const std::size_t data_bytes = std::bit_ceil(std::max(3 * sample_bytes(attr), 2 * page_size()));
-        attr.watermark = 1;
-        attr.wakeup_watermark = static_cast<std::uint32_t>(data_bytes);
         event_ = kernel_.open(attr, 0, -1, nullptr);
         if (!event_) {
             throw Unavailable("{}", explain_refusal(errno, attr, false, host.root));
         }
-        const std::size_t bytes = page_size() + data_bytes;
+        const std::size_t bytes = page_size() + std::bit_ceil(std::max(2 * sample_bytes(attr), 2 * page_size()));
         memory_ = kernel_.map(event_, bytes);
         if (!memory_) {
             throw Unavailable("{}", explain_ring_refusal(errno, host.root));
@@ -63,6 +59,12 @@ std::uint64_t measure_interrupt_cost(const Host& host, perf_event_attr timer) {
     constexpr std::size_t enough_interrupts = 15;
     constexpr std::uint64_t patience = 20 * millisecond;
     constexpr std::uint64_t usual_in_a_vm = 25 * microsecond;
+    // Copies of the stack would fill this small ring, and its wake-ups cost far more than they do. So those that only
+    // serve the timer are left out, and reckoned at the speed of memory.
+    constexpr std::uint64_t bytes_copied_a_nanosecond = 8;
+    const bool has_short_stack = (timer.sample_type & PERF_SAMPLE_CALLCHAIN) == 0;
+    const std::uint64_t copying =
+        has_short_stack ? std::exchange(timer.sample_stack_user, 0) / bytes_copied_a_nanosecond : 0;
     OwnEvent event(host, timer, period);
     event.set_enabled(true);
     // The thread only reads the clock, so an interrupt shows as one long step just before a sample.
@@ -84,7 +86,7 @@ std::uint64_t measure_interrupt_cost(const Host& host, perf_event_attr timer) {
     }
     // At usual rates an interrupt finds its own code cold, and evicts some of the program's. On the
     // benchmark suite, that adds about half.
-    return stalls.empty() ? usual_in_a_vm : median(std::move(stalls)) * 3 / 2;
+    return copying + (stalls.empty() ? usual_in_a_vm : median(std::move(stalls)) * 3 / 2);
 }
 
 FaultCosts measure_fault_costs(const Host& host, perf_event_attr faults) {

@@ -53,7 +53,10 @@ protected:
         std::set<std::string> seen;
         for (const Json& row : objects["rows"]) {
             const std::string name = row["name"];
-            if (name == "own" || name == "linked" || name == "opened") {
+            // The loader clears each thread's copy.
+            const bool is_clearing = row["code_label"].get<std::string>().find("memset") != std::string::npos ||
+                                     row["code_module"].dump().find("ld-linux") != std::string::npos;
+            if ((name == "own" || name == "linked" || name == "opened") && !is_clearing) {
                 EXPECT_EQ(row["code_function"], "walk_" + name);
                 seen.insert(name);
             }

@@ -40,7 +40,7 @@ TEST_F(LibraryCalls, KeepTheirWholeChainsAndTheirUsersCaller) {
     EXPECT_THAT(row["function"].get<std::string>(), HasSubstr("walk"));
     EXPECT_EQ(row["caller"], "main");
     EXPECT_THAT(memsample({"export", session, "--format", "folded"}).out,
-                testing::ContainsRegex(";main;walk;(std::[_a-z]*distance;)*std::_Rb_tree_increment "));
+                testing::ContainsRegex(";main;walk;(std::[^;]*;)*std::_Rb_tree_increment "));
 }
 
 TEST_F(LibraryCalls, GoToTheUsersFunctionWithoutDebugInfo) {

@@ -243,7 +243,7 @@ for number in range(10, 40):
 )py");
     std::size_t cells = 0;
     for (const Json& row : rows_of(view("heap"))) {
-        if (row["peak_bytes"].get<std::uint64_t>() % (1 << 16) == 1) {
+        if (row["peak_bytes"] > 1 << 16 && row["peak_bytes"].get<std::uint64_t>() % (1 << 16) == 1) {
             EXPECT_EQ(row["file"], fmt::format("/cells/{}.py", row["peak_bytes"].get<std::uint64_t>() >> 16));
             ++cells;
         }

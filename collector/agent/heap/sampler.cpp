@@ -4,6 +4,7 @@
 #include "heap/allocator_watch.hpp"
 #include "heap/call_chain.hpp"
 #include "heap/python_chain.hpp"
+#include "protocol/stack_sketch.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -92,8 +93,9 @@ void spend_token(HeapThread& thread) {
     const auto depth =
         static_cast<std::size_t>(std::remove_if(chain.begin(), chain.end(), is_allocation_call) - chain.begin());
     // The outer hook can't be reached through an allocator that has no unwind tables.
+    const bool ends_at_once = depth == 1 || (depth > 1 && std::bit_cast<SketchedWord>(chain[1]).is_sketch != 0);
     const bool is_nested =
-        chain.size() - depth > 1 || (depth == 1 && is_in_allocator(std::bit_cast<const void*>(chain[0])));
+        chain.size() - depth > 1 || (ends_at_once && is_in_allocator(std::bit_cast<const void*>(chain[0])));
     return is_nested ? std::nullopt : std::optional(depth);
 }
 
