@@ -5,7 +5,7 @@
 namespace memsample {
 namespace {
 
-constexpr std::uint64_t first_wait = 2 * millisecond;
+constexpr std::uint64_t first_search_wait = 2 * millisecond;
 
 /// The area that holds `address`, or the end.
 template <class Areas> auto area_at(Areas& areas, std::uint64_t address) {
@@ -147,14 +147,14 @@ void ThreadLocals::look_if_due(LiveProcess& process, KnownProcess& known, std::u
         }
     }
     const auto unfixed = static_cast<std::uint64_t>(std::ranges::count(known.modules, 0U, &ThreadModule::distance));
-    known.wait = std::clamp(known.wait + known.wait / 2, first_wait, longest_wait);
+    known.wait = std::clamp(known.wait + known.wait / 2, first_search_wait, longest_wait);
     known.next_look =
         unfixed == 0 ? UINT64_MAX : time + std::max(known.wait, unfixed * known.threads.size() * rest_for_an_area);
 }
 
 void ThreadLocals::look_soon(KnownProcess& known, std::uint64_t time) {
     known.wait = 0;
-    known.next_look = std::min(known.next_look, time + first_wait * known.threads.size());
+    known.next_look = std::min(known.next_look, time + first_search_wait * known.threads.size());
 }
 
 void ThreadLocals::note_thread(LiveProcess& process, std::uint32_t tid, std::uint64_t stack_pointer,

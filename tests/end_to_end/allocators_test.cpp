@@ -153,8 +153,8 @@ TEST_F(Allocators, AnUnknownAllocatorCountsOnceAndItsSizedFreesAreSeen) {
     for (const std::string flags : {"-O2", "-O0", "-O0 -fno-asynchronous-unwind-tables"}) {
         SCOPED_TRACE(flags);
         const std::string compile = "cc -fno-builtin -shared -fPIC \"$src/heap/odd_allocator.c\" ";
-        shell(compile + "-O1 -DSTORE -o libstore.so; " + compile + flags +
-              " -o libodd.so -L. -lstore -Wl,-rpath,'$ORIGIN'");
+        shell(fmt::format("{0} -O1 -DSTORE -o libstore.so; {0} {1} -o libodd.so -L. -lstore -Wl,-rpath,'$ORIGIN'",
+                          compile, flags));
         build_entry_points("-L. -lodd -Wl,-rpath,'$ORIGIN'");
         expect_transparent({"./entries", "sized"}, {});
         expect_blocks(of_operators | Sizes{110'001, 110'002, 120'002});

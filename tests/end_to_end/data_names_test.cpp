@@ -70,9 +70,9 @@ protected:
         EXPECT_THAT(view("objects", {"--function", "walk_stack"})["rows"][0]["kind"], "stack");
     }
 
-    std::set<std::string> fields_of(const std::string& type) const {
+    std::set<std::string> fields_of(const std::string& type, const Words& selection = {}) const {
         std::set<std::string> fields;
-        const Json found = view("fields");
+        const Json found = view("fields", selection);
         for (const Json& row : found["rows"]) {
             if (row["type"] == type && row["field"].is_string()) {
                 fields.insert(row["field"].get<std::string>());
@@ -148,7 +148,7 @@ TEST_F(DataNames, ThreadLocalVariablesHaveTheirTypesAndFields) {
     record({"./app", "8000000"});
     expect_thread_locals();
     EXPECT_EQ(row_with(view("objects"), "name", "opened")["label"], "Slot[32768] opened, thread-local");
-    EXPECT_THAT(fields_of("Slot"), testing::ElementsAre("hits"));
+    EXPECT_THAT(fields_of("Slot", {"--function", "walk_*"}), testing::ElementsAre("hits"));
 }
 
 TEST_F(DataNames, ThreadLocalVariablesNeedNeitherDebugInfoNorTheAgent) {

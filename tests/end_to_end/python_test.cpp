@@ -24,7 +24,7 @@ protected:
     Result record_script(const std::string& text, const Words& options = {}) {
         script_ = text;
         write_file(file, text);
-        const Result result = record({python, file}, options);
+        Result result = record({python, file}, options);
         EXPECT_EQ(result.status, 0) << result.err;
         return result;
     }

@@ -62,7 +62,7 @@ bool note_end_of_page(const void* /*heap*/, const HeapPage* page) {
 }
 
 /// Calls a function that changes a block's size.
-[[gnu::always_inline]] inline long resize(Signature signature, const Words& words, const void* caller) {
+[[gnu::always_inline]] inline long call_resizer(Signature signature, const Words& words, const void* caller) {
     const long* const arguments = &words[signature.takes_heap ? 1 : 0];
     const bool is_indirect = signature.effect == Effect::reallocates_into;
     void** const holder = is_indirect ? std::bit_cast<void**>(arguments[0]) : nullptr;
@@ -94,7 +94,7 @@ bool note_end_of_page(const void* /*heap*/, const HeapPage* page) {
     }
     if (signature.effect != Effect::allocates && signature.effect != Effect::allocates_into &&
         signature.effect != Effect::copies_text) {
-        return resize(signature, words, caller);
+        return call_resizer(signature, words, caller);
     }
     const long result = forward(Hook::of_detour, words);
     void* block = std::bit_cast<void*>(result);
