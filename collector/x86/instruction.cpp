@@ -145,6 +145,22 @@ void add_memory_operand(Instruction& instruction, const ZydisDecodedInstruction&
     }
 }
 
+void add_vector_operand(Instruction& instruction, const ZydisDecodedInstruction& decoded,
+                        const ZydisDecodedOperand& operand) {
+    const ZydisRegisterClass kind = ZydisRegisterGetClass(operand.reg.value);
+    if (kind != ZYDIS_REGCLASS_XMM && kind != ZYDIS_REGCLASS_YMM && kind != ZYDIS_REGCLASS_ZMM) {
+        return;
+    }
+    const auto number = static_cast<std::uint8_t>(ZydisRegisterGetId(operand.reg.value));
+    if ((operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0) {
+        instruction.vector_written = number;
+    }
+    if (decoded.mnemonic == ZYDIS_MNEMONIC_MOVD || decoded.mnemonic == ZYDIS_MNEMONIC_MOVQ ||
+        decoded.mnemonic == ZYDIS_MNEMONIC_VMOVD || decoded.mnemonic == ZYDIS_MNEMONIC_VMOVQ) {
+        instruction.vector_moved = number;
+    }
+}
+
 } // namespace
 
 std::optional<Instruction> decode(ByteSpan bytes, std::uint64_t offset, bool is_64_bit) {
@@ -169,6 +185,7 @@ std::optional<Instruction> decode(ByteSpan bytes, std::uint64_t offset, bool is_
             const RegisterSet named = set_of(number_of(operand.reg.value));
             instruction.reads |= (operand.actions & ZYDIS_OPERAND_ACTION_MASK_READ) != 0 ? named : 0;
             instruction.writes |= (operand.actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) != 0 ? named : 0;
+            add_vector_operand(instruction, decoded, operand);
         }
     }
     if (decoded.meta.category == ZYDIS_CATEGORY_STRINGOP) {
@@ -181,6 +198,10 @@ std::optional<Instruction> decode(ByteSpan bytes, std::uint64_t offset, bool is_
     instruction.left = to_operand(operands[three_operands ? 1 : 0]);
     instruction.right = steps_by_one ? Operand{Operand::Kind::constant, no_register, 64, 1}
                                      : to_operand(operands[three_operands ? 2 : 1]);
+    if (instruction.left.kind != Operand::Kind::general_register &&
+        instruction.right.kind != Operand::Kind::general_register) {
+        instruction.vector_moved = no_register;
+    }
     return instruction;
 }
 

@@ -78,6 +78,8 @@ struct Instruction {
     AccessKind access = AccessKind::unknown; ///< unknown: it touches no memory
     std::uint16_t access_size = 0;
     bool copies_string = false; ///< it reads at rsi, and writes at rdi
+    std::uint8_t vector_written = no_register;
+    std::uint8_t vector_moved = no_register; ///< that a movd or movq fills from a general register, or copies to one
 
     std::uint64_t end() const { return offset + length; }
 };

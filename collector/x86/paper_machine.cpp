@@ -68,6 +68,10 @@ void PaperMachine::run(const Instruction& instruction) {
         }
         return;
     }
+    if (instruction.vector_written != no_register) {
+        vectors_[instruction.vector_written] =
+            instruction.vector_moved != no_register ? value_of(instruction, instruction.right) : PaperValue{};
+    }
     const bool stores = instruction.access == AccessKind::store;
     if (instruction.writes == 0 && !stores) {
         return;
@@ -114,6 +118,12 @@ PaperValue PaperMachine::value_of(const Instruction& instruction, const Operand&
 }
 
 PaperValue PaperMachine::result_of(const Instruction& instruction) const {
+    if (instruction.vector_moved != no_register) {
+        const auto parked = vectors_.find(instruction.vector_moved);
+        return parked != vectors_.end()
+                   ? parked->second
+                   : PaperValue{WordsHash()(std::array{std::uint64_t{instruction.vector_moved}, seed_}) >> 20};
+    }
     switch (instruction.operation) {
     case Operation::load_address:
         return address_of(instruction.memory);

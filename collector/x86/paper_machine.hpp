@@ -35,6 +35,8 @@ private:
     PaperValue result_of(const Instruction& instruction) const;
 
     std::array<PaperValue, register_count> registers_;
+    /// The JVM parks general registers in vector ones. One that is not listed still has what it had at the start.
+    std::map<std::uint8_t, PaperValue> vectors_;
     std::map<std::uint64_t, PaperValue> stored_;
     Memory memory_;
     std::uint64_t seed_;

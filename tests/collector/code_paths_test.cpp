@@ -104,6 +104,14 @@ TEST_F(CodePaths, ReloadedBasesAndCountersOnTheStackAreFollowed) {
               (Usage{.stride = 512, .used_bytes = 8}));
 }
 
+TEST_F(CodePaths, AValueThatIsParkedInAVectorRegisterIsFollowed) {
+    const Usage stride{.stride = 800, .used_bytes = 8};
+    EXPECT_EQ(usage_in("0: vmovq %xmm0,%rax; here: mov (%rax,%rdi,8),%rax; add $100,%rdi; jnz 0b"), stride);
+    EXPECT_EQ(usage_in("0: movq %xmm3,%rax; add $800,%rax; movq %rax,%xmm3; here: mov (%rax),%rax; jnz 0b"), stride);
+    EXPECT_EQ(usage_in("0: paddq %xmm1,%xmm0; movq %xmm0,%rax; here: mov (%rax,%rdi,8),%rax; inc %rdi; jnz 0b").stride,
+              0);
+}
+
 TEST_F(CodePaths, ARowsLengthInMemoryMustLeadOnFromTheSample) {
     const std::string code = "0: mov (%rbx),%rax; sar $32,%rax; imul %ecx,%eax; here: addsd (%rdi,%rax,8),%xmm0; "
                              "inc %ecx; jnz 0b";
