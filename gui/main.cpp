@@ -1,9 +1,9 @@
 #include "app/export.hpp"
 #include "app/main_window.hpp"
 #include "compare/diff_report.hpp"
-#include "join/missing_files.hpp"
 #include "report/completeness.hpp"
 #include "report/source_view.hpp"
+#include "store/join/missing_files.hpp"
 
 #include <QApplication>
 #include <QCommandLineParser>
@@ -84,7 +84,7 @@ void say_warnings(const Page& page, const Session& session, const std::filesyste
         warnings.push_back(warning.toStdString());
     }
     if (warnings.empty()) {
-        check_chunks(session, {});
+        session.check_chunks({});
         warnings = flaw_warnings(session, path);
         std::ranges::copy(loss_warnings(session.tables(), path), std::back_inserter(warnings));
         if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {

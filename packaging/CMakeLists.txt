@@ -43,7 +43,7 @@ install(DIRECTORY ../docs DESTINATION ${doc}/memsample)
 # These are compiled into the programs, and their licences ask for their text to go along.
 function(memsample_notices package component)
     install(FILES NOTICES DESTINATION ${doc}/${package} RENAME copyright COMPONENT ${component})
-    foreach(library libfmt-dev nlohmann-json3-dev libprotozero-dev libiberty-dev)
+    foreach(library libfmt-dev nlohmann-json3-dev libprotozero-dev libiberty-dev libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev)
         install(FILES /usr/share/doc/${library}/copyright DESTINATION ${doc}/${package}/licences RENAME ${library}
             COMPONENT ${component} OPTIONAL)
     endforeach()

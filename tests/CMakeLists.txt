@@ -21,7 +21,7 @@ function(memsample_tests name)
     target_compile_options(${name} PRIVATE -O0)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-        PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
+        PROPERTIES TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1 LABELS ${name})
 endfunction()
 
 set(unit_folders core symbolize collector)
@@ -30,6 +30,8 @@ if(TARGET memsample_translate)
 endif()
 memsample_tests(unit_tests FOLDERS ${unit_folders}
     LIBRARIES memsample_collector $<TARGET_NAME_IF_EXISTS:memsample_translate> rapidcheck nlohmann_json::nlohmann_json)
+# These need only the core, so that the ThreadSanitizer preset builds little.
+memsample_tests(scan_tests FOLDERS scan LIBRARIES nlohmann_json::nlohmann_json)
 memsample_tests(end_to_end_tests FOLDERS end_to_end LIBRARIES nlohmann_json::nlohmann_json)
 add_dependencies(end_to_end_tests memsample memsample-demo workloads unit_tests)
 add_dependencies(unit_tests workloads)

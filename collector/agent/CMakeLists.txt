@@ -11,20 +11,7 @@ target_link_libraries(memsample_translate PRIVATE Zydis::Zydis)
 set_target_properties(memsample_translate PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # Each folder may include only those before it here.
-set(agent_layers protocol base heap translate tracer heap_only entry)
-set(allowed "")
-foreach(layer ${agent_layers})
-    list(APPEND allowed ${layer})
-    list(JOIN allowed "|" pattern)
-    file(GLOB files ${layer}/*)
-    foreach(file ${files})
-        file(STRINGS ${file} includes REGEX "^#include \"")
-        list(FILTER includes EXCLUDE REGEX "\"(${pattern})/")
-        if(includes)
-            message(FATAL_ERROR "${file} reaches past its layer: ${includes}")
-        endif()
-    endforeach()
-endforeach()
+memsample_check_order(protocol base heap translate tracer heap_only entry)
 
 # The agent runs inside other programs: no C++ runtime, no sanitizers, and no vector registers, which are the program's.
 enable_language(ASM)
@@ -36,7 +23,8 @@ function(memsample_agent_part name type)
         # It is small, and its code should not depend on which files share a batch.
         set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
     endif()
-    target_include_directories(${name} PRIVATE .)
+    # Of the core, it may use only the page size.
+    target_include_directories(${name} PRIVATE . ${PROJECT_SOURCE_DIR}/core)
     target_compile_options(${name} PRIVATE
         $<$<COMPILE_LANGUAGE:CXX>:-O2 -mno-sse -mno-mmx -ftls-model=initial-exec -fno-exceptions -fno-rtti -fno-stack-protector
         -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS> -fcf-protection=none)

@@ -1,8 +1,9 @@
 #include "cli/console_listener.hpp"
 
-#include "analysis/findings.hpp"
+#include "analysis/summary.hpp"
 #include "cli/session_options.hpp"
 #include "os/clock.hpp"
+#include "report/blind_spot_words.hpp"
 
 #include <unistd.h>
 

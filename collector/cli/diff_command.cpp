@@ -76,10 +76,10 @@ int diff_command(Arguments arguments) {
 
     Progress progress("memsample: comparing");
     const Job job = progress.job();
-    SessionInput input(progress, job);
+    SessionInput input(progress);
     const Diff diff = diff_sessions(
         side_from(sides[0]), side_from(sides[1]), question, settings,
-        [&](const std::vector<RunFile>& files) { return input.open(files); }, job);
+        [&](const std::vector<RunFile>& files, const Job& opening) { return input.open(files, opening); }, job);
     input.warn(diff.warnings);
     progress.clear();
     Report report = diff_report(diff);
@@ -91,10 +91,13 @@ int diff_command(Arguments arguments) {
     write_report(std::cout, report, format, stdout_terminal());
     if (gate == Gate::regression) {
         say(fmt::format("regression: the total has grown by more than {}", format_percent(limit.value_or(0))));
-    } else if (gate == Gate::inconclusive) {
-        say(fmt::format("inconclusive: {}", why_inconclusive(diff)));
+        return regression_status;
     }
-    return gate == Gate::regression ? regression_status : gate == Gate::inconclusive ? inconclusive_status : 0;
+    if (gate == Gate::inconclusive) {
+        say(fmt::format("inconclusive: {}", why_inconclusive(diff)));
+        return inconclusive_status;
+    }
+    return 0;
 }
 
 } // namespace memsample

@@ -8,29 +8,12 @@
 namespace memsample {
 namespace {
 
-void write_checks(const Table& checks, const std::string& source, const Terminal& terminal) {
-    for (std::size_t row = 0; row < checks.rows.size(); ++row) {
-        const auto text = [&](std::string_view key) { return std::get<std::string>(checks.at(row, key)); };
-        if (text("source") == source) {
-            write_paragraph(std::cout, fmt::format("{:10}{:11}{:8}", "", text("check"), text("status")),
-                            text("evidence"), terminal);
-        }
-    }
-}
-
-/// Causes are sentences, which a table would cut.
-void write_checkup(Report report, bool is_of_process, const Terminal& terminal) {
-    const Table sources = std::exchange(report.table, {});
-    write_text(std::cout, report, terminal);
-    for (std::size_t row = 0; row < sources.rows.size(); ++row) {
-        const auto text = [&](std::string_view key) { return std::get<std::string>(sources.at(row, key)); };
-        write_paragraph(std::cout,
-                        is_of_process ? fmt::format("{:10}", text("check")) : fmt::format("{:8}", text("source")),
-                        text("status") + ": " + text("detail"), terminal);
-        if (!is_of_process && sources.at(row, "self_test") != Cell()) {
-            std::cout << fmt::format("{:8}self-test {}\n", "", text("self_test"));
-            write_checks(std::ranges::find(report.more, "checks", &NamedTable::key)->table, text("source"), terminal);
-        }
+void write_checkup(const Checkup& checkup, const Terminal& terminal) {
+    Report facts = checkup.report;
+    facts.table = {};
+    write_text(std::cout, facts, terminal);
+    for (const CheckupLine& line : checkup.lines) {
+        write_paragraph(std::cout, line.label, line.text, terminal);
     }
 }
 
@@ -59,7 +42,7 @@ int doctor_command(Arguments arguments) {
     }
     const Checkup checkup = pid ? check_process(Host{}, *pid) : check_machine(Host{}, with_self_test);
     if (format == Format::text) {
-        write_checkup(checkup.report, pid.has_value(), stdout_terminal());
+        write_checkup(checkup, stdout_terminal());
     } else {
         write_report(std::cout, checkup.report, format, {});
     }

@@ -38,18 +38,18 @@ int dump_command(Arguments arguments) {
         throw UsageError("--messages are written as csv only");
     }
     Progress progress("memsample: dumping");
-    const Job job = ::isatty(STDOUT_FILENO) != 0 ? Job{} : progress.job();
-    SessionInput input(progress, job);
-    const auto profile = input.open(input.choose(sessions, selection), paths);
-    resolve_clock_time(selection, *profile);
+    Job job = ::isatty(STDOUT_FILENO) != 0 ? Job{} : progress.job();
+    SessionInput input(progress);
+    const auto profile = input.open_selected(sessions, selection, job, paths);
     if (wants_messages) {
         dump_messages(std::cout, *profile, selection, job);
     }
     const std::uint64_t left_out = wants_messages ? 0 : dump_samples(std::cout, *profile, selection, format, job);
     progress.clear();
-    if (const StreamChoice streams = fittest_streams(*profile, selection, Purpose::addresses); streams.is_windowed()) {
+    if (const StreamChoice streams = fittest_streams(*profile, selection, Purpose::addresses);
+        streams.traits.is_windowed) {
         say("this trace is representative: it has only some windows of the run, which CSV gives weights");
-    } else if (streams.reduction == Reduction::approximate) {
+    } else if (streams.traits.makes_up_addresses) {
         say(fmt::format(
             "this trace is synthetic: its irregular addresses are made up from seed {}, to behave alike in a cache",
             selection.seed));

@@ -92,10 +92,9 @@ int export_command(Arguments arguments) {
     }
 
     Progress progress("memsample: exporting");
-    const Job job = progress.job();
-    SessionInput input(progress, job);
-    const auto profile = input.open(input.choose(sessions, selection));
-    resolve_clock_time(selection, *profile);
+    Job job = progress.job();
+    SessionInput input(progress);
+    const auto profile = input.open_selected(sessions, selection, job);
     ExportFiles files;
     if (format == ExportFormat::paraver) {
         const std::string stem = output.extension() == ".prv" ? output.replace_extension() : output;

@@ -40,6 +40,11 @@ ReportRequest parse_report_request(Arguments arguments) {
                 [&](const std::string& text) { request.sessions.push_back(text); });
     options.add(0, "view", "VIEW", join(views, "; ") + ".",
                 [&](const std::string& text) { request.view = &find_view(text); });
+    bool wants_totals = false;
+    options.add_flag(
+        0, "totals",
+        "Only the summary's counts and facts, with no verdict or findings. It is quick on a trace of any size.",
+        wants_totals);
     options.add(0, "by", "KEY[,KEY]",
                 "Group code or objects by function, line, instruction, module, object, thread or caller; and those or "
                 "processes "
@@ -81,10 +86,17 @@ ReportRequest parse_report_request(Arguments arguments) {
     } else if (has_tolerance && request.view->name != "calls") {
         throw UsageError("--tolerance applies to the calls view, not to {}", request.view->name);
     }
-    if (request.view == nullptr && (request.format != Format::text || !request.query.by.empty())) {
-        request.view = &find_view(request.query.by.empty()                               ? "summary"
-                                  : std::ranges::all_of(request.query.by, is_of_process) ? "processes"
-                                                                                         : "code");
+    if (wants_totals) {
+        static constexpr View totals{"summary", "", totals_view};
+        if (request.view != nullptr && request.view->name != totals.name) {
+            throw UsageError("--totals applies to the summary view, not to {}", request.view->name);
+        }
+        request.view = &totals;
+    }
+    if (request.view == nullptr && !request.query.by.empty()) {
+        request.view = &find_view(std::ranges::all_of(request.query.by, is_of_process) ? "processes" : "code");
+    } else if (request.view == nullptr && request.format != Format::text) {
+        request.view = &find_view("summary");
     }
     if (!request.query.by.empty() && !request.view->takes_keys) {
         throw UsageError("--by applies to the code, objects and processes views, not to {}", request.view->name);
@@ -98,14 +110,13 @@ int report_command(Arguments arguments) {
     constexpr std::size_t default_text_rows = 20;
     ReportRequest request = parse_report_request(arguments);
     Progress progress("memsample: reading");
-    const Job job = progress.job();
-    SessionInput input(progress, job);
+    Job job = progress.job();
+    SessionInput input(progress);
     const auto profile =
-        input.open(input.choose(request.sessions, request.query.selection), request.paths, request.wrappers);
-    resolve_clock_time(request.query.selection, *profile);
+        input.open_selected(request.sessions, request.query.selection, job, request.paths, request.wrappers);
     const Terminal terminal = stdout_terminal();
     if (request.query.cache_bytes != 0 &&
-        !is_exact(fittest_streams(*profile, request.query.selection, Purpose::addresses).source)) {
+        !fittest_streams(*profile, request.query.selection, Purpose::addresses).traits.has_distances) {
         say("--cache has no effect: predicting misses needs bursts or a trace, from `record --reuse` or `--trace`");
     }
 

@@ -1,9 +1,10 @@
 #include "cli/session_input.hpp"
 
+#include "analysis/phases/phases.hpp"
 #include "cli/perf_input.hpp"
-#include "join/join.hpp"
-#include "join/missing_files.hpp"
 #include "report/completeness.hpp"
+#include "store/join/join.hpp"
+#include "store/join/missing_files.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -27,6 +28,21 @@ std::filesystem::path newest_session_here() {
     return newest;
 }
 
+bool is_perf_input(const std::vector<RunFile>& files) {
+    const std::filesystem::path& path = files.front().path;
+    std::error_code ignored;
+    return files.size() == 1 && (path == "-" || std::filesystem::is_fifo(path, ignored) ||
+                                 looks_like_perf_data(File::open(path).read_at(0, 8)));
+}
+
+/// Roughly how much of a command's time goes to opening its files.
+double share_for_opening(const std::vector<RunFile>& files) {
+    if (is_perf_input(files)) {
+        return 0.9;
+    }
+    return files.size() > 1 ? 0.3 : 0.02;
+}
+
 } // namespace
 
 std::vector<RunFile> SessionInput::choose(const std::vector<std::string>& operands, const Selection& selection) {
@@ -37,26 +53,22 @@ std::vector<RunFile> SessionInput::choose(const std::vector<std::string>& operan
                                                           !std::filesystem::is_directory(operands.front(), ignored))) {
         return {{operands.front()}};
     }
-    std::vector<RunFile> files = files_of_one_run({operands.begin(), operands.end()}, job_);
+    std::vector<RunFile> files = files_of_one_run({operands.begin(), operands.end()}, {});
     warn(missing_file_warnings(files, {selection.ranks}));
     return files;
 }
 
-std::unique_ptr<Profile> SessionInput::open(const std::vector<RunFile>& files, const SearchPaths& paths,
+std::unique_ptr<Profile> SessionInput::open(const std::vector<RunFile>& files, const Job& job, const SearchPaths& paths,
                                             const std::vector<std::string>& wrappers) {
-    const std::filesystem::path& path = files.front().path;
     name_ = name_of_run(files);
-    if (std::error_code ignored; path == "-" || std::filesystem::is_fifo(path, ignored)) {
-        return import_into_memory(path, paths);
+    if (is_perf_input(files)) {
+        return import_into_memory(files.front().path, paths, job);
     }
     // A joined session has the sum of the losses, and no longer knows which file had them.
-    File file = join_run(files, job_, [this](const RunFile& part, const Session& session) {
+    const auto warn_of_losses = [this](const RunFile& part, const Session& session) {
         warn(loss_warnings(session.tables(), part.path.string()));
-    });
-    if (looks_like_perf_data(file.read_at(0, 8))) {
-        return import_into_memory(path, paths);
-    }
-    auto profile = std::make_unique<Profile>(std::move(file), name_, job_, wrappers);
+    };
+    auto profile = std::make_unique<Profile>(open_run(files, job, warn_of_losses), job, wrappers);
     if (files.size() == 1) {
         warn_of(profile->session(), name_);
     } else {
@@ -65,11 +77,22 @@ std::unique_ptr<Profile> SessionInput::open(const std::vector<RunFile>& files, c
     return profile;
 }
 
-std::unique_ptr<Profile> SessionInput::import_into_memory(const std::filesystem::path& path, const SearchPaths& paths) {
+std::unique_ptr<Profile> SessionInput::open_selected(const std::vector<std::string>& operands, Selection& selection,
+                                                     Job& job, const SearchPaths& paths,
+                                                     const std::vector<std::string>& wrappers) {
+    const std::vector<RunFile> files = choose(operands, selection);
+    const double for_opening = share_for_opening(files);
+    auto profile = open(files, job.part(0, for_opening), paths, wrappers);
+    job = resolve_selection(selection, *profile, job.part(for_opening, 1));
+    return profile;
+}
+
+std::unique_ptr<Profile> SessionInput::import_into_memory(const std::filesystem::path& path, const SearchPaths& paths,
+                                                          const Job& job) {
     File session(::memfd_create("session", MFD_CLOEXEC));
     const ImportOutcome outcome = import_from(
-        path, [&] { return File(::dup(session.descriptor())); }, paths, job_);
-    auto profile = std::make_unique<Profile>(std::move(session), name_, job_);
+        path, [&] { return File(::dup(session.descriptor())); }, paths, job);
+    auto profile = std::make_unique<Profile>(std::move(session), name_, job.quiet());
     warn_of(profile->session(), name_);
     // Where the input was cut or damaged, the session's own warning has said so.
     if (profile->tables().ending) {
@@ -85,7 +108,7 @@ void SessionInput::warn_of_late_damage(const Profile& profile) {
 }
 
 void SessionInput::warn_of(const Session& session, const std::string& name) {
-    check_chunks(session, job_);
+    session.check_chunks({});
     warn(flaw_warnings(session, name));
     warn(loss_warnings(session.tables(), name));
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "analysis/selection.hpp"
 #include "cli/console.hpp"
-#include "join/run_files.hpp"
 #include "names/file_finder.hpp"
+#include "scan/selection.hpp"
+#include "store/join/run_files.hpp"
 
 #include <set>
 
@@ -13,13 +13,19 @@ namespace memsample {
 /// It tells that before any result is written, since the command may then fail, or its pipe be closed.
 class SessionInput {
 public:
-    SessionInput(Progress& progress, const Job& job) : progress_(progress), job_(job) {}
+    explicit SessionInput(Progress& progress) : progress_(progress) {}
 
     /// The files of the run that the operands name, or else the newest one in the current folder.
     std::vector<RunFile> choose(const std::vector<std::string>& operands, const Selection& selection = {});
     /// A perf.data is imported on the way, into memory.
-    std::unique_ptr<Profile> open(const std::vector<RunFile>& files, const SearchPaths& paths = {},
+    std::unique_ptr<Profile> open(const std::vector<RunFile>& files, const Job& job, const SearchPaths& paths = {},
                                   const std::vector<std::string>& wrappers = {});
+
+    /// Chooses and opens a run, and resolves the selection in it. `job` becomes what is left of it for the command's
+    /// work.
+    std::unique_ptr<Profile> open_selected(const std::vector<std::string>& operands, Selection& selection, Job& job,
+                                           const SearchPaths& paths = {},
+                                           const std::vector<std::string>& wrappers = {});
 
     /// Call it after reading the profile that was opened last: rows may be malformed in spite of their checksum.
     void warn_of_late_damage(const Profile& profile);
@@ -28,10 +34,10 @@ public:
     void warn(const std::vector<std::string>& warnings);
 
 private:
-    std::unique_ptr<Profile> import_into_memory(const std::filesystem::path& path, const SearchPaths& paths);
+    std::unique_ptr<Profile> import_into_memory(const std::filesystem::path& path, const SearchPaths& paths,
+                                                const Job& job);
 
     Progress& progress_;
-    const Job& job_;
     std::string name_; ///< of the run that was opened last
     std::set<std::string> said_;
 };

@@ -2,9 +2,9 @@
 
 // Options that several commands share: which of a session's samples, and where binaries are.
 
-#include "analysis/selection.hpp"
 #include "cli/options.hpp"
 #include "names/file_finder.hpp"
+#include "scan/selection.hpp"
 #include "store/session_writer.hpp"
 
 namespace memsample {

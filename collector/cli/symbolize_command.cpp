@@ -20,7 +20,7 @@ int symbolize_command(Arguments arguments) {
 
     Progress progress("memsample: looking up names");
     const Job job = progress.job();
-    SessionInput input(progress, job);
+    SessionInput input(progress);
     AddedNames total;
     std::set<std::string> said;
     for (const RunFile& file : input.choose(sessions)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convert/range_tree.hpp"
+#include "support/page_size.hpp"
 
 namespace memsample {
 
@@ -44,8 +45,7 @@ private:
 
 /// The pages that `range` touches.
 inline Extent whole_pages(Extent range) {
-    constexpr std::uint64_t page = 4096;
-    return {range.begin / page * page, (range.end + page - 1) / page * page};
+    return {page_start(range.begin), page_ceiling(range.end)};
 }
 
 } // namespace memsample

@@ -2,6 +2,7 @@
 
 #include "convert/own_memory.hpp"
 #include "protocol/channel.hpp"
+#include "support/page_size.hpp"
 
 namespace memsample {
 namespace {
@@ -139,7 +140,6 @@ Mapping& Catalogue::describe_region(LiveProcess& process, Mapping& mapping, std:
 }
 
 Id Catalogue::add_region(LiveProcess& process, Region region) {
-    constexpr std::uint64_t huge_page_bytes = 2 * mib;
     const Id id = region.id = region.id != 0 ? region.id : ++last_region_;
     region.process = process.record.id;
     if (region.end - region.start >= huge_page_bytes && region.death == 0 && region.kind != RegionKind::stack) {

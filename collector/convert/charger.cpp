@@ -1,6 +1,6 @@
 #include "convert/charger.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 
 namespace memsample {
 namespace {

@@ -1,7 +1,8 @@
 #include "convert/code_file.hpp"
 
-#include "analysis/code_map.hpp"
 #include "elf/symbol_search.hpp"
+#include "profile/code_map.hpp"
+#include "support/page_size.hpp"
 #include "support/units.hpp"
 
 namespace memsample {
@@ -69,11 +70,11 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> CodeFile::image_at(std::u
     if (!elf_ || elf_->code_segment() == nullptr) {
         return std::nullopt;
     }
-    constexpr std::uint64_t page = 4 * kib;
     const std::uint64_t bias = base - static_cast<std::uint64_t>(files_->module.code_shift);
     const Segment& last = elf_->segments().back();
-    return std::pair((bias + elf_->segments().front().address) / page * page,
-                     (bias + last.address + last.memory_size + page - 1) / page * page);
+    return std::pair((bias + elf_->segments().front().address) / smallest_page_bytes * smallest_page_bytes,
+                     (bias + last.address + last.memory_size + smallest_page_bytes - 1) / smallest_page_bytes *
+                         smallest_page_bytes);
 }
 
 } // namespace memsample

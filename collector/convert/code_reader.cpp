@@ -1,6 +1,7 @@
 #include "convert/code_reader.hpp"
 
 #include "os/clock.hpp"
+#include "support/page_size.hpp"
 #include "support/units.hpp"
 #include "x86/loop_usage.hpp"
 #include "x86/pointer_trail.hpp"
@@ -170,7 +171,7 @@ x86::Blame CodeReader::blame(CodeFile& code, std::uint64_t offset, const x86::Re
     std::uint64_t start = offset - std::min<std::uint64_t>(offset, window_bytes);
     Bytes bytes = read(code, start, 2 * window_bytes);
     if (bytes.empty()) {
-        start = std::max(start, offset / (4 * kib) * (4 * kib));
+        start = std::max(start, page_start(offset));
         bytes = read(code, start, 2 * window_bytes);
     }
     const std::uint64_t version = std::hash<std::string_view>()(as_text(bytes)) << 32;

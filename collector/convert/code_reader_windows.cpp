@@ -3,13 +3,13 @@
 
 #include "convert/code_reader.hpp"
 #include "convert/frame_from_code.hpp"
+#include "support/page_size.hpp"
 #include "support/units.hpp"
 #include "x86/loop_usage.hpp"
 
 namespace memsample {
 
 x86::CodeWindow CodeReader::window_around(CodeFile& code, std::uint64_t offset) {
-    constexpr std::uint64_t page = 4 * kib;
     if (code.elf() != nullptr && !code.elf()->is_64_bit()) {
         return {{}, offset};
     }
@@ -17,7 +17,7 @@ x86::CodeWindow CodeReader::window_around(CodeFile& code, std::uint64_t offset) 
     Bytes bytes = read(code, start, 2 * x86::CodeWindow::reach);
     if (bytes.empty()) {
         // The page before generated code may be unmapped.
-        start = std::max(start, offset / page * page);
+        start = std::max(start, page_start(offset));
         bytes = read(code, start, 2 * x86::CodeWindow::reach);
     }
     return {std::move(bytes), start};

@@ -2,6 +2,7 @@
 
 #include "convert/own_memory.hpp"
 #include "convert/remapping.hpp"
+#include "support/page_size.hpp"
 
 namespace memsample {
 
@@ -160,7 +161,6 @@ Converter::CodeSpot Converter::site_at(std::uint32_t pid, std::uint64_t time, st
 
 Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address,
                                          std::uint64_t earliest) {
-    constexpr std::uint64_t page = 4 * kib;
     LiveProcess& process = processes_.process(pid, time);
     Mapping* known = process.space.find_data(address);
     if (known == nullptr) {
@@ -170,9 +170,9 @@ Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, 
     const Id region = data_region(
         process, known != nullptr ? known : processes_.find_unreported(process, address, time), address, time, valid);
     const Mapping* const mapping = process.space.find(address);
-    const std::uint64_t page_start = address / page * page;
+    const std::uint64_t page = page_start(address);
     const Extent bounds = mapping != nullptr ? Extent{mapping->start, mapping->end}
-                                             : Extent{page_start, page_start + std::min(page, ~page_start)};
+                                             : Extent{page, page + std::min(smallest_page_bytes, ~page)};
     return {region, std::max(valid.begin, bounds.begin), std::min(valid.end, bounds.end),
             mapping != nullptr && mapping->image ? &mapping->image->files()->module : nullptr,
             mapping != nullptr ? mapping->image_base : 0};

@@ -62,7 +62,7 @@ public:
     };
     struct DataSpot {
         Id region = 0;
-        std::uint64_t start = 0; ///< the stretch for which all this holds
+        std::uint64_t start = 0; ///< the range for which all this holds
         std::uint64_t end = 0;
         const Module* image = nullptr; ///< whose variables may lie there
         std::uint64_t base = 0;
@@ -115,8 +115,29 @@ private:
         std::uint64_t mapping_bytes = 0;
     };
 
+    /// Which code a sample is of. Under the tracer, that is not where it was taken.
+    struct SampledCode {
+        CodePoint point;
+        std::uint64_t ip = 0;
+        std::optional<OriginalPlace> original; ///< if it was taken in the tracer's copy of the code
+        bool in_agent = false;                 ///< It is of work that the agent did for itself.
+        bool is_programs = false;              ///< It is not the agent's or the recorder's.
+    };
+
+    // These are the steps of add_sample, in their order.
+    bool admits(const SampleRecord& record, const EventRole& role);
+    void learn_of_thread(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers,
+                         std::uint64_t time);
+    SampledCode find_code(LiveProcess& process, const SampleRecord& record, const EventRole& role,
+                          const x86::Registers& registers, std::uint64_t time);
+    x86::Blame find_access(const SampleRecord& record, const EventRole& role, const SampledCode& code,
+                           x86::Registers& registers, std::uint64_t time);
     /// It takes from `access` an address that can't be right.
     SampledData locate_data(LiveProcess& process, const SampleRecord& record, std::uint64_t time, x86::Blame& access);
+    /// Fills in the sample's site and its call chain.
+    void charge_code(Sample& sample, LiveProcess& process, const SampleRecord& record, const EventRole& role,
+                     const SampledCode& code, const x86::Blame& access, const x86::Registers& registers);
+
     void add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time);
     void end_heap_if_over(const PerfRecord& record, bool is_applied);
     Id data_region(LiveProcess& process, Mapping* mapping, std::uint64_t address, std::uint64_t time, Extent& valid);

@@ -1,10 +1,10 @@
 // The converter's call chains, of samples and of allocations.
 
-#include "analysis/code_map.hpp"
 #include "convert/converter.hpp"
 #include "convert/own_memory.hpp"
 #include "convert/sketched_chain.hpp"
 #include "convert/unwind.hpp"
+#include "profile/code_map.hpp"
 
 namespace memsample {
 

@@ -24,6 +24,20 @@ bool is_wanted(const SampleRecord& record, const EventRole& role) {
            (role.min_latency == 0 || (kind == AccessKind::load && record.latency >= role.min_latency));
 }
 
+/// With the fields that need no lookup.
+Sample sample_of(const SampleRecord& record, const EventRole& role, std::uint64_t time, const x86::Blame& access) {
+    Sample sample;
+    sample[Field::stream] = role.stream;
+    sample[Field::time] = time;
+    sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
+    sample[Field::address] = access.address;
+    sample[Field::anchor] = access.anchor;
+    sample[Field::weight] = record.period;
+    sample[Field::latency] = record.latency;
+    sample[Field::outcome] = outcome_of(record.data_source, role.source).pack();
+    return sample;
+}
+
 } // namespace
 
 x86::Blame Converter::blame(const SampleRecord& record, std::uint64_t ip, const EventRole& role, const CodePoint& point,
@@ -79,80 +93,115 @@ Converter::SampledData Converter::locate_data(LiveProcess& process, const Sample
     return {region, mapping != nullptr ? mapping->end - mapping->start : 0};
 }
 
-void Converter::add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time) {
+bool Converter::admits(const SampleRecord& record, const EventRole& role) {
     if (role.stream == 0 || (role.samples_whole_cpu && !processes_.is_running(record.pid))) {
-        return;
+        return false;
     }
     ++samples_taken_;
-    if (paused_since_ || !is_wanted(record, role)) {
-        paused_time_ += paused_since_ && role.source == Source::timer ? record.period : 0;
-        return;
+    if (paused_since_ && role.source == Source::timer) {
+        paused_time_ += record.period;
     }
-    LiveProcess& process = processes_.process(record.pid, time);
-    x86::Registers registers = role.has_x86_registers ? x86::registers_of(record) : x86::Registers{};
+    return !paused_since_ && is_wanted(record, role);
+}
+
+void Converter::learn_of_thread(LiveProcess& process, const SampleRecord& record, const x86::Registers& registers,
+                                std::uint64_t time) {
     if ((registers.known & x86::set_of(x86::rsp)) != 0) {
         Catalogue::note_stack(process, record.tid, registers.values[x86::rsp]);
     }
     thread_locals_.note_thread(process, record.tid, registers.values[x86::rsp], time);
-    if (!record.in_kernel && process.space.find(record.ip) == nullptr) {
+}
+
+Converter::SampledCode Converter::find_code(LiveProcess& process, const SampleRecord& record, const EventRole& role,
+                                            const x86::Registers& registers, std::uint64_t time) {
+    SampledCode code{.ip = record.ip};
+    if (record.in_kernel) {
+        code.point = {kernel_code_};
+        code.is_programs = true;
+        return code;
+    }
+    if (process.space.find(record.ip) == nullptr) {
         processes_.find_unreported(process, record.ip, time);
     }
-    const auto original = original_place_ && !record.in_kernel ? original_place_(record.pid, record.ip) : std::nullopt;
-    const std::uint64_t ip = !original                                                ? record.ip
-                             : role.source == Source::timer && original->next_pc != 0 ? original->next_pc
-                                                                                      : original->access_pc;
-    const bool in_agent = !record.in_kernel && (works_for_agent(process, ip, registers) ||
-                                                (original && is_own_address(process, record.address)));
+    code.original = original_place_ ? original_place_(record.pid, record.ip) : std::nullopt;
+    if (code.original) {
+        // The timer interrupts after the access that it waited for.
+        const bool is_after_access = role.source == Source::timer && code.original->next_pc != 0;
+        code.ip = is_after_access ? code.original->next_pc : code.original->access_pc;
+    }
+    code.in_agent =
+        works_for_agent(process, code.ip, registers) || (code.original && is_own_address(process, record.address));
     // Naming the recorder's own samples would be work that draws more of them.
-    const CodePoint point = record.in_kernel                                    ? CodePoint{kernel_code_}
-                            : in_agent || surroundings_.is_recorder(record.pid) ? CodePoint{own_code_, ip}
-                                                                                : locate_code(process, ip);
-    thread_locals_.note_code(process, record.tid, point.code.get(), time);
-    x86::Blame access{in_agent ? 0 : ip - point.base, reported_kind(record, role)};
-    if (original && !in_agent && role.source != Source::timer) {
-        access.address = record.address;
-    } else if (point.code != own_code_ && !in_agent && (!original || original->next_pc != 0)) {
-        // No address that is derived from the agent's r11 may look real.
-        registers.values[x86::r8 + 3] |= original ? std::uint64_t{1} << 56 : 0;
-        access = blame(record, ip, role, point, registers, time);
-    }
+    const bool is_own = code.in_agent || surroundings_.is_recorder(record.pid);
+    code.point = is_own ? CodePoint{own_code_, code.ip} : locate_code(process, code.ip);
+    code.is_programs = code.point.code != own_code_;
+    return code;
+}
 
-    Sample sample;
-    const SampledData data = locate_data(process, record, time, access);
-    sample[Field::region] = data.region;
-    sample[Field::stream] = role.stream;
-    sample[Field::thread] = processes_.thread_id(process, record.tid);
-    sample[Field::time] = time;
-    sample[Field::cpu] = record.cpu ? std::uint64_t{*record.cpu} + 1 : 0;
-    const bool has_own_registers = role.source == Source::timer && !original && access.kind != AccessKind::unknown;
-    Charger::Charge charge;
-    if (!record.in_kernel && point.code != own_code_ && !in_agent) {
-        charge =
-            charger_.charge(process, {record.tid, time, ip}, original || !role.has_x86_registers ? nullptr : &record);
+x86::Blame Converter::find_access(const SampleRecord& record, const EventRole& role, const SampledCode& code,
+                                  x86::Registers& registers, std::uint64_t time) {
+    x86::Blame access{code.in_agent ? 0 : code.ip - code.point.base, reported_kind(record, role)};
+    if (code.original && !code.in_agent && role.source != Source::timer) {
+        access.address = record.address;
+        return access;
     }
-    sample[Field::site] = sampled_site(point,
-                                       {.offset = access.offset,
-                                        .kind = access.kind,
-                                        .size = access.size,
-                                        .inferred = access.inferred,
-                                        .in_tracer = original || in_agent,
-                                        .called_from = charge.called_from},
-                                       has_own_registers ? &registers : nullptr);
-    sample[Field::code_base] = point.base;
-    sample[Field::address] = access.address;
-    sample[Field::anchor] = access.anchor;
-    sample[Field::weight] = record.period;
-    const bool has_chain =
-        !original && (!record.call_chain.empty() || (!record.stack.empty() && !role.has_short_stack));
-    sample[Field::call] = has_chain ? call_chain(process, record, role, registers, charge.python_stack) : 0;
-    sample[Field::latency] = record.latency;
-    sample[Field::outcome] = outcome_of(record.data_source, role.source).pack();
+    if (!code.is_programs || (code.original && code.original->next_pc == 0)) {
+        return access;
+    }
+    if (code.original) {
+        // The tracer has r11 for itself, so no address that is derived from it may look real.
+        constexpr std::uint64_t outside_user_space = std::uint64_t{1} << 56;
+        registers.values[x86::r11] |= outside_user_space;
+    }
+    return blame(record, code.ip, role, code.point, registers, time);
+}
+
+void Converter::charge_code(Sample& sample, LiveProcess& process, const SampleRecord& record, const EventRole& role,
+                            const SampledCode& code, const x86::Blame& access, const x86::Registers& registers) {
+    const bool ran_natively = !code.original;
+    Charger::Charge charge;
+    if (code.is_programs && !record.in_kernel) {
+        const SampleRecord* const with_stack = ran_natively && role.has_x86_registers ? &record : nullptr;
+        charge = charger_.charge(process, {record.tid, sample[Field::time], code.ip}, with_stack);
+    }
+    const Site site{.offset = access.offset,
+                    .kind = access.kind,
+                    .size = access.size,
+                    .inferred = access.inferred,
+                    .in_tracer = code.original || code.in_agent,
+                    .called_from = charge.called_from};
+    const bool has_own_registers = role.source == Source::timer && ran_natively && access.kind != AccessKind::unknown;
+    sample[Field::site] = sampled_site(code.point, site, has_own_registers ? &registers : nullptr);
+    sample[Field::code_base] = code.point.base;
+
+    const bool has_chain = !record.call_chain.empty() || (!record.stack.empty() && !role.has_short_stack);
+    if (has_chain && ran_natively) {
+        sample[Field::call] = call_chain(process, record, role, registers, charge.python_stack);
+    }
+}
+
+void Converter::add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time) {
+    if (!admits(record, role)) {
+        return;
+    }
+    LiveProcess& process = processes_.process(record.pid, time);
+    x86::Registers registers = role.has_x86_registers ? x86::registers_of(record) : x86::Registers{};
+    learn_of_thread(process, record, registers, time);
+    const SampledCode code = find_code(process, record, role, registers, time);
+    thread_locals_.note_code(process, record.tid, code.point.code.get(), time);
+    x86::Blame access = find_access(record, role, code, registers, time);
+    const SampledData data = locate_data(process, record, time, access);
+
+    Sample sample = sample_of(record, role, time, access);
+    sample[Field::region] = data.region;
+    sample[Field::thread] = processes_.thread_id(process, record.tid);
+    charge_code(sample, process, record, role, code, access, registers);
     if (!sample_taker_) {
         writer_.add(sample);
         return;
     }
-    const std::uint64_t module = point.code ? agent::hash_path(point.code->files()->module.path) : 0;
-    sample_taker_(sample, {record.tid, role.source == Source::timer, in_agent, original.has_value(),
+    const std::uint64_t module = code.point.code ? agent::hash_path(code.point.code->files()->module.path) : 0;
+    sample_taker_(sample, {record.tid, role.source == Source::timer, code.in_agent, code.original.has_value(),
                            module + access.offset, data.mapping_bytes, role.is_beside_timer});
 }
 

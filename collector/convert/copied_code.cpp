@@ -1,13 +1,12 @@
 #include "convert/copied_code.hpp"
 
+#include "support/page_size.hpp"
 #include "support/units.hpp"
 
 #include <sys/mman.h>
 
 namespace memsample {
 namespace {
-
-constexpr std::uint64_t code_page = 4 * kib;
 
 enum class Likeness : std::uint8_t { blank, same, different };
 
@@ -38,13 +37,13 @@ std::vector<PageRun> compare_pages(const FormerCode& former, const File& binary,
         const Bytes memory = surroundings.read_memory(pid, start, size);
         Bytes original = binary.read_at(start - former.base, memory.size());
         original.resize(memory.size());
-        for (std::size_t at = 0; at + code_page <= memory.size(); at += code_page) {
-            const Likeness likeness =
-                compare_page(ByteSpan(memory).subspan(at, code_page), ByteSpan(original).subspan(at, code_page));
+        for (std::size_t at = 0; at + smallest_page_bytes <= memory.size(); at += smallest_page_bytes) {
+            const Likeness likeness = compare_page(ByteSpan(memory).subspan(at, smallest_page_bytes),
+                                                   ByteSpan(original).subspan(at, smallest_page_bytes));
             if (runs.empty() || runs.back().likeness != likeness) {
                 runs.push_back({{start + at, start + at}, likeness});
             }
-            runs.back().range.end += code_page;
+            runs.back().range.end += smallest_page_bytes;
         }
         if (memory.size() < size) {
             break;
@@ -137,7 +136,7 @@ void CopiedCode::check(AddressSpace& space, const std::shared_ptr<CodeFile>& ano
             if (!may_be_copy || !suspect.may_change) {
                 return;
             }
-            suspect.due = time + shortest_rest + (suspect.end - suspect.start) / code_page * rest_for_a_page;
+            suspect.due = time + shortest_rest + (suspect.end - suspect.start) / smallest_page_bytes * rest_for_a_page;
         }
         next_due_ = std::min(next_due_, suspect.due);
         suspects_.insert(suspect);

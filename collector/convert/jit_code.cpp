@@ -1,7 +1,7 @@
 #include "convert/jit_code.hpp"
 
-#include "analysis/jit_runtimes.hpp"
 #include "os/clock.hpp"
+#include "profile/jit_runtimes.hpp"
 
 namespace memsample {
 

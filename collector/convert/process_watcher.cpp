@@ -1,7 +1,7 @@
 #include "convert/process_watcher.hpp"
 
-#include "analysis/code_map.hpp"
 #include "os/clock.hpp"
+#include "profile/code_map.hpp"
 
 namespace memsample {
 namespace {

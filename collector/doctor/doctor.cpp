@@ -53,6 +53,23 @@ NamedTable checks_table(const std::vector<SourceState>& states) {
             })};
 }
 
+std::vector<CheckupLine> lines_of(const std::vector<SourceState>& states) {
+    std::vector<CheckupLine> lines;
+    for (const SourceState& state : states) {
+        lines.push_back(
+            {fmt::format("{:8}", name_of(state.source)), (state.works ? "works: " : "unavailable: ") + state.detail});
+        if (!state.test) {
+            continue;
+        }
+        lines.push_back({fmt::format("{:8}", ""), "self-test " + outcome_text(state.test->passed())});
+        for (const SelfCheck& check : state.test->checks) {
+            lines.push_back(
+                {fmt::format("{:10}{:11}{:8}", "", check.name, outcome_text(check.passed)), check.evidence});
+        }
+    }
+    return lines;
+}
+
 void put_machine(Report& report, const SystemRoot& root) {
     const Topology topology = read_topology(root);
     std::vector<std::string> nodes;
@@ -118,6 +135,7 @@ Checkup check_machine(const Host& host, bool with_self_test) {
         table.put("cost_high", "", Style::share, cost ? Cell(cost->high) : Cell());
     });
     report.more.push_back(checks_table(states));
+    checkup.lines = lines_of(states);
     return checkup;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/range.hpp"
 #include "sources/plan.hpp"
+#include "support/range.hpp"
 
 namespace memsample {
 

@@ -1,9 +1,9 @@
 #include "doctor/process_check.hpp"
 
-#include "analysis/jit_runtimes.hpp"
 #include "convert/address_space.hpp"
 #include "convert/jit_code.hpp"
 #include "os/limits.hpp"
+#include "profile/jit_runtimes.hpp"
 #include "recorder/live_surroundings.hpp"
 #include "sources/choice.hpp"
 #include "sources/event_set.hpp"
@@ -154,6 +154,10 @@ Checkup check_process(const Host& host, std::uint32_t pid) {
         table.put("status", "status", Style::text, std::string(check.is_there ? "ok" : "missing"));
         table.put("detail", "detail", Style::text, check.detail);
     });
+    for (const Check& check : checks) {
+        checkup.lines.push_back(
+            {fmt::format("{:10}", check.subject), (check.is_there ? "ok: " : "missing: ") + check.detail});
+    }
     return checkup;
 }
 

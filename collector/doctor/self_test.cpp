@@ -5,6 +5,7 @@
 #include "os/temp_folder.hpp"
 #include "recorder/output_name.hpp"
 #include "recorder/recorder.hpp"
+#include "report/share_words.hpp"
 
 namespace memsample {
 namespace {
@@ -22,7 +23,10 @@ struct KnownTallies {
         const auto tally_in = [&](std::optional<Range> addresses) {
             Selection part = selection;
             part.address = addresses;
-            return Breakdown(profile, part, streams, {}, {}).total();
+            Scan scan(profile);
+            const Planned<Breakdown> breakdown = Breakdown::plan(scan, part, streams, {}, {});
+            scan.run({});
+            return breakdown().total();
         };
         chased = tally_in(KnownKernel::chased);
         counter = tally_in(KnownKernel::counter);
@@ -82,7 +86,7 @@ void require_most_time(SelfCheck& check, const KnownTallies& time) {
 std::vector<SelfCheck> check_hardware(const Profile& profile, const StreamChoice& streams, const KnownTallies& seen) {
     const double of_chase = ratio(seen.chased.weight, seen.all.weight);
     SelfCheck ranking{"ranking", streams.weighing.is_wait() && of_chase > 0.5,
-                      fmt::format("the chase has {} of {}", format_percent(of_chase), streams.measure())};
+                      fmt::format("the chase has {} of {}", format_percent(of_chase), measure_text(streams))};
     std::optional<KnownTallies> stores;
     if (const auto of_stores = stores_beside(profile, {}, streams)) {
         stores.emplace(profile, with_kind({}, AccessKind::store), *of_stores);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/profile.hpp"
 #include "doctor/sampling_cost.hpp"
+#include "profile/profile.hpp"
 
 namespace memsample {
 

@@ -1,5 +1,6 @@
 #include "python/stack_reader.hpp"
 
+#include "support/page_size.hpp"
 #include "support/units.hpp"
 
 namespace memsample::python {
@@ -26,11 +27,10 @@ const std::uint8_t* RemoteMemory::find(std::uint64_t address, std::size_t size) 
 }
 
 void RemoteMemory::fetch_up_to(std::uint64_t address) {
-    constexpr std::uint64_t page = 4 * kib;
     constexpr std::uint64_t most_before = 4 * block_bytes;
     const std::uint64_t last = address / block_bytes * block_bytes;
     // The page before may not be mapped.
-    const std::uint64_t first = last - std::min(last % page, most_before);
+    const std::uint64_t first = last - std::min(last % smallest_page_bytes, most_before);
     const Bytes bytes = read_(first, last - first + block_bytes + sizeof(std::uint64_t));
     for (std::size_t at = 0; at + block_bytes <= bytes.size(); at += block_bytes) {
         const ByteSpan block =

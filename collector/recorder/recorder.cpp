@@ -115,10 +115,10 @@ int record(const RecordOptions& options, const Host& host, RecordListener& liste
     ProgramWatch program(child ? &*child : nullptr, child ? options.command.front() : "", listener,
                          trace_backlog_of(agent));
     try {
-        Recording(options, host,
-                  {child ? &*child : nullptr, attachment ? &*attachment : nullptr, agent ? &*agent : nullptr}, program,
-                  listener)
-            .run(fallback_text(options.tracing, obstacle));
+        const Subjects subjects{child ? &*child : nullptr, attachment ? &*attachment : nullptr,
+                                agent ? &*agent : nullptr};
+        RecordingParts parts(options, host, subjects, program, listener);
+        run_recording(parts, fallback_text(options.tracing, obstacle));
     } catch (const std::exception& error) {
         const std::optional<std::string> text = unrecorded_text(options, error);
         if (!text) {

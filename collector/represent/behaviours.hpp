@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/phase_detector.hpp"
+#include "analysis/phases/phase_detector.hpp"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #include "represent/iteration_finder.hpp"
 
-#include "trace/trace_decoder.hpp"
+#include "codec/trace_decoder.hpp"
 
 #include <numeric>
 
@@ -51,10 +51,12 @@ void IterationFinder::add(const Chunk& chunk) {
     for (const TraceSite& site : decoder.head().sites) {
         by_number.push_back(&sites_[site.id]);
     }
-    for (SampleColumns batch; decoder.next({}, batch) > 0;) {
-        for (std::size_t row = 0; const std::uint32_t number : decoder.numbers()) {
-            SiteReturns& site = *by_number[number];
-            const std::uint64_t address = batch[Field::address][row++];
+    std::vector<std::uint32_t> numbers(TraceDecoder::step_rows);
+    Column addresses(TraceDecoder::step_rows);
+    while (const std::size_t rows = decoder.next(numbers.data(), addresses.data())) {
+        for (std::size_t row = 0; row < rows; ++row) {
+            SiteReturns& site = *by_number[numbers[row]];
+            const std::uint64_t address = addresses[row];
             site.anchor = site.accesses++ == 0 ? address : site.anchor;
             if (address == site.anchor) {
                 if (++site.matches > 1 && rows_ - site.last_match >= shortest_period) {

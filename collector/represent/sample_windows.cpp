@@ -1,6 +1,6 @@
 #include "represent/sample_windows.hpp"
 
-#include "analysis/periodicity.hpp"
+#include "stats/periodicity.hpp"
 #include "support/hash.hpp"
 #include "support/units.hpp"
 

@@ -1,8 +1,8 @@
 #include "represent/thread_probe.hpp"
 
+#include "codec/trace_decoder.hpp"
+#include "locality/distance_counter.hpp"
 #include "support/hash.hpp"
-#include "trace/distance_counter.hpp"
-#include "trace/trace_decoder.hpp"
 
 #include <cmath>
 #include <map>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "codec/trace_rows.hpp"
 #include "represent/iteration_finder.hpp"
-#include "trace/trace_rows.hpp"
 
 namespace memsample {
 

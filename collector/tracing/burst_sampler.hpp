@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trace/distance_counter.hpp"
+#include "locality/distance_counter.hpp"
 #include "tracing/site_batch.hpp"
 
 #include <deque>

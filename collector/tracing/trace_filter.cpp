@@ -1,8 +1,8 @@
 #include "tracing/trace_filter.hpp"
 
-#include "analysis/code_map.hpp"
 #include "names/module_names.hpp"
 #include "os/libraries.hpp"
+#include "profile/code_map.hpp"
 #include "support/near_names.hpp"
 #include "support/text.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "locality/approximator.hpp"
 #include "store/session_writer.hpp"
-#include "trace/approximator.hpp"
 
 namespace memsample {
 

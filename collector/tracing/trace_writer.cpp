@@ -39,14 +39,14 @@ void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_
         spot = last_spot_ = converter_.region_at(pid, touches.end_time, address, piece_start_);
         last_spot_key_ = {pid, mappings_};
     }
-    const std::uint64_t page_start = address / page_bytes * page_bytes;
+    const std::uint64_t page = page_start(address);
     // Variables are named as their stretches are touched.
-    for (std::uint64_t stretch = std::max(page_start, spot.start);
-         spot.image != nullptr && stretch < std::min(page_start + page_bytes, spot.end);
+    for (std::uint64_t stretch = std::max(page, spot.start);
+         spot.image != nullptr && stretch < std::min(page + smallest_page_bytes, spot.end);
          stretch += data_stretch_bytes) {
         converter_.region_at(pid, touches.end_time, stretch);
     }
-    known = {address / page_bytes, 0, mappings_, pid, spot};
+    known = {address / smallest_page_bytes, 0, mappings_, pid, spot};
     if (chosen_data_ && spot.image != nullptr) {
         const auto ranges = chosen_data_->find(spot.image->path);
         known.chosen = ranges != chosen_data_->end() ? &ranges->second : nullptr;
@@ -54,7 +54,7 @@ void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_
 }
 
 inline TraceWriter::KnownPage& TraceWriter::page_of(const Touches& touches, std::uint64_t address) {
-    const std::uint64_t page = address / page_bytes;
+    const std::uint64_t page = address / smallest_page_bytes;
     const auto is_current = [&](const KnownPage& known) {
         return known.page == page && known.mappings == mappings_ && known.pid == touches.owner.pid;
     };
@@ -93,7 +93,7 @@ std::size_t TraceWriter::add_by_shortcuts(TraceEncoder& encoder, std::span<const
     std::size_t count = 0;
     for (const Touch touch : touches) {
         const Shortcut& shortcut = shortcuts[touch.operand];
-        const std::uint64_t page = touch.address / page_bytes;
+        const std::uint64_t page = touch.address / smallest_page_bytes;
         if (shortcut.size != touch.size || (touch.address - shortcut.start >= shortcut.bytes &&
                                             ready_pages_[page % ready_pages_.size()] != page)) [[unlikely]] {
             break;
@@ -126,12 +126,13 @@ void TraceWriter::add_by_search(TraceEncoder& encoder, const Touches& touches, c
         placed_.push_back(touch.operand);
     }
     // A binary's variables are named a page at a time.
-    const std::uint64_t reach = known.spot.image != nullptr ? page_bytes : 2048 * mib;
+    const std::uint64_t reach = known.spot.image != nullptr ? smallest_page_bytes : 2048 * mib;
     const std::uint64_t aligned = touch.address / reach * reach;
     shortcut.start = std::max(known.spot.start, aligned);
     shortcut.bytes = std::min(known.spot.end - aligned, reach) - (shortcut.start - aligned);
-    if (const std::uint64_t page = touch.address / page_bytes;
-        known.spot.start <= page * page_bytes && known.spot.end - page * page_bytes >= page_bytes) {
+    if (const std::uint64_t page = touch.address / smallest_page_bytes;
+        known.spot.start <= page * smallest_page_bytes &&
+        known.spot.end - page * smallest_page_bytes >= smallest_page_bytes) {
         ready_pages_[page % ready_pages_.size()] = page;
     }
 }

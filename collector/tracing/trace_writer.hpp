@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/page_size.hpp"
 #include "tracing/access_sink.hpp"
 #include "tracing/chunk_queue.hpp"
 #include "tracing/trace_filter.hpp"
@@ -20,8 +21,6 @@ public:
     void flush() override;
 
 private:
-    static constexpr std::uint64_t page_bytes = 4 * kib;
-
     struct TracedThread {
         std::uint32_t tid = 0;
         Id id = 0;

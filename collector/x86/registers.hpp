@@ -7,7 +7,26 @@
 namespace memsample::x86 {
 
 /// General registers, numbered as DWARF numbers them on x86-64.
-enum Register : std::uint8_t { rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, register_count = 16, no_register = 0xff };
+enum Register : std::uint8_t {
+    rax,
+    rdx,
+    rcx,
+    rbx,
+    rsi,
+    rdi,
+    rbp,
+    rsp,
+    r8,
+    r9,
+    r10,
+    r11,
+    r12,
+    r13,
+    r14,
+    r15,
+    register_count,
+    no_register = 0xff
+};
 
 using RegisterSet = std::uint32_t;
 

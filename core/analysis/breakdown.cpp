@@ -1,96 +1,109 @@
 #include "analysis/breakdown.hpp"
 
-#include "analysis/code_map.hpp"
-#include "analysis/cursor.hpp"
-#include "analysis/object_footprints.hpp"
-#include "analysis/object_votes.hpp"
+#include "profile/code_map.hpp"
+#include "stats/object_votes.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
+#include <numeric>
 
 namespace memsample {
 namespace {
 
-using CellKey = std::array<Id, 4>;
-
-/// Finds a sample's cell. A small direct-mapped cache spares the hash table most lookups.
-class CellIndex {
-public:
-    explicit CellIndex(std::vector<Group>& cells) : cells_(cells) {}
-
-    Group& find(const CellKey& key) {
-        Recent& recent = recent_[(key[0] * 31 + key[1] * 7 + key[2] * 131 + key[3]) % recent_.size()];
-        // Comparing the arrays would call memcmp.
-        if (((recent.key[0] ^ key[0]) | (recent.key[1] ^ key[1]) | (recent.key[2] ^ key[2]) |
-             (recent.key[3] ^ key[3])) != 0) {
-            const auto [entry, added] = all_.try_emplace(key, cells_.size());
-            if (added) {
-                cells_.push_back({.site = key[0], .call = key[1], .thread = key[2], .object = key[3]});
-            }
-            recent = {key, entry->second};
-        }
-        return cells_[recent.cell];
-    }
-
-private:
-    struct Recent {
-        CellKey key{UINT32_MAX};
-        std::size_t cell = 0;
-    };
-
-    std::vector<Group>& cells_;
-    std::unordered_map<CellKey, std::size_t, WordsHash> all_;
-    std::array<Recent, 4096> recent_;
-};
-
-void append_identity(std::string& identity, const CodePlace& place, bool with_line) {
-    fmt::format_to(std::back_inserter(identity), "{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}", '\0', place.module, place.function,
-                   place.function_offset, with_line ? place.file : "", with_line ? place.line : 0);
+std::string identity_of(const CodePlace& place, bool with_line) {
+    return fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}", '\0', place.module, place.function, place.function_offset,
+                       with_line ? place.file : "", with_line ? place.line : 0);
 }
 
-/// Equal for the cells that belong in one group.
-std::string identity_of(const Tables& tables, const Group& cell, const std::vector<Key>& keys) {
-    std::string identity;
+/// Equal for the cells that agree in the key.
+std::string identity_of(const Tables& tables, const Group& cell, Key key) {
     const Site& site = tables.sites[cell.site];
     const Id process_id = tables.threads[cell.thread].process;
     const Process& process = tables.processes[process_id];
-    for (const Key key : keys) {
-        switch (key) {
-        case Key::process:
-        case Key::rank:
-            identity += fmt::format("{} ", key == Key::rank ? process.rank_plus_one : process_id);
-            break;
-        case Key::command:
-        case Key::user:
-        case Key::cgroup:
-            identity += (key == Key::command ? process.command
-                         : key == Key::user  ? process.user
-                                             : process.cgroup) +
-                        '\0';
-            break;
-        case Key::function:
-        case Key::line:
-            append_identity(identity, place_of(tables, cell.site), key == Key::line);
-            break;
-        case Key::caller:
-            append_identity(identity, caller_of(tables, cell.site, cell.call), true);
-            break;
-        case Key::instruction:
-            identity += fmt::format("{} {} ", site.module, site.offset);
-            break;
-        case Key::module:
-            identity += tables.modules[site.module].path + '\0';
-            break;
-        case Key::object:
-            identity += fmt::format("{} ", cell.object);
-            break;
-        case Key::thread:
-            identity += fmt::format("{} ", cell.thread);
-            break;
+    switch (key) {
+    case Key::process:
+        return fmt::format("{} ", process_id);
+    case Key::rank:
+        return fmt::format("{} ", process.rank_plus_one);
+    case Key::command:
+        return process.command + '\0';
+    case Key::user:
+        return process.user + '\0';
+    case Key::cgroup:
+        return process.cgroup + '\0';
+    case Key::function:
+    case Key::line:
+        return identity_of(place_of(tables, cell.site), key == Key::line);
+    case Key::caller:
+        return identity_of(caller_of(tables, cell.site, cell.call), true);
+    case Key::instruction:
+        return fmt::format("{} {} ", site.module, site.offset);
+    case Key::module:
+        return tables.modules[site.module].path + '\0';
+    case Key::object:
+        return fmt::format("{} ", cell.object);
+    case Key::thread:
+        break;
+    }
+    return fmt::format("{} ", cell.thread);
+}
+
+/// The ids of a cell that decide its identity in a key.
+std::array<Id, 2> ids_behind(const Group& cell, Key key) {
+    if (key == Key::thread || is_of_process(key)) {
+        return {cell.thread};
+    }
+    if (key == Key::object) {
+        return {cell.object};
+    }
+    return {cell.site, key == Key::caller ? cell.call : 0};
+}
+
+/// For each cell, the place of its identity among all those of the key. Each is spelled out only once.
+std::vector<std::uint32_t> places_in_key(const Tables& tables, const std::vector<const Group*>& cells, Key key) {
+    CellMap<2, std::string> identities;
+    std::vector<std::uint32_t> places;
+    for (const Group* const cell : cells) {
+        const std::size_t known = identities.size();
+        places.push_back(identities.index_of(ids_behind(*cell, key)));
+        if (identities.size() > known) {
+            identities.at(known) = identity_of(tables, *cell, key);
         }
     }
-    return identity;
+    std::map<std::string_view, std::uint32_t> sorted;
+    identities.for_each([&](const auto& /*ids*/, const std::string& identity) { sorted[identity]; });
+    for (std::uint32_t place = 0; auto& [identity, own] : sorted) {
+        own = place++;
+    }
+    std::vector<std::uint32_t> renumbered;
+    identities.for_each(
+        [&](const auto& /*ids*/, const std::string& identity) { renumbered.push_back(sorted[identity]); });
+    std::ranges::transform(places, places.begin(), [&](std::uint32_t index) { return renumbered[index]; });
+    return places;
+}
+
+/// The cells that agree in every key, set by set.
+std::vector<std::vector<const Group*>> gather_alike(const Tables& tables, const std::vector<const Group*>& cells,
+                                                    const std::vector<Key>& keys) {
+    std::vector<std::vector<std::uint32_t>> places;
+    std::ranges::transform(keys, std::back_inserter(places),
+                           [&](Key key) { return places_in_key(tables, cells, key); });
+    const auto comes_before = [&](std::size_t one, std::size_t other) {
+        const auto differing =
+            std::ranges::find_if(places, [&](const auto& of_key) { return of_key[one] != of_key[other]; });
+        return differing != places.end() && (*differing)[one] < (*differing)[other];
+    };
+    std::vector<std::size_t> order(cells.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, comes_before);
+    std::vector<std::vector<const Group*>> sets;
+    for (std::size_t place = 0; place < order.size(); ++place) {
+        if (place == 0 || comes_before(order[place - 1], order[place])) {
+            sets.emplace_back();
+        }
+        sets.back().push_back(cells[order[place]]);
+    }
+    return sets;
 }
 
 template <class Weight> Id heaviest(const std::map<Id, Weight>& weights) {
@@ -100,25 +113,34 @@ template <class Weight> Id heaviest(const std::map<Id, Weight>& weights) {
 }
 
 /// What orders groups. One with no weight may still have time, stores, or accesses in bursts.
-using Precedence = std::array<double, 4>;
+struct Precedence {
+    double weight = 0;
+    double time = 0;
+    double stores = 0;
+    double accesses = 0;
+
+    auto operator<=>(const Precedence&) const = default;
+};
 
 Precedence precedence_of(const Group& group) {
     return {group.tally.weight, group.time.sum, group.tally.store_amount.sum, group.misses.accesses};
 }
 
 void add_precedence(Precedence& sum, const Group& cell) {
-    std::ranges::transform(sum, precedence_of(cell), sum.begin(), std::plus());
+    const Precedence more = precedence_of(cell);
+    sum = {sum.weight + more.weight, sum.time + more.time, sum.stores + more.stores, sum.accesses + more.accesses};
 }
 
-/// By the first measure that the group has any of.
+/// By the first measure that the group has any of, or else by samples.
 Id top_object_of(const Group& group, const std::vector<const Group*>& cells) {
+    constexpr std::array measures{&Precedence::weight, &Precedence::time, &Precedence::stores, &Precedence::accesses};
     const Precedence whole = precedence_of(group);
-    const auto measure = std::ranges::find_if(whole, [](double sum) { return sum > 0; }) - whole.begin();
+    const auto* const measure = std::ranges::find_if(measures, [&](double Precedence::*one) { return whole.*one > 0; });
     ObjectVotes votes;
     for (const Group* cell : cells) {
         const double samples =
             static_cast<double>(cell->tally.samples + cell->misses.samples) + std::round(effective_samples(cell->time));
-        votes.add(cell->object, measure < std::ssize(whole) ? precedence_of(*cell).at(measure) : samples, samples);
+        votes.add(cell->object, measure != measures.end() ? precedence_of(*cell).**measure : samples, samples);
     }
     return votes.top();
 }
@@ -146,112 +168,65 @@ Group merge_cells(const std::vector<const Group*>& cells, bool is_of_one_object)
     return group;
 }
 
-/// Reads streams into cells. Each pass adds to another part of them.
-class CellFiller {
-public:
-    struct Parts {
-        bool tally = false;
-        bool time = false;
-        const MissModel* misses = nullptr;
-    };
-
-    CellFiller(const Profile& profile, const std::vector<Key>& keys, Source densest, std::vector<Group>& cells)
-        : profile_(profile), tables_(profile.tables()), index_(cells), footprints_(profile, densest),
-          by_thread_(std::ranges::count(keys, Key::thread) > 0 || std::ranges::any_of(keys, is_of_process)),
-          by_caller_(std::ranges::count(keys, Key::caller) > 0), by_object_(std::ranges::count(keys, Key::object) > 0) {
-    }
-
-    void read(const Selection& selection, const StreamChoice& streams, Parts parts, const Job& job) {
-        const bool is_measured = parts.tally && (is_hardware(streams.source) || streams.source == Source::other);
-        Wanted wanted{{Field::site, Field::weight}, true};
-        wanted.fields |= by_thread_ ? FieldSet{Field::thread} : FieldSet{};
-        wanted.fields |= by_caller_ ? FieldSet{Field::call} : FieldSet{};
-        wanted.fields |= is_measured ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
-        wanted.fields |= parts.misses != nullptr ? FieldSet{Field::distance, Field::age} : FieldSet{};
-        for (Cursor cursor(profile_, selection, streams, wanted, job); const Batch* batch = cursor.next();) {
-            for (std::size_t row = 0; row < batch->size; ++row) {
-                Group& cell = cell_of(*batch, row);
-                const auto weight = static_cast<double>((*batch)[Field::weight][row]);
-                if (parts.tally) {
-                    add_to_tally(cell, *batch, row);
-                }
-                if (is_measured) {
-                    cell.tally.add_measurement(batch->measurement(tables_, row));
-                }
-                if (parts.time) {
-                    cell.time.add(weight);
-                }
-                if (parts.misses != nullptr) {
-                    parts.misses->add(cell.misses, cell.site, Distance::unpack((*batch)[Field::distance][row]),
-                                      (*batch)[Field::age][row], weight);
-                }
-            }
-            if (by_object_) {
-                footprints_.add(*batch);
-            }
-        }
-    }
-
-    std::map<Id, ObjectExtent> extents() const { return footprints_.largest(); }
-
-private:
-    Group& cell_of(const Batch& batch, std::size_t row) {
-        const auto id = [&](Field field) { return static_cast<Id>(batch[field][row]); };
-        return index_.find({id(Field::site), by_caller_ ? id(Field::call) : 0, by_thread_ ? id(Field::thread) : 0,
-                            static_cast<Id>(batch.objects[row])});
-    }
-
-    void add_to_tally(Group& cell, const Batch& batch, std::size_t row) const {
-        cell.tally.add(tables_.sites[cell.site], batch[Field::address][row], batch[Field::anchor][row],
-                       batch[Field::weight][row]);
-        const bool is_a_guess = tables_.regions[batch[Field::region][row]].kind == RegionKind::neighbourhood &&
-                                profile_.objects()[cell.object].process == 0;
-        cell.tally.estimated += is_a_guess ? 1 : 0;
-    }
-
-    const Profile& profile_;
-    const Tables& tables_;
-    CellIndex index_;
-    ObjectFootprints footprints_;
-    bool by_thread_;
-    bool by_caller_;
-    bool by_object_;
-};
-
 } // namespace
 
-Breakdown::Breakdown(const Profile& profile, const Selection& selection, const std::vector<Key>& keys, const Job& job,
-                     std::uint64_t cache_bytes)
-    : Breakdown(profile, selection, fittest_streams(profile, selection), keys, job, cache_bytes) {}
-
-Breakdown::Breakdown(const Profile& profile, const Selection& selection, StreamChoice streams,
-                     const std::vector<Key>& keys, const Job& job, std::uint64_t cache_bytes)
-    : profile_(profile), streams_(std::move(streams)), is_of_one_kind_(selection.kind.has_value()) {
+Planned<Breakdown> Breakdown::plan(Scan& scan, const Selection& selection, const StreamChoice& streams,
+                                   const std::vector<Key>& keys, const Job& job, std::uint64_t cache_bytes) {
+    const Profile& profile = scan.profile();
+    const auto has = [&](Key key) { return std::ranges::count(keys, key) > 0; };
+    const CellCounter::Keys cell_keys{has(Key::caller), has(Key::thread) || std::ranges::any_of(keys, is_of_process)};
     const StreamChoice densest = fittest_streams(profile, selection, Purpose::addresses);
-    // A preview of a trace is from scattered chunks, which have no distances.
-    if (is_exact(densest.source) && (selection.preview_samples == 0 || densest.source == Source::bursts)) {
-        miss_model_.emplace(profile, densest, cache_bytes, job);
-    }
+    std::vector<const CellCounter*> counters;
+    std::vector<ObjectFootprints*> footprints;
+    const auto count = [&](const Selection& rows, const StreamChoice& from, CellCounter::Parts parts) {
+        counters.push_back(&scan.add(rows, from, CellCounter(profile, cell_keys, parts)));
+        if (has(Key::object)) {
+            footprints.push_back(&scan.add(rows, from, ObjectFootprints(profile, densest.traits)));
+        }
+    };
 
-    CellFiller filler(profile, keys, densest.source, cells_);
-    const bool is_densest = streams_.source == densest.source;
-    filler.read(selection, streams_, {.tally = true, .misses = is_densest ? miss_model() : nullptr}, job);
-    if (miss_model_ && !is_densest) {
-        filler.read(selection, densest, {.misses = miss_model()}, job);
+    Breakdown breakdown(profile, streams, selection.kind.has_value());
+    if (densest.traits.has_distances) {
+        breakdown.miss_model_ = std::make_shared<const MissModel>(profile, densest, cache_bytes, job.quiet());
     }
-    if (const auto timer = timer_beside(profile, selection, streams_)) {
-        filler.read(with_kind(selection, std::nullopt), *timer, {.time = true}, job);
-        streams_.note_as_read(*timer);
+    const MissModel* const model = breakdown.miss_model();
+    const bool is_densest = streams.source == densest.source;
+    count(selection, streams,
+          {.tally = true, .measurements = streams.traits.may_have_levels, .misses = is_densest ? model : nullptr});
+    if (model != nullptr && !is_densest) {
+        count(selection, densest, {.misses = model});
     }
-    if (const auto stores = stores_beside(profile, selection, streams_)) {
+    if (const auto timer = timer_beside(profile, selection, streams)) {
+        count(with_kind(selection, std::nullopt), *timer, {.time = true});
+        breakdown.streams_.note_as_read(*timer);
+    }
+    if (const auto stores = stores_beside(profile, selection, streams)) {
         // The views of a breakdown give those a table of their own.
-        streams_.note_as_read(*stores);
+        breakdown.streams_.note_as_read(*stores);
     }
-    extents_ = filler.extents();
-    add_up_cells();
+    return [breakdown, counters, footprints] {
+        Breakdown filled = breakdown;
+        filled.take_sums(counters, footprints);
+        return filled;
+    };
 }
 
-void Breakdown::add_up_cells() {
+Breakdown Breakdown::of(const Profile& profile, const Selection& selection, const std::vector<Key>& keys,
+                        const Job& job, std::uint64_t cache_bytes) {
+    Scan scan(profile);
+    const Planned<Breakdown> breakdown =
+        plan(scan, selection, fittest_streams(profile, selection), keys, job, cache_bytes);
+    scan.run(job);
+    return breakdown();
+}
+
+void Breakdown::take_sums(const std::vector<const CellCounter*>& counters,
+                          const std::vector<ObjectFootprints*>& footprints) {
+    CellCounter::Groups groups;
+    for (const CellCounter* const counter : counters) {
+        counter->add_to(groups);
+    }
+    cells_ = std::move(groups).values();
     for (const Group& cell : cells_) {
         total_ += cell.tally;
         total_time_ += cell.time;
@@ -260,18 +235,25 @@ void Breakdown::add_up_cells() {
             attributed_ += cell.tally;
         }
     }
+    if (!footprints.empty()) {
+        for (ObjectFootprints* const further : std::span(footprints).subspan(1)) {
+            footprints.front()->merge(*further);
+        }
+        extents_ = footprints.front()->largest();
+    }
 }
 
 std::vector<Group> Breakdown::groups(const std::vector<Key>& keys, bool only_attributed) const {
-    std::map<std::string, std::vector<const Group*>> members;
+    std::vector<const Group*> wanted;
     for (const Group& cell : cells_) {
         if (cell.object != 0 || !only_attributed) {
-            members[identity_of(profile_.tables(), cell, keys)].push_back(&cell);
+            wanted.push_back(&cell);
         }
     }
+    const std::vector<std::vector<const Group*>> members = gather_alike(profile_.tables(), wanted, keys);
     std::vector<Group> groups;
     groups.reserve(members.size());
-    for (const auto& [identity, cells] : members) {
+    for (const std::vector<const Group*>& cells : members) {
         groups.push_back(merge_cells(cells, std::ranges::count(keys, Key::object) > 0));
     }
     if (is_of_one_kind_) {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "analysis/misses.hpp"
-#include "analysis/stream_choice.hpp"
-#include "analysis/tally.hpp"
+#include "analysis/cell_counter.hpp"
+#include "analysis/object_footprints.hpp"
+#include "stats/tally.hpp"
 
 namespace memsample {
 
@@ -30,34 +30,17 @@ constexpr bool is_of_process(Key key) {
     return key >= Key::process;
 }
 
-/// The samples that agree in every key.
-struct Group {
-    Tally tally;
-    WeightSum time; ///< of the timer's samples, where it ran beside the hardware that the tally is from
-    /// Its heaviest members. They stand for the group in the keys that it was formed by.
-    Id site = 0;
-    Id call = 0;
-    Id thread = 0;
-    Id object = 0; ///< its key, or else as ObjectVotes::top gives it
-    MissTally misses;
-    Id missing_site = 0; ///< the one with the most misses in the smallest cache, or else the most accesses
-};
-
-struct ObjectExtent {
-    std::optional<std::uint64_t> footprint; ///< estimated
-    std::uint64_t span = 0;
-};
-
 /// The selection's samples in small cells, from which groupings are made.
 class Breakdown {
 public:
-    /// Samples are always told apart by site and object; by thread and caller only if those are in `keys`.
-    /// Misses come from bursts or a trace, whichever streams the shares come from; see MissModel for `cache_bytes`.
-    Breakdown(const Profile& profile, const Selection& selection, const std::vector<Key>& keys, const Job& job,
-              std::uint64_t cache_bytes = 0);
-    /// With shares from these streams, in place of the fittest.
-    Breakdown(const Profile& profile, const Selection& selection, StreamChoice streams, const std::vector<Key>& keys,
-              const Job& job, std::uint64_t cache_bytes = 0);
+    /// Samples are always told apart by site and object; by thread and caller only if those are in `keys`. Shares come
+    /// from `streams`. Misses come from bursts or a trace, whichever those are; see MissModel for `cache_bytes`.
+    static Planned<Breakdown> plan(Scan& scan, const Selection& selection, const StreamChoice& streams,
+                                   const std::vector<Key>& keys, const Job& job, std::uint64_t cache_bytes = 0);
+
+    /// From the fittest streams, in a scan of its own.
+    static Breakdown of(const Profile& profile, const Selection& selection, const std::vector<Key>& keys,
+                        const Job& job, std::uint64_t cache_bytes = 0);
 
     const StreamChoice& streams() const { return streams_; }
     const Tally& total() const { return total_; }
@@ -66,7 +49,7 @@ public:
     /// The samples that have an object.
     const Tally& attributed() const { return attributed_; }
     /// Null if no misses can be predicted.
-    const MissModel* miss_model() const { return miss_model_ ? &*miss_model_ : nullptr; }
+    const MissModel* miss_model() const { return miss_model_.get(); }
     const MissTally& total_misses() const { return total_misses_; }
     /// The weight of the samples with no source line, by module.
     std::map<Id, double> modules_without_lines() const;
@@ -79,7 +62,10 @@ public:
     ObjectExtent extent(Id object) const;
 
 private:
-    void add_up_cells();
+    Breakdown(const Profile& profile, StreamChoice streams, bool is_of_one_kind)
+        : profile_(profile), streams_(std::move(streams)), is_of_one_kind_(is_of_one_kind) {}
+
+    void take_sums(const std::vector<const CellCounter*>& counters, const std::vector<ObjectFootprints*>& footprints);
 
     const Profile& profile_;
     StreamChoice streams_;
@@ -88,7 +74,7 @@ private:
     Tally total_;
     WeightSum total_time_;
     Tally attributed_;
-    std::optional<MissModel> miss_model_;
+    std::shared_ptr<const MissModel> miss_model_;
     MissTally total_misses_;
     std::map<Id, ObjectExtent> extents_;
 };

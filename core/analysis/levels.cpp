@@ -1,27 +1,47 @@
 #include "analysis/levels.hpp"
 
-#include "analysis/cursor.hpp"
+#include "scan/scan.hpp"
 
 #include <algorithm>
 
 namespace memsample {
+namespace {
 
-Levels tally_levels(const Profile& profile, const Selection& selection, const Job& job) {
-    Levels result{fittest_streams(profile, selection, Purpose::levels)};
+struct LevelCounter {
+    const Tables& tables;
     std::array<Tally, level_code_count> by_level;
-    std::array<Tally, 65> by_width;
-    Cursor cursor(profile, selection, result.streams, {{Field::site, Field::weight, Field::latency, Field::outcome}},
-                  job);
-    while (const Batch* batch = cursor.next()) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            const Measurement measured = batch->measurement(profile.tables(), row);
+    std::array<Tally, 65> by_width; ///< by the bits of the latency; 0 for the samples that have none, or no weight
+
+    static Needs needs() { return {{Field::site, Field::weight, Field::latency, Field::outcome}}; }
+
+    void add(const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            const Measurement measured = batch.measurement(tables, row);
             const std::size_t width = measured.is_weighed ? std::bit_width(measured.latency) : 0;
             for (Tally* tally : {&by_level[level_code(measured.outcome.pack())], &by_width[width]}) {
-                tally->add(profile.tables().sites[(*batch)[Field::site][row]], 0, 0, measured.weight);
+                tally->add(tables.sites[batch[Field::site][row]], 0, 0, measured.weight);
                 tally->add_measurement(measured);
             }
         }
     }
+
+    void merge(const LevelCounter& other) {
+        for (std::size_t code = 0; code < by_level.size(); ++code) {
+            by_level[code] += other.by_level[code];
+        }
+        for (std::size_t width = 0; width < by_width.size(); ++width) {
+            by_width[width] += other.by_width[width];
+        }
+    }
+};
+
+} // namespace
+
+Levels tally_levels(const Profile& profile, const Selection& selection, const Job& job) {
+    Levels result{fittest_streams(profile, selection, Purpose::levels)};
+    const LevelCounter counter = scan_for(profile, selection, result.streams, LevelCounter{profile.tables()}, job);
+    const auto& by_level = counter.by_level;
+    const auto& by_width = counter.by_width;
     for (std::size_t code = 0; code < by_level.size(); ++code) {
         result.total += by_level[code];
         if (by_level[code].samples > 0) {

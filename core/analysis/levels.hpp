@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/stream_choice.hpp"
-#include "analysis/tally.hpp"
+#include "scan/stream_choice.hpp"
+#include "stats/tally.hpp"
 
 namespace memsample {
 

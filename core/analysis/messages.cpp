@@ -1,9 +1,7 @@
 #include "analysis/messages.hpp"
 
-#include "analysis/code_map.hpp"
-#include "analysis/cursor.hpp"
-#include "analysis/heatmap.hpp"
-#include "analysis/phases.hpp"
+#include "analysis/phases/phases.hpp"
+#include "profile/code_map.hpp"
 
 #include <algorithm>
 
@@ -13,15 +11,15 @@ void for_each_message(const Profile& profile, const Selection& selection, const 
                       const std::function<void(const Message&, Id object)>& take) {
     const Tables& tables = profile.tables();
     const std::vector<char> threads = selected_threads(tables, selection);
-    const std::vector<char> objects = objects_named(profile.objects(), selection.object);
+    const std::vector<char> objects = objects_named(profile, selection.object);
     const Range time = selection.time.value_or(Range{});
-    const Phases* const phases = selection.phase ? &phases_of(profile, job) : nullptr;
+    const Phases* const phases = selection.phase ? &phases_of(profile, job.quiet()) : nullptr;
     const auto is_in_function = [&](const Message& message) {
         return selection.function.empty() || name_matches(selection.function, message.function) ||
                name_matches(selection.function, place_of(tables, message.site).label());
     };
-    const std::vector<ChunkEntry>& chunks = profile.session().message_chunks();
-    for (std::size_t done = 0; const ChunkEntry& chunk : chunks) {
+    const std::vector<StoredChunk>& chunks = profile.session().message_chunks();
+    for (std::size_t done = 0; const StoredChunk& chunk : chunks) {
         job.step(done++, chunks.size());
         for (const Message& message : profile.session().read_messages(chunk)) {
             const std::uint64_t start = profile.elapsed(message.start);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/selection.hpp"
+#include "scan/selection.hpp"
 
 #include <functional>
 

@@ -2,32 +2,31 @@
 
 namespace memsample {
 
+ObjectFootprints::ObjectFootprints(const Profile& profile, StreamTraits traits)
+    : profile_(profile), is_dense_(traits.has_distances), used_(traits) {
+    std::vector<Id> processes{0};
+    std::ranges::transform(profile.tables().regions, std::back_inserter(processes), &Region::process);
+    processes_ = std::make_shared<const std::vector<Id>>(std::move(processes));
+}
+
 void ObjectFootprints::add(const Batch& batch) {
-    const Tables& tables = profile_.tables();
-    for (std::size_t row = 0; row < batch.size; ++row) {
-        const std::uint64_t address = batch[Field::address][row];
-        const auto object = static_cast<Id>(batch.objects[row]);
-        if (address == 0 && object == 0) {
-            continue;
-        }
-        const std::array key{object, tables.regions[batch[Field::region][row]].process};
-        Recent& recent = recent_[key[0] % recent_.size()];
-        if (recent.used == nullptr || recent.key[0] != key[0] || recent.key[1] != key[1]) {
-            recent = {key, &used_[key]};
-        }
-        if (address == 0) {
-            recent.used->add_object_only(batch[Field::site][row]);
-        } else {
-            recent.used->add(source_, batch[Field::site][row], address);
+    const std::span<const Id> processes = *processes_;
+    const ColumnView objects = batch.objects;
+    const ColumnView addresses = batch[Field::address];
+    for (std::size_t row = 0; row < objects.size(); ++row) {
+        if (addresses[row] != 0 || objects[row] != 0) {
+            used_.add(objects[row] << 32 | processes[batch[Field::region][row]], batch[Field::site][row],
+                      addresses[row]);
         }
     }
 }
 
-std::map<Id, ObjectExtent> ObjectFootprints::largest() const {
+std::map<Id, ObjectExtent> ObjectFootprints::largest() {
     std::map<Id, ObjectExtent> extents;
-    for (const auto& [key, used] : used_) {
-        ObjectExtent& extent = extents[key[0]];
-        extent = {std::max(extent.footprint, used.estimate(profile_.objects()[key[0]].size)),
+    for (const auto& [owner, used] : used_.settle()) {
+        const auto object = static_cast<Id>(owner >> 32);
+        ObjectExtent& extent = extents[object];
+        extent = {std::max(extent.footprint, used.estimate(profile_.objects()[object].size)),
                   std::max(extent.span, used.span())};
     }
     return extents;

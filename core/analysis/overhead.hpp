@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/paired_ratio.hpp"
 #include "model/records.hpp"
+#include "stats/paired_ratio.hpp"
 
 #include <vector>
 

@@ -1,6 +1,6 @@
 #include "analysis/ranks.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -109,7 +109,7 @@ public:
         return top == named.end() || top->weight == 0 ? "" : spreads_[0].names[top - named.begin()];
     }
 
-    std::string difference(std::size_t rank, const Point& usual, Unit unit) const {
+    RankDifference difference(std::size_t rank, const Point& usual) const {
         const bool is_of_code = dissimilarity(spreads_[0].ranks[rank], usual[0]) >= rank_distance_limit;
         const Spread& spread = spreads_[is_of_code ? 0 : 1];
         const Amounts& own = spread.ranks[rank];
@@ -119,12 +119,7 @@ public:
         for (std::size_t name = 1; name < own.size(); ++name) {
             widest = gap(name) > gap(widest) ? name : widest;
         }
-        const auto text = [&](double weight) {
-            const auto whole = static_cast<std::uint64_t>(weight);
-            return unit == Unit::time ? format_seconds(to_seconds(whole)) : format_count(whole) + " " + name_of(unit);
-        };
-        return fmt::format("{} {} {}, against {} in a typical rank", text(own[widest].weight), is_of_code ? "in" : "on",
-                           spread.names[widest], text(others[widest].weight));
+        return {spread.names[widest], is_of_code, own[widest].weight, others[widest].weight};
     }
 
 private:
@@ -161,23 +156,8 @@ std::string name_across_ranks(const Profile& profile, const DataObject& object) 
     return object.kind == ObjectKind::global ? object.name : fmt::format("[{}]", name_of(object.kind));
 }
 
-} // namespace
-
-std::vector<std::uint32_t> ranks_in(const Tables& tables) {
-    std::set<std::uint32_t> ranks;
-    for (const Process& process : tables.processes) {
-        ranks.insert(process.rank_plus_one - 1);
-    }
-    ranks.erase(UINT32_MAX);
-    return {ranks.begin(), ranks.end()};
-}
-
-Ranks cluster_ranks(const Profile& profile, const Selection& selection, const Job& job) {
+Ranks cluster(const Profile& profile, const Selection& selection, const Breakdown& breakdown, const Job& job) {
     const Tables& tables = profile.tables();
-    // Ranks are compared by how they spend their time, of which the wait of loads is only a part.
-    const StreamChoice fittest = fittest_streams(profile, selection);
-    const Breakdown breakdown(profile, selection, timer_beside(profile, selection, fittest).value_or(fittest),
-                              {Key::rank}, job);
     Ranks result{breakdown.streams(), breakdown.total()};
     std::map<std::uint32_t, std::size_t> places;
     for (const std::uint32_t rank : ranks_in(tables)) {
@@ -232,10 +212,39 @@ Ranks cluster_ranks(const Profile& profile, const Selection& selection, const Jo
             rank.is_outlier = is_rare && rank.distance >= rank_distance_limit;
             rank.is_typical = member == typical && !rank.is_outlier;
             rank.top_function = space.top_function(member);
-            rank.difference = rank.cluster > 1 ? space.difference(member, usual, result.streams.unit) : "";
+            rank.difference = rank.cluster > 1 ? std::optional(space.difference(member, usual)) : std::nullopt;
         }
     }
     return result;
+}
+
+} // namespace
+
+std::vector<std::uint32_t> ranks_in(const Tables& tables) {
+    std::set<std::uint32_t> ranks;
+    for (const Process& process : tables.processes) {
+        ranks.insert(process.rank_plus_one - 1);
+    }
+    ranks.erase(UINT32_MAX);
+    return {ranks.begin(), ranks.end()};
+}
+
+Planned<Ranks> plan_ranks(Scan& scan, const Selection& selection, const Job& job) {
+    const Profile& profile = scan.profile();
+    // Ranks are compared by how they spend their time, of which the wait of loads is only a part.
+    const StreamChoice fittest = fittest_streams(profile, selection);
+    const StreamChoice streams = timer_beside(profile, selection, fittest).value_or(fittest);
+    return [&profile, selection, quiet = job.quiet(),
+            breakdown = Breakdown::plan(scan, selection, streams, {Key::rank}, job)] {
+        return cluster(profile, selection, breakdown(), quiet);
+    };
+}
+
+Ranks cluster_ranks(const Profile& profile, const Selection& selection, const Job& job) {
+    Scan scan(profile);
+    const Planned<Ranks> ranks = plan_ranks(scan, selection, job);
+    scan.run(job);
+    return ranks();
 }
 
 } // namespace memsample

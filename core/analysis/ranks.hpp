@@ -4,6 +4,14 @@
 
 namespace memsample {
 
+/// The function or the object that sets a rank apart most.
+struct RankDifference {
+    std::string name;
+    bool is_of_code = false;
+    double weight = 0;
+    double usual_weight = 0; ///< in a typical rank
+};
+
 struct RankBehaviour {
     std::uint32_t rank = 0;
     Id thread = 0; ///< one of its own
@@ -12,8 +20,8 @@ struct RankBehaviour {
     std::size_t cluster = 0; ///< from 1, the largest first; 0 if it has too few samples to tell
     bool is_typical = false; ///< the nearest to its cluster's middle
     bool is_outlier = false;
-    double distance = 0;    ///< from the middle of the largest cluster, from 0 to 1, beyond sampling noise
-    std::string difference; ///< what sets it apart most, outside that cluster
+    double distance = 0; ///< from the middle of the largest cluster, from 0 to 1, beyond sampling noise
+    std::optional<RankDifference> difference; ///< only outside that cluster
     std::string top_function;
 };
 
@@ -29,6 +37,8 @@ inline constexpr double rank_distance_limit = 0.2;
 
 /// Clusters ranks by the amounts in their functions and objects. Waiting in MPI is the other ranks' doing, so it
 /// doesn't count.
+Planned<Ranks> plan_ranks(Scan& scan, const Selection& selection, const Job& job);
+/// The same, in a scan of its own.
 Ranks cluster_ranks(const Profile& profile, const Selection& selection, const Job& job);
 
 /// In order, each once.

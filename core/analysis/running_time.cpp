@@ -1,6 +1,6 @@
 #include "analysis/running_time.hpp"
 
-#include "analysis/cursor.hpp"
+#include "scan/scan.hpp"
 
 #include <algorithm>
 
@@ -15,8 +15,8 @@ std::optional<std::uint64_t> longest_running_gap(const Profile& profile, const S
     constexpr std::uint64_t slowest_event = microsecond;
     for (const Id id : streams.streams) {
         const Stream& stream = profile.tables().streams[id];
-        const bool is_steady =
-            stream.source == Source::ibs ? stream.min_latency == 0 : profile.census().of({&id, 1}).stores > 0;
+        const bool is_steady = traits_of(stream).samples_any_instruction ? stream.min_latency == 0
+                                                                         : profile.census().of({&id, 1}).stores > 0;
         if (is_steady && stream.frequency != 0) {
             return usual_gaps * second / stream.frequency;
         }
@@ -36,11 +36,10 @@ RunningTime estimate_running_time(const Profile& profile, const Selection& selec
     double samples = 0;
     double gaps = 0;
     double time_in_gaps = 0;
-    for (Cursor cursor(profile, selection, streams, {{Field::thread, Field::time}}, job);
-         const Batch* batch = cursor.next();) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            const std::uint64_t time = (*batch)[Field::time][row];
-            std::uint64_t& last = last_times[(*batch)[Field::thread][row]];
+    for_each_batch(profile, selection, streams, {{Field::thread, Field::time}}, job, [&](const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            const std::uint64_t time = batch[Field::time][row];
+            std::uint64_t& last = last_times[batch[Field::thread][row]];
             const std::uint64_t gap = time - std::min(time, last);
             if (last != 0 && gap <= longest_gap.value_or(UINT64_MAX)) {
                 ++gaps;
@@ -49,7 +48,7 @@ RunningTime estimate_running_time(const Profile& profile, const Selection& selec
             ++samples;
             last = std::max(last, time);
         }
-    }
+    });
     // A thread's first sample, and its first after a sleep, stand for a gap of the usual length.
     const double running = samples * ratio(time_in_gaps, gaps);
     const double on_all_cpus = profile.tables().run.cpus * static_cast<double>(profile.duration());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/stream_choice.hpp"
+#include "scan/stream_choice.hpp"
 
 namespace memsample {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/stream_choice.hpp"
+#include "scan/scan.hpp"
 
 namespace memsample {
 
@@ -34,6 +34,9 @@ struct Summary {
     std::optional<double> cost; ///< the estimated share of the program's CPU time that sampling took
 };
 
+/// A whole trace, or some of its threads, is counted from the chunks' summaries, with no row read.
+Planned<Summary> plan_summary(Scan& scan, const Selection& selection, const Job& job);
+/// The same, in a scan of its own.
 Summary summarise(const Profile& profile, const Selection& selection, const Job& job);
 
 /// How much sampling added to the program's CPU time, as a share of it.

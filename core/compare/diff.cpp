@@ -1,7 +1,7 @@
 #include "compare/diff.hpp"
 
-#include "analysis/student.hpp"
 #include "compare/lost_costs.hpp"
+#include "stats/student.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -51,7 +51,7 @@ struct DiffSide {
         double variance = 0;
         for (const Cost& cost : costs) {
             mean += cost.amount / runs;
-            variance += (costs.size() == 1 ? std::max(cost.variance, cost.block_variance) : cost.variance) / runs;
+            variance += (costs.size() == 1 ? std::max(cost.variance, cost.slice_variance) : cost.variance) / runs;
         }
         const double level = mean + grain / 2;
         sampling = (variance + (is_count ? 0 : grain * grain / 2)) / (level * level);

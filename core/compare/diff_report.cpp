@@ -1,6 +1,7 @@
 #include "compare/diff_report.hpp"
 
-#include "join/missing_files.hpp"
+#include "analysis/phases/phases.hpp"
+#include "store/join/missing_files.hpp"
 
 #include <algorithm>
 
@@ -63,10 +64,15 @@ using CostsOfSides = std::array<std::vector<RunCosts>, 2>;
 /// None if the metric is only a default, and that is a wait which some run lacks or measured with other hardware.
 std::optional<CostsOfSides> measure_sides(const RunsOfSides& sides, CostQuestion& question, bool may_choose_metric,
                                           const RunOpener& open, const Job& job) {
+    constexpr double for_opening = 0.05;
+    const std::size_t runs = sides.front().size() + sides.back().size();
+    std::size_t runs_done = 0;
     CostsOfSides costs;
     for (std::size_t side = 0; side < sides.size(); ++side) {
         for (const std::vector<RunFile>& files : sides.at(side)) {
-            const std::shared_ptr<const Profile> profile = open(files);
+            const Job run_job = job.part(ratio(runs_done, runs), ratio(runs_done + 1, runs));
+            ++runs_done;
+            const std::shared_ptr<const Profile> profile = open(files, run_job.part(0, for_opening));
             try {
                 settle_question(question, *profile);
                 const bool may_give_up = may_choose_metric && question.metric == Metric::wait;
@@ -74,8 +80,9 @@ std::optional<CostsOfSides> measure_sides(const RunsOfSides& sides, CostQuestion
                     return std::nullopt;
                 }
                 CostQuestion own = question;
-                resolve_clock_time(own.selection, *profile);
-                const RunCosts& run = costs.at(side).emplace_back(measure_run(*profile, name_of_run(files), own, job));
+                const Job measuring = resolve_selection(own.selection, *profile, run_job.part(for_opening, 1));
+                const RunCosts& run =
+                    costs.at(side).emplace_back(measure_run(*profile, name_of_run(files), own, measuring));
                 if (may_give_up && run.method != costs.front().front().method) {
                     return std::nullopt;
                 }
@@ -155,11 +162,18 @@ Diff diff_sessions(const std::vector<std::filesystem::path>& before, const std::
                    CostQuestion question, const DiffSettings& settings, const RunOpener& open, const Job& job) {
     const bool may_choose_metric = !question.metric;
     const std::array sides{runs_in(before, job), runs_in(after, job)};
-    auto costs = measure_sides(sides, question, may_choose_metric, open, job);
+    double reached = 0;
+    const Job first_try{job.stop, [&](double fraction) {
+                            reached = fraction;
+                            if (job.on_progress) {
+                                job.on_progress(fraction);
+                            }
+                        }};
+    auto costs = measure_sides(sides, question, may_choose_metric, open, first_try);
     if (!costs) {
         // Time is the measure that the runs of all machines have in common.
         question.metric = Metric::time;
-        costs = measure_sides(sides, question, false, open, job);
+        costs = measure_sides(sides, question, false, open, job.part(reached, 1));
     }
     std::vector<std::filesystem::path> paths = before;
     paths.insert(paths.end(), after.begin(), after.end());

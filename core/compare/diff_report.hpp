@@ -1,8 +1,8 @@
 #pragma once
 
 #include "compare/diff.hpp"
-#include "join/run_files.hpp"
 #include "report/table.hpp"
+#include "store/join/run_files.hpp"
 
 #include <functional>
 #include <memory>
@@ -15,7 +15,7 @@ void ask_for_view(CostQuestion& question, std::string_view view);
 /// The files of each run that the files and folders hold.
 std::vector<std::vector<RunFile>> runs_in(const std::vector<std::filesystem::path>& paths, const Job& job);
 
-using RunOpener = std::function<std::shared_ptr<const Profile>(const std::vector<RunFile>&)>;
+using RunOpener = std::function<std::shared_ptr<const Profile>(const std::vector<RunFile>&, const Job&)>;
 
 /// Opens and measures one run at a time.
 Diff diff_sessions(const std::vector<std::filesystem::path>& before, const std::vector<std::filesystem::path>& after,

@@ -1,6 +1,5 @@
 #include "compare/lost_costs.hpp"
 
-#include "analysis/heatmap.hpp"
 #include "analysis/summary.hpp"
 #include "report/completeness.hpp"
 
@@ -43,7 +42,7 @@ double samples_in_gaps(const Profile& profile, const Selection& selection, const
 
 /// The CPU time that the kernel counted and no sample stands for, as that of threads shorter than a period.
 double unsampled_seconds(const Profile& profile, const StreamChoice& streams, const Job& job) {
-    if (streams.source != Source::timer) {
+    if (!streams.traits.is_timed) {
         return 0;
     }
     const Coverage coverage = summarise(profile, {}, job).coverage.value_or(Coverage{});
@@ -134,7 +133,7 @@ void bound_lost_accesses(RunCosts& run, const Profile& profile, const StreamChoi
         run.lost = unknown_cost;
     }
     // A trace loses nothing with the kernel's records. Bursts need those to learn of each new thread.
-    if (streams.source == Source::bursts) {
+    if (streams.traits.is_censored) {
         const StreamChoice timer = fittest_streams(profile, {}, Purpose::time);
         const double missed = samples_in_gaps(profile, {}, timer);
         const auto kept = static_cast<double>(stored_samples(profile, timer));

@@ -1,7 +1,7 @@
 // How much of a run's cost its files may lack. docs/comparing.md gives the rules.
 #pragma once
 
-#include "compare/run_costs.hpp"
+#include "compare/cost.hpp"
 
 namespace memsample {
 

@@ -1,7 +1,7 @@
 // Sessions in other tools' formats. docs/other-tools.md says what each holds.
 #pragma once
 
-#include "analysis/selection.hpp"
+#include "scan/selection.hpp"
 
 #include <ostream>
 

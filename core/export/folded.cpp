@@ -1,7 +1,9 @@
-#include "analysis/heap_survey.hpp"
+#include "analysis/calls/path_totals.hpp"
+#include "analysis/heap/heap_survey.hpp"
 #include "export/exports.hpp"
 #include "export/stacks.hpp"
-#include "report/views.hpp"
+#include "profile/thread_histories.hpp"
+#include "report/share_words.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -30,9 +32,9 @@ FoldedStacks fold_samples(const Profile& profile, const Selection& selection, bo
     if (!stacks.empty() && all.weight == 0 && streams.weighing.is_by_kind()) {
         throw Error(
             "the selected samples have no part in {}; add --kind store for the stores, or --source timer for time",
-            streams.measure());
+            measure_text(streams));
     }
-    const double mean_weight = is_exact(streams.source) ? 1 : ratio(all.weight, all.samples);
+    const double mean_weight = streams.traits.has_distances ? 1 : ratio(all.weight, all.samples);
     FoldedStacks folded;
     for (const StackTally& stack : stacks) {
         std::string text;
@@ -67,28 +69,41 @@ FoldedStacks fold_heap(const Profile& profile, const Selection& selection, const
 }
 
 FoldedStacks fold_calls(const Profile& profile, const Selection& selection, const Job& job) {
-    if (std::ranges::count(profile.tables().streams, Source::trace, &Stream::source) == 0) {
+    if (first_stream_that(profile.tables().streams, &StreamTraits::is_trace) == nullptr) {
         throw Error("the call tree needs a trace, from `record --trace`");
     }
-    const Table calls = calls_view(profile, {selection}, job).table;
+    const CallTree tree(profile, 0, selection, job);
+    const std::vector<CallPath> paths = total_paths(tree, profile, selection, job.quiet());
+    MemoryBudget budget(analysis_memory(profile.session()));
+    MemoryBudget::Account account(&budget);
     FoldedStacks folded;
-    for (std::size_t row = 0; row < calls.rows.size(); ++row) {
-        const Cell& own = calls.at(row, "self_accesses");
-        folded[printable(std::get<std::string>(calls.at(row, "path")))] +=
-            std::holds_alternative<double>(own) ? std::get<double>(own)
-                                                : static_cast<double>(std::get<std::uint64_t>(own));
+    for (const std::uint32_t index : wanted_paths(paths, tree.functions(), selection.function)) {
+        std::string text;
+        for (std::uint32_t path = index; path != 0; path = paths[path].parent) {
+            prepend_frame(text, tree.functions()[paths[path].function].name);
+        }
+        account.charge(text.size());
+        folded[text] += std::round(paths[index].own_accesses);
     }
     return folded;
+}
+
+FoldedStacks fold(const Profile& profile, const Selection& selection, FoldedView view, const Job& job) {
+    switch (view) {
+    case FoldedView::heap:
+        return fold_heap(profile, selection, job);
+    case FoldedView::calls:
+        return fold_calls(profile, selection, job);
+    default:
+        return fold_samples(profile, selection, view == FoldedView::objects, job);
+    }
 }
 
 } // namespace
 
 void write_folded(std::ostream& out, const Profile& profile, const Selection& selection, FoldedView view,
                   const Job& job) {
-    for (const auto& [stack, amount] : view == FoldedView::heap ? fold_heap(profile, selection, job)
-                                       : view == FoldedView::calls
-                                           ? fold_calls(profile, selection, job)
-                                           : fold_samples(profile, selection, view == FoldedView::objects, job)) {
+    for (const auto& [stack, amount] : fold(profile, selection, view, job)) {
         if (amount > 0) {
             out << fmt::format("{} {:.0f}\n", stack, std::max(std::round(amount), 1.0));
         }

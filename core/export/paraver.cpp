@@ -1,7 +1,7 @@
-#include "analysis/code_map.hpp"
-#include "analysis/cursor.hpp"
 #include "export/exports.hpp"
 #include "export/tracks.hpp"
+#include "profile/code_map.hpp"
+#include "scan/scan.hpp"
 
 #include <fmt/chrono.h>
 
@@ -148,7 +148,8 @@ TimedLines lines_of_tracks(const Tracks& all, const ParaverModel& model, Paraver
 
 void write_paraver(const ParaverFiles& files, const Profile& profile, const Selection& selection, const Job& job) {
     const Tables& tables = profile.tables();
-    const Tracks all = make_tracks(profile, selection, job);
+    constexpr double for_the_tracks = 0.3;
+    const Tracks all = make_tracks(profile, selection, job.part(0, for_the_tracks));
     const ParaverModel model(tables, all);
     ParaverLabels labels;
     labels.name_type(load_address, "Sampled address (load)");
@@ -168,32 +169,32 @@ void write_paraver(const ParaverFiles& files, const Profile& profile, const Sele
     std::uint64_t time = 0;
     // The accesses of bursts and traces are in order only within their threads, and Paraver wants all in order.
     const StreamChoice fittest = fittest_streams(profile, selection, Purpose::waits);
-    const StreamChoice sampled = is_exact(fittest.source) ? StreamChoice{} : fittest;
-    for (Cursor cursor(profile, selection, sampled, {{Field::time, Field::thread}, true}, job);
-         const Batch* batch = cursor.next();) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            time = std::max(time, profile.elapsed((*batch)[Field::time][row]));
+    const StreamChoice sampled = fittest.traits.has_distances ? StreamChoice{} : fittest;
+    const Needs needs{{Field::time, Field::thread}, true, Order::time};
+    for_each_batch(profile, selection, sampled, needs, job.part(for_the_tracks, 1), [&](const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            time = std::max(time, profile.elapsed(batch[Field::time][row]));
             write_lines_until(time);
-            const std::uint64_t site = (*batch)[Field::site][row];
+            const std::uint64_t site = batch[Field::site][row];
             functions[site] = functions[site] != 0
                                   ? functions[site]
                                   : labels.value_of(sampled_function, plain_name(place_of(tables, site).label()));
-            std::string line = fmt::format("2:{}:{}:{}:{}", model.place((*batch)[Field::thread][row]), time,
+            std::string line = fmt::format("2:{}:{}:{}:{}", model.place(batch[Field::thread][row]), time,
                                            std::uint32_t{sampled_function}, functions[site]);
             // Paraver's values are signed.
-            if (const std::uint64_t address = (*batch)[Field::address][row]; address != 0 && address >> 63 == 0) {
+            if (const std::uint64_t address = batch[Field::address][row]; address != 0 && address >> 63 == 0) {
                 line += fmt::format(
                     ":{}:{}",
                     std::uint32_t{tables.sites[site].kind == AccessKind::store ? store_address : load_address},
                     address);
             }
-            if (const std::uint64_t object = batch->objects[row]; object != 0) {
+            if (const std::uint64_t object = batch.objects[row]; object != 0) {
                 line += fmt::format(":{}:{}", std::uint32_t{sampled_object},
                                     labels.value_of(sampled_object, profile.objects()[object].name));
             }
             files.trace << line << '\n';
         }
-    }
+    });
     write_lines_until(UINT64_MAX);
     labels.write(files.labels);
     model.write_rows(files.rows);

@@ -1,5 +1,5 @@
 // The numbers of fields are those of pprof's profile.proto.
-#include "analysis/heap_survey.hpp"
+#include "analysis/heap/heap_survey.hpp"
 #include "export/exports.hpp"
 #include "export/stacks.hpp"
 
@@ -199,7 +199,8 @@ void write_pprof(std::ostream& out, const Profile& profile, const Selection& sel
     writer.add_text(comment, fmt::format("memsample, source {}: {}", name_of(streams.source), tables.run.subject()));
 
     std::map<Id, std::uint64_t> location_of;
-    std::vector<StackTally> stacks = tally_stacks(profile, selection, streams, job);
+    constexpr double for_the_stacks = 0.9;
+    std::vector<StackTally> stacks = tally_stacks(profile, selection, streams, job.part(0, for_the_stacks));
     // pprof takes the first mapping for the program's.
     std::ranges::stable_sort(stacks, std::greater(), &StackTally::weight);
     for (const StackTally& stack : stacks) {
@@ -226,7 +227,7 @@ void write_pprof(std::ostream& out, const Profile& profile, const Selection& sel
                            {"rank", process.rank_plus_one != 0 ? std::to_string(process.rank_plus_one - 1) : ""}});
     }
     if (has_heap) {
-        add_heap(writer, profile, HeapSurvey(profile, selection, job), is_by_kind ? 8 : 6);
+        add_heap(writer, profile, HeapSurvey(profile, selection, job.part(for_the_stacks, 1)), is_by_kind ? 8 : 6);
     }
     out << writer.compressed();
 }

@@ -1,30 +1,50 @@
 #include "export/stacks.hpp"
 
-#include "analysis/cursor.hpp"
-#include "support/hash.hpp"
+#include "scan/cell_map.hpp"
+#include "scan/scan.hpp"
 
 #include <algorithm>
 
 namespace memsample {
+namespace {
+
+struct StackCounter {
+    struct Sums {
+        std::uint64_t samples = 0;
+        std::uint64_t weight = 0;
+        std::uint64_t periods = 0;
+
+        void operator+=(const Sums& other) {
+            *this = {samples + other.samples, weight + other.weight, periods + other.periods};
+        }
+    };
+
+    const Tables& tables;
+    CellMap<4, Sums> cells; ///< by process, call, site and object
+
+    static Needs needs() { return {{Field::thread, Field::call, Field::weight}, true}; }
+
+    void add(const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            cells[{tables.threads[batch[Field::thread][row]].process, static_cast<Id>(batch[Field::call][row]),
+                   static_cast<Id>(batch[Field::site][row]), static_cast<Id>(batch.objects[row])}] +=
+                {1, batch[Field::weight][row], batch.periods[row]};
+        }
+    }
+
+    void merge(const StackCounter& other) { cells.merge(other.cells); }
+};
+
+} // namespace
 
 std::vector<StackTally> tally_stacks(const Profile& profile, const Selection& selection, const StreamChoice& streams,
                                      const Job& job) {
     std::vector<StackTally> stacks;
-    std::unordered_map<std::array<Id, 4>, std::size_t, WordsHash> places;
-    for (Cursor cursor(profile, selection, streams, {{Field::thread, Field::call, Field::weight}, true}, job);
-         const Batch* batch = cursor.next();) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            const std::array key{profile.tables().threads[(*batch)[Field::thread][row]].process,
-                                 static_cast<Id>((*batch)[Field::call][row]),
-                                 static_cast<Id>((*batch)[Field::site][row]), static_cast<Id>(batch->objects[row])};
-            const auto [place, is_new] = places.try_emplace(key, stacks.size());
-            StackTally& stack =
-                is_new ? stacks.emplace_back(StackTally{key[0], key[1], key[2], key[3]}) : stacks[place->second];
-            ++stack.samples;
-            stack.weight += (*batch)[Field::weight][row];
-            stack.periods += batch->period(row);
-        }
-    }
+    const auto add_stack = [&](const auto& key, const StackCounter::Sums& sums) {
+        const auto [process, call, site, object] = key;
+        stacks.push_back({process, call, site, object, sums.samples, sums.weight, sums.periods});
+    };
+    scan_for(profile, selection, streams, StackCounter{profile.tables()}, job).cells.for_each(add_stack);
     return stacks;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/code_map.hpp"
-#include "analysis/stream_choice.hpp"
+#include "profile/code_map.hpp"
+#include "scan/stream_choice.hpp"
 
 namespace memsample {
 

@@ -1,10 +1,9 @@
 #include "export/tracks.hpp"
 
-#include "analysis/cursor.hpp"
-#include "analysis/heap_survey.hpp"
-#include "analysis/heatmap.hpp"
+#include "analysis/heap/heap_survey.hpp"
 #include "analysis/messages.hpp"
-#include "analysis/phases.hpp"
+#include "analysis/phases/phases.hpp"
+#include "scan/scan.hpp"
 
 #include <algorithm>
 
@@ -27,24 +26,24 @@ void add_track(Tracks& all, Track track, Range time) {
 
 class FunctionSlicer {
 public:
-    FunctionSlicer(const Profile& profile, std::uint64_t window) : profile_(profile), window_(window) {}
+    FunctionSlicer(const Profile& profile, std::uint64_t period) : profile_(profile), period_(period) {}
 
     void add(std::uint64_t elapsed, std::uint64_t site, std::uint64_t object, std::uint64_t weight) {
-        if (elapsed / window_ > index_) {
-            close_window();
-            index_ = elapsed / window_;
+        if (elapsed / period_ > index_) {
+            close_period();
+            index_ = elapsed / period_;
         }
         sites_[site] += vote_of(weight);
         objects_[object] += object != 0 ? vote_of(weight) : 0;
     }
 
     std::vector<TrackSlice> finish() {
-        close_window();
+        close_period();
         return std::move(slices_);
     }
 
 private:
-    void close_window() {
+    void close_period() {
         if (sites_.empty()) {
             return;
         }
@@ -55,7 +54,7 @@ private:
         for (const auto& [site, weight] : std::exchange(sites_, {})) {
             functions[plain_name(place_of(profile_.tables(), site).label())] += weight;
         }
-        TrackSlice slice{{index_ * window_, (index_ + 1) * window_},
+        TrackSlice slice{{index_ * period_, (index_ + 1) * period_},
                          heaviest(functions),
                          profile_.objects()[heaviest(objects_)].name};
         objects_.clear();
@@ -68,7 +67,7 @@ private:
     }
 
     const Profile& profile_;
-    std::uint64_t window_;
+    std::uint64_t period_;
     std::uint64_t index_ = 0;
     std::map<std::uint64_t, double> sites_;
     std::map<std::uint64_t, double> objects_;
@@ -76,31 +75,31 @@ private:
 };
 
 void add_samples(Tracks& all, const Profile& profile, const Selection& selection, const Job& job) {
-    constexpr std::uint64_t most_track_windows = 5000;
+    constexpr std::uint64_t most_track_periods = 5000;
     const Range time = selected_time(profile, selection);
-    const std::uint64_t window = std::max(10 * millisecond, (time.end - time.begin) / most_track_windows);
+    const std::uint64_t period = std::max(10 * millisecond, (time.end - time.begin) / most_track_periods);
     std::map<std::uint64_t, FunctionSlicer> threads;
-    std::vector<double> weights((time.end - 1) / window - time.begin / window + 1);
-    for (Cursor cursor(profile, selection, all.streams, {{Field::time, Field::thread, Field::weight}, true}, job);
-         const Batch* batch = cursor.next();) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
+    std::vector<double> weights((time.end - 1) / period - time.begin / period + 1);
+    const Needs needs{{Field::time, Field::thread, Field::weight}, true, Order::thread};
+    for_each_batch(profile, selection, all.streams, needs, job, [&](const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
             const std::uint64_t elapsed =
-                std::clamp(profile.elapsed((*batch)[Field::time][row]), time.begin, time.end - 1);
-            const std::uint64_t weight = (*batch)[Field::weight][row];
-            threads.try_emplace((*batch)[Field::thread][row], profile, window)
-                .first->second.add(elapsed, (*batch)[Field::site][row], batch->objects[row], weight);
-            weights[elapsed / window - time.begin / window] += static_cast<double>(weight);
+                std::clamp(profile.elapsed(batch[Field::time][row]), time.begin, time.end - 1);
+            const std::uint64_t weight = batch[Field::weight][row];
+            threads.try_emplace(batch[Field::thread][row], profile, period)
+                .first->second.add(elapsed, batch[Field::site][row], batch.objects[row], weight);
+            weights[elapsed / period - time.begin / period] += static_cast<double>(weight);
         }
-    }
+    });
     for (auto& [thread, slicer] : threads) {
         add_track(all, {Track::Kind::functions, static_cast<Id>(thread), slicer.finish()}, time);
     }
     const bool is_time = all.streams.unit == Unit::time;
     CounterTrack rate{is_time ? "sampled CPU time (%)" : fmt::format("sampled {} a second", name_of(all.streams.unit))};
-    for (std::uint64_t start = time.begin / window * window; const double weight : weights) {
+    for (std::uint64_t start = time.begin / period * period; const double weight : weights) {
         rate.points.emplace_back(std::max(start, time.begin),
-                                 is_time ? 100 * ratio(weight, window) : weight / to_seconds(window));
-        start += window;
+                                 is_time ? 100 * ratio(weight, period) : weight / to_seconds(period));
+        start += period;
     }
     all.counters.push_back(std::move(rate));
 }
@@ -111,12 +110,10 @@ void add_counters(Tracks& all, const Profile& profile, const Selection& selectio
          {std::pair("page faults a second", &Counters::faults), std::pair("cycles a second", &Counters::cycles),
           std::pair("instructions a second", &Counters::instructions)}) {
         CounterTrack track{name};
-        Counters last{profile.session().start_time()};
+        Counters last = profile.tables().counters_at_start();
+        last.time = std::max(last.time, profile.session().start_time());
         for (const Counters& now : profile.tables().counters) {
-            // The first reading of a rotated file has all that went before it.
-            const bool is_first_of_many = &now == profile.tables().counters.data() && profile.tables().run.sequence > 1;
-            if (now.*count > 0 && now.time > last.time && time.contains(profile.elapsed(last.time)) &&
-                !is_first_of_many) {
+            if (now.*count > 0 && now.time > last.time && time.contains(profile.elapsed(last.time))) {
                 track.points.emplace_back(
                     profile.elapsed(last.time),
                     ratio(now.*count - std::min(now.*count, last.*count), to_seconds(now.time - last.time)));
@@ -140,7 +137,11 @@ void add_counters(Tracks& all, const Profile& profile, const Selection& selectio
 Tracks make_tracks(const Profile& profile, const Selection& selection, const Job& job) {
     const Range time = selected_time(profile, selection);
     Tracks all{fittest_streams(profile, selection, Purpose::time)};
-    const Phases& phases = phases_of(profile, job);
+    // These are where the steps end, in the progress of the whole.
+    constexpr double phases_done = 0.25;
+    constexpr double samples_done = 0.85;
+    constexpr double messages_done = 0.9;
+    const Phases& phases = phases_of(profile, job.part(0, phases_done));
     Track track{Track::Kind::phases};
     for (const Phases::Stretch& stretch : phases.stretches) {
         track.slices.push_back({stretch.time, phases.label(stretch.phase)});
@@ -152,9 +153,9 @@ Tracks make_tracks(const Profile& profile, const Selection& selection, const Job
                                 gap.records != 0 ? fmt::format("{} records", gap.records) : ""});
     }
     add_track(all, std::move(track), time);
-    add_samples(all, profile, selection, job);
+    add_samples(all, profile, selection, job.part(phases_done, samples_done));
     std::map<Id, std::vector<TrackSlice>> calls;
-    for_each_message(profile, selection, job, [&](const Message& message, Id object) {
+    for_each_message(profile, selection, job.part(samples_done, messages_done), [&](const Message& message, Id object) {
         const std::string& buffer = profile.objects()[object].name;
         calls[message.thread].push_back(
             {{profile.elapsed(message.start), profile.elapsed(message.start + message.duration)},
@@ -166,7 +167,7 @@ Tracks make_tracks(const Profile& profile, const Selection& selection, const Job
     for (auto& [thread, slices] : calls) {
         add_track(all, {Track::Kind::messages, thread, std::move(slices)}, time);
     }
-    add_counters(all, profile, selection, job);
+    add_counters(all, profile, selection, job.part(messages_done, 1));
     return all;
 }
 

@@ -1,7 +1,7 @@
 // A run as the slices and counters that timeline viewers draw. Times are nanoseconds into the recording.
 #pragma once
 
-#include "analysis/stream_choice.hpp"
+#include "scan/stream_choice.hpp"
 
 namespace memsample {
 

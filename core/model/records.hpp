@@ -96,6 +96,8 @@ struct SessionPart {
     std::uint64_t start_time = 0;
     std::uint64_t end_time = 0;
     std::string warning; ///< what is missing from it; empty if it is whole
+
+    void add_warning(const std::string& sentence) { warning += (warning.empty() ? "" : " ") + sentence; }
 };
 
 struct Ending {
@@ -185,6 +187,11 @@ struct DetailWindow {
     std::uint64_t unlike = 0;     ///< of `stands_for`: where the program did something else, which has no window
     std::uint64_t unseen = 0;     ///< its rows whose line's last use, if any, was not traced
     std::uint64_t seen_lines = 0; ///< the different ones that were traced up to its start
+
+    /// How many of the run's rows it counts as. It never counts as fewer than it has.
+    std::uint64_t estimated_rows() const { return stands_for > rows ? stands_for : rows; }
+    /// What each of its rows weighs.
+    double weight() const { return rows > 0 ? static_cast<double>(estimated_rows()) / static_cast<double>(rows) : 1; }
 };
 
 /// How one site's address moved from each of its accesses to the next. A later row replaces an earlier one.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <vector>
 
 namespace memsample {
@@ -37,6 +38,7 @@ template <class T> struct PerField {
 
 using Sample = PerField<std::uint64_t>;
 using Column = std::vector<std::uint64_t>;
+using ColumnView = std::span<const std::uint64_t>;
 using SampleColumns = PerField<Column>;
 
 class FieldSet {
@@ -55,6 +57,14 @@ public:
     constexpr FieldSet& operator|=(FieldSet other) {
         bits_ |= other.bits_;
         return *this;
+    }
+
+    template <class Visit> void for_each(Visit visit) const {
+        for (std::size_t index = 0; index < field_count; ++index) {
+            if (has(static_cast<Field>(index))) {
+                visit(static_cast<Field>(index));
+            }
+        }
     }
 
 private:

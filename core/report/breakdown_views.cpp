@@ -1,11 +1,11 @@
 #include "report/breakdown_views.hpp"
 
-#include "analysis/code_map.hpp"
-#include "analysis/footprint.hpp"
+#include "profile/code_map.hpp"
 #include "report/common_columns.hpp"
 #include "report/miss_columns.hpp"
 #include "report/object_columns.hpp"
 #include "report/views.hpp"
+#include "stats/footprint.hpp"
 
 #include <algorithm>
 #include <set>
@@ -46,7 +46,10 @@ void put_code(Table& table, const Tables& tables, const Group& group, const std:
               const std::string& prefix) {
     const CodePlace place = keyed_place(tables, group, keys);
     const bool has_function = has_any(keys, {Key::function, Key::line, Key::instruction});
-    table.put(prefix + "label", "function", Style::symbol, known_if(has_function, place.label()));
+    if (has_function) {
+        table.subject().set_code(place);
+    }
+    table.put(prefix + "label", "function", Style::symbol, known_if(has_function, place.label()), ColumnRole::function);
     table.put(prefix + "function", "", Style::text, known(without_twins(place.function)));
     table.put(prefix + "file", "source", Style::place, known(place.file));
     table.put(prefix + "line", "", Style::number, known(place.line));
@@ -55,7 +58,8 @@ void put_code(Table& table, const Tables& tables, const Group& group, const std:
               known(!place.via_file.empty() ? std::string(place.via_file) : short_via(via_function)));
     table.put(prefix + "via_line", "", Style::number, known(place.via_line));
     table.put(prefix + "via_function", "", Style::text, known(via_function));
-    table.put(prefix + "module", has_any(keys, {Key::module}) ? "module" : "", Style::path, known(place.module));
+    table.put(prefix + "module", has_any(keys, {Key::module}) ? "module" : "", Style::path, known(place.module),
+              ColumnRole::module);
     if (has_any(keys, {Key::instruction})) {
         const Site& site = tables.sites[group.site];
         table.put("offset", "offset", Style::address, site.offset);
@@ -119,9 +123,10 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
     if (fit.empty() && object.size != 0 && smallest_fit(tables.caches, object.size) == "L1") {
         fit = "L1";
     }
-    table.put("id", "id", Style::number, std::uint64_t{group.object});
+    table.subject().object = group.object;
+    table.put("id", "id", Style::number, std::uint64_t{group.object}, ColumnRole::detail);
     put_object_name(table, "name", "object", object);
-    table.put("kind", "kind", Style::text, name_of(object.kind));
+    table.put("kind", "kind", Style::text, name_of(object.kind), ColumnRole::detail);
     table.put("function", "", Style::text, known(profile.chains().place(object.chain).function));
     table.put("file", "", Style::place, known(object.file));
     table.put("line", "", Style::number, known(object.line));
@@ -129,8 +134,7 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
         "module", "", Style::path,
         known(object.chain != 0 ? profile.chains().place(object.chain).module : tables.modules[object.module].path));
     table.put("stack", "", Style::text, known(profile.chains().stack(object.chain)));
-    const bool has_own_name = object.chain != 0 && object.source.text.empty() &&
-                              !object.name.starts_with(profile.chains().place(object.chain).describe());
+    const bool has_own_name = object.chain != 0 && object.source.text.empty() && object.naming != Naming::site;
     table.put("", "allocated by", Style::text,
               known(has_own_name ? profile.chains().place(object.chain).describe() : ""));
     table.put("estimated", "", Style::text, 2 * group.tally.estimated > group.tally.samples);
@@ -138,15 +142,16 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
     table.put("mixed", "", Style::text, object.is_mixed);
     table.put("", "named", Style::text, known(2 * group.tally.estimated > group.tally.samples ? "by estimate" : ""));
     table.put("born_s", "born", Style::seconds,
-              known_if(object.birth.has_value(), to_seconds(profile.elapsed(object.birth.value_or(0)))));
+              known_if(object.birth.has_value(), to_seconds(profile.elapsed(object.birth.value_or(0)))),
+              ColumnRole::detail);
     table.put("freed_s", "", Style::seconds,
               known_if(object.death.has_value(), to_seconds(profile.elapsed(object.death.value_or(0)))));
-    table.put("bytes", "size", Style::bytes, known(object.size));
+    table.put("bytes", "size", Style::bytes, known(object.size), ColumnRole::object_size);
     table.put("span_bytes", "", Style::bytes, known(extent.span));
     table.put("footprint_bytes", "in use (est.)", Style::bytes, known(extent.footprint.value_or(0)));
     table.put("fits_in", "fits in", Style::text, known(fit));
     table.put("huge_page_share", "huge pages", Style::share,
-              known_if(object.huge_page_share.has_value(), object.huge_page_share.value_or(0)));
+              known_if(object.huge_page_share.has_value(), object.huge_page_share.value_or(0)), ColumnRole::detail);
 }
 
 void note_missing_lines(Report& report, const Profile& profile, const Breakdown& breakdown) {
@@ -178,9 +183,7 @@ void describe_heap(Report& report, const Profile& profile, const Breakdown& brea
     double unnamed = 0;
     for (const Group& group : breakdown.cells()) {
         const DataObject& object = profile.objects()[group.object];
-        unnamed += object.kind == ObjectKind::heap && object.chain == 0 && object.name.starts_with('[')
-                       ? group.tally.weight
-                       : 0;
+        unnamed += object.kind == ObjectKind::heap && object.naming == Naming::made_up ? group.tally.weight : 0;
     }
     const double share = ratio(unnamed, placed.weight);
     report.facts.put("unnamed_heap_share", "", Style::share, share);
@@ -197,12 +200,20 @@ using BreakdownReporter = Report (*)(const Profile&, const Breakdown&, const std
 /// The report on the fittest streams. Where those leave the hardware's stores out, the stores get a table beside it.
 Report breakdown_view(const Profile& profile, const Query& query, const std::vector<Key>& keys, BreakdownReporter make,
                       const Job& job) {
-    const Breakdown breakdown(profile, query.selection, keys, job, query.cache_bytes);
+    const StreamChoice streams = fittest_streams(profile, query.selection);
+    Scan scan(profile);
+    const Planned<Breakdown> main = Breakdown::plan(scan, query.selection, streams, keys, job, query.cache_bytes);
+    Planned<Breakdown> stores;
+    if (const auto beside = stores_beside(profile, query.selection, streams)) {
+        stores =
+            Breakdown::plan(scan, with_kind(query.selection, AccessKind::store), *beside, keys, job, query.cache_bytes);
+    }
+    scan.run(job);
+
+    const Breakdown breakdown = main();
     Report report = make(profile, breakdown, keys);
-    if (const auto streams = stores_beside(profile, query.selection, breakdown.streams())) {
-        const Breakdown stores(profile, with_kind(query.selection, AccessKind::store), *streams, keys, job,
-                               query.cache_bytes);
-        Report of_stores = make(profile, stores, keys);
+    if (stores) {
+        Report of_stores = make(profile, stores(), keys);
         keep_top_rows(of_stores, query.top.value_or(SIZE_MAX));
         report.more.push_back({"store_rows", "Stores", std::move(of_stores.table)});
     }
@@ -281,7 +292,8 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
             const CodePlace place = place_of(tables, group.site);
             table.put("top_code", "top access", Style::text,
                       place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line)
-                                      : plain_name(place.label()));
+                                      : plain_name(place.label()),
+                      ColumnRole::detail);
         }
         put_thread_and_caller(table, profile, group, keys);
         put_counts(table, group.tally);

@@ -1,39 +1,13 @@
 #include "report/calls_view.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
+#include "profile/thread_histories.hpp"
 #include "report/common_columns.hpp"
-#include "store/sample_reader.hpp"
 
 #include <cmath>
 
 namespace memsample {
 namespace {
-
-/// The paths that have selected accesses; with a glob, those that lead to such a function or from it.
-std::vector<std::uint32_t> wanted_paths(const std::vector<CallPath>& paths, const Functions& functions,
-                                        const std::string& glob) {
-    std::vector<char> is_wanted(paths.size(), glob.empty() ? 1 : 0);
-    if (!glob.empty()) {
-        std::map<std::uint32_t, bool> verdicts;
-        for (std::size_t index = 1; index < paths.size(); ++index) {
-            const auto [verdict, added] = verdicts.try_emplace(paths[index].function);
-            verdict->second = added ? name_matches(glob, functions[paths[index].function].name) : verdict->second;
-            is_wanted[index] = verdict->second || is_wanted[paths[index].parent] != 0 ? 1 : 0;
-        }
-        for (std::size_t index = paths.size(); index-- > 1;) {
-            is_wanted[paths[index].parent] = std::max(is_wanted[paths[index].parent], is_wanted[index]);
-        }
-    }
-    std::vector<std::uint32_t> wanted;
-    for (std::uint32_t index = 1; index < paths.size(); ++index) {
-        if (is_wanted[index] != 0 && paths[index].accesses > 0) {
-            wanted.push_back(index);
-        }
-    }
-    // A caller weighs as much as any callee, and so stays ahead of them.
-    std::ranges::stable_sort(wanted, std::greater(), [&](std::uint32_t index) { return paths[index].accesses; });
-    return wanted;
-}
 
 std::vector<std::uint32_t> depth_first(const std::vector<CallPath>& paths, const std::vector<std::uint32_t>& ranked) {
     std::map<std::uint32_t, std::vector<std::uint32_t>> children;
@@ -68,10 +42,13 @@ Table paths_table(const Profile& profile, const Functions& functions, const std:
         account.charge(kib + chain.back().size());
         const CodePlace place = place_of(profile.tables(), function.site,
                                          std::max<std::size_t>(profile.tables().frames[function.site].size(), 1) - 1);
+        table.subject().set_code(place);
+        table.subject().function = function.name;
+        table.subject().in_tree = {level, ratio(path.accesses, paths.front().accesses)};
         table.put("path", "", Style::text, chain.back());
         table.put("calls", "calls", Style::count, rounded(path.calls));
         table.put("accesses", "accesses", Style::count, rounded(path.accesses));
-        table.put("share", "share", Style::share, ratio(path.accesses, paths.front().accesses));
+        table.put("share", "share", Style::share, table.subject().in_tree.share, ColumnRole::share);
         table.put("self_accesses", "own", Style::count, rounded(path.own_accesses));
         table.put("time_s", "time", Style::seconds, path.time * to_seconds(1));
         table.put("self_time_s", "", Style::seconds, path.own_time * to_seconds(1));
@@ -86,17 +63,35 @@ Table paths_table(const Profile& profile, const Functions& functions, const std:
     });
 }
 
+std::string why_no_calls(const Tables& tables) {
+    if (has_call_tree(tables)) {
+        return "";
+    }
+    if (const Stream* const trace = first_stream_that(tables.streams, &StreamTraits::is_trace)) {
+        return fmt::format("The call tree needs every call and return, and only a part was traced ({}).",
+                           trace->filter);
+    }
+    return "The call tree needs a trace, from `record --trace`. For samples, `record -g` and `--by function,caller` "
+           "give "
+           "callers.";
+}
+
+const char* exactness_of(const CallTree& tree, const StreamChoice& streams) {
+    if (streams.traits.is_windowed) {
+        return "Counts are estimates: each representative window is weighted by what it stands for, and its paths lack "
+               "the "
+               "callers from before it began.";
+    }
+    return tree.tolerance() > 0 ? "Counts of calls are exact." : "Counts are exact.";
+}
+
 void explain(Report& report, const CallTree& tree, const StreamChoice& streams, const Selection& selection) {
     report.notes.push_back(
         fmt::format("{} Accesses and time include the callees'. An inlined function is part of its caller, and one "
                     "that is jumped to "
                     "counts as called. Times are those of the slowed run, estimated from a clock that is read every "
                     "few thousand accesses.",
-                    streams.is_windowed()
-                        ? "Counts are estimates: each representative window is weighted by what it stands for, and its "
-                          "paths lack the callers from before it began."
-                    : tree.tolerance() > 0 ? "Counts of calls are exact."
-                                           : "Counts are exact."));
+                    exactness_of(tree, streams)));
     if (tree.tolerance() > 0) {
         report.notes.push_back(
             fmt::format("Subtrees that are nearly equal were merged: no count of accesses is off by more than {}{}.",
@@ -117,9 +112,8 @@ Report calls_report(const Profile& profile, const CallTree& tree, const Query& q
     const std::size_t all = ranked.size();
     ranked.resize(std::min(all, query.top.value_or(all)));
     Report report{.title = "Calls", .table = paths_table(profile, tree.functions(), paths, depth_first(paths, ranked))};
-    const std::string obstacle = why_no_calls(profile);
-    const StreamChoice streams =
-        obstacle.empty() ? fittest_streams(profile, {.source = Source::trace}) : StreamChoice{};
+    const std::string obstacle = why_no_calls(profile.tables());
+    const StreamChoice streams = obstacle.empty() ? streams_that(profile, &StreamTraits::is_trace) : StreamChoice{};
     report.facts.put("source", "", Style::text, known(obstacle.empty() ? name_of(streams.source) : ""));
     report.facts.put("reduction", "", Style::text, name_of(streams.reduction));
     report.facts.put("tolerance", "", Style::share, tree.tolerance());
@@ -139,9 +133,7 @@ Report calls_report(const Profile& profile, const CallTree& tree, const Query& q
 }
 
 Report calls_view(const Profile& profile, const Query& query, const Job& job) {
-    const std::vector<char> threads = selected_threads(profile.tables(), query.selection);
-    const auto wants_thread = [&](Id thread) { return threads[thread < threads.size() ? thread : 0] != 0; };
-    return calls_report(profile, CallTree(profile, query.tolerance, wants_thread, job), query, job);
+    return calls_report(profile, CallTree(profile, query.tolerance, query.selection, job), query, job.quiet());
 }
 
 } // namespace memsample

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "calls/path_totals.hpp"
+#include "analysis/calls/path_totals.hpp"
 #include "report/views.hpp"
 
 namespace memsample {

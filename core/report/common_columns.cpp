@@ -1,7 +1,7 @@
 #include "report/common_columns.hpp"
 
-#include "analysis/findings.hpp"
-#include "analysis/heatmap.hpp"
+#include "report/blind_spot_words.hpp"
+#include "report/share_words.hpp"
 
 #include <algorithm>
 
@@ -11,7 +11,7 @@ namespace {
 std::string hardware_meaning(const Profile& profile, const StreamChoice& choice) {
     std::string text =
         fmt::format("Source {}: shares are of {}, with each sample weighted by its {}.", name_of(choice.source),
-                    choice.measure(), choice.weighing.by_latency ? "latency times its period" : "period");
+                    measure_text(choice), choice.weighing.by_latency ? "latency times its period" : "period");
     if (choice.weighing.kind == AccessKind::store) {
         return text + " A store holds the program up only once the store buffer is full.";
     }
@@ -21,7 +21,7 @@ std::string hardware_meaning(const Profile& profile, const StreamChoice& choice)
     }
     // The kernel's own threshold is 3, which every load exceeds.
     text += min_latency > 3 ? fmt::format(" Only loads slower than {} cycles are sampled.", min_latency) : "";
-    text += choice.source == Source::ibs ? " Only loads that missed L1 have a latency." : "";
+    text += choice.traits.samples_any_instruction ? " Only loads that missed L1 have a latency." : "";
     if (profile.tables().streams[choice.streams.front()].counts_cycles) {
         text += " This event's periods are cycles, not operations, which overstates the slowest code and all amounts; "
                 "ibs_op/cnt_ctl=1/ counts operations, as `memsample record` does.";
@@ -32,63 +32,69 @@ std::string hardware_meaning(const Profile& profile, const StreamChoice& choice)
     return text;
 }
 
+std::string trace_meaning(const Profile& profile, const StreamChoice& choice) {
+    if (choice.traits.is_windowed) {
+        return fmt::format(
+            "Source trace, representative: {} windows are exact, and each is weighted by the part of the run "
+            "that it stands for. Amounts and shares are estimates.",
+            trace_windows(profile.tables()).size());
+    }
+    if (choice.traits.makes_up_addresses) {
+        return fmt::format(
+            "Source trace, approximate: counts by instruction and by mapping or block are exact, and so are "
+            "regular addresses. Irregular ones {}. Times are those of the slowed run.",
+            choice.drops_made_up ? "were not kept, and their accesses are left out here" : "are synthetic");
+    }
+    return "Source trace: shares are of all traced accesses. Times are those of the slowed run.";
+}
+
 std::string meaning_of(const Profile& profile, const StreamChoice& choice) {
-    if (is_hardware(choice.source) || choice.weighing.is_by_kind()) {
+    const StreamTraits& traits = choice.traits;
+    if (traits.is_precise || choice.weighing.is_by_kind()) {
         return hardware_meaning(profile, choice);
     }
-    switch (choice.source) {
-    case Source::timer:
+    if (traits.is_timed) {
         return fmt::format("Source timer: shares are of {}CPU time spent at an access. They are not miss counts.",
                            std::ranges::any_of(profile.tables().streams, &Stream::has_kernel) ? "" : "user ");
-    case Source::faults:
+    }
+    if (traits.sees_only_pages) {
         return "Source faults: shares are of page faults, which are mostly first touches of a page.";
-    case Source::bursts:
+    }
+    if (traits.is_censored) {
         return "Source bursts: shares are of accesses, whose number is estimated from the pace of each burst. Ranges "
                "cover only the drawing of accesses from the bursts.";
-    case Source::trace:
-        if (choice.is_windowed()) {
-            return fmt::format(
-                "Source trace, representative: {} windows are exact, and each is weighted by the part of the run "
-                "that it stands for. Amounts and shares are estimates.",
-                trace_windows(profile.tables()).size());
-        }
-        if (choice.reduction == Reduction::approximate) {
-            return fmt::format("Source trace, approximate: counts by instruction and by mapping or block are exact, "
-                               "and so are regular "
-                               "addresses. Irregular ones {}. Times are those of the slowed run.",
-                               choice.drops_made_up ? "were not kept, and their accesses are left out here"
-                                                    : "are synthetic");
-        }
-        return "Source trace: shares are of all traced accesses. Times are those of the slowed run.";
-    default:
-        return fmt::format("Shares are of the event {}, which is not a memory event.",
-                           profile.tables().streams[choice.streams.front()].event);
     }
+    if (traits.is_trace) {
+        return trace_meaning(profile, choice);
+    }
+    return fmt::format("Shares are of the event {}, which is not a memory event.",
+                       profile.tables().streams[choice.streams.front()].event);
 }
 
 } // namespace
 
 void put_amount(Table& table, double weight, const StreamChoice& streams) {
     if (streams.unit == Unit::time) {
-        table.put("amount", "time", Style::seconds, weight / static_cast<double>(second));
+        table.put("amount", "time", Style::seconds, weight / static_cast<double>(second), ColumnRole::amount);
         return;
     }
     std::string heading = name_of(streams.unit);
     if (streams.weighing.is_by_kind()) {
         heading = (streams.weighing.by_latency ? heading : "in all") + " (est.)";
     }
-    table.put("amount", heading, Style::count, weight);
+    table.put("amount", heading, Style::count, weight, ColumnRole::amount);
 }
 
 void put_share(Table& table, const Tally& part, const Tally& whole, const StreamChoice& streams) {
-    const bool is_count = streams.is_complete();
+    const bool is_count = streams.traits.is_complete;
     const Weighing& weighing = streams.weighing;
     const Share share = streams.share_of(part, whole);
-    table.put("share", weighing.is_wait() ? "of wait" : "share", Style::share, share.value);
-    table.put("share_low", is_count ? "" : "95% range", Style::bounds, share.low);
+    table.put("share", weighing.is_wait() ? "of wait" : "share", Style::share, share.value, ColumnRole::share);
+    table.put("share_low", is_count ? "" : "95% range", Style::bounds, share.low, ColumnRole::share_range);
     table.put("share_high", "", Style::share, share.high);
     put_amount(table, part.weight, streams);
-    table.put("samples", is_count || weighing.is_by_kind() ? "" : "samples", Style::count, part.samples);
+    table.put("samples", is_count || weighing.is_by_kind() ? "" : "samples", Style::count, part.samples,
+              ColumnRole::detail);
     if (weighing.is_by_kind()) {
         table.put("", "loads", Style::count, known_if(whole.loads > 0, part.loads));
         table.put("", "stores", Style::count, known_if(whole.stores > 0, part.stores));
@@ -102,7 +108,7 @@ std::string_view count_heading(std::string_view heading, const StreamChoice& str
 void show_time_share(Table& table, const WeightSum& part, const WeightSum& whole) {
     if (whole.sum > 0) {
         const Share share = share_of(part, whole);
-        table.put("", time_share_heading, Style::share, share.value);
+        table.put("", "of time", Style::share, share.value, ColumnRole::time_share);
         table.put("", "95% range", Style::bounds, share.low);
         table.put("", "", Style::share, share.high);
     }
@@ -123,7 +129,7 @@ void put_time_and_amounts(Table& table, const Tally& tally, const WeightSum& tim
 
 void put_latency(Table& table, const Tally& part, const Tally& whole) {
     table.put("mean_latency", "latency", Style::number,
-              known_if(part.timed_amount > 0, ratio(part.cycles, part.timed_amount)));
+              known_if(part.timed_amount > 0, ratio(part.cycles, part.timed_amount)), ColumnRole::latency);
     table.put("latency_share", "", Style::share, known_if(whole.cycles > 0, ratio(part.cycles, whole.cycles)));
 }
 
@@ -159,13 +165,19 @@ void put_process(Table& table, const Tables& tables, Id thread, const std::vecto
     const Process& process = tables.processes[tables.threads[thread].process];
     const bool is_one = std::ranges::count(keys, Key::process) > 0;
     const auto is_fixed = [&](Key key) { return is_one || std::ranges::count(keys, key) > 0; };
-    table.put("pid", "pid", Style::number, known_if(is_one, std::uint64_t{process.pid}));
-    table.put("command", "command", Style::text, known(is_fixed(Key::command) ? process.command : ""));
-    table.put("rank", "rank", Style::number,
-              known_if(is_fixed(Key::rank) && process.rank_plus_one != 0, std::uint64_t{process.rank_plus_one - 1}));
+    RowSubject::Owner& owner = table.subject().owner;
+    owner.pid = is_one ? std::optional(process.pid) : std::nullopt;
+    owner.rank =
+        is_fixed(Key::rank) && process.rank_plus_one != 0 ? std::optional(process.rank_plus_one - 1) : std::nullopt;
+    owner.command = is_fixed(Key::command) ? process.command : "";
+    owner.user = is_fixed(Key::user) ? process.user : "";
+    owner.cgroup = is_fixed(Key::cgroup) ? process.cgroup : "";
+    table.put("pid", "pid", Style::number, known_if(is_one, std::uint64_t{process.pid}), ColumnRole::pid);
+    table.put("command", "command", Style::text, known(owner.command), ColumnRole::command);
+    table.put("rank", "rank", Style::number, known_if(owner.rank.has_value(), std::uint64_t{owner.rank.value_or(0)}));
     table.put("host", "host", Style::text, known(is_fixed(Key::rank) ? process.host : ""));
-    table.put("user", "user", Style::text, known(is_fixed(Key::user) ? process.user : ""));
-    table.put("cgroup", "cgroup", Style::text, known(is_fixed(Key::cgroup) ? process.cgroup : ""));
+    table.put("user", "user", Style::text, known(owner.user), ColumnRole::user);
+    table.put("cgroup", "cgroup", Style::text, known(owner.cgroup), ColumnRole::cgroup);
 }
 
 void describe_streams(Report& report, const Profile& profile, const StreamChoice& choice) {
@@ -173,7 +185,7 @@ void describe_streams(Report& report, const Profile& profile, const StreamChoice
     report.facts.put("unit", "", Style::text, choice.unit == Unit::time ? "seconds" : name_of(choice.unit));
     report.facts.put("reduction", "", Style::text, name_of(choice.reduction));
     report.notes.push_back(meaning_of(profile, choice));
-    if (choice.reduction == Reduction::representative && !choice.is_windowed()) {
+    if (choice.traits.is_thinned) {
         report.notes.emplace_back("Outside the detailed windows, one sample stands for several, and has their weight.");
     }
     std::vector<std::string> others;

@@ -26,8 +26,6 @@ std::string main_tiers_text(const std::array<double, tier_count>& amounts, doubl
 void put_share(Table& table, const Tally& part, const Tally& whole, const StreamChoice& streams);
 /// A weight in its stream's unit; time is given in seconds.
 void put_amount(Table& table, double weight, const StreamChoice& streams);
-/// The column of show_time_share has no key, so views that keep only some columns know it by this.
-inline constexpr const char* time_share_heading = "of time";
 /// For people, the share of the timer that ran beside the hardware. It is unknown if `whole` is empty.
 void show_time_share(Table& table, const WeightSum& part, const WeightSum& whole);
 /// For scripts, the same as time_share, time_share_low, time_share_high and time_s; and load_amount and store_amount.

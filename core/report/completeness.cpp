@@ -1,6 +1,7 @@
 #include "report/completeness.hpp"
 
-#include "analysis/findings.hpp"
+#include "advice/blind_spots.hpp"
+#include "report/blind_spot_words.hpp"
 
 namespace memsample {
 namespace {
@@ -13,19 +14,6 @@ std::vector<std::string> each_with_name(std::vector<std::string> warnings, const
 }
 
 } // namespace
-
-void check_chunks(const Session& session, const Job& job) {
-    for (const auto* const chunks : {&session.sample_chunks(), &session.heap_chunks(), &session.message_chunks()}) {
-        for (const ChunkEntry& chunk : *chunks) {
-            job.step(0, 0);
-            try {
-                session.file().read_payload(chunk);
-            } catch (const FormatError&) {
-                session.note_damage(chunk);
-            }
-        }
-    }
-}
 
 std::vector<std::string> flaw_warnings(const Session& session, const std::string& name) {
     return session.tables().parts.empty() ? each_with_name(session.warnings(), name) : session.warnings();
@@ -49,7 +37,7 @@ std::vector<std::string> loss_warnings(const Tables& tables, const std::string& 
         warnings.push_back(lost_heap_text(tables.heap.lost_events));
     }
     for (const Untraced& untraced : tables.untraced) {
-        warnings.push_back(untraced_text(untraced, has_exact_stream(tables)));
+        warnings.push_back(untraced_text(untraced, has_distances(tables)));
     }
     return each_with_name(std::move(warnings), name);
 }

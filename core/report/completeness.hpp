@@ -6,10 +6,6 @@
 
 namespace memsample {
 
-/// Tests the checksums that opening a session leaves until its rows are read, so that its flaws don't depend on which
-/// view is asked for.
-void check_chunks(const Session& session, const Job& job);
-
 /// Those of a joined session name its own files, and not `name`.
 std::vector<std::string> flaw_warnings(const Session& session, const std::string& name);
 std::vector<std::string> loss_warnings(const Tables& tables, const std::string& name);

@@ -47,7 +47,7 @@ void write_csv(std::ostream& out, const Table& table) {
     };
     write_line([&](std::size_t index) { return table.columns[index].key; });
     for (const Row& row : table.rows) {
-        write_line([&](std::size_t index) { return csv_cell(row[index], table.columns[index].style); });
+        write_line([&](std::size_t index) { return csv_cell(row.cells[index], table.columns[index].style); });
     }
 }
 

@@ -1,9 +1,9 @@
 #include "report/dump.hpp"
 
-#include "analysis/code_map.hpp"
-#include "analysis/cursor.hpp"
 #include "model/outcome.hpp"
+#include "profile/code_map.hpp"
 #include "report/writers.hpp"
+#include "scan/scan.hpp"
 
 #include <fmt/format.h>
 
@@ -11,6 +11,8 @@
 
 namespace memsample {
 namespace {
+
+struct OutputClosed : std::exception {};
 
 /// Formats rows, and each name only once.
 class CsvDump {
@@ -30,7 +32,7 @@ public:
         const Outcome outcome = Outcome::unpack(value(Field::outcome));
         const bool has_address = value(Field::address) != 0;
         const bool has_level = outcome.level != Level::unknown;
-        const auto flag = [](bool is_known, bool set) { return !is_known ? "" : set ? "1" : "0"; };
+        const auto flag = [](bool is_known, bool set) { return std::string_view(set ? "1" : "0", is_known ? 1 : 0); };
         fmt::format_to(
             std::back_inserter(text), "{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n",
             value(Field::time), static_cast<std::int32_t>(profile_.pid_of(value(Field::thread))),
@@ -45,7 +47,7 @@ public:
             flag(has_level || outcome.hitm, outcome.hitm), flag(has_level || outcome.locked, outcome.locked),
             site_cells(value(Field::site)), object_cell(batch.objects[row]), callers_cell(value(Field::call)),
             distance_cells(value(Field::distance)), flag(true, site.in_tracer),
-            flag(true, !batch.synthetic.empty() && batch.synthetic[row] != 0));
+            flag(true, !batch.made_up.empty() && batch.made_up[row] != 0));
     }
 
 private:
@@ -108,20 +110,24 @@ std::uint64_t dump_samples(std::ostream& out, const Profile& profile, const Sele
                            const Job& job) {
     const bool csv = format == DumpFormat::csv;
     const StreamChoice densest = fittest_streams(profile, selection, Purpose::addresses);
+    const bool is_trace = densest.traits.is_trace;
     // Dinero's format has no way to tell streams apart, and a trace's samples would break its order.
-    Cursor cursor(profile, selection,
-                  csv && densest.source != Source::trace ? all_streams(profile, selection) : densest,
-                  csv ? Wanted{FieldSet::all(), true} : Wanted{{Field::site, Field::address}}, job);
+    const StreamChoice streams = csv && !is_trace ? all_streams(profile, selection) : densest;
+    const Needs needs{csv ? FieldSet::all() : FieldSet{Field::site, Field::address}, csv,
+                      is_trace ? Order::thread : Order::time};
     CsvDump rows(profile);
     std::uint64_t left_out = 0;
     std::string text(csv ? CsvDump::header : "");
-    for (const Batch* batch = nullptr; out && (batch = cursor.next()) != nullptr;) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            const AccessKind kind = profile.tables().sites[(*batch)[Field::site][row]].kind;
-            const std::uint64_t address = (*batch)[Field::address][row];
+    const auto write = [&](const Batch& batch) {
+        if (!out) {
+            throw OutputClosed();
+        }
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            const AccessKind kind = profile.tables().sites[batch[Field::site][row]].kind;
+            const std::uint64_t address = batch[Field::address][row];
             if (csv) {
-                rows.append_row(text, *batch, row);
-            } else if ((address != 0 || densest.source == Source::trace) && kind != AccessKind::unknown) {
+                rows.append_row(text, batch, row);
+            } else if ((address != 0 || is_trace) && kind != AccessKind::unknown) {
                 std::array<char, 20> line{kind == AccessKind::store ? '1' : '0', ' '};
                 char* const end = std::to_chars(&line[2], &line.back(), address, 16).ptr;
                 *end = '\n';
@@ -134,6 +140,11 @@ std::uint64_t dump_samples(std::ostream& out, const Profile& profile, const Sele
                 text.clear();
             }
         }
+    };
+    try {
+        for_each_batch(profile, selection, streams, needs, job, write);
+    } catch (const OutputClosed&) {
+        // The caller sees that in the stream's state.
     }
     out << text;
     return left_out;

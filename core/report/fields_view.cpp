@@ -37,6 +37,7 @@ void put_field(Table& table, const Profile& profile, const FieldBreakdown& break
     table.put("loads", "", Style::count, field.tally.loads);
     table.put("stores", count_heading("stores", breakdown.streams), Style::count, field.tally.stores);
     put_object_name(table, "top_object", "top object", profile.objects()[field.top_object]);
+    table.subject().set_code(code);
     table.put("function", "", Style::symbol, known(code.function));
     table.put("file", "top access", Style::place, known(code.file));
     table.put("line", "", Style::number, known(code.line));
@@ -110,7 +111,7 @@ Report fields_report(const Profile& profile, const Selection& selection, const F
         untyped > 0.1
             ? ": types need debug info (-g) while recording, and a variable that the address can be traced to."
             : "."));
-    if (breakdown.streams.source == Source::timer && !types.empty()) {
+    if (breakdown.streams.traits.is_timed && !types.empty()) {
         report.notes.emplace_back("The timer sees the first field that waits for a line, so a cold one may be in use "
                                   "too. `record --reuse` with --source bursts counts every access.");
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/fields.hpp"
+#include "analysis/layout/fields.hpp"
 #include "report/table.hpp"
 
 namespace memsample {

@@ -1,6 +1,7 @@
 #include "report/heap_view.hpp"
 
-#include "analysis/findings.hpp"
+#include "advice/blind_spots.hpp"
+#include "report/blind_spot_words.hpp"
 #include "report/object_columns.hpp"
 #include "report/views.hpp"
 
@@ -13,7 +14,7 @@ std::uint64_t whole(double bytes) {
     return static_cast<std::uint64_t>(std::clamp(std::round(bytes), 0.0, 0x1p63));
 }
 
-std::string range_text(const Estimate& bytes) {
+std::string bytes_range_text(const Estimate& bytes) {
     return bytes.low == bytes.high ? "exact" : format_size(whole(bytes.low)) + " - " + format_size(whole(bytes.high));
 }
 
@@ -31,7 +32,7 @@ void put_level(Table& table, const HeapLevel& level, const HeapSurvey& survey, b
     put_estimate(table, survey, "peak_bytes", is_shown ? "peak" : "", level.peak());
     // People get the interval where there is room for it.
     if (is_shown) {
-        table.put("", "95% range", Style::text, survey.has_ranges ? range_text(level.peak()) : "unknown");
+        table.put("", "95% range", Style::text, survey.has_ranges ? bytes_range_text(level.peak()) : "unknown");
     }
     table.put("peak_s", is_shown ? "at" : "", Style::seconds, to_seconds(level.peak_time()));
     put_estimate(table, survey, "live_at_exit_bytes", is_shown ? "at exit" : "",
@@ -49,6 +50,7 @@ void put_allocator(Table& table, const Profile& profile, const HeapSurvey& surve
     const std::string name = survey.names.contains(chain) ? survey.names.at(chain) : place.describe();
     table.put("name", "", Style::text, name);
     table.put("", "allocation", Style::text, source.text.empty() ? name : source.text);
+    table.subject().set_code(place);
     table.put("function", "", Style::symbol, known(place.function));
     table.put("file", "", Style::place, known(place.file));
     table.put("line", "", Style::number, known(place.line));
@@ -139,7 +141,7 @@ std::vector<std::string> heap_notes(const Profile& profile, const HeapSurvey& su
     }
     std::vector<std::string> notes{accuracy_note(tables.heap, survey)};
     for (const Untraced& untraced : tables.untraced) {
-        notes.push_back(untraced_text(untraced, has_exact_stream(tables)));
+        notes.push_back(untraced_text(untraced, has_distances(tables)));
     }
     if (tables.heap.lost_events > 0) {
         notes.push_back(lost_heap_text(tables.heap.lost_events));

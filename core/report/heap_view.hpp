@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/heap_survey.hpp"
+#include "analysis/heap/heap_survey.hpp"
 #include "report/table.hpp"
 
 namespace memsample {

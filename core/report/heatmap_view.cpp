@@ -2,6 +2,7 @@
 
 #include "report/common_columns.hpp"
 #include "report/object_columns.hpp"
+#include "report/share_words.hpp"
 #include "report/views.hpp"
 
 #include <fmt/format.h>
@@ -74,7 +75,7 @@ Report heatmap_frame(const Profile& profile, const Selection& selection, const H
     describe_streams(report, profile, map.streams);
     if (std::ranges::any_of(map.cells, [](const HeatCell& cell) { return cell.samples > 0 && cell.weight == 0; })) {
         report.notes.push_back(fmt::format(
-            "Cells with no part in {}, such as those of stores, are drawn as the coolest.", map.streams.measure()));
+            "Cells with no part in {}, such as those of stores, are drawn as the coolest.", measure_text(map.streams)));
     }
     report.facts.put("without_address", "", Style::count, unplaced);
     report.more.push_back(gaps_table(profile, selection));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/heatmap.hpp"
+#include "analysis/layout/heatmap.hpp"
 #include "report/table.hpp"
 
 namespace memsample {

@@ -28,9 +28,9 @@ std::string json_cell(const Cell& cell, Style style) {
 
 std::vector<std::string> json_members(const Table& table, const Row& row) {
     std::vector<std::string> members;
-    for (std::size_t index = 0; index < row.size(); ++index) {
+    for (std::size_t index = 0; index < row.cells.size(); ++index) {
         if (const TableColumn& column = table.columns[index]; !column.key.empty()) {
-            members.push_back(fmt::format("\"{}\": {}", column.key, json_cell(row[index], column.style)));
+            members.push_back(fmt::format("\"{}\": {}", column.key, json_cell(row.cells[index], column.style)));
         }
     }
     return members;

@@ -23,6 +23,7 @@ Report levels_view(const Profile& profile, const Query& query, const Job& job) {
     report.table =
         Table::of(has_levels ? levels.levels : std::vector<LevelTally>(), [&](Table& table, const LevelTally& level) {
             const Tally& tally = level.tally;
+            table.subject().level = level.code;
             table.put("level", "level", Style::text, level_name(level.code));
             table.put("hit", "", Style::text, known_if(level.code != 0, !Outcome::unpack(level.code).missed));
             put_share(table, tally, levels.total, levels.streams);

@@ -1,6 +1,6 @@
 #include "report/mappings_view.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 #include "report/common_columns.hpp"
 #include "report/views.hpp"
 
@@ -26,14 +26,15 @@ std::vector<OfMapping<Item>> of_all(const Mappings& mappings, std::vector<Item> 
 }
 
 void put_mapping(Table& table, const Profile& profile, Id object) {
+    table.subject().object = object;
     table.put("id", "", Style::number, std::uint64_t{object});
     table.put("name", "mapping", Style::text, profile.objects()[object].name);
 }
 
-void put_heat(Table& table, const MappingWindow& window) {
-    const Footprint::Resolved hot = window.hot.value_or(Footprint::Resolved{});
+void put_heat(Table& table, const MappingPeriod& period) {
+    const Footprint::Resolved hot = period.hot.value_or(Footprint::Resolved{});
     table.put("resident_bytes", "resident", Style::bytes,
-              known_if(window.resident_bytes.has_value(), window.resident_bytes.value_or(0)));
+              known_if(period.resident_bytes.has_value(), period.resident_bytes.value_or(0)));
     table.put("hot_bytes", "hot (est.)", Style::bytes, known(hot.bytes));
     table.put("hot_bytes_low", "at least", Style::bytes, known(hot.low));
     table.put("hot_bytes_high", "at most", Style::bytes, known(hot.high));
@@ -69,6 +70,7 @@ NamedTable slice_functions_table(const std::vector<OfMapping<MappingSlice>>& sli
         }
     }
     return {"functions", "", Table::of(uses, [](Table& table, const Use& use) {
+                table.subject().object = use.object;
                 table.put("id", "", Style::number, std::uint64_t{use.object});
                 table.put("offset", "", Style::bytes, use.offset);
                 table.put("function", "", Style::symbol, use.function);
@@ -106,15 +108,15 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
                                      }),
                            8});
     report.more.push_back({"history", "Over time",
-                           Table::of(of_all(mappings, &MappingUse::windows),
-                                     [&](Table& table, const OfMapping<MappingWindow>& row) {
+                           Table::of(of_all(mappings, &MappingUse::periods),
+                                     [&](Table& table, const OfMapping<MappingPeriod>& row) {
                                          put_mapping(table, profile, row.object);
                                          table.put("start_s", "from", Style::seconds, to_seconds(row.item.time.begin));
                                          table.put("end_s", "to", Style::seconds, to_seconds(row.item.time.end));
                                          table.put("samples", "samples", Style::count, row.item.samples);
                                          put_heat(table, row.item);
                                      }),
-                           mappings.uses.empty() ? 0 : mappings.uses.front().windows.size()});
+                           mappings.uses.empty() ? 0 : mappings.uses.front().periods.size()});
     report.more.push_back(slice_functions_table(slices));
     describe_streams(report, profile, mappings.streams);
     if (mappings.uses.empty()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/mappings.hpp"
+#include "analysis/layout/mappings.hpp"
 #include "report/table.hpp"
 
 namespace memsample {

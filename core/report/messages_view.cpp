@@ -1,7 +1,7 @@
 #include "report/messages_view.hpp"
 
-#include "analysis/code_map.hpp"
 #include "analysis/messages.hpp"
+#include "profile/code_map.hpp"
 #include "report/object_columns.hpp"
 #include "report/views.hpp"
 
@@ -25,6 +25,7 @@ Report messages_view(const Profile& profile, const Query& query, const Job& job)
             table.put("bytes", "bytes", Style::bytes, group.bytes);
             put_object_name(table, "buffer", "buffer", profile.objects()[group.object]);
             table.put("buffer_id", "", Style::number, known(group.object));
+            table.subject().set_code(place);
             table.put("function", "from", Style::symbol, known(place.function));
             table.put("file", "source", Style::place, known(place.file));
             table.put("line", "", Style::number, known(place.line));

@@ -5,6 +5,20 @@
 #include <algorithm>
 
 namespace memsample {
+namespace {
+
+/// A sentence with a space before it; empty where misses follow from true addresses alone.
+const char* basis_of_misses(const StreamTraits& traits) {
+    if (traits.is_censored) {
+        return " They are estimated from bursts; JSON and CSV give their ranges.";
+    }
+    if (traits.is_windowed) {
+        return " They are estimated from windows; JSON and CSV give their ranges.";
+    }
+    return traits.makes_up_addresses ? " They are estimated, from addresses that are partly made up." : "";
+}
+
+} // namespace
 
 void put_misses(Table& table, const Breakdown& breakdown, const Group& group) {
     constexpr std::uint32_t levels_with_columns = 3;
@@ -16,14 +30,14 @@ void put_misses(Table& table, const Breakdown& breakdown, const Group& group) {
     const std::size_t last = caches.size() - 1;
     const Share share = is_known ? model->miss_ratio(tally, last) : Share{};
     // Nothing tells how far off one row of made-up addresses is.
-    const bool has_range = model != nullptr && model->streams().reduction != Reduction::approximate;
+    const bool has_range = model != nullptr && !model->streams().traits.makes_up_addresses;
     table.put("accesses", "", Style::count, known_if(tally.samples > 0, tally.accesses));
     table.put("miss_samples", "", Style::count, known_if(model != nullptr, tally.samples));
     table.put("misses", is_chosen ? "misses" : "", Style::count, is_known ? Cell(tally.misses(last)) : Cell());
     table.put("share_of_misses", "", Style::share,
               is_known ? Cell(ratio(tally.misses(last), breakdown.total_misses().misses(last))) : Cell());
     table.put("miss_ratio", is_chosen ? "miss ratio" : "", Style::share, known_if(is_known, share.value));
-    table.put("miss_ratio_low", is_chosen && !model->streams().is_complete() ? "95% range" : "", Style::bounds,
+    table.put("miss_ratio_low", is_chosen && !model->streams().traits.is_complete ? "95% range" : "", Style::bounds,
               known_if(is_known && has_range, share.low));
     table.put("miss_ratio_high", "", Style::share, known_if(is_known && has_range, share.high));
     for (std::uint32_t level = 1; level <= levels_with_columns; ++level) {
@@ -32,7 +46,7 @@ void put_misses(Table& table, const Breakdown& breakdown, const Group& group) {
         const Share own = has_level ? model->miss_ratio(tally, cache) : Share{};
         table.put(fmt::format("l{}_misses", level), "", Style::count, has_level ? Cell(tally.misses(cache)) : Cell());
         table.put(fmt::format("l{}_miss_ratio", level), fmt::format("L{} miss", level), Style::share,
-                  known_if(has_level, own.value));
+                  known_if(has_level, own.value), level == 1 ? ColumnRole::detail : ColumnRole::other);
         table.put(fmt::format("l{}_miss_ratio_low", level), "", Style::share,
                   known_if(has_level && has_range, own.low));
         table.put(fmt::format("l{}_miss_ratio_high", level), "", Style::share,
@@ -74,11 +88,7 @@ void describe_misses(Report& report, const Profile& profile, const Breakdown& br
         "Misses are predicted, as a share of each row's accesses. Each thread is given {} to itself, fully "
         "associative and with no prefetching.{}",
         last.level == 0 ? "a cache of " + format_size(last.size) : "the caches (" + caches_text(model->caches()) + ")",
-        model->source() == Source::bursts ? " They are estimated from bursts; JSON and CSV give their ranges."
-        : model->streams().is_windowed()  ? " They are estimated from windows; JSON and CSV give their ranges."
-        : model->streams().reduction == Reduction::approximate
-            ? " They are estimated, from addresses that are partly made up."
-            : ""));
+        basis_of_misses(model->streams().traits)));
     if (std::string note = selective_trace_note(profile); !note.empty()) {
         report.notes.push_back(std::move(note));
     }

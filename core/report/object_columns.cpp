@@ -4,7 +4,7 @@ namespace memsample {
 
 void put_object_name(Table& table, std::string_view key, std::string_view heading, const DataObject& object) {
     table.put(key, "", Style::text, known(object.name));
-    table.put("", heading, Style::text, known(object.label()));
+    table.put("", heading, Style::text, known(object.label()), ColumnRole::object);
 }
 
 void put_source_label(Table& table, const SourceLabel& source, const std::string& name) {
@@ -32,8 +32,8 @@ std::map<Id, SourceLabel> labels_of_chains(const Profile& profile, const HeapHis
     }
     namesakes.erase("");
     for (const auto& [text, chains] : namesakes) {
-        for (const auto& [chain, name] : profile.chains().names_among(chains)) {
-            labels[chain].text += distinction_of(name, profile.chains().place(chain));
+        for (const auto& [chain, distinction] : profile.chains().distinctions_among(chains)) {
+            labels[chain].text += distinction;
         }
     }
     return labels;

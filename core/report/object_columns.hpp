@@ -2,8 +2,8 @@
 
 // The columns that name data. Scripts get an object's name, and people its label.
 
-#include "analysis/heap_history.hpp"
-#include "analysis/profile.hpp"
+#include "profile/heap_history.hpp"
+#include "profile/profile.hpp"
 #include "report/table.hpp"
 
 namespace memsample {

@@ -25,7 +25,8 @@ Report overhead_view(const Profile& profile, const Query& /*query*/, const Job& 
         table.put("file_bytes", "file", Style::bytes, whole(cost.file_bytes.mean));
         table.put("peak_rss_bytes", "peak memory", Style::bytes, whole(cost.peak_rss.mean));
         table.put("source", "source", Style::text, known(cost.source ? name_of(*cost.source) : ""));
-        table.put("rate_hz", "samples/s", Style::count, known_if(cost.source && !is_exact(*cost.source), cost.rate));
+        table.put("rate_hz", "samples/s", Style::count,
+                  known_if(cost.source && !traits_of(*cost.source).has_distances, cost.rate));
         table.put("runs", "runs", Style::count, cost.runs);
     });
     const auto estimate = tables.ending ? estimated_cost(*tables.ending) : std::nullopt;

@@ -1,14 +1,13 @@
 #include "report/overview.hpp"
 
-#include "analysis/diagnosis.hpp"
-#include "analysis/jit_runtimes.hpp"
+#include "advice/blind_spots.hpp"
+#include "advice/diagnosis.hpp"
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
-#include "report/ranks_view.hpp"
 #include "report/summary_view.hpp"
+#include "report/verdict_words.hpp"
 
 #include <algorithm>
-#include <future>
 #include <ostream>
 
 namespace memsample {
@@ -37,12 +36,12 @@ std::string overview_heading(const Evidence& evidence) {
         heading += fmt::format(", {} user, {} system", format_seconds(to_seconds(ending->user_time)),
                                format_seconds(to_seconds(ending->system_time)));
     }
-    if (main.streams().is_windowed()) {
+    if (main.streams().traits.is_windowed) {
         return fmt::format("{}; {} accesses kept, which stand for about {}", heading,
                            format_count(main.total().samples),
                            format_count(static_cast<std::uint64_t>(main.total().weight)));
     }
-    if (main.streams().source == Source::trace) {
+    if (main.streams().traits.is_trace) {
         return fmt::format("{}; {} accesses traced", heading, format_count(main.total().samples));
     }
     heading += fmt::format("; {}, {} with an address", samples_text(main), format_count(main.total().with_address));
@@ -53,24 +52,22 @@ std::string overview_heading(const Evidence& evidence) {
 
 /// Puts what the samples missed first, unless it is minor, and keeps five in all. Returns what was missed and found no
 /// room.
-std::vector<std::string> rank_findings(std::vector<Finding>& findings, const std::vector<Finding>& missed) {
+std::vector<Finding> rank_findings(std::vector<Finding>& findings, const std::vector<Finding>& missed) {
     constexpr std::size_t most = 5;
     constexpr std::size_t kept_for_the_program = 2;
     const std::size_t room_in_front = most - std::min(findings.size(), kept_for_the_program);
     std::vector<Finding> in_front;
     std::vector<Finding> behind;
     for (const Finding& finding : missed) {
-        (finding.is_minor || in_front.size() == room_in_front ? behind : in_front).push_back(finding);
+        const auto* const lost = std::get_if<finding::LostRecords>(&finding);
+        const bool is_minor = lost != nullptr && lost->is_minor;
+        (is_minor || in_front.size() == room_in_front ? behind : in_front).push_back(finding);
     }
     findings.insert(findings.begin(), in_front.begin(), in_front.end());
     findings.resize(std::min(findings.size(), most));
-    std::vector<std::string> left_out;
+    std::vector<Finding> left_out;
     for (const Finding& finding : behind) {
-        if (findings.size() < most) {
-            findings.push_back(finding);
-        } else {
-            left_out.push_back(finding.in_full());
-        }
+        (findings.size() < most ? findings : left_out).push_back(finding);
     }
     return left_out;
 }
@@ -97,13 +94,9 @@ std::vector<Group> leading_groups(const Breakdown& breakdown, std::vector<Group>
 
 /// The report's table with only its main columns shown.
 Table main_columns(Table table, const StreamChoice& streams) {
-    const Weighing& weighing = streams.weighing;
-    for (TableColumn& column : table.columns) {
-        const bool is_detail = column.key == "samples" || column.key == "id" || column.key == "kind" ||
-                               column.key == "top_code" || column.key == "born_s" || column.key == "huge_page_share" ||
-                               column.key == "l1_miss_ratio" || column.key == "cgroup" ||
-                               (column.key == "amount" && weighing.by_latency);
-        column.heading = is_detail ? "" : column.heading;
+    table.hide({ColumnRole::detail, ColumnRole::cgroup});
+    if (streams.weighing.by_latency) {
+        table.hide({ColumnRole::amount});
     }
     return table;
 }
@@ -131,39 +124,60 @@ void add_tables(Overview& overview, const Evidence& evidence, bool with_processe
     }
 }
 
+/// All that an overview needs of the rows.
+struct OverviewSums {
+    Summary summary;
+    Evidence evidence;
+    std::optional<Ranks> ranks;
+};
+
+OverviewSums scan_for_overview(const Profile& profile, const Query& query, const std::vector<Key>& keys,
+                               const Job& job) {
+    // Where threads contend for lines, a second scan finds who uses those.
+    const double for_the_scan = profile.tables().threads.size() > 2 ? 0.8 : 1;
+    Scan scan(profile);
+    const Planned<Summary> summary = plan_summary(scan, query.selection, job);
+    const Planned<Evidence> evidence =
+        Evidence::plan(scan, query.selection, keys, query.cache_bytes, job.part(for_the_scan, 1));
+    const Planned<Ranks> ranks =
+        ranks_in(profile.tables()).size() > 2 ? plan_ranks(scan, query.selection, job) : Planned<Ranks>();
+    scan.run(job.part(0, for_the_scan));
+    return {summary(), evidence(), ranks ? std::optional(ranks()) : std::nullopt};
+}
+
 } // namespace
 
 Overview make_overview(const Profile& profile, const Query& query, const Job& job) {
     constexpr std::size_t default_rows = 5;
-    // The two passes share nothing but the file.
-    auto counting = std::async(std::launch::async, [&] { return summarise(profile, query.selection, {job.stop}); });
     const bool is_of_many = !profile.tables().run.target.empty() && profile.tables().processes.size() > 2;
-    const Evidence evidence(profile, query.selection,
-                            is_of_many ? std::vector{Key::object, Key::process} : std::vector{Key::object},
-                            query.cache_bytes, job);
-    const MemoryVerdict verdict = judge_memory(evidence, job);
-    Overview overview{overview_heading(evidence),
-                      fmt::format("Memory-bound: {}. {}", name_of(verdict.is_memory_bound), verdict.evidence),
-                      diagnose(evidence)};
-    if (ranks_in(profile.tables()).size() > 2) {
-        if (const auto outliers = outlier_finding(cluster_ranks(profile, query.selection, job))) {
-            overview.findings.insert(overview.findings.begin(), *outliers);
-        }
+    const auto [summary, evidence, ranks] = scan_for_overview(
+        profile, query, is_of_many ? std::vector{Key::object, Key::process} : std::vector{Key::object}, job);
+    const MemoryVerdict verdict = judge_memory(evidence, job.quiet());
+
+    std::vector<Finding> findings = diagnose(evidence);
+    if (const auto outliers = ranks ? find_outlier_ranks(*ranks) : std::nullopt) {
+        findings.insert(findings.begin(), *outliers);
     }
-    const Summary summary = counting.get();
     std::vector<Finding> missed = blind_spots(profile, summary);
     const CodeMeasure& time = evidence.time() != nullptr ? *evidence.time() : evidence.main();
     std::ranges::move(unnamed_code_findings(profile.tables(), time), std::back_inserter(missed));
-    const std::vector<std::string> left_out = rank_findings(overview.findings, missed);
+    const std::vector<Finding> left_out = rank_findings(findings, missed);
+
+    Overview overview{overview_heading(evidence),
+                      fmt::format("Memory-bound: {}. {}", name_of(verdict.is_memory_bound), grounds_text(verdict))};
+    for (const Finding& finding : findings) {
+        overview.findings.push_back(put_in_words(profile, finding));
+    }
     overview.summary = summary_report(profile, query.selection, summary, verdict, overview.findings);
     overview.summary.title = overview.verdict;
     overview.notes = recorder_notes(profile.tables());
-    for (std::vector<std::string>* const notes : {&overview.notes, &overview.summary.notes}) {
-        notes->insert(notes->end(), left_out.begin(), left_out.end());
+    for (const Finding& finding : left_out) {
+        overview.summary.notes.push_back(overview.notes.emplace_back(put_in_words(profile, finding).in_full()));
     }
     if (evidence.main().total().samples > 0 || evidence.main().breakdown().total_time().sum > 0) {
         add_tables(overview, evidence, is_of_many, query.top.value_or(default_rows));
-    } else if (std::ranges::count(overview.findings, "no-samples", &Finding::kind) == 0) {
+    } else if (std::ranges::none_of(
+                   findings, [](const Finding& one) { return std::holds_alternative<finding::NoSamples>(one); })) {
         overview.notes.push_back(no_samples_note(profile, query.selection));
     }
     return overview;
@@ -181,7 +195,7 @@ void draw_overview(std::ostream& out, const Profile& profile, const Query& query
     out << '\n';
     write_paragraph(out, "", overview.verdict, terminal);
     out << (overview.findings.empty() ? "" : "\nLook first\n");
-    for (const Finding& finding : overview.findings) {
+    for (const WordedFinding& finding : overview.findings) {
         write_paragraph(out, "* ", finding.in_full(), terminal);
     }
     for (const auto& [title, table] :

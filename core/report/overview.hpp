@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/findings.hpp"
+#include "report/finding_words.hpp"
 #include "report/views.hpp"
 
 namespace memsample {
@@ -9,7 +9,7 @@ namespace memsample {
 struct Overview {
     std::string heading; ///< times and sample counts, in a line
     std::string verdict; ///< whether it is memory-bound, and why
-    std::vector<Finding> findings;
+    std::vector<WordedFinding> findings;
     Report summary;
     Table code; ///< the top rows, with only their main columns shown
     Table objects;

@@ -1,5 +1,5 @@
-#include "analysis/code_map.hpp"
-#include "analysis/phase_metrics.hpp"
+#include "analysis/phases/phase_metrics.hpp"
+#include "profile/code_map.hpp"
 #include "report/common_columns.hpp"
 #include "report/object_columns.hpp"
 #include "report/views.hpp"
@@ -24,8 +24,8 @@ void put_metrics(Table& table, const Profile& profile, const PhaseBreakdown& bre
     table.put("loads", count_heading("loads", breakdown.streams), Style::count, tally.loads);
     table.put("stores", count_heading("stores", breakdown.streams), Style::count, tally.stores);
     table.put("faults", "faults", Style::count,
-              breakdown.streams.source == Source::faults && !metrics.faults ? Cell(tally.weight)
-                                                                            : optional_real(metrics.faults));
+              breakdown.streams.traits.sees_only_pages && !metrics.faults ? Cell(tally.weight)
+                                                                          : optional_real(metrics.faults));
     table.put("ipc", "IPC", Style::number,
               known_if(metrics.cycles > 0 && metrics.instructions,
                        ratio(metrics.instructions.value_or(0), metrics.cycles.value_or(0))));
@@ -42,14 +42,16 @@ void put_metrics(Table& table, const Profile& profile, const PhaseBreakdown& bre
 } // namespace
 
 Report phases_view(const Profile& profile, const Query& query, const Job& job) {
-    const Phases& phases = phases_of(profile, job);
-    const PhaseBreakdown breakdown = measure_phases(profile, query.selection, job);
+    constexpr double for_the_phases = 0.4;
+    const Phases& phases = phases_of(profile, job.part(0, for_the_phases));
+    const PhaseBreakdown breakdown = measure_phases(profile, query.selection, job.part(for_the_phases, 1));
     Report report{.title = "Phases"};
     const auto put_name = [&](Table& table, const PhaseMetrics& metrics) {
         table.put("name", "name", Style::text,
                   known(phases.are_named && metrics.phase != 0 ? phases.names[metrics.phase - 1] : ""));
     };
     report.table = Table::of(breakdown.stretches, [&](Table& table, const PhaseMetrics& metrics) {
+        table.subject().phase = metrics.phase;
         table.put("phase", "phase", Style::number, std::uint64_t{metrics.phase});
         put_name(table, metrics);
         table.put("start_s", "from", Style::seconds, to_seconds(metrics.time.begin));
@@ -58,6 +60,7 @@ Report phases_view(const Profile& profile, const Query& query, const Job& job) {
     });
     report.more.push_back({"phases", breakdown.phases.size() < breakdown.stretches.size() ? "Each phase in all" : "",
                            Table::of(breakdown.phases, [&](Table& table, const PhaseMetrics& metrics) {
+                               table.subject().phase = metrics.phase;
                                table.put("phase", "phase", Style::number, std::uint64_t{metrics.phase});
                                put_name(table, metrics);
                                table.put("stretches", "stretches", Style::count, metrics.stretches);

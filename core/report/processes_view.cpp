@@ -1,4 +1,4 @@
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
 #include "report/object_columns.hpp"
@@ -64,7 +64,7 @@ Report processes_view(const Profile& profile, const Query& query, const Job& job
         throw Error("the processes view is by process, command, user, cgroup or rank; for the other keys, add one of "
                     "those to the code or objects view");
     }
-    const Breakdown breakdown(profile, query.selection, keys, job);
+    const Breakdown breakdown = Breakdown::of(profile, query.selection, keys, job);
     Report report = processes_report(profile, breakdown, keys);
     report.notes.push_back(breakdown.total().samples == 0
                                ? no_samples_note(profile, query.selection)

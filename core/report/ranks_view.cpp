@@ -1,6 +1,6 @@
-#include "report/ranks_view.hpp"
 
 #include "report/common_columns.hpp"
+#include "report/finding_words.hpp"
 #include "report/views.hpp"
 #include "support/number_list.hpp"
 
@@ -14,6 +14,13 @@ struct RankCluster {
     RankBehaviour example;
     double weight = 0;
 };
+
+const char* standing_of(const RankBehaviour& rank) {
+    if (rank.is_outlier) {
+        return "outlier";
+    }
+    return rank.is_typical ? "typical" : "";
+}
 
 NamedTable clusters_table(const Ranks& ranks) {
     std::vector<RankCluster> clusters(ranks.clusters);
@@ -30,6 +37,7 @@ NamedTable clusters_table(const Ranks& ranks) {
                           table.put("size", "size", Style::count, std::uint64_t{cluster.ranks.size()});
                           table.put("ranks", "", Style::text, format_number_list(cluster.ranks, SIZE_MAX));
                           table.put("", "ranks", Style::text, format_number_list(cluster.ranks));
+                          table.subject().owner.rank = cluster.example.rank;
                           table.put("typical_rank", "typical rank", Style::number, std::uint64_t{cluster.example.rank});
                           table.put("top_function", "top function", Style::symbol, known(cluster.example.top_function));
                       }),
@@ -37,26 +45,6 @@ NamedTable clusters_table(const Ranks& ranks) {
 }
 
 } // namespace
-
-std::optional<Finding> outlier_finding(const Ranks& ranks) {
-    std::vector<std::uint32_t> outliers;
-    const RankBehaviour* farthest = nullptr;
-    for (const RankBehaviour& rank : ranks.ranks) {
-        if (rank.is_outlier) {
-            outliers.push_back(rank.rank);
-            farthest = farthest == nullptr || rank.distance > farthest->distance ? &rank : farthest;
-        }
-    }
-    if (farthest == nullptr) {
-        return std::nullopt;
-    }
-    return Finding{"outlier-rank",
-                   outliers.size() == 1
-                       ? fmt::format("Rank {} is unlike the others: {}.", farthest->rank, farthest->difference)
-                       : fmt::format("Ranks {} are unlike the others; rank {} has {}.", format_number_list(outliers),
-                                     farthest->rank, farthest->difference),
-                   fmt::format("See --view ranks, and --rank {}.", farthest->rank)};
-}
 
 Report ranks_view(const Profile& profile, const Query& query, const Job& job) {
     const Ranks ranks = cluster_ranks(profile, query.selection, job);
@@ -67,17 +55,19 @@ Report ranks_view(const Profile& profile, const Query& query, const Job& job) {
     Report report{.title = "Ranks"};
     report.table = Table::of(rows, [&](Table& table, const RankBehaviour& rank) {
         const Tables& tables = profile.tables();
+        table.subject().owner.rank = rank.rank;
         table.put("rank", "rank", Style::number, std::uint64_t{rank.rank});
         table.put("host", "host", Style::text, known(tables.processes[tables.threads[rank.thread].process].host));
         table.put("cluster", "cluster", Style::number, known(rank.cluster));
         table.put("typical", "", Style::text, rank.is_typical);
         table.put("outlier", "", Style::text, rank.is_outlier);
-        table.put("", "is", Style::text, known(rank.is_outlier ? "outlier" : rank.is_typical ? "typical" : ""));
+        table.put("", "is", Style::text, known(standing_of(rank)));
         put_share(table, rank.tally, ranks.total, ranks.streams);
         table.put("mpi_share", "in MPI", Style::share, ratio(rank.mpi_weight, rank.tally.weight));
         table.put("distance", "distance", Style::number, known_if(rank.cluster != 0, rank.distance));
         table.put("top_function", "top function", Style::symbol, known(rank.top_function));
-        table.put("difference", "difference", Style::text, known(rank.difference));
+        table.put("difference", "difference", Style::text,
+                  known(rank.difference ? difference_text(*rank.difference, ranks.streams.unit) : ""));
     });
     report.more.push_back(clusters_table(ranks));
     describe_streams(report, profile, ranks.streams);

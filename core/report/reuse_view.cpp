@@ -10,11 +10,11 @@ namespace memsample {
 namespace {
 
 std::string why_no_curve(const Profile& profile, const Selection& selection, const ReuseCurve& curve) {
-    if (is_exact(curve.streams.source)) {
+    if (curve.streams.traits.has_distances) {
         return fmt::format("{} of the accesses that were kept are selected, which is too few for a curve.",
                            curve.samples);
     }
-    if (curve.streams.source == Source::faults) {
+    if (curve.streams.traits.sees_only_pages) {
         return "Page faults show only first touches, and nothing of reuse. Record with --source timer, pebs or ibs.";
     }
     return profile.session().sample_count() == 0
@@ -25,13 +25,13 @@ std::string why_no_curve(const Profile& profile, const Selection& selection, con
 }
 
 bool is_extrapolated(const ReuseCurve& curve, const CurvePoint& point) {
-    return curve.streams.source == Source::bursts && point.cache_bytes > curve.reach;
+    return curve.streams.traits.is_censored && point.cache_bytes > curve.reach;
 }
 
 std::vector<std::string> measured_notes(const Profile& profile, const ReuseCurve& curve) {
     constexpr std::string_view model =
         "Each thread has a fully associative LRU cache of its own, with lines of 64 bytes and no prefetching.";
-    if (curve.streams.source == Source::trace) {
+    if (curve.streams.traits.is_trace) {
         const std::string count = format_count(curve.samples);
         const std::string origin =
             curve.is_exact() ? fmt::format("Exact, for {} traced accesses.", count)
@@ -86,9 +86,9 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
         table.put("cache_bytes", "cache", Style::bytes, point.cache_bytes);
         table.put("miss_ratio", "misses", Style::share, point.miss_ratio.value);
         table.put("miss_ratio_low",
-                  curve.is_exact()                        ? ""
-                  : curve.streams.source == Source::trace ? "range"
-                                                          : "95% range",
+                  curve.is_exact()                ? ""
+                  : curve.streams.traits.is_trace ? "range"
+                                                  : "95% range",
                   Style::bounds, point.miss_ratio.low);
         table.put("miss_ratio_high", "", Style::share, point.miss_ratio.high);
         table.put("extrapolated", "", Style::text, is_extrapolated(curve, point));
@@ -107,13 +107,13 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
         {"distances", "", Table::of(distance_histogram(curve), [](Table& table, const DistanceBin& bin) {
              table.put("bytes_low", "from", Style::bytes, bin.low);
              table.put("bytes_high", "to", Style::bytes, bin.high);
-             table.put("share", "share", Style::share, bin.share);
+             table.put("share", "share", Style::share, bin.share, ColumnRole::share);
          })});
     if (curve.points.empty()) {
         report.notes = {why_no_curve(profile, selection, curve)};
         return report;
     }
-    if (is_exact(curve.streams.source)) {
+    if (curve.streams.traits.has_distances) {
         report.notes = measured_notes(profile, curve);
         return report;
     }
@@ -127,7 +127,7 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
             "{} more samples have no address, and are left out. The range allows for those that show an object.",
             format_count(curve.unplaced)));
     }
-    if (curve.streams.source == Source::timer) {
+    if (curve.streams.traits.is_timed) {
         report.notes.emplace_back(
             "The timer favours accesses that wait, so this is a share of the time at accesses, not of their number.");
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/reuse_curve.hpp"
+#include "analysis/reuse/reuse_curve.hpp"
 #include "report/table.hpp"
 
 namespace memsample {

@@ -1,4 +1,5 @@
-#include "analysis/sharing.hpp"
+#include "analysis/layout/node_sides.hpp"
+#include "analysis/layout/sharing.hpp"
 #include "report/common_columns.hpp"
 #include "report/object_columns.hpp"
 #include "report/views.hpp"
@@ -40,6 +41,7 @@ void put_line(Table& table, const Profile& profile, const Sharing& sharing, cons
     table.put("hitm", "HITM", Style::count,
               known_if(sharing.total.has_levels() || line.tally.has_levels(), line.tally.hitm));
     put_object_name(table, "object", "object", profile.objects()[object]);
+    table.subject().object = object;
     table.put("id", "", Style::number, known(object));
     table.put("fields", "fields", Style::text,
               known(join(names_of(line, [&](const LineUse& use) { return field_name(profile, use); }), ", ")));
@@ -68,6 +70,7 @@ NamedTable uses_table(const Profile& profile, const Sharing& sharing) {
                           table.put("samples", "samples", Style::count, use.tally.samples);
                           table.put("object", "", Style::text, known(profile.objects()[use.object].name));
                           table.put("field", "field", Style::text, known(field_name(profile, use)));
+                          table.subject().set_code(place);
                           table.put("label", "function", Style::symbol, place.label());
                           table.put("file", "source", Style::place, known(place.file));
                           table.put("line", "", Style::number, known(place.line));
@@ -75,38 +78,10 @@ NamedTable uses_table(const Profile& profile, const Sharing& sharing) {
             20};
 }
 
-/// Of the samples that went to memory.
-NamedTable remote_table(const Profile& profile, const Selection& selection, const StreamChoice& streams,
-                        const Job& job) {
-    struct Sides {
-        Id object = 0;
-        Tally local;
-        Tally remote;
-    };
-    std::map<Id, Sides> by_object;
-    if (is_hardware(streams.source) || streams.source == Source::other) {
-        for (Cursor cursor(profile, selection, streams, {{Field::weight, Field::outcome}, true}, job);
-             const Batch* batch = cursor.next();) {
-            for (std::size_t row = 0; row < batch->size; ++row) {
-                const Outcome outcome = Outcome::unpack((*batch)[Field::outcome][row]);
-                const bool is_remote = outcome.level == Level::remote_ram || outcome.level == Level::remote_cache;
-                const bool is_weighed =
-                    streams.weighing.includes(profile.tables().sites[(*batch)[Field::site][row]].kind);
-                if (const auto object = static_cast<Id>(batch->objects[row]);
-                    is_weighed && !outcome.missed && (is_remote || outcome.level == Level::local_ram)) {
-                    Sides& sides = by_object.try_emplace(object, Sides{object}).first->second;
-                    (is_remote ? sides.remote : sides.local).add({}, 0, 0, (*batch)[Field::weight][row]);
-                }
-            }
-        }
-    }
-    std::vector<Sides> objects;
-    std::ranges::transform(by_object, std::back_inserter(objects), [](const auto& entry) { return entry.second; });
-    std::ranges::stable_sort(objects, std::greater(),
-                             [](const Sides& sides) { return std::pair(sides.remote.weight, sides.local.weight); });
+NamedTable remote_table(const Profile& profile, const std::vector<NodeSides>& objects) {
     return {"numa", "Local and remote memory",
             Table::of(objects,
-                      [&](Table& table, const Sides& sides) {
+                      [&](Table& table, const NodeSides& sides) {
                           Tally both = sides.local;
                           const Share share = share_of(sides.remote.weights(), (both += sides.remote).weights());
                           put_object_name(table, "object", "object", profile.objects()[sides.object]);
@@ -122,11 +97,18 @@ NamedTable remote_table(const Profile& profile, const Selection& selection, cons
 } // namespace
 
 Report sharing_view(const Profile& profile, const Query& query, const Job& job) {
-    const Sharing sharing = find_sharing(profile, query.selection, job);
+    constexpr double for_the_search = 0.6;
+    const StreamChoice streams = streams_for_sharing(profile, query.selection);
+    Scan scan(profile);
+    const Planned<Sharing> found = plan_sharing(scan, query.selection, streams, job.part(for_the_search, 1));
+    const Planned<std::vector<NodeSides>> sides = plan_node_sides(scan, query.selection, streams);
+    scan.run(job.part(0, for_the_search));
+
+    const Sharing sharing = found();
     Report report{.title = "Shared cache lines"};
     report.table = Table::of(sharing.lines,
                              [&](Table& table, const SharedLine& line) { put_line(table, profile, sharing, line); });
-    report.more = {uses_table(profile, sharing), remote_table(profile, query.selection, sharing.streams, job)};
+    report.more = {uses_table(profile, sharing), remote_table(profile, sides())};
     describe_streams(report, profile, sharing.streams);
     if (sharing.total.samples == 0) {
         report.notes = {no_samples_note(profile, query.selection)};
@@ -134,6 +116,14 @@ Report sharing_view(const Profile& profile, const Query& query, const Job& job) 
         report.notes = {fmt::format(
             "In {} samples with an address, no line was seen to pass between threads while one of them wrote it.",
             format_count(sharing.total.with_address))};
+    } else if (streams.traits.is_trace) {
+        report.notes.emplace_back("A trace's times are measured only at marks, thousands of accesses apart. A line is "
+                                  "listed if threads take at "
+                                  "least three turns at it from mark to mark, while one writes it. Its handovers are "
+                                  "only those that the marks "
+                                  "prove, so there may have been far more. In false sharing the threads use different "
+                                  "bytes of it, and in true "
+                                  "sharing the same.");
     } else {
         report.notes.emplace_back(
             "A line is listed if samples show it passing between threads at least three times, while one writes it. In "

@@ -1,6 +1,6 @@
 #include "report/source_view.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 #include "report/common_columns.hpp"
 #include "report/object_columns.hpp"
 
@@ -95,12 +95,14 @@ Report source_report(const Profile& profile, const Breakdown& breakdown, const s
         put_share(table, line.group.tally, breakdown.total(), breakdown.streams());
         show_time_share(table, line.group.time, breakdown.total_time());
         if (line.group.tally.samples == 0 && line.group.time.sum == 0) {
-            std::ranges::fill(table.rows.back(), Cell());
+            std::ranges::fill(table.rows.back().cells, Cell());
         }
         table.put("file", "source", Style::place, known(line.file));
-        table.put("line", "", Style::number, line.number);
+        table.subject().line = static_cast<std::uint32_t>(line.number);
+        table.put("line", "", Style::number, line.number, ColumnRole::line_number);
         put_object_name(table, "top_object", "top object", profile.objects()[line.group.object]);
-        table.put("text", "text", Style::text, known_if(line.text.has_value(), line.text.value_or("")));
+        table.put("text", "text", Style::text, known_if(line.text.has_value(), line.text.value_or("")),
+                  ColumnRole::source_text);
         put_time_and_amounts(table, line.group.tally, line.group.time, breakdown.total_time(), breakdown.streams());
     });
     report.notes = notes;
@@ -128,7 +130,7 @@ Report source_file_report(const Profile& profile, const Breakdown& breakdown, co
 Report source_view(const Profile& profile, const Query& query, const Job& job) {
     constexpr std::size_t context = 2;
     constexpr double worth_showing = 0.01;
-    const Breakdown breakdown(profile, query.selection, {Key::line}, job);
+    const Breakdown breakdown = Breakdown::of(profile, query.selection, {Key::line}, job);
     const LinesByFile files = sampled_lines(profile, breakdown);
     std::multimap<double, std::string_view, std::greater<>> by_heaviest_line;
     for (const auto& [file, sampled] : files) {

@@ -1,6 +1,10 @@
 #include "report/summary_view.hpp"
 
+#include "advice/blind_spots.hpp"
+#include "report/blind_spot_words.hpp"
 #include "report/common_columns.hpp"
+#include "report/verdict_words.hpp"
+#include "report/views.hpp"
 
 #include <fmt/chrono.h>
 
@@ -18,6 +22,7 @@ std::string date_text(std::uint64_t wall_time) {
 Table streams_table(const Tables& tables, const Summary& summary) {
     return Table::of(summary.streams, [&](Table& table, const StreamTotals& totals) {
         const Stream& stream = tables.streams[totals.stream];
+        const StreamTraits traits = traits_of(stream);
         const bool is_time = stream.unit == Unit::time;
         const double scale = is_time ? to_seconds(1) : 1;
         table.put("source", "source", Style::text, name_of(stream.source));
@@ -28,21 +33,22 @@ Table streams_table(const Tables& tables, const Summary& summary) {
         table.put("object_only", "object only", Style::count, totals.anchored);
         table.put("lost", "lost", Style::count, totals.lost);
         table.put("in_tracer", "in tracer", Style::count, known(totals.in_tracer));
-        table.put("accesses", "accesses", Style::count, known_if(is_exact(stream.source), totals.accesses));
-        table.put("not_traced", "not traced", Style::count, known_if(is_exact(stream.source), totals.not_traced));
+        table.put("accesses", "accesses", Style::count, known_if(traits.has_distances, totals.accesses));
+        table.put("not_traced", "not traced", Style::count, known_if(traits.has_distances, totals.not_traced));
         table.put("filter", "filter", Style::text, known(stream.filter));
         table.put("reduction", "", Style::text, name_of(stream.reduction));
-        table.put("", "kept", Style::text, known(stream.reduction != Reduction::none ? name_of(stream.reduction) : ""));
+        table.put("", "kept", Style::text,
+                  known(traits.is_windowed || traits.is_thinned || traits.makes_up_addresses ? name_of(stream.reduction)
+                                                                                             : ""));
         table.put("throttled_s", "", Style::seconds, to_seconds(totals.throttled_time));
-        const bool has_period = stream.period != 0 && stream.reduction != Reduction::representative;
+        const bool has_period = stream.period != 0 && !traits.is_windowed && !traits.is_thinned;
         const double period = has_period ? static_cast<double>(stream.period) : ratio(totals.weight, totals.samples);
         table.put("unit", "", Style::text, is_time ? "seconds" : name_of(stream.unit));
         table.put("period", "", Style::number, known_if(period > 0, period * scale));
         table.put("amount", "", Style::number, static_cast<double>(totals.weight) * scale);
+        const std::string count = fmt::format("{}{:.0f} {}", has_period ? "" : "about ", period, name_of(stream.unit));
         table.put("", "one sample is", Style::text,
-                  known_if(period > 0, is_time ? format_seconds(period * scale)
-                                               : fmt::format("{}{:.0f} {}", has_period ? "" : "about ", period,
-                                                             name_of(stream.unit))));
+                  known_if(period > 0, is_time ? format_seconds(period * scale) : count));
     });
 }
 
@@ -77,32 +83,13 @@ void put_run_facts(Table& facts, const Profile& profile, const Summary& summary)
               known_if(summary.cost.has_value(), summary.cost.value_or(0)));
     facts.put("recorder_cpu_s", "recorder CPU", Style::seconds,
               known_if(ending.recorder_time != 0, to_seconds(ending.recorder_time)));
-    facts.put("file_bytes", "file size", Style::bytes, profile.session().file().file_size());
+    facts.put("file_bytes", "file size", Style::bytes, profile.session().file_bytes());
 }
 
-} // namespace
-
-std::vector<std::string> recorder_notes(const Tables& tables) {
-    std::vector<std::string> notes;
-    std::ranges::transform(tables.notes, std::back_inserter(notes), &Note::text);
-    for (const Untraced& untraced :
-         has_exact_stream(tables) ? std::span<const Untraced>() : std::span(tables.untraced)) {
-        notes.push_back(untraced_text(untraced, false));
-    }
-    return notes;
-}
-
-Report summary_report(const Profile& profile, const Selection& selection, const Summary& summary,
-                      const MemoryVerdict& verdict, const std::vector<Finding>& findings) {
-    Report report{.table = streams_table(profile.tables(), summary), .notes = recorder_notes(profile.tables())};
-    report.facts.put("memory_bound", "", Style::text, name_of(verdict.is_memory_bound));
-    report.facts.put("memory_bound_evidence", "", Style::text, verdict.evidence);
+void add_totals(Report& report, const Profile& profile, const Selection& selection, const Summary& summary) {
+    report.table = streams_table(profile.tables(), summary);
+    report.notes = recorder_notes(profile.tables());
     put_run_facts(report.facts, profile, summary);
-    report.more.push_back({"findings", "Findings", Table::of(findings, [](Table& table, const Finding& finding) {
-                               table.put("kind", "", Style::text, finding.kind);
-                               table.put("remedy", "", Style::text, known(finding.remedy));
-                               table.put("text", "finding", Style::text, finding.in_full());
-                           })});
     report.more.push_back(windows_table(profile));
     report.more.push_back(gaps_table(profile, selection));
     report.more.push_back(
@@ -120,6 +107,38 @@ Report summary_report(const Profile& profile, const Selection& selection, const 
                })) {
         report.notes.push_back(no_addresses_note(profile.tables().run.imported));
     }
+}
+
+} // namespace
+
+std::vector<std::string> recorder_notes(const Tables& tables) {
+    std::vector<std::string> notes;
+    std::ranges::transform(tables.notes, std::back_inserter(notes), &Note::text);
+    for (const Untraced& untraced : has_distances(tables) ? std::span<const Untraced>() : std::span(tables.untraced)) {
+        notes.push_back(untraced_text(untraced, false));
+    }
+    return notes;
+}
+
+Report summary_report(const Profile& profile, const Selection& selection, const Summary& summary,
+                      const MemoryVerdict& verdict, const std::vector<WordedFinding>& findings) {
+    Report report;
+    report.facts.put("memory_bound", "", Style::text, name_of(verdict.is_memory_bound));
+    report.facts.put("memory_bound_evidence", "", Style::text, grounds_text(verdict));
+    const auto put_finding = [](Table& table, const WordedFinding& finding) {
+        table.put("kind", "", Style::text, finding.kind);
+        table.put("remedy", "", Style::text, known(finding.remedy));
+        table.put("text", "finding", Style::text, finding.in_full());
+    };
+    report.more.push_back(
+        {.key = "findings", .heading = "Findings", .table = Table::of(findings, put_finding), .is_prose = true});
+    add_totals(report, profile, selection, summary);
+    return report;
+}
+
+Report totals_view(const Profile& profile, const Query& query, const Job& job) {
+    Report report{.title = "Totals"};
+    add_totals(report, profile, query.selection, summarise(profile, query.selection, job));
     return report;
 }
 

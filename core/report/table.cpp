@@ -1,6 +1,6 @@
 #include "report/table.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -58,26 +58,38 @@ std::string display_text(const std::string& text, Style style, const Cell& next)
 
 } // namespace
 
-void Table::put(std::string_view key, std::string_view heading, Style style, Cell value) {
-    if (rows.back().size() == columns.size()) {
-        columns.push_back({std::string(key), std::string(heading), style});
+void Table::put(std::string_view key, std::string_view heading, Style style, Cell value, ColumnRole role) {
+    if (rows.back().cells.size() == columns.size()) {
+        columns.push_back({std::string(key), std::string(heading), style, role});
     }
-    rows.back().push_back(std::move(value));
+    rows.back().cells.push_back(std::move(value));
+}
+
+void Table::hide(std::initializer_list<ColumnRole> roles) {
+    for (TableColumn& column : columns) {
+        column.heading = std::ranges::count(roles, column.role) > 0 ? "" : column.heading;
+    }
+}
+
+void Table::show_only(std::initializer_list<ColumnRole> roles) {
+    for (TableColumn& column : columns) {
+        column.heading = std::ranges::count(roles, column.role) > 0 ? column.heading : "";
+    }
 }
 
 const Cell& Table::at(std::size_t row, std::string_view key) const {
     const auto column = std::ranges::find(columns, key, &TableColumn::key);
-    return rows.at(row).at(static_cast<std::size_t>(column - columns.begin()));
+    return rows.at(row).cells.at(static_cast<std::size_t>(column - columns.begin()));
 }
 
 bool Table::shows(std::size_t column) const {
     return !columns[column].heading.empty() &&
-           std::ranges::any_of(rows, [&](const Row& row) { return row[column].index() != 0; });
+           std::ranges::any_of(rows, [&](const Row& row) { return row.cells[column].index() != 0; });
 }
 
 std::string Table::display(std::size_t row, std::size_t column) const {
-    const Cell& cell = rows[row][column];
-    const Cell& next = rows[row][std::min(column + 1, columns.size() - 1)];
+    const Cell& cell = rows[row].cells[column];
+    const Cell& next = rows[row].cells[std::min(column + 1, columns.size() - 1)];
     const Style style = columns[column].style;
     if (const auto* number = std::get_if<std::uint64_t>(&cell)) {
         return display_number(*number, style);

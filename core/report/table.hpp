@@ -1,5 +1,7 @@
 #pragma once
 
+#include "report/row_subject.hpp"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -35,20 +37,52 @@ constexpr bool is_wordy(Style style) {
            style == Style::bar;
 }
 
+/// What a column means, for the screens that show only a part of a table.
+enum class ColumnRole : std::uint8_t {
+    other,
+    detail, ///< The first screen has no room for it.
+    share,
+    share_range,
+    time_share,
+    latency,
+    amount,
+    object,
+    object_size,
+    function,
+    module,
+    pid,
+    command,
+    user,
+    cgroup,
+    line_number,
+    source_text,
+};
+
 struct TableColumn {
     std::string key;     ///< in JSON and CSV, where it never changes; empty to leave it out of them
     std::string heading; ///< for people; empty to hide it from them
     Style style = Style::text;
+    ColumnRole role = ColumnRole::other;
 };
 
-using Row = std::vector<Cell>;
+struct Row {
+    std::vector<Cell> cells;
+    RowSubject subject;
+};
 
 struct Table {
     std::vector<TableColumn> columns;
     std::vector<Row> rows;
 
     /// Adds a value to the last row; the first row also defines the column.
-    void put(std::string_view key, std::string_view heading, Style style, Cell value);
+    void put(std::string_view key, std::string_view heading, Style style, Cell value,
+             ColumnRole role = ColumnRole::other);
+    /// That of the last row.
+    RowSubject& subject() { return rows.back().subject; }
+
+    /// These hide columns from people. JSON and CSV keep them.
+    void hide(std::initializer_list<ColumnRole> roles);
+    void show_only(std::initializer_list<ColumnRole> roles);
     /// Fills one row for each item through `fill`. With no items, a blank one still defines the columns.
     template <class Item, class Fill> static Table of(const std::vector<Item>& items, Fill fill) {
         Table table;
@@ -73,6 +107,7 @@ struct NamedTable {
     std::string heading;
     Table table;
     std::size_t rows_in_text = SIZE_MAX;
+    bool is_prose = false; ///< People get the last cell of each row, as a paragraph.
 };
 
 /// What a view gives, for any format or window to draw.

@@ -137,9 +137,9 @@ void write_text(std::ostream& out, const Report& report, const Terminal& termina
             continue;
         }
         out << '\n' << section.heading << '\n';
-        if (section.table.columns.back().key == "text") {
+        if (section.is_prose) {
             for (const Row& row : section.table.rows) {
-                write_paragraph(out, "* ", std::get<std::string>(row.back()), terminal);
+                write_paragraph(out, "* ", std::get<std::string>(row.cells.back()), terminal);
             }
         } else {
             Table first{section.table.columns};

@@ -9,14 +9,11 @@
 namespace memsample {
 namespace {
 
-Table cut_to(Table table, std::size_t rows, std::initializer_list<std::string_view> keys) {
+/// With its shares, and only these other columns.
+template <class... Roles> Table cut_to(Table table, std::size_t rows, Roles... roles) {
     table.rows.resize(std::min(table.rows.size(), rows));
-    for (TableColumn& column : table.columns) {
-        const bool is_shown = column.key == "share" || column.key == "share_low" || column.key == "mean_latency" ||
-                              column.heading == time_share_heading || column.heading == "object" ||
-                              std::ranges::count(keys, column.key) > 0;
-        column.heading = is_shown ? column.heading : "";
-    }
+    table.show_only(
+        {ColumnRole::share, ColumnRole::share_range, ColumnRole::time_share, ColumnRole::latency, roles...});
     return table;
 }
 
@@ -26,7 +23,7 @@ void draw_top(std::ostream& out, const Profile& profile, const Terminal& termina
     constexpr std::size_t other_lines = 12;
     const std::size_t rows = std::max(terminal.height, other_lines + 6) / 3 - other_lines / 3;
     const Tables& tables = profile.tables();
-    const Breakdown breakdown(profile, {}, {Key::object, Key::process}, {});
+    const Breakdown breakdown = Breakdown::of(profile, {}, {Key::object, Key::process}, {});
     std::uint64_t lost = 0;
     for (const Gap& gap : tables.gaps) {
         lost += gap.kind == GapKind::lost ? gap.records : 0;
@@ -42,13 +39,14 @@ void draw_top(std::ostream& out, const Profile& profile, const Terminal& termina
                   terminal.width)
         << '\n';
     const std::array sections{
-        std::pair("Processes", cut_to(processes_report(profile, breakdown, {Key::process}).table, rows,
-                                      {"amount", "pid", "command", "user", "cgroup"})),
-        std::pair(
-            "Objects (shares of the samples that have one)",
-            cut_to(objects_report(profile, breakdown, {Key::object, Key::command}).table, rows, {"bytes", "command"})),
+        std::pair("Processes",
+                  cut_to(processes_report(profile, breakdown, {Key::process}).table, rows, ColumnRole::amount,
+                         ColumnRole::pid, ColumnRole::command, ColumnRole::user, ColumnRole::cgroup)),
+        std::pair("Objects (shares of the samples that have one)",
+                  cut_to(objects_report(profile, breakdown, {Key::object, Key::command}).table, rows,
+                         ColumnRole::object, ColumnRole::object_size, ColumnRole::command)),
         std::pair("Functions", cut_to(code_report(profile, breakdown, {Key::function, Key::module}).table, rows,
-                                      {"label", "module"}))};
+                                      ColumnRole::function, ColumnRole::module))};
     for (const auto& [title, table] : sections) {
         if (!table.rows.empty()) {
             out << '\n' << title << '\n';

@@ -37,6 +37,8 @@ const View& find_view(std::string_view name);
 Report run_view(const View& view, const Profile& profile, const Query& query, const Job& job);
 
 Report summary_view(const Profile& profile, const Query& query, const Job& job);
+/// The summary without its verdict and findings, which need every row. Of a trace, it reads none.
+Report totals_view(const Profile& profile, const Query& query, const Job& job);
 Report code_view(const Profile& profile, const Query& query, const Job& job);
 Report objects_view(const Profile& profile, const Query& query, const Job& job);
 Report fields_view(const Profile& profile, const Query& query, const Job& job);

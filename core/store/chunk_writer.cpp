@@ -56,11 +56,6 @@ bool ChunkWriter::write(ChunkEntry& entry, ByteSpan payload) {
 }
 
 bool ChunkWriter::append(ChunkEntry entry, ByteSpan payload) {
-    if (entry.kind == ChunkKind::accesses && !std::exchange(has_trace_, true)) {
-        Bytes field;
-        append_value(field, format_version);
-        file_.write_at(offsetof(FileHeader, version), field);
-    }
     if (!write(entry, payload)) {
         return false;
     }

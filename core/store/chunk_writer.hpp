@@ -41,7 +41,6 @@ private:
     std::vector<ChunkEntry> unindexed_; ///< after the first index chunk, starts with the last one
     CutReason cut_ = CutReason::none;
     int write_error_ = 0;
-    bool has_trace_ = false;
 };
 
 } // namespace memsample

@@ -13,8 +13,6 @@ namespace memsample {
 inline constexpr std::string_view session_extension = ".msample";
 inline constexpr std::array<char, 8> file_magic{'\x89', 'M', 'S', 'A', 'M', 'P', 'L', '\n'};
 inline constexpr std::uint32_t format_version = 2;
-/// A file keeps this version until it holds a trace, so that older readers open all that they can.
-inline constexpr std::uint32_t version_without_traces = 1;
 inline constexpr std::array<char, 4> chunk_magic{'\xc7', 'M', 'S', 'C'};
 
 inline constexpr std::size_t max_chunk_rows = 65536;
@@ -33,7 +31,7 @@ enum class CutReason : std::uint32_t { none, size_limit, write_error };
 
 struct FileHeader {
     std::array<char, 8> magic = file_magic;
-    std::uint32_t version = version_without_traces;
+    std::uint32_t version = format_version;
     CutReason cut = CutReason::none;
 };
 static_assert(sizeof(FileHeader) == 16);
@@ -81,6 +79,11 @@ enum class ChunkKind : std::uint32_t {
 
 constexpr bool holds_samples(ChunkKind kind) {
     return kind == ChunkKind::samples || kind == ChunkKind::accesses;
+}
+
+/// These may have more rows than memory would hold. All other kinds are read when a session is opened.
+constexpr bool is_read_on_demand(ChunkKind kind) {
+    return holds_samples(kind) || kind == ChunkKind::heap_events || kind == ChunkKind::messages;
 }
 
 constexpr std::size_t max_rows_of(ChunkKind kind) {

@@ -150,14 +150,4 @@ bool is_being_written(const File& file) {
     return is_locked;
 }
 
-File create_scratch_file() {
-    std::string name = std::filesystem::temp_directory_path() / "memsample-XXXXXX";
-    File file(::mkostemp(name.data(), O_CLOEXEC));
-    if (!file) {
-        throw Error("cannot create {}: {}; set TMPDIR to a folder with room", name, errno_text());
-    }
-    ::unlink(name.c_str());
-    return file;
-}
-
 } // namespace memsample

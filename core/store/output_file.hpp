@@ -40,7 +40,4 @@ std::filesystem::path follow_trusted_links(std::filesystem::path path);
 /// To append to a finished session. Throws if it is still being written.
 File reopen_session_file(const std::filesystem::path& path);
 bool is_being_written(const File& file);
-/// It has no name, and goes when it is closed.
-File create_scratch_file();
-
 } // namespace memsample

@@ -40,6 +40,14 @@ Compressor make_compressor() {
     return context;
 }
 
+ZSTD_DCtx* decompressor() {
+    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    if (!context) {
+        throw std::bad_alloc();
+    }
+    return context.get();
+}
+
 } // namespace
 
 void compress_parts(std::span<const ByteSpan> parts, Effort effort, Bytes& out) {
@@ -75,17 +83,28 @@ void compress_parts(std::span<const ByteSpan> parts, Effort effort, Bytes& out) 
 }
 
 ByteSpan decompress(ByteSpan frame, std::size_t limit) {
-    thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
     thread_local Bytes buffer;
     const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
     if (size > limit) {
         throw FormatError("a column claims more than the {} bytes that it may hold", limit);
     }
     buffer.resize(std::max<std::size_t>(buffer.size(), size));
-    if (ZSTD_decompressDCtx(context.get(), buffer.data(), size, frame.data(), frame.size()) != size) {
+    if (ZSTD_decompressDCtx(decompressor(), buffer.data(), size, frame.data(), frame.size()) != size) {
         throw FormatError("a column does not decompress");
     }
     return {buffer.data(), size};
+}
+
+Bytes decompress_start(ByteSpan frame, std::size_t size) {
+    Bytes start(size);
+    ZSTD_inBuffer input{frame.data(), frame.size(), 0};
+    ZSTD_outBuffer output{start.data(), start.size(), 0};
+    ZSTD_DCtx_reset(decompressor(), ZSTD_reset_session_only);
+    if (ZSTD_isError(ZSTD_decompressStream(decompressor(), &output, &input)) != 0) {
+        throw FormatError("a chunk does not decompress");
+    }
+    start.resize(output.pos);
+    return start;
 }
 
 void pack_integers(std::span<const std::uint64_t> values, Bytes& out) {

@@ -16,6 +16,8 @@ enum class Effort : std::uint8_t { quick = 1, usual = 5 };
 void compress_parts(std::span<const ByteSpan> parts, Effort effort, Bytes& out);
 /// The result lasts until this thread's next call.
 ByteSpan decompress(ByteSpan frame, std::size_t limit);
+/// At most the first `size` bytes, for the work of the first block alone.
+Bytes decompress_start(ByteSpan frame, std::size_t size);
 
 void pack_integers(std::span<const std::uint64_t> values, Bytes& out);
 void unpack_integers(ByteSpan packed, std::size_t count, Column& values);

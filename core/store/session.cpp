@@ -1,185 +1,69 @@
 #include "store/session.hpp"
 
 #include "store/schema.hpp"
-#include "support/text.hpp"
-
-#include <algorithm>
-#include <map>
+#include "store/table_builder.hpp"
 
 namespace memsample {
 namespace {
 
-/// Puts decoded rows in their tables, within a memory budget that is tied to the file's size.
-class TableLoader {
-public:
-    TableLoader(Tables& tables, std::uint64_t file_size) : tables_(tables), budget_(32 * mib + 128 * file_size) {}
-
-    void load(const ChunkReader& reader, const ChunkEntry& chunk) {
-        const auto load_if_kind = [&]<class Record>(std::type_identity<Record>) {
-            if (chunk.kind != Schema<Record>::kind) {
-                return;
-            }
-            charge(chunk.rows * sizeof(Record));
-            for (Record& record : decode_records<Record>(reader.read_payload(chunk), chunk.rows)) {
-                charge(text_bytes(record));
-                store(std::move(record));
-            }
-        };
-        std::apply([&](auto... types) { (load_if_kind(types), ...); }, ForAllRecords<std::type_identity>());
+StoredChunk in_session(const ChunkEntry& own, std::uint32_t file, const Translation& to) {
+    StoredChunk chunk{own, file};
+    chunk.first_time += to.shift;
+    chunk.last_time += to.shift;
+    chunk.streams = 0;
+    std::uint32_t known_bits = 0;
+    for (std::size_t id = 1; id < to.streams.all().size(); ++id) {
+        known_bits |= stream_bit(id);
+        chunk.streams |= (own.streams & stream_bit(id)) != 0 ? stream_bit(to.streams(id)) : 0;
     }
-
-private:
-    void charge(std::uint64_t bytes) {
-        if (bytes > budget_) {
-            throw FormatError("the tables are too large for a file of this size");
-        }
-        budget_ -= bytes;
-    }
-
-    template <class Row> Row& slot(IdTable<Row>& table, Id id) {
-        if (id == 0) {
-            throw FormatError("a row has no id");
-        }
-        charge(id > table.size() ? (id - table.size()) * sizeof(Row) : 0);
-        return table.slot(id);
-    }
-
-    template <class Record> void put(IdTable<Record>& table, Record& record) {
-        Record& row = slot(table, record.id);
-        row = std::move(record);
-    }
-
-    void store(Run&& row) { tables_.run = std::move(row); }
-    void store(Ending&& row) { tables_.ending = row; }
-    void store(Cache&& row) { tables_.caches.push_back(row); }
-    void store(Note&& row) { tables_.notes.push_back(std::move(row)); }
-    void store(Gap&& row) { tables_.gaps.push_back(row); }
-    void store(Counters&& row) { tables_.counters.push_back(row); }
-    void store(Trial&& row) { tables_.trials.push_back(std::move(row)); }
-    void store(Variable&& row) { tables_.variables.push_back(row); }
-    void store(Stream&& row) { put(tables_.streams, row); }
-    void store(Process&& row) { put(tables_.processes, row); }
-    void store(Thread&& row) { put(tables_.threads, row); }
-    void store(Module&& row) { put(tables_.modules, row); }
-    void store(Region&& row) { put(tables_.regions, row); }
-    void store(Site&& row) { put(tables_.sites, row); }
-    void store(Call&& row) { put(tables_.calls, row); }
-    void store(Burst&& row) { put(tables_.bursts, row); }
-    void store(Pattern&& row) { put(tables_.patterns, row); }
-    void store(Untraced&& row) { tables_.untraced.push_back(std::move(row)); }
-    void store(HeapSetup&& row) { tables_.heap = std::move(row); }
-    void store(HeapEvent&& /*row*/) {}
-    void store(Neighbour&& row) { tables_.neighbours.push_back(row); }
-    void store(BlockOwner&& row) { tables_.block_owners.push_back(row); }
-    void store(BlockDescription&& row) { tables_.block_descriptions.push_back(row); }
-    void store(PhaseMark&& row) { tables_.phase_marks.push_back(std::move(row)); }
-    void store(SessionPart&& row) { tables_.parts.push_back(std::move(row)); }
-    void store(Message&& /*row*/) {}
-    void store(Residency&& row) {
-        put(tables_.residencies, row);
-        tables_.resident_history.push_back(row);
-    }
-    void store(Type&& row) { put(tables_.types, row); }
-    void store(SiteType&& row) { put(tables_.site_types, row); }
-    void store(Usage&& row) { put(tables_.usages, row); }
-    void store(DetailWindow&& row) { put(tables_.windows, row); }
-    void store(Member&& row) {
-        row.type = row.type < row.owner ? row.type : 0;
-        slot(tables_.members, row.owner).push_back(row);
-    }
-    void store(Text&& row) { slot(tables_.texts, row.id) = std::move(row.text); }
-    void store(Frame&& row) {
-        std::vector<Frame>& chain = slot(tables_.frames, row.site);
-        if (row.depth == 0) {
-            chain.clear();
-        }
-        chain.push_back(row);
-    }
-
-    Tables& tables_;
-    std::uint64_t budget_;
-};
-
-void add_warnings_of(const std::vector<SessionPart>& parts, std::vector<std::string>& warnings) {
-    constexpr std::size_t most_explained = 8;
-    std::size_t flawed = 0;
-    std::vector<std::string> others;
-    for (const SessionPart& part : parts) {
-        if (part.warning.empty()) {
-            continue;
-        }
-        if (++flawed <= most_explained) {
-            warnings.push_back(fmt::format("{}: {}", part.name, part.warning));
-        } else {
-            others.push_back(part.name);
-        }
-    }
-    if (!others.empty()) {
-        warnings.push_back(fmt::format("More files are not whole: {}.", join(others, ", ")));
-    }
-}
-
-/// One instruction can have several sites, as when it is called from several lines. How it moves may be stored for only
-/// one.
-template <class Row, class Test>
-void share_among_sites(const Tables& tables, IdTable<Row>& rows, bool across_callers, Test is_known) {
-    const auto instruction_of = [&](const Site& site) {
-        // In generated code, another instruction may take an address over.
-        const Id version = tables.modules[site.module].path == anonymous_code_module ? site.id : 0;
-        return std::tuple(site.module, site.offset, site.kind, across_callers ? 0 : site.called_from, version);
-    };
-    std::map<decltype(instruction_of(Site())), Row> known;
-    for (const Site& site : tables.sites) {
-        if (is_known(rows[site.id])) {
-            known.try_emplace(instruction_of(site), rows[site.id]);
-        }
-    }
-    for (const Site& site : tables.sites) {
-        if (const auto found = known.find(instruction_of(site));
-            found != known.end() && site.id != 0 && !is_known(rows[site.id])) {
-            (rows.slot(site.id) = found->second).id = site.id;
-        }
-    }
-}
-
-bool ends_with_trailer(const ChunkReader& reader) try {
-    reader.read_payload({.offset = reader.file_size() - std::min<std::uint64_t>(reader.file_size(), trailer_size),
-                         .kind = ChunkKind::trailer,
-                         .payload_size = trailer_size - chunk_header_size});
-    return true;
-} catch (const FormatError&) {
-    return false;
+    // Rows whose stream's description was lost get stream 0.
+    chunk.streams |= (own.streams & ~known_bits) != 0 ? stream_bit(0) : 0;
+    return chunk;
 }
 
 } // namespace
 
-Session::Session(File file, const std::string& name, const Job& job) : reader_(std::move(file), name, job) {
-    TableLoader loader(tables_, reader_.file_size());
-    for (const ChunkEntry& chunk : reader_.chunks()) {
-        job.step(chunk.offset, reader_.file_size());
-        if (holds_samples(chunk.kind)) {
-            sample_chunks_.push_back(chunk);
-            sample_count_ += chunk.rows;
-            continue;
-        }
-        if (chunk.kind == ChunkKind::heap_events || chunk.kind == ChunkKind::messages) {
-            (chunk.kind == ChunkKind::messages ? message_chunks_ : heap_chunks_).push_back(chunk);
-            continue;
-        }
+Session::Session(File file, const std::string& name, const Job& job) {
+    constexpr double for_the_index = 0.5;
+    const ChunkReader& reader = reader_.emplace(std::move(file), name, job.part(0, for_the_index));
+    const Job loading = job.part(for_the_index, 1);
+    TableBuilder builder(32 * mib + 128 * reader.file_size());
+    for (const ChunkEntry& chunk : reader.chunks()) {
+        loading.step(chunk.offset, reader.file_size());
         try {
-            loader.load(reader_, chunk);
+            if (!list_chunk({chunk})) {
+                builder.load(reader, chunk);
+            }
         } catch (const FormatError&) {
-            note_damage(chunk);
+            note_damage({chunk});
         }
     }
-    share_among_sites(tables_, tables_.patterns, true, [](const Pattern& pattern) { return pattern.id != 0; });
-    share_among_sites(tables_, tables_.usages, false,
-                      [](const Usage& usage) { return usage.stride != 0 || usage.follows_links; });
-    std::ranges::sort(tables_.caches, {}, &Cache::level);
-    std::ranges::sort(tables_.counters, {}, &Counters::time);
-    std::ranges::stable_sort(tables_.phase_marks, {}, &PhaseMark::time);
+    tables_ = builder.finish();
+    find_start_and_end();
+}
 
-    std::ranges::stable_sort(tables_.resident_history, {}, &Residency::time);
+Session::Session(Tables tables, std::vector<JoinedFile> files) : files_(std::move(files)), tables_(std::move(tables)) {
+    for (std::uint32_t file = 0; file < files_.size(); ++file) {
+        for (const ChunkEntry& chunk : std::exchange(files_[file].chunks, {})) {
+            list_chunk(in_session(chunk, file, files_[file].to));
+        }
+    }
+    find_start_and_end();
+}
+
+bool Session::list_chunk(const StoredChunk& chunk) {
+    if (holds_samples(chunk.kind)) {
+        sample_chunks_.push_back(chunk);
+        sample_count_ += chunk.rows;
+    } else if (chunk.kind == ChunkKind::heap_events) {
+        heap_chunks_.push_back(chunk);
+    } else if (chunk.kind == ChunkKind::messages) {
+        message_chunks_.push_back(chunk);
+    }
+    return is_read_on_demand(chunk.kind);
+}
+
+void Session::find_start_and_end() {
     const bool start_is_known = !tables_.run.run_id.empty();
     start_time_ = start_is_known || sample_chunks_.empty() ? tables_.run.start_time : sample_chunks_.front().first_time;
     end_time_ = tables_.ending ? tables_.ending->time : 0;
@@ -190,66 +74,65 @@ Session::Session(File file, const std::string& name, const Job& job) : reader_(s
     end_time_ = std::max(end_time_, start_time_);
 }
 
-std::vector<HeapEvent> Session::read_heap_events(const ChunkEntry& chunk) const {
+std::uint64_t Session::file_bytes() const {
+    std::uint64_t bytes = reader_ ? reader_->file_size() : 0;
+    for (const JoinedFile& file : files_) {
+        bytes += file.size;
+    }
+    return bytes;
+}
+
+Bytes Session::read_payload(const StoredChunk& chunk) const {
+    if (reader_) {
+        return reader_->read_payload(chunk);
+    }
+    const JoinedFile& joined = files_[chunk.file];
+    if (joined.file) {
+        return memsample::read_payload(joined.file, chunk);
+    }
+    return memsample::read_payload(File::try_open(joined.path), chunk);
+}
+
+const Translation* Session::translation_of(const StoredChunk& chunk) const {
+    return reader_ ? nullptr : &files_[chunk.file].to;
+}
+
+template <class Record> std::vector<Record> Session::read_records(const StoredChunk& chunk) const {
     try {
-        return decode_records<HeapEvent>(reader_.read_payload(chunk), chunk.rows);
+        return decode_records<Record>(read_payload(chunk), chunk.rows);
     } catch (const FormatError&) {
         note_damage(chunk);
         return {};
     }
 }
 
-std::vector<Message> Session::read_messages(const ChunkEntry& chunk) const {
-    try {
-        std::vector<Message> messages = decode_records<Message>(reader_.read_payload(chunk), chunk.rows);
-        for (Message& message : messages) {
-            message.thread = message.thread < tables_.threads.size() ? message.thread : 0;
-            message.region = message.region < tables_.regions.size() ? message.region : 0;
-            message.site = message.site < tables_.sites.size() ? message.site : 0;
+std::vector<HeapEvent> Session::read_heap_events(const StoredChunk& chunk) const {
+    std::vector<HeapEvent> events = read_records<HeapEvent>(chunk);
+    if (const Translation* const to = translation_of(chunk)) {
+        for (HeapEvent& event : events) {
+            event.call = to->calls(event.call);
+            event.thread = to->threads(event.thread);
+            event.microseconds = to->microseconds(event.microseconds);
         }
-        return messages;
-    } catch (const FormatError&) {
-        note_damage(chunk);
-        return {};
     }
+    return events;
 }
 
-void Session::note_damage(const ChunkEntry& chunk) const {
-    const std::lock_guard lock(damage_mutex_);
-    damaged_.emplace(chunk.offset, chunk);
-}
-
-std::vector<std::string> Session::warnings() const {
-    std::vector<std::string> warnings;
-    if (reader_.cut() != CutReason::none) {
-        warnings.push_back(fmt::format("The recording was cut short, because {}; the program ran on.",
-                                       reader_.cut() == CutReason::size_limit
-                                           ? "the file reached --max-size"
-                                           : "the disk was full or could not be written"));
-    } else if (!tables_.ending) {
-        warnings.emplace_back("The file is incomplete: it is truncated, or its recorder was killed or still runs. "
-                              "Every intact chunk is used.");
-    } else if (reader_.skipped_bytes() == 0 && !ends_with_trailer(reader_)) {
-        warnings.emplace_back("The file is incomplete: it is truncated before the end of its index.");
+std::vector<Message> Session::read_messages(const StoredChunk& chunk) const {
+    std::vector<Message> messages = read_records<Message>(chunk);
+    const Translation* const to = translation_of(chunk);
+    for (Message& message : messages) {
+        if (to != nullptr) {
+            message.thread = to->threads(message.thread);
+            message.region = to->regions(message.region);
+            message.site = to->sites(message.site);
+            message.start = to->time(message.start);
+        }
+        message.thread = tables_.threads.checked(message.thread);
+        message.region = tables_.regions.checked(message.region);
+        message.site = tables_.sites.checked(message.site);
     }
-    if (reader_.skipped_bytes() > 0) {
-        warnings.push_back(fmt::format("At least {} of the file are damaged or truncated, and were skipped.",
-                                       format_size(reader_.skipped_bytes())));
-    }
-    add_warnings_of(tables_.parts, warnings);
-    const std::lock_guard lock(damage_mutex_);
-    std::uint64_t samples = 0;
-    bool names = false;
-    for (const auto& [offset, chunk] : damaged_) {
-        samples += holds_samples(chunk.kind) ? chunk.rows : 0;
-        names = names || !holds_samples(chunk.kind);
-    }
-    if (!damaged_.empty()) {
-        warnings.push_back(fmt::format("The file is damaged: {} of its chunks were skipped, with {} samples{}.",
-                                       damaged_.size(), format_count(samples),
-                                       names ? " and some names or allocations" : ""));
-    }
-    return warnings;
+    return messages;
 }
 
 } // namespace memsample

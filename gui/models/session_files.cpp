@@ -1,7 +1,7 @@
 #include "models/session_files.hpp"
 
-#include "join/join.hpp"
 #include "models/qt_text.hpp"
+#include "store/join/join.hpp"
 
 #include <QCoreApplication>
 #include <QDateTime>
@@ -57,8 +57,7 @@ std::shared_ptr<const Profile> load_profile(const std::filesystem::path& path, c
             (runs.front().front().run.rank_plus_one == 0 && runs.front().front().run.sequence == 0)) {
             return nullptr;
         }
-        return std::make_shared<const Profile>(join_run(files_of_one_run({path}, job), job), path.string(), job,
-                                               wrappers);
+        return std::make_shared<const Profile>(open_run(files_of_one_run({path}, job), job), job, wrappers);
     }
     if (File file = File::open(path); !looks_like_perf_data(file.read_at(0, 8))) {
         return std::make_shared<const Profile>(std::move(file), path.string(), job, wrappers);
@@ -102,6 +101,7 @@ Table describe_sessions(const std::vector<std::filesystem::path>& paths, const J
         }
     }
     return Table::of(sessions, [](Table& table, const SessionFacts& facts) {
+        table.subject().file = facts.path;
         table.put("path", "file", Style::path, facts.path);
         table.put("date", "date", Style::text,
                   QDateTime::fromSecsSinceEpoch(static_cast<qint64>(facts.date / second))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/profile.hpp"
+#include "profile/profile.hpp"
 #include "report/table.hpp"
 
 #include <QString>

@@ -47,7 +47,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
     }
     const auto row = static_cast<std::size_t>(index.row());
     const std::size_t column = columns_[static_cast<std::size_t>(index.column())];
-    const Cell& cell = table_.rows[row][column];
+    const Cell& cell = table_.rows[row].cells[column];
     const auto* const text = std::get_if<std::string>(&cell);
     const auto* const real = std::get_if<double>(&cell);
     const auto* const whole = std::get_if<std::uint64_t>(&cell);
@@ -55,14 +55,14 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
         return padded(table_.display(row, column), table_.columns[column].style);
     case Qt::ToolTipRole:
-        if (real != nullptr && table_.columns[column].key == "share") {
+        if (real != nullptr && table_.columns[column].role == ColumnRole::share) {
             return shown("95% range " + table_.display(row, column + 1));
         }
         return text != nullptr ? QVariant(plain_tip(shown(*text))) : QVariant();
     case Qt::TextAlignmentRole:
         return alignment_of(table_.columns[column].style);
     case Qt::BackgroundRole:
-        return real != nullptr && table_.columns[column].key == "share"
+        return real != nullptr && table_.columns[column].role == ColumnRole::share
                    ? QVariant(QColor(230, 159, 0, static_cast<int>(170 * std::sqrt(*real))))
                    : QVariant();
     case sort_role:

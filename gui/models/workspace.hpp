@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/phases.hpp"
+#include "analysis/phases/phases.hpp"
 #include "models/latest_job.hpp"
 #include "report/views.hpp"
 

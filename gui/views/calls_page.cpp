@@ -30,7 +30,7 @@ CallsPage::CallsPage(Workspace& workspace, SourcePane& source) : Page(workspace,
         tolerance_->addItem(QString("merge subtrees within %1%").arg(percent), percent / 100.0);
     }
     connect(tolerance_, &QComboBox::currentIndexChanged, this, [this] {
-        tree_ = std::make_shared<Cached<CallTree>>();
+        tree_ = std::make_shared<Memo>();
         invalidate();
     });
     rows_->setObjectName("tree");
@@ -46,16 +46,15 @@ CallsPage::CallsPage(Workspace& workspace, SourcePane& source) : Page(workspace,
     }
     rows_->header()->setStretchLastSection(false);
     connect(rows_, &QTreeWidget::currentItemChanged, this, [this, &source](const QTreeWidgetItem* item) {
-        const auto* const file =
-            item != nullptr ? std::get_if<std::string>(&table_.at(table_row_of(*item), "file")) : nullptr;
-        const auto* const line =
-            item != nullptr ? std::get_if<std::uint64_t>(&table_.at(table_row_of(*item), "line")) : nullptr;
-        if (file != nullptr && line != nullptr) {
-            source.show_focus({*file, *line, ""});
+        if (item == nullptr) {
+            return;
+        }
+        if (const RowSubject& subject = table_.rows.at(table_row_of(*item)).subject; subject.line != 0) {
+            source.show_focus({subject.file, subject.line});
         }
     });
     connect(rows_, &QTreeWidget::itemActivated, this, [this, &workspace](const QTreeWidgetItem* item) {
-        workspace.select(&Selection::function, std::get<std::string>(table_.at(table_row_of(*item), "function")));
+        workspace.select(table_.rows.at(table_row_of(*item)).subject.narrow(workspace.selection()));
     });
     auto* const controls = new QHBoxLayout;
     controls->addWidget(facts_, 1);
@@ -69,10 +68,11 @@ void CallsPage::refresh() {
     compute(
         [tree = tree_, tolerance = tolerance_->currentData().toDouble()](const Profile& profile,
                                                                          const Selection& selection, const Job& job) {
-            return calls_report(profile, tree->get(job, [&] { return CallTree(profile, tolerance, {}, job); }),
-                                {.selection = selection, .top = most_rows}, job);
+            return calls_report(profile,
+                                tree->get<CallTree>(job, [&] { return CallTree(profile, tolerance, {}, job); }),
+                                {.selection = selection, .top = most_rows}, job.quiet());
         },
-        [this](Report report) { show_report(std::move(report)); }, false);
+        [this](Report report) { show_report(std::move(report)); });
 }
 
 void CallsPage::show_report(Report report) {
@@ -87,7 +87,7 @@ void CallsPage::show_report(Report report) {
     }
     std::vector<QTreeWidgetItem*> chain{rows_->invisibleRootItem()};
     for (std::size_t row = 0; row < table_.rows.size(); ++row) {
-        chain.resize(std::get<std::uint64_t>(table_.at(row, "depth")) + 1);
+        chain.resize(table_.rows[row].subject.in_tree.depth + 1);
         QTreeWidgetItem* const item = chain.emplace_back(new QTreeWidgetItem(chain.back()));
         for (int index = 0; const std::size_t column : columns) {
             item->setText(index, shown(table_.display(row, column)));
@@ -95,7 +95,7 @@ void CallsPage::show_report(Report report) {
             ++index;
         }
         item->setData(0, Qt::UserRole, qulonglong{row});
-        if (std::get<double>(table_.at(row, "share")) >= open_share || !workspace().selection().function.empty()) {
+        if (table_.rows[row].subject.in_tree.share >= open_share || !workspace().selection().function.empty()) {
             item->setExpanded(true);
         }
     }

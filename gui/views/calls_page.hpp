@@ -1,6 +1,6 @@
 #pragma once
 
-#include "calls/call_tree.hpp"
+#include "analysis/calls/call_tree.hpp"
 #include "views/source_pane.hpp"
 
 #include <QComboBox>
@@ -24,7 +24,7 @@ private:
     QTreeWidget* rows_ = new QTreeWidget;
     Table table_;
     /// Built once for a tolerance, and asked again for each selection.
-    std::shared_ptr<Cached<CallTree>> tree_ = std::make_shared<Cached<CallTree>>();
+    std::shared_ptr<Memo> tree_ = std::make_shared<Memo>();
 };
 
 } // namespace memsample

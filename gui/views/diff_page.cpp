@@ -1,8 +1,8 @@
 #include "views/diff_page.hpp"
 
 #include "compare/diff_report.hpp"
-#include "join/join.hpp"
 #include "models/session_files.hpp"
+#include "store/join/join.hpp"
 #include "views/colours.hpp"
 
 namespace memsample {
@@ -56,9 +56,9 @@ void DiffPage::refresh() {
                                .kind = selection.kind};
             Diff diff = diff_sessions(
                 sides.before, sides.after, asked, {},
-                [&](const std::vector<RunFile>& files) {
-                    return files.size() == 1 ? load_profile(files.front().path, {}, job)
-                                             : std::make_shared<const Profile>(join_run(files, job), "run", job);
+                [](const std::vector<RunFile>& files, const Job& opening) {
+                    return files.size() == 1 ? load_profile(files.front().path, {}, opening)
+                                             : std::make_shared<const Profile>(open_run(files, opening), opening);
                 },
                 job);
             if (asked.selection != selection) {
@@ -66,7 +66,7 @@ void DiffPage::refresh() {
             }
             return diff;
         },
-        [this](const Diff& diff) { show_diff(diff); }, false);
+        [this](const Diff& diff) { show_diff(diff); });
 }
 
 void DiffPage::show_diff(const Diff& diff) {

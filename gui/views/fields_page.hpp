@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/fields.hpp"
+#include "analysis/layout/fields.hpp"
 #include "views/plot.hpp"
 #include "views/source_pane.hpp"
 

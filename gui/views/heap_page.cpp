@@ -1,6 +1,6 @@
 #include "views/heap_page.hpp"
 
-#include "analysis/heatmap.hpp"
+#include "analysis/layout/heatmap.hpp"
 #include "report/heap_view.hpp"
 #include "views/colours.hpp"
 #include "views/table_page.hpp"
@@ -63,12 +63,13 @@ void HeapPage::refresh() {
     compute(
         [metric = below_->currentData().toString()](const Profile& profile, const Selection& selection,
                                                     const Job& job) {
-            HeapSurvey survey(profile, selection, job);
-            Result result{heap_report(profile, survey),
-                          survey.curve,
-                          {},
-                          stack_flames(profile.chains(), flame_weights(profile, selection, survey, metric, job)),
-                          {survey.filter.times.front().begin, survey.filter.times.back().end}};
+            HeapSurvey survey(profile, selection, job.part(0, 0.5));
+            Result result{
+                heap_report(profile, survey),
+                survey.curve,
+                {},
+                stack_flames(profile.chains(), flame_weights(profile, selection, survey, metric, job.part(0.5, 1))),
+                {survey.filter.times.front().begin, survey.filter.times.back().end}};
             for (const Id chain : std::span(survey.chains).first(survey.curve.points.front().series.size())) {
                 result.series_names.push_back(survey.names.at(chain));
             }

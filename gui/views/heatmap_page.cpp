@@ -1,6 +1,6 @@
 #include "views/heatmap_page.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 #include "report/heatmap_view.hpp"
 
 #include <cmath>
@@ -59,7 +59,7 @@ void HeatmapPage::resizeEvent(QResizeEvent* /*event*/) {
 }
 
 Table HeatmapPage::table() const {
-    return plot_->map() != nullptr
+    return plot_->map() != nullptr && !plot_->map()->is_preview
                ? heatmap_report(*workspace().profile(), workspace().selection(), *plot_->map()).table
                : Table{};
 }
@@ -72,10 +72,20 @@ void HeatmapPage::refresh() {
                     const Job& job) { return make_heatmap(profile, selection, shape, job); },
             [this, shape](Heatmap map) {
                 const Profile& profile = *workspace().profile();
-                set_notes(heatmap_frame(profile, workspace().selection(), map).notes);
+                // The notes count samples, and a preview has seen only some.
+                set_notes(map.is_preview ? std::vector<std::string>()
+                                         : heatmap_frame(profile, workspace().selection(), map).notes);
                 layout()->activate();
                 hovered_cell_.reset();
                 plot_->set_map(profile, shape.phases_side_by_side ? &phases_of(profile, {}) : nullptr, std::move(map));
+            },
+            [shape](const Profile& profile, const Selection& selection, const Job& job) -> std::optional<Heatmap> {
+                if (!is_worth_a_preview(profile, selection, shape, job)) {
+                    return std::nullopt;
+                }
+                HeatmapShape drawn = shape;
+                drawn.is_preview = true;
+                return make_heatmap(profile, selection, drawn, job);
             });
 }
 
@@ -83,9 +93,9 @@ Selection HeatmapPage::selection_of(double from, double to, std::size_t low_row,
     const Heatmap& map = *plot_->map();
     Selection selection = workspace().selection();
     // Side by side, a box belongs to the phase at its middle.
-    const std::uint32_t phase = map.time.piece_at((from + to) / 2).phase;
+    const std::uint32_t phase = map.time.section_at((from + to) / 2).phase;
     const auto time_at = [&](double place, std::uint64_t otherwise) {
-        return map.time.piece_at(place).phase == phase ? map.time.time_at(place) : otherwise;
+        return map.time.section_at(place).phase == phase ? map.time.time_at(place) : otherwise;
     };
     selection.phase = phase != 0 ? std::optional(phase) : selection.phase;
     const std::uint64_t begin = time_at(from, map.time.span().begin);
@@ -122,15 +132,17 @@ void HeatmapPage::describe_cell(QPointF point) {
     const Id object = map.axis.band_at(row).object;
     const Range addresses = map.axis.addresses_of(row);
     const std::string text =
-        fmt::format("{} · {:#x} +{} · {} · {} samples",
+        fmt::format("{} · {:#x} +{} · {}{}",
                     object != 0 ? workspace().profile()->objects()[object].label() : "minor objects", addresses.begin,
                     format_size(addresses.end - addresses.begin), format_seconds(to_seconds(map.time_of(column).begin)),
-                    format_count(map.at(row, column).samples));
+                    map.is_preview ? "" : fmt::format(" · {} samples", format_count(map.at(row, column).samples)));
     hovered_->setText(shown(text));
     Selection cell = selection_of(ratio(column, map.columns), ratio(column + 1, map.columns), row, row);
     cell.object = object != 0 ? std::to_string(object) : cell.object;
     hover_job_.start([this, text, cell, profile = workspace().profile()](const Job& job, const LatestJob::Post& post) {
-        if (const auto lines = Breakdown(*profile, cell, {Key::line}, job).groups({Key::line}, false); !lines.empty()) {
+        if (const auto lines =
+                Breakdown::of(*profile, with_phase_times(cell, *profile, job), {Key::line}, job).groups({Key::line});
+            !lines.empty()) {
             post([this, whole = text + " · " + place_of(profile->tables(), lines.front().site).describe()] {
                 hovered_->setText(shown(whole));
             });

@@ -55,7 +55,8 @@ void HeatmapPlot::paint_cells() {
     std::map<double, QString> labels;
     for (int step = 0; step <= 4; ++step) {
         const double place = range.minValue() + range.width() * step / 4;
-        labels[place] = shown(amount_text(std::round(std::exp(place)), map_.streams.unit));
+        // Nothing tells how far off one cell of a preview is, so its scale has no figures.
+        labels[place] = map_.is_preview ? "" : shown(amount_text(std::round(std::exp(place)), map_.streams.unit));
     }
     axisWidget(QwtAxis::YRight)->setColorMap(range, colours);
     set_axis(QwtAxis::YRight, range.minValue(), labels.rbegin()->first, labels);
@@ -103,8 +104,8 @@ void HeatmapPlot::label_times(const Phases* phases) {
         return;
     }
     std::map<std::uint32_t, std::uint64_t> lengths;
-    for (const TimeAxis::Piece& piece : map_.time.pieces()) {
-        lengths[piece.phase] += piece.time.end - piece.time.begin;
+    for (const TimeAxis::Section& section : map_.time.sections()) {
+        lengths[section.phase] += section.time.end - section.time.begin;
     }
     std::map<double, QString> labels;
     const int room = std::max(width() - 380, 200) / static_cast<int>(lengths.size());

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/heatmap.hpp"
-#include "analysis/phases.hpp"
+#include "analysis/layout/heatmap.hpp"
+#include "analysis/phases/phases.hpp"
 #include "views/plot.hpp"
 
 namespace memsample {
@@ -23,7 +23,7 @@ public:
     std::size_t row_at(double y) const;
 
 private:
-    bool is_side_by_side() const { return map_.time.pieces().front().phase != 0; }
+    bool is_side_by_side() const { return map_.time.sections().front().phase != 0; }
     void paint_cells();
     void label_addresses(const Profile& profile);
     void label_times(const Phases* phases);

@@ -15,7 +15,7 @@ MappingsPage::MappingsPage(Workspace& workspace, SourcePane& source) : Page(work
     contents().addWidget(slices_, 1);
     connect_rows(*slices_, workspace, source);
     slices_->on_current = [this, show_source = slices_->on_current](std::size_t row) {
-        plot_mapping(slices_->text_at(row, "id"));
+        plot_mapping(slices_->subject_at(row).object);
         show_source(row);
     };
     history_->draw = [this](const Canvas& surface) { draw_history(surface); };
@@ -34,20 +34,20 @@ void MappingsPage::refresh() {
             uses_ = std::move(result.second);
             slices_->set_table(std::move(result.first.table));
             set_notes(result.first.notes);
-            plot_mapping(uses_.empty() ? "" : std::to_string(uses_.front().object));
+            plot_mapping(uses_.empty() ? 0 : uses_.front().object);
         });
 }
 
-void MappingsPage::plot_mapping(const std::string& id) {
-    const auto use = std::ranges::find(uses_, to_number(id).value_or(0), &MappingUse::object);
+void MappingsPage::plot_mapping(Id object) {
+    const auto use = std::ranges::find(uses_, object, &MappingUse::object);
     history_->setVisible(use != uses_.end());
     if (use == uses_.end()) {
         return;
     }
-    windows_ = use->windows;
+    periods_ = use->periods;
     std::uint64_t highest = mib;
-    for (const MappingWindow& window : windows_) {
-        highest = std::max({highest, window.resident_bytes.value_or(0), window.hot ? window.hot->high : 0});
+    for (const MappingPeriod& period : periods_) {
+        highest = std::max({highest, period.resident_bytes.value_or(0), period.hot ? period.hot->high : 0});
     }
     highest = std::min(highest, std::uint64_t{1} << 60);
     std::map<double, QString> sizes;
@@ -67,19 +67,19 @@ void MappingsPage::draw_history(const Canvas& surface) const {
     const QColor resident = translucent(Qt::gray, 110);
     const QColor hot = series_colour(0);
     std::uint64_t coarsest = 0;
-    for (const MappingWindow& window : windows_) {
+    for (const MappingPeriod& period : periods_) {
         const auto fill = [&](std::uint64_t bytes, const QBrush& brush) {
             surface.painter.fillRect(
-                surface.box(to_seconds(window.time.begin), 0, to_seconds(window.time.end), static_cast<double>(bytes)),
+                surface.box(to_seconds(period.time.begin), 0, to_seconds(period.time.end), static_cast<double>(bytes)),
                 brush);
         };
-        fill(window.resident_bytes.value_or(0), resident);
-        if (window.hot) {
-            fill(window.hot->bytes, hot);
-            const double middle = to_seconds(std::midpoint(window.time.begin, window.time.end));
-            surface.painter.drawLine(surface.at(middle, static_cast<double>(window.hot->low)),
-                                     surface.at(middle, static_cast<double>(window.hot->high)));
-            coarsest = std::max(coarsest, window.hot->granule);
+        fill(period.resident_bytes.value_or(0), resident);
+        if (period.hot) {
+            fill(period.hot->bytes, hot);
+            const double middle = to_seconds(std::midpoint(period.time.begin, period.time.end));
+            surface.painter.drawLine(surface.at(middle, static_cast<double>(period.hot->low)),
+                                     surface.at(middle, static_cast<double>(period.hot->high)));
+            coarsest = std::max(coarsest, period.hot->granule);
         }
     }
     draw_legend(surface, {{resident, "resident"},

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/mappings.hpp"
+#include "analysis/layout/mappings.hpp"
 #include "views/plot.hpp"
 #include "views/source_pane.hpp"
 
@@ -14,13 +14,13 @@ public:
 
 private:
     void refresh() override;
-    void plot_mapping(const std::string& id);
+    void plot_mapping(Id object);
     void draw_history(const Canvas& surface) const;
 
     Plot* history_ = new Plot("mapping plot");
     TableView* slices_ = new TableView("rows");
     std::vector<MappingUse> uses_;
-    std::vector<MappingWindow> windows_; ///< of the plotted one
+    std::vector<MappingPeriod> periods_; ///< of the plotted one
 };
 
 } // namespace memsample

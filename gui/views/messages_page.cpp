@@ -57,7 +57,8 @@ void MessagesPage::refresh() {
     compute(
         [](const Profile& profile, const Selection& selection, const Job& job) {
             constexpr std::size_t columns = 240;
-            return std::pair(messages_view(profile, {selection}, job), message_lanes(profile, selection, columns, job));
+            Report report = messages_view(profile, {selection}, job.part(0, 0.5));
+            return std::pair(std::move(report), message_lanes(profile, selection, columns, job.part(0.5, 1)));
         },
         [this](std::pair<Report, MessageLanes> result) {
             rows_->set_table(std::move(result.first.table));

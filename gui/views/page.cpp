@@ -1,13 +1,12 @@
 #include "views/page.hpp"
 
-#include "analysis/heatmap.hpp"
-
 namespace memsample {
 
 Page::Page(Workspace& workspace, const char* name)
     : workspace_(workspace),
       preview_(plain_label(
-          "preview", "A first picture, from a part of the samples: amounts are too low, and ranges too narrow.")) {
+          "preview",
+          "Preview: each column shows a part of its time, drawn at random. Figures come with the whole picture.")) {
     setObjectName(name);
     setAutoFillBackground(true);
     preview_->hide();
@@ -63,17 +62,6 @@ void Page::set_notes(const std::vector<std::string>& notes) {
         lines.push_back(shown(note));
     }
     notes_->setText(lines.join(' '));
-}
-
-std::uint64_t Page::samples_within(const Profile& profile, const Selection& selection) {
-    const Range time = selected_time(profile, selection);
-    std::uint64_t samples = 0;
-    for (const ChunkEntry& chunk : profile.session().sample_chunks()) {
-        samples += profile.elapsed(chunk.last_time) >= time.begin && profile.elapsed(chunk.first_time) < time.end
-                       ? chunk.rows
-                       : 0;
-    }
-    return samples;
 }
 
 } // namespace memsample

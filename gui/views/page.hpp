@@ -23,26 +23,30 @@ public:
 protected:
     virtual void refresh() = 0;
 
-    /// Runs `work(profile, selection, job)` in the background, and gives its result to `show`. On a large
-    /// session it first does so with a part of the samples, if it `has_preview`. `work` must not touch the page.
-    template <class Work, class Show> void compute(Work work, Show show, bool has_preview = true) {
-        constexpr std::uint64_t preview_samples = 1'000'000;
+    /// Runs `work(profile, selection, job)` in the background, and gives its result to `show`. `work` must not touch
+    /// the page. If `preview` returns a result from the same arguments, that is shown meanwhile, with a label that says
+    /// so.
+    template <class Work, class Show, class Preview = std::nullptr_t>
+    void compute(Work work, Show show, Preview preview = nullptr) {
         notes_->setEnabled(false);
-        job_.start([this, work, show, has_preview, profile = workspace_.profile(),
-                    selection = workspace_.selection()](const Job& job, const LatestJob::Post& post) {
-            for (const bool is_preview : {true, false}) {
-                Selection wanted = selection;
-                wanted.preview_samples = is_preview ? preview_samples : 0;
-                if (!is_preview || (has_preview && samples_within(*profile, selection) > 2 * preview_samples)) {
-                    post([this, show, is_preview,
-                          result =
-                              std::make_shared<decltype(work(*profile, wanted, job))>(work(*profile, wanted, job))] {
-                        preview_->setVisible(is_preview);
-                        notes_->setEnabled(true);
-                        show(std::move(*result));
-                    });
+        job_.start([this, work, show, preview, profile = workspace_.profile(),
+                    asked = workspace_.selection()](const Job& whole_job, const LatestJob::Post& post) {
+            Selection selection = asked;
+            const Job job = resolve_selection(selection, *profile, whole_job);
+            using Result = decltype(work(*profile, selection, job));
+            const auto deliver = [&](Result result, bool is_preview) {
+                post([this, show, is_preview, shared = std::make_shared<Result>(std::move(result))] {
+                    preview_->setVisible(is_preview);
+                    notes_->setEnabled(true);
+                    show(std::move(*shared));
+                });
+            };
+            if constexpr (!std::is_null_pointer_v<Preview>) {
+                if (std::optional<Result> first = preview(*profile, selection, job.quiet())) {
+                    deliver(std::move(*first), true);
                 }
             }
+            deliver(work(*profile, selection, job), false);
         });
     }
 
@@ -55,8 +59,6 @@ protected:
     void hideEvent(QHideEvent* event) override;
 
 private:
-    static std::uint64_t samples_within(const Profile& profile, const Selection& selection);
-
     Workspace& workspace_;
     QVBoxLayout* contents_ = new QVBoxLayout;
     QLabel* preview_;

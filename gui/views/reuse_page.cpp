@@ -1,6 +1,6 @@
 #include "views/reuse_page.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 #include "views/colours.hpp"
 
 #include <qwt_scale_draw.h>
@@ -22,6 +22,20 @@ double largest_place(const ReuseCurve& curve) {
     return size_place(curve.points.empty() ? 256 * mib : curve.points.back().cache_bytes);
 }
 
+/// Which further curves are drawn over that of the whole selection.
+struct Overlay {
+    const char* name = nullptr;
+    bool phases = false;
+    std::optional<Key> key;
+};
+
+constexpr std::array overlays{Overlay{"nothing"},
+                              Overlay{"phases", true},
+                              Overlay{"objects", false, Key::object},
+                              Overlay{"functions", false, Key::function},
+                              Overlay{"lines", false, Key::line},
+                              Overlay{"threads", false, Key::thread}};
+
 /// Narrows `part` to the group, and returns its name; empty if it can't be selected.
 std::string select_group(const Profile& profile, const Group& group, Key key, Selection& part) {
     const CodePlace place = place_of(profile.tables(), group.site);
@@ -42,31 +56,36 @@ std::string select_group(const Profile& profile, const Group& group, Key key, Se
     }
 }
 
-std::vector<ReusePage::NamedCurve> make_curves(const Profile& profile, const Selection& selection,
-                                               const QString& overlay, const Job& job) {
+std::vector<ReusePage::NamedCurve> make_curves(const Profile& profile, const Selection& selection, Overlay overlay,
+                                               const Job& job) {
     constexpr std::size_t most_overlaid = 8;
-    std::vector<ReusePage::NamedCurve> curves{{"all that is selected", 0, reuse_curve(profile, selection, job)}};
-    const auto add = [&](std::string name, std::size_t colour, const Selection& part) {
-        if (ReuseCurve curve = curves.size() <= most_overlaid ? reuse_curve(profile, part, job) : ReuseCurve{};
-            !curve.points.empty()) {
-            curves.push_back({std::move(name), colour, std::move(curve)});
+    const double for_the_parts = overlay.phases || overlay.key ? 0.4 : 0;
+    std::vector<ReusePage::NamedCurve> curves{{"all that is selected", 0}};
+    std::vector<Selection> selections{selection};
+    if (overlay.phases) {
+        const Phases& phases = phases_of(profile, job.part(0, for_the_parts));
+        for (std::uint32_t phase = 1; phase <= std::min(phases.names.size(), most_overlaid); ++phase) {
+            Selection part = selection;
+            part.phase = phase;
+            curves.push_back({phases.label(phase), phase - 1});
+            selections.push_back(with_phase_times(part, profile, job.quiet()));
         }
-    };
-    Selection part = selection;
-    if (overlay == "phases" && selection.preview_samples == 0) {
-        const Phases& phases = phases_of(profile, job);
-        for (part.phase = 1; *part.phase <= phases.names.size(); ++*part.phase) {
-            add(phases.label(*part.phase), *part.phase - 1, part);
-        }
-    } else if (overlay != "none" && overlay != "phases") {
-        const Key key = parse_enum<Key>(overlay.chopped(1).toStdString());
-        const std::vector<Group> groups = Breakdown(profile, selection, {key}, job).groups({key}, key == Key::object);
+    } else if (const std::optional<Key> key = overlay.key) {
+        const std::vector<Group> groups =
+            Breakdown::of(profile, selection, {*key}, job.part(0, for_the_parts)).groups({*key}, *key == Key::object);
         for (std::size_t index = 0; index < std::min(groups.size(), most_overlaid); ++index) {
-            if (const std::string name = select_group(profile, groups[index], key, part); !name.empty()) {
-                add(name, index, part);
+            Selection part = selection;
+            if (std::string name = select_group(profile, groups[index], *key, part); !name.empty()) {
+                curves.push_back({std::move(name), index});
+                selections.push_back(std::move(part));
             }
         }
     }
+    for (std::size_t index = 0; ReuseCurve & curve : reuse_curves(profile, selections, job.part(for_the_parts, 1))) {
+        curves[index++].curve = std::move(curve);
+    }
+    const auto has_no_points = [](const ReusePage::NamedCurve& named) { return named.curve.points.empty(); };
+    curves.erase(std::remove_if(curves.begin() + 1, curves.end(), has_no_points), curves.end());
     return curves;
 }
 
@@ -82,9 +101,9 @@ QPolygonF curve_line(const Canvas& surface, const ReuseCurve& curve, double Shar
 
 ReusePage::ReusePage(Workspace& workspace) : Page(workspace, "reuse") {
     overlay_->setObjectName("overlay");
-    overlay_->addItem("Overlay nothing", "none");
-    for (const char* const parts : {"phases", "objects", "functions", "lines", "threads"}) {
-        overlay_->addItem(QString("Overlay ") + parts, parts);
+    for (const Overlay& overlay : overlays) {
+        // The command line goes by the data.
+        overlay_->addItem(QString("Overlay ") + overlay.name, overlay.phases || overlay.key ? overlay.name : "none");
     }
     connect(overlay_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
     contents().addWidget(overlay_, 0, Qt::AlignRight);
@@ -95,7 +114,7 @@ ReusePage::ReusePage(Workspace& workspace) : Page(workspace, "reuse") {
 }
 
 void ReusePage::refresh() {
-    compute([overlay = overlay_->currentData().toString()](
+    compute([overlay = overlays.at(static_cast<std::size_t>(overlay_->currentIndex()))](
                 const Profile& profile, const Selection& selection,
                 const Job& job) { return make_curves(profile, selection, overlay, job); },
             [this](std::vector<NamedCurve> curves) { show_curves(std::move(curves)); });
@@ -108,11 +127,11 @@ void ReusePage::show_curves(std::vector<NamedCurve> curves) {
     set_notes(report.notes);
     table_ = std::move(report.table);
     curve_plot_->set_heading(
-        whole.is_exact()              ? "Miss ratio by cache size (exact)"
-        : whole.is_synthetic          ? "Miss ratio by cache size (estimated from synthetic addresses)"
-        : whole.streams.is_windowed() ? "Miss ratio by cache size (measured in windows, with its range)"
-        : whole.is_measured()         ? "Miss ratio by cache size (measured, with its 95% band)"
-                                      : "Miss ratio by cache size (estimated from samples, with its 95% band)");
+        whole.is_exact()                   ? "Miss ratio by cache size (exact)"
+        : whole.is_synthetic               ? "Miss ratio by cache size (estimated from synthetic addresses)"
+        : whole.streams.traits.is_windowed ? "Miss ratio by cache size (measured in windows, with its range)"
+        : whole.is_measured()              ? "Miss ratio by cache size (measured, with its 95% band)"
+                                           : "Miss ratio by cache size (estimated from samples, with its 95% band)");
     histogram_plot_->set_heading(whole.is_measured() ? "Reuse distance (measured)" : "Reuse distance (estimated)");
 
     const double largest = largest_place(whole);

@@ -1,6 +1,6 @@
 #include "views/source_pane.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 #include "report/common_columns.hpp"
 #include "report/source_view.hpp"
 
@@ -26,8 +26,8 @@ void SourcePane::refresh() {
     const Focus asked = focused_selection_ == workspace().selection() ? focus_ : Focus{};
     compute(
         [asked, source_map = workspace().source_map](const Profile& profile, Selection selection, const Job& job) {
-            selection.object = asked.object.empty() ? selection.object : asked.object;
-            const Breakdown breakdown(profile, selection, {Key::line}, job);
+            selection.object = asked.object != 0 ? std::to_string(asked.object) : selection.object;
+            const Breakdown breakdown = Breakdown::of(profile, selection, {Key::line}, job);
             Focus focus = asked;
             const std::vector<Group> groups =
                 focus.file.empty() ? breakdown.groups({Key::line}, false) : std::vector<Group>();
@@ -43,13 +43,9 @@ void SourcePane::refresh() {
             }
             Report report = source_file_report(profile, breakdown, focus.file, source_map);
 
+            report.table.show_only({ColumnRole::share, ColumnRole::time_share, ColumnRole::source_text});
             for (TableColumn& column : report.table.columns) {
-                const bool is_kept = column.key == "share" || column.heading == time_share_heading;
-                if (column.key == "line" || column.key == "text") {
-                    column.heading = column.key;
-                } else if (!is_kept) {
-                    column.heading.clear();
-                }
+                column.heading = column.role == ColumnRole::line_number ? "line" : column.heading;
             }
             return std::pair(focus, std::move(report));
         },
@@ -61,7 +57,7 @@ void SourcePane::refresh() {
             lines_->set_table(std::move(result.second.table));
             lines_->resizeColumnToContents(lines_->model()->columnCount() - 1);
             for (std::size_t row = 0; row < lines_->table().rows.size(); ++row) {
-                if (lines_->table().at(row, "line") == Cell(result.first.line)) {
+                if (lines_->subject_at(row).line == result.first.line) {
                     lines_->show_row(row);
                 }
             }

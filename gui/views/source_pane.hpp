@@ -11,7 +11,7 @@ public:
     struct Focus {
         std::string file;
         std::uint64_t line = 0;
-        std::string object; ///< in place of a line: the heaviest one that touches this
+        Id object = 0; ///< in place of a line: the heaviest one that touches this
     };
 
     explicit SourcePane(Workspace& workspace);

@@ -24,7 +24,7 @@ StartPage::StartPage(const QList<QAction*>& commands, const std::function<void(c
     layout->addWidget(folder_heading_);
     layout->addWidget(folder_, 2);
     for (TableView* const sessions : {recent_, folder_}) {
-        sessions->on_chosen = [sessions, open](std::size_t row) { open(sessions->text_at(row, "path")); };
+        sessions->on_chosen = [sessions, open](std::size_t row) { open(sessions->subject_at(row).file); };
     }
 }
 

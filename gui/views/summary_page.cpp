@@ -34,7 +34,7 @@ void SummaryPage::refresh() {
             [this](Overview overview) {
                 verdict_->setText(shown(overview.verdict));
                 QStringList findings;
-                for (const Finding& finding : overview.findings) {
+                for (const WordedFinding& finding : overview.findings) {
                     findings.push_back("• " + shown(finding.in_full()));
                 }
                 findings_->setText(findings.join('\n'));

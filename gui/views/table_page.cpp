@@ -18,47 +18,15 @@ std::vector<const char*> key_choices(std::string_view view) {
     return {"object", "object,line", "object,function", "object,thread", "object,command"};
 }
 
-/// Narrows the selection to the most specific owner that the row names.
-void select_owner(const TableView& view, std::size_t row, Selection& selection) {
-    if (const auto pid = to_number(view.text_at(row, "pid"))) {
-        selection.pid = static_cast<std::uint32_t>(*pid);
-    }
-    if (const auto rank = to_number(view.text_at(row, "rank") + view.text_at(row, "typical_rank"))) {
-        selection.ranks = {static_cast<std::uint32_t>(*rank)};
-    }
-    // A pid may have been several programs'.
-    for (const auto& [key, field] : {std::pair("command", &Selection::command), std::pair("user", &Selection::user),
-                                     std::pair("cgroup", &Selection::cgroup)}) {
-        if (const std::string name = view.text_at(row, key); !name.empty()) {
-            selection.*field = name;
-            return;
-        }
-    }
-}
-
 } // namespace
 
 void connect_rows(TableView& view, Workspace& workspace, SourcePane& source) {
     view.on_current = [&](std::size_t row) {
-        const std::string object = view.text_at(row, "id");
-        const std::string prefix = object.empty() ? "" : "code_";
-        if (const auto line = to_number(view.text_at(row, prefix + "line")); line || !object.empty()) {
-            source.show_focus({view.text_at(row, prefix + "file"), line.value_or(0), object});
+        if (const RowSubject& subject = view.subject_at(row); subject.line != 0 || subject.object != 0) {
+            source.show_focus({subject.file, subject.line, subject.object});
         }
     };
-    view.on_chosen = [&](std::size_t row) {
-        if (const std::string object = view.text_at(row, "id"); !object.empty()) {
-            workspace.select(&Selection::object, object);
-        } else if (const auto phase = to_number(view.text_at(row, "phase"))) {
-            workspace.select(&Selection::phase, static_cast<std::uint32_t>(*phase));
-        } else if (const std::string level = view.text_at(row, "level"); !level.empty()) {
-            workspace.select(&Selection::levels, parse_levels(level));
-        } else if (const std::string function =
-                       view.text_at(row, view.text_at(row, "label").empty() ? "function" : "label");
-                   !function.empty()) {
-            workspace.select(&Selection::function, function);
-        }
-    };
+    view.on_chosen = [&](std::size_t row) { workspace.select(view.subject_at(row).narrow(workspace.selection())); };
 }
 
 QString facts_text(const Table& facts) {
@@ -99,7 +67,7 @@ TablePage::TablePage(Workspace& workspace, const char* view, SourcePane& source)
     contents().addLayout(controls);
     keys_->setVisible(view_.takes_keys);
     cache_->setVisible(view_.takes_keys && view_.name != "processes" &&
-                       is_exact(fittest_streams(*workspace.profile(), {}, Purpose::addresses).source));
+                       fittest_streams(*workspace.profile(), {}, Purpose::addresses).traits.has_distances);
     contents().addWidget(facts_);
     contents().addWidget(rows_, 3);
     contents().addWidget(section_heading_);
@@ -111,9 +79,7 @@ TablePage::TablePage(Workspace& workspace, const char* view, SourcePane& source)
 void TablePage::lead_to_owners(const std::function<void()>& show_heatmap) {
     for (TableView* const view : {rows_, section_}) {
         view->on_chosen = [this, view, show_heatmap](std::size_t row) {
-            Selection selection = workspace().selection();
-            select_owner(*view, row, selection);
-            workspace().select(selection);
+            workspace().select(view->subject_at(row).narrow_to_owner(workspace().selection()));
             show_heatmap();
         };
     }

@@ -52,17 +52,6 @@ void TableView::show_row(std::size_t row) {
     scrollTo(index, PositionAtCenter);
 }
 
-std::string TableView::text_at(std::size_t row, std::string_view key) const {
-    if (std::ranges::find(table().columns, key, &TableColumn::key) == table().columns.end()) {
-        return "";
-    }
-    const Cell& cell = table().at(row, key);
-    if (const auto* number = std::get_if<std::uint64_t>(&cell)) {
-        return std::to_string(*number);
-    }
-    return std::holds_alternative<std::string>(cell) ? std::get<std::string>(cell) : "";
-}
-
 void TableView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {
     QTableView::currentChanged(current, previous);
     if (current.isValid() && on_current) {

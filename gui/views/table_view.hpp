@@ -17,8 +17,7 @@ public:
     void search(const QString& text) { sorted_.setFilterFixedString(text); }
     void show_row(std::size_t row);
 
-    /// A row's value, as text; empty if it is unknown or there is no such column.
-    std::string text_at(std::size_t row, std::string_view key) const;
+    const RowSubject& subject_at(std::size_t row) const { return table().rows.at(row).subject; }
 
     std::function<void(std::size_t)> on_current;
     /// By a double click, or Enter.

@@ -1,6 +1,6 @@
 #include "views/timeline.hpp"
 
-#include "analysis/heatmap.hpp"
+#include "analysis/layout/heatmap.hpp"
 #include "models/qt_text.hpp"
 #include "views/colours.hpp"
 #include "views/messages_page.hpp"

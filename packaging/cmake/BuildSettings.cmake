@@ -42,6 +42,22 @@ function(memsample_sources variable)
     set(${variable} ${sources} PARENT_SCOPE)
 endfunction()
 
+# Stops the configuration if a file in one of the named folders includes a header of a later one.
+function(memsample_check_order)
+    set(later ${ARGN})
+    foreach(folder ${ARGN})
+        list(POP_FRONT later)
+        list(JOIN later "|" pattern)
+        file(GLOB files LIST_DIRECTORIES false ${folder}/*)
+        foreach(file ${files})
+            file(STRINGS ${file} includes REGEX "^#include \"(${pattern})/[^/]*\"")
+            if(includes)
+                message(FATAL_ERROR "${file} may include only its own folder and earlier ones, but has: ${includes}")
+            endif()
+        endforeach()
+    endforeach()
+endfunction()
+
 # One part of the product. Only the parts that link to it can include its headers.
 function(memsample_library name)
     memsample_sources(sources ${ARGN})

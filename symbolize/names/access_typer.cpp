@@ -1,6 +1,6 @@
 #include "names/access_typer.hpp"
 
-#include "analysis/type_layout.hpp"
+#include "profile/type_layout.hpp"
 
 #include <algorithm>
 #include <utility>

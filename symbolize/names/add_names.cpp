@@ -1,9 +1,9 @@
 #include "names/add_names.hpp"
 
 #include "names/namer.hpp"
+#include "profile/spread_reader.hpp"
 #include "store/output_file.hpp"
 #include "store/session.hpp"
-#include "store/spread_reader.hpp"
 
 namespace memsample {
 namespace {
@@ -25,17 +25,15 @@ std::map<Id, Lookups> plan_lookups(const Session& session, const Job& job) {
     for (const Site& site : tables.sites) {
         lookups[site.module].sites.push_back(site.id);
     }
-    SampleColumns columns;
-    SpreadReader reader(session, {Field::region, Field::address, Field::anchor}, session.sample_chunks(),
-                        SpreadReader::all_rows, job);
-    for (std::size_t rows = reader.next(columns); rows > 0; rows = reader.next(columns)) {
-        for (std::size_t row = 0; row < rows; ++row) {
-            if (const Region& region = tables.regions[columns[Field::region][row]]; region.module != 0) {
-                const std::uint64_t address = std::max(columns[Field::address][row], columns[Field::anchor][row]);
+    const FieldSet fields{Field::region, Field::address, Field::anchor};
+    read_spread(session, session.sample_chunks(), fields, all_rows, job, [&](const Rows& rows) {
+        for (std::size_t row = 0; row < rows.size; ++row) {
+            if (const Region& region = tables.regions[rows[Field::region][row]]; region.module != 0) {
+                const std::uint64_t address = std::max(rows[Field::address][row], rows[Field::anchor][row]);
                 lookups[region.module].stretches.insert(data_stretch_of(address - region.base));
             }
         }
-    }
+    });
     for (const BlockOwner& owner : tables.block_owners) {
         lookups[owner.module].stretches.insert(data_stretch_of(owner.offset));
     }

@@ -1,8 +1,8 @@
 #include "names/allocation_namer.hpp"
 
-#include "analysis/code_map.hpp"
-#include "analysis/type_layout.hpp"
 #include "names/type_spelling.hpp"
+#include "profile/code_map.hpp"
+#include "profile/type_layout.hpp"
 
 #include <algorithm>
 

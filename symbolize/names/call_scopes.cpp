@@ -1,6 +1,6 @@
 #include "names/call_scopes.hpp"
 
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "names/dwarf_types.hpp"
 
-#include "analysis/type_layout.hpp"
+#include "profile/type_layout.hpp"
 #include "support/text.hpp"
 
 #include <fmt/core.h>

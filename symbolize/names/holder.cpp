@@ -1,7 +1,7 @@
 #include "names/holder.hpp"
 
-#include "analysis/type_layout.hpp"
 #include "names/type_spelling.hpp"
+#include "profile/type_layout.hpp"
 
 #include <algorithm>
 

@@ -1,11 +1,12 @@
 #include "names/module_names.hpp"
 
-#include "analysis/code_map.hpp"
 #include "names/allocation_namer.hpp"
 #include "names/demangle.hpp"
 #include "names/thread_symbols.hpp"
 #include "names/twins.hpp"
 #include "names/type_spelling.hpp"
+#include "profile/code_map.hpp"
+#include "support/page_size.hpp"
 #include "support/units.hpp"
 
 namespace memsample {
@@ -29,8 +30,7 @@ std::uint64_t find_code_shift(const Module& module, const ElfFile* binary, const
     }
     // A debug file has lost its offsets. GNU linkers map the file as it lies; lld, whose code
     // starts within a page, moves it up by one.
-    constexpr std::uint64_t page = 4 * kib;
-    return elf->segments().front().address + (code->address % page != 0 ? page : 0);
+    return elf->segments().front().address + (code->address % smallest_page_bytes != 0 ? smallest_page_bytes : 0);
 }
 
 } // namespace

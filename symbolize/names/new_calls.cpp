@@ -1,7 +1,7 @@
 #include "names/new_calls.hpp"
 
-#include "analysis/heap_chains.hpp"
 #include "names/demangle.hpp"
+#include "profile/heap_chains.hpp"
 
 #include <gelf.h>
 

@@ -1,7 +1,7 @@
 #include "names/twins.hpp"
 
-#include "analysis/function_names.hpp"
 #include "names/demangle.hpp"
+#include "profile/function_names.hpp"
 
 #include <algorithm>
 #include <vector>

@@ -23,6 +23,7 @@ void bench_system_wide(const Bench& bench);
 void bench_continuous(const Bench& bench);
 void bench_ranks(const Bench& bench);
 void bench_report_scaling(const Bench& bench);
+void bench_trace_views(const Bench& bench);
 void bench_import(const Bench& bench);
 
 } // namespace memsample::test

@@ -1,10 +1,10 @@
 #include "benchmarks/benchmarks.hpp"
 #include "benchmarks/suite.hpp"
+#include "locality/approximator.hpp"
 #include "store/output_file.hpp"
 #include "store/schema.hpp"
 #include "support/expanded_tree.hpp"
 #include "support/traces.hpp"
-#include "trace/approximator.hpp"
 
 #include <nlohmann/json.hpp>
 

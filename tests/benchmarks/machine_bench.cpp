@@ -99,8 +99,8 @@ void bench_ranks(const Bench& bench) {
     const Result& large = runs[1].front();
     const nlohmann::json rows = nlohmann::json::parse(large.out)["rows"];
     const std::vector<double> ratios = time_ratios(runs[1], runs[0]);
-    std::cout << fmt::format("1,000 ranks of 10,000 samples open and cluster in {}, with {}\n",
-                             format_seconds(large.seconds), format_size(large.peak_rss));
+    print_target("1,000 ranks of 10,000 samples, opened and clustered",
+                 format_seconds(large.seconds) + ", " + format_size(large.peak_rss), "at most 4 s", large.seconds <= 4);
     print_target("time for 1,000 ranks against 100", ratio_text(ratios), "at most 15", mean_ratio(ratios).value <= 15);
     print_target("the outlier", rows[0]["rank"].dump(), std::to_string(odd_rank) + " alone",
                  rows[0]["rank"] == odd_rank && rows[0]["outlier"] == true && rows[1]["outlier"] == false);

@@ -28,6 +28,7 @@ int main(int argc, char** argv) try {
         {"continuous", bench_continuous},
         {"ranks", bench_ranks},
         {"report-scaling", bench_report_scaling},
+        {"trace-views", bench_trace_views},
         {"import", bench_import},
         {"gui", [](const Bench& bench) { std::cout << bench.must_run({built("bin/memsample-gui-bench")}).out; }},
     };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/paired_ratio.hpp"
+#include "stats/paired_ratio.hpp"
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
 

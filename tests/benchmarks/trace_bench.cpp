@@ -1,6 +1,6 @@
-#include "analysis/tally.hpp"
 #include "benchmarks/benchmarks.hpp"
 #include "benchmarks/suite.hpp"
+#include "stats/tally.hpp"
 #include "support/cachegrind.hpp"
 #include "support/units.hpp"
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "analysis/range.hpp"
 #include "os/perf_kernel.hpp"
 #include "support/files.hpp"
 #include "support/perf_bytes.hpp"
+#include "support/range.hpp"
 
 #include <atomic>
 #include <list>

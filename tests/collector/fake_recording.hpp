@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/profile.hpp"
 #include "collector/fake_machine.hpp"
+#include "profile/profile.hpp"
 #include "recorder/recorder.hpp"
 
 namespace memsample::test {

@@ -1,7 +1,7 @@
-#include "analysis/cursor.hpp"
 #include "collector/fake_recording.hpp"
 #include "doctor/doctor.hpp"
 #include "os/clock.hpp"
+#include "scan/scan.hpp"
 #include "sources/choice.hpp"
 #include "support/recordings.hpp"
 #include "support/view_json.hpp"
@@ -106,14 +106,12 @@ TEST_F(HardwareRecord, BroadwellsRecordedSamplesComeThroughTheRingsUnchanged) {
     }
     const auto profile = record_fed({.frequency = 1000});
     decltype(expected) found;
-    const Job job;
-    for (Cursor cursor(*profile, {}, fittest_streams(*profile, {}), {FieldSet::all()}, job);
-         const Batch* batch = cursor.next();) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            found.emplace_back((*batch)[Field::address][row], level_name(level_code((*batch)[Field::outcome][row])),
-                               (*batch)[Field::latency][row]);
+    for_each_batch(*profile, {}, fittest_streams(*profile, {}), {FieldSet::all()}, {}, [&](const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            found.emplace_back(batch[Field::address][row], level_name(level_code(batch[Field::outcome][row])),
+                               batch[Field::latency][row]);
         }
-    }
+    });
     EXPECT_EQ(found, expected);
 }
 

@@ -8,12 +8,13 @@
 #include <gtest/gtest.h>
 
 #include <random>
+#include <sys/mman.h>
 
 namespace memsample::test {
 namespace {
 
 TEST(HeapEvidence, AFreeWhoseNoteComesLateIsNoUnseenOne) {
-    SessionWriter writer(ChunkWriter(create_scratch_file(), no_size_limit));
+    SessionWriter writer(ChunkWriter(File(::memfd_create("session", MFD_CLOEXEC)), no_size_limit));
     LiveSurroundings surroundings;
     Converter converter(writer, surroundings, {.reads_dwarf = false}, 0);
     LiveProcess& process = converter.processes().process(static_cast<std::uint32_t>(::getpid()), 1);

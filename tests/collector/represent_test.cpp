@@ -1,8 +1,8 @@
-#include "analysis/cursor.hpp"
-#include "analysis/phases.hpp"
-#include "analysis/reuse_curve.hpp"
+#include "analysis/phases/phases.hpp"
+#include "analysis/reuse/reuse_curve.hpp"
 #include "represent/sample_thinner.hpp"
 #include "represent/window_weights.hpp"
+#include "scan/scan.hpp"
 #include "support/traces.hpp"
 
 #include <gmock/gmock.h>
@@ -76,11 +76,9 @@ TEST_F(ProbeOfASolver, WindowsKnowTheirPastAndStandForTheRest) {
         EXPECT_NEAR(ratio(stand_for, probe.rows()), 11, 0.001);
         const auto profile = session.finish();
         double weight = 0;
-        const Job job;
-        for (Cursor cursor(*profile, {}, fittest_streams(*profile, {}), {{Field::weight}}, job);
-             const Batch* batch = cursor.next();) {
-            weight = std::accumulate((*batch)[Field::weight].begin(), (*batch)[Field::weight].end(), weight);
-        }
+        for_each_batch(*profile, {}, fittest_streams(*profile, {}), {{Field::weight}}, {}, [&](const Batch& batch) {
+            weight = std::accumulate(batch[Field::weight].begin(), batch[Field::weight].end(), weight);
+        });
         EXPECT_NEAR(ratio(weight, stand_for), 1, 0.001);
         const ReuseCurve curve = reuse_curve(*profile, {}, {});
         const std::vector<double> truth = simulate_lru(accesses);
@@ -131,12 +129,11 @@ TEST(SampleThinner, KeepsQuickIterationsOfEachPhaseAndAllTheWeight) {
     const auto profile = builder.finish();
     EXPECT_LT(profile->session().sample_count(), 20'000);
     std::map<std::uint64_t, double> weights;
-    const Job job;
-    for (Cursor cursor(*profile, {}, {{1}}, {{Field::site, Field::weight}}, job); const Batch* batch = cursor.next();) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            weights[(*batch)[Field::site][row]] += ratio((*batch)[Field::weight][row], gap);
+    for_each_batch(*profile, {}, {{1}}, {{Field::site, Field::weight}}, {}, [&](const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            weights[batch[Field::site][row]] += ratio(batch[Field::weight][row], gap);
         }
-    }
+    });
     EXPECT_EQ(weights[sites[0]] + weights[sites[1]] + weights[sites[2]], 200'300);
     EXPECT_NEAR(weights[sites[0]], 90'300, 3000);
     EXPECT_NEAR(weights[sites[2]], 50'000, 100);

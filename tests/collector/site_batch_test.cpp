@@ -3,20 +3,21 @@
 #include "tracing/site_batch.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 namespace memsample::test {
 namespace {
 
 /// In this order, each function is decoded once for all its sites.
 TEST(SiteBatching, SitesAreFoundLaterAndInTheOrderOfTheirCode) {
-    SessionWriter writer(ChunkWriter(create_scratch_file(), no_size_limit));
+    SessionWriter writer(ChunkWriter(File(::memfd_create("session", MFD_CLOEXEC)), no_size_limit));
     LiveSurroundings surroundings;
     Converter converter(writer, surroundings, {.reads_dwarf = false}, 0);
     const agent::Owner owner{.pid = static_cast<std::uint32_t>(::getpid())};
     for (const MmapRecord& mapping : surroundings.current_mappings(owner.pid)) {
         converter.add({.time = 1, .body = mapping}, {});
     }
-    const auto code = reinterpret_cast<std::uint64_t>(&create_scratch_file);
+    const auto code = reinterpret_cast<std::uint64_t>(&create_session_file);
     std::vector<memsample::Operand> operands{{code + 16, 8}, {code, 8}, {code + 8, 8}};
     const Touches touches{owner, {}, operands, 2, 2};
 

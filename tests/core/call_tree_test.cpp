@@ -187,7 +187,7 @@ TEST(CallTree, TheViewListsCalleesUnderCallersAndKeepsTheHeaviest) {
         std::vector<std::string> names;
         for (const Report report = run_view(find_view("calls"), *profile, query, {});
              const Row& row : report.table.rows) {
-            names.push_back(std::get<std::string>(row.front()));
+            names.push_back(std::get<std::string>(row.cells.front()));
         }
         return names;
     };

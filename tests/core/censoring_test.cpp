@@ -1,6 +1,6 @@
-#include "analysis/reuse_curve.hpp"
+#include "analysis/reuse/reuse_curve.hpp"
+#include "locality/distance_counter.hpp"
 #include "support/session_builder.hpp"
-#include "trace/distance_counter.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
-#include "analysis/student.hpp"
 #include "compare/diff.hpp"
+#include "stats/student.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "trace/distance_counter.hpp"
+#include "locality/distance_counter.hpp"
 
 #include <gtest/gtest.h>
 
@@ -60,6 +60,44 @@ RC_GTEST_PROP(DistanceCounter, EqualsANaiveStack, (std::uint64_t seed)) {
 
 TEST(DistanceCounter, EqualsANaiveStackAcrossRenumberings) {
     EXPECT_NO_THROW(compare_with_naive(1, 900'000, 3000, 192, 60));
+}
+
+/// In several runs of accesses, as the chunks of a thread come.
+void compare_runs_with_naive(std::uint64_t seed, std::size_t runs, std::size_t longest, std::uint64_t lines,
+                             std::uint64_t nearest) {
+    const std::array<std::uint16_t, 4> sizes{1, 8, 32, 200};
+    std::mt19937_64 random(seed);
+    DistanceCounter counter;
+    NaiveStack naive;
+    for (std::size_t run = 0; run < runs; ++run) {
+        std::vector<std::uint64_t> addresses(random() % longest);
+        std::vector<std::uint32_t> numbers(addresses.size());
+        std::ranges::generate(addresses,
+                              [&] { return (random() % (random() % 8 == 0 ? lines : 6)) * 4160 + random() % 64; });
+        std::ranges::generate(numbers,
+                              [&] { return static_cast<std::uint32_t>(random() % 50 == 0 ? 3 : random() % 3); });
+        std::vector<std::uint32_t> distances(addresses.size());
+        counter.measure_all({addresses, numbers, sizes}, nearest, distances);
+        for (std::size_t row = 0; row < addresses.size(); ++row) {
+            const std::uint64_t expected = std::min<std::uint64_t>(
+                naive.measure(addresses[row], sizes.at(numbers[row])), DistanceCounter::first_touch);
+            if (expected >= nearest ? distances[row] != expected : distances[row] > expected) {
+                RC_FAIL(
+                    fmt::format("row {} of run {} has distance {}, and not {}", row, run, expected, distances[row]));
+            }
+        }
+    }
+    RC_ASSERT(counter.lines() == naive.size());
+}
+
+RC_GTEST_PROP(DistanceCounter, MeasuresRunsAsANaiveStackDoes, (std::uint64_t seed)) {
+    compare_runs_with_naive(seed, 6, 600, *rc::gen::inRange(1, 300),
+                            *rc::gen::element<std::uint64_t>(1, 2, 7, 64, 100'000));
+}
+
+TEST(DistanceCounter, MeasuresLongRunsAcrossRenumberings) {
+    EXPECT_NO_THROW(compare_runs_with_naive(1, 12, 100'000, 700, 16));
+    EXPECT_NO_THROW(compare_runs_with_naive(2, 4, 40'000, 40, 512));
 }
 
 RC_GTEST_PROP(DistanceBins, HoldTheirDistances, (std::uint64_t any)) {

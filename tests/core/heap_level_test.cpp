@@ -1,6 +1,6 @@
-#include "analysis/heap_level.hpp"
-#include "analysis/heap_survey.hpp"
-#include "analysis/sharing.hpp"
+#include "analysis/heap/heap_survey.hpp"
+#include "analysis/layout/sharing.hpp"
+#include "profile/heap_level.hpp"
 #include "report/views.hpp"
 #include "support/session_builder.hpp"
 
@@ -72,7 +72,10 @@ TEST(Sharing, NeedsThreadsAtOneTimeAndUsesHitmAndRemoteLevels) {
                         Outcome{.level = Level::other_cache, .hitm = true}.pack()});
     }
     const auto profile = builder.finish();
-    const Sharing sharing = find_sharing(*profile, {}, {});
+    Scan scan(*profile);
+    const Planned<Sharing> found = plan_sharing(scan, {}, streams_for_sharing(*profile, {}), {});
+    scan.run({});
+    const Sharing sharing = found();
     ASSERT_EQ(sharing.lines.size(), 1);
     EXPECT_EQ(sharing.lines[0].address, 0x10080);
     EXPECT_FALSE(sharing.lines[0].is_true);

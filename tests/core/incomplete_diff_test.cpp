@@ -1,7 +1,7 @@
 // What a comparison makes of runs that lack something.
 #include "compare/diff_report.hpp"
-#include "join/join.hpp"
 #include "report/writers.hpp"
+#include "store/join/join.hpp"
 #include "support/rank_files.hpp"
 #include "support/session_builder.hpp"
 #include "support/traces.hpp"
@@ -57,8 +57,8 @@ protected:
     static Gap lost(std::uint64_t records) { return {1, GapKind::lost, 2 * second, 3 * second, records}; }
 
     Diff compare(const fs::path& before, const fs::path& after) const {
-        const auto open = [](const std::vector<RunFile>& run) {
-            return std::make_shared<const Profile>(join_run(run, {}), run.front().path);
+        const auto open = [](const std::vector<RunFile>& run, const Job& /*job*/) {
+            return std::make_shared<const Profile>(open_run(run, {}));
         };
         return diff_sessions({before}, {after}, question, {.run_noise = 0}, open, {});
     }

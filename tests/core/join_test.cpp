@@ -1,7 +1,7 @@
-#include "analysis/code_map.hpp"
-#include "analysis/cursor.hpp"
 #include "analysis/ranks.hpp"
-#include "join/join.hpp"
+#include "profile/code_map.hpp"
+#include "scan/scan.hpp"
+#include "store/join/join.hpp"
 #include "support/rank_files.hpp"
 
 #include <gmock/gmock.h>
@@ -16,7 +16,7 @@ using testing::HasSubstr;
 
 class Join : public testing::Test {
 protected:
-    Profile open() const { return {join_run(files_of_one_run({folder.path()}, {}), {}), "run"}; }
+    Profile open() const { return Profile(open_run(files_of_one_run({folder.path()}, {}), {})); }
 
     std::string refusal() const {
         try {
@@ -44,7 +44,7 @@ TEST_F(Join, GivesEverySampleOnceAndInOrderAcrossHostsClocks) {
     using Seen = std::tuple<std::uint64_t, std::uint32_t, std::string>;
     std::vector<Seen> expected;
     std::mt19937_64 random(1);
-    // More than is sorted at once.
+    // This makes several portions.
     for (std::uint32_t rank = 0; rank < 6; ++rank) {
         const RankFile file{
             rank, 6, fmt::format("node{}", rank), random() % 1'000'000 * second, "job", {{"a", 60'000}, {"b", 30'000}}};
@@ -55,15 +55,15 @@ TEST_F(Join, GivesEverySampleOnceAndInOrderAcrossHostsClocks) {
     const Profile profile = open();
     const Tables& tables = profile.tables();
     std::vector<Seen> seen;
-    const Job job;
-    for (Cursor cursor(profile, {}, all_streams(profile, {}), {{Field::time, Field::thread, Field::site}}, job);
-         const Batch* batch = cursor.next();) {
-        for (std::size_t row = 0; row < batch->size; ++row) {
-            seen.emplace_back(profile.elapsed((*batch)[Field::time][row]),
-                              tables.processes[tables.threads[(*batch)[Field::thread][row]].process].rank_plus_one - 1,
-                              place_of(tables, (*batch)[Field::site][row]).function);
-        }
-    }
+    for_each_batch(profile, {}, all_streams(profile, {}),
+                   {{Field::time, Field::thread, Field::site}, false, Order::time}, {}, [&](const Batch& batch) {
+                       for (std::size_t row = 0; row < batch.size; ++row) {
+                           seen.emplace_back(
+                               profile.elapsed(batch[Field::time][row]),
+                               tables.processes[tables.threads[batch[Field::thread][row]].process].rank_plus_one - 1,
+                               place_of(tables, batch[Field::site][row]).function);
+                       }
+                   });
     EXPECT_TRUE(std::ranges::is_sorted(seen, {}, [](const Seen& sample) { return std::get<0>(sample); }));
     std::ranges::sort(seen);
     std::ranges::sort(expected);
@@ -92,6 +92,35 @@ TEST_F(Join, NamesTheFilesThatAreNotWhole) {
     EXPECT_GT(profile.session().sample_count(), 3000U);
 }
 
+TEST_F(Join, ReadsTheFilesWhereTheyAre) {
+    for (std::uint32_t rank = 0; rank < 3; ++rank) {
+        RankFile{.rank = rank, .ranks = 3, .work = {{"a", 3000}}}.write(folder.path());
+    }
+    const Profile profile = open();
+    std::uint64_t bytes = 0;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder.path())) {
+        bytes += entry.file_size();
+    }
+    EXPECT_EQ(profile.session().file_bytes(), bytes);
+
+    // A file that --keep removes is still open, and damage that comes later is blamed on its own file.
+    fs::remove(folder / "0.msample");
+    fs::resize_file(folder / "2.msample", 16);
+    EXPECT_EQ(Breakdown::of(profile, {}, {}, {}).total().samples, 6000U);
+    EXPECT_THAT(profile.session().warnings(), ElementsAre(HasSubstr("2.msample: 3,000 rows are damaged or gone")));
+}
+
+TEST_F(Join, SelectingARankReadsNoOtherFile) {
+    for (std::uint32_t rank = 0; rank < 3; ++rank) {
+        RankFile{.rank = rank, .ranks = 3, .work = {{"a", 1000 * (rank + 1)}}}.write(folder.path());
+    }
+    const Profile profile = open();
+    fs::resize_file(folder / "0.msample", 16);
+    fs::resize_file(folder / "2.msample", 16);
+    EXPECT_EQ(Breakdown::of(profile, {.ranks = {1}}, {}, {}).total().samples, 2000U);
+    EXPECT_THAT(profile.session().warnings(), ElementsAre());
+}
+
 TEST_F(Join, NoiseAndWaitingMakeNoOutlier) {
     for (std::uint32_t rank = 0; rank < 200; ++rank) {
         RankFile{.rank = rank, .work = {{"a", 25}, {"b", 15}, {"c", 10}, {"d", 10}, {"MPI_Wait", rank == 7 ? 200 : 10}}}
@@ -109,7 +138,7 @@ TEST_F(Join, OutliersStandApartFromTwoKindsOfRank) {
     EXPECT_THAT(outliers(), ElementsAre(5, 11));
     const Ranks ranks = cluster_ranks(open(), {}, {});
     EXPECT_EQ(std::ranges::count(ranks.ranks, true, &RankBehaviour::is_typical), 2);
-    EXPECT_THAT(ranks.ranks[11].difference, HasSubstr("in write"));
+    EXPECT_EQ(ranks.ranks[11].difference.value_or(RankDifference{}).name, "write");
 }
 
 } // namespace

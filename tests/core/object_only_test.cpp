@@ -1,6 +1,6 @@
 // What the views make of samples that have no address, or no object.
 
-#include "analysis/used_bytes.hpp"
+#include "stats/used_bytes.hpp"
 #include "support/session_builder.hpp"
 #include "support/view_json.hpp"
 
@@ -80,9 +80,9 @@ TEST(UsedBytes, ASmallHotIndexDoesNotHideALargeArray) {
     std::mt19937_64 random(1);
     UsedBytes used;
     for (int sample = 0; sample < 2000; ++sample) {
-        used.add(Source::timer, 1, random() % (8 * mib));
-        used.add(Source::timer, 2, 8 * mib + random() % (400 * mib));
-        used.add(Source::timer, 2, 8 * mib + random() % (400 * mib));
+        used.add(1, random() % (8 * mib));
+        used.add(2, 8 * mib + random() % (400 * mib));
+        used.add(2, 8 * mib + random() % (400 * mib));
     }
     const Footprint::Resolved hot = used.resolve(408 * mib).value();
     EXPECT_LT(hot.low, 408 * mib);

@@ -1,5 +1,5 @@
-#include "analysis/phase_detector.hpp"
-#include "analysis/phase_metrics.hpp"
+#include "analysis/phases/phase_detector.hpp"
+#include "analysis/phases/phase_metrics.hpp"
 #include "support/session_builder.hpp"
 
 #include <gmock/gmock.h>
@@ -140,10 +140,10 @@ TEST(Phases, MetricsAndSelectionFollowThePhase) {
     EXPECT_NEAR(all.phases[1].faults.value_or(0), 500, 15);
     EXPECT_NEAR(ratio(*all.phases[1].instructions, *all.phases[1].cycles), 0.5, 0.05);
     EXPECT_NEAR(ratio(all.phases[0].footprint.value_or(0), 8 * mib), 1, 0.2);
-    const PhaseBreakdown first = measure_phases(*profile, {.phase = 1}, {});
+    const PhaseBreakdown first = measure_phases(*profile, with_phase_times({.phase = 1}, *profile, {}), {});
     EXPECT_EQ(first.stretches.size(), 2U);
     EXPECT_EQ(first.total.samples, all.phases[0].tally.samples);
-    EXPECT_THROW(measure_phases(*profile, {.phase = 3}, {}), Error);
+    EXPECT_THROW(measure_phases(*profile, with_phase_times({.phase = 3}, *profile, {}), {}), Error);
 }
 
 } // namespace

@@ -1,5 +1,5 @@
 #include "analysis/overhead.hpp"
-#include "analysis/reuse_estimate.hpp"
+#include "analysis/reuse/reuse_estimate.hpp"
 #include "support/session_builder.hpp"
 
 #include <gtest/gtest.h>

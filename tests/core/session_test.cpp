@@ -1,4 +1,4 @@
-#include "store/sample_reader.hpp"
+#include "profile/spread_reader.hpp"
 #include "support/session_builder.hpp"
 
 #include <gmock/gmock.h>
@@ -12,13 +12,9 @@ using testing::HasSubstr;
 
 Column addresses_in(const Session& session) {
     Column addresses;
-    SampleColumns columns;
-    SampleReader reader(session, FieldSet::all());
-    for (const ChunkEntry& chunk : session.sample_chunks()) {
-        for (reader.open(chunk); reader.next(columns) > 0;) {
-            addresses.insert(addresses.end(), columns[Field::address].begin(), columns[Field::address].end());
-        }
-    }
+    read_spread(session, session.sample_chunks(), FieldSet::all(), all_rows, {}, [&](const Rows& rows) {
+        addresses.insert(addresses.end(), rows[Field::address].begin(), rows[Field::address].end());
+    });
     return addresses;
 }
 
@@ -45,7 +41,7 @@ protected:
 
     SessionBuilder builder;
     Column addresses;
-    std::vector<ChunkEntry> chunks;
+    std::vector<StoredChunk> chunks;
     std::string bytes;
 };
 

@@ -1,5 +1,6 @@
-#include "analysis/footprint.hpp"
-#include "analysis/tally.hpp"
+#include "stats/footprint.hpp"
+#include "stats/tally.hpp"
+#include "stats/used_bytes_map.hpp"
 #include "support/units.hpp"
 
 #include <gtest/gtest.h>
@@ -90,6 +91,27 @@ TEST(Footprint, AFewSamplesGiveNoEstimate) {
         footprint.add(sample * 8);
     }
     EXPECT_FALSE(footprint.estimate());
+}
+
+TEST(Footprint, PartsMergeToWhatTheWholeWouldGive) {
+    std::mt19937_64 random(1);
+    for (const std::uint64_t bytes : {8 * kib, mib, 300 * mib}) {
+        Footprint whole;
+        std::array<UsedBytesMap, 3> parts{UsedBytesMap(traits_of(Source::trace)),
+                                          UsedBytesMap(traits_of(Source::trace)),
+                                          UsedBytesMap(traits_of(Source::trace))};
+        for (int count = 0; count < 300'000; ++count) {
+            const std::uint64_t address = mib + random() % (count % 2 == 0 ? bytes : kib);
+            whole.add(address);
+            parts.at(random() % 8 % 3).add(7, 1, address);
+        }
+        parts[0].merge(parts[2]);
+        parts[0].merge(parts[1]);
+        const UsedBytes& merged = parts[0].settle().at(7);
+        EXPECT_EQ(merged.estimate(0), whole.estimate());
+        EXPECT_EQ(merged.span(), whole.span());
+        EXPECT_NEAR(ratio(whole.estimate().value_or(0), bytes), 1, 0.1);
+    }
 }
 
 } // namespace

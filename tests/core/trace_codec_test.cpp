@@ -1,8 +1,8 @@
+#include "codec/trace_decoder.hpp"
+#include "locality/approximator.hpp"
 #include "report/views.hpp"
 #include "store/packing.hpp"
 #include "support/traces.hpp"
-#include "trace/approximator.hpp"
-#include "trace/trace_decoder.hpp"
 
 #include <gmock/gmock.h>
 
@@ -105,8 +105,15 @@ RC_GTEST_PROP(TraceCodec, KeepsTimesAndRegionsAlsoInAnExcerpt, (std::uint64_t se
     const std::size_t begin = seed % 2 * random() % 100;
     const std::size_t end = whole.entry.rows - seed / 2 % 2 * random() % 100;
     const Chunk part = TraceRows(whole).excerpt(begin, end).finish();
+    const TraceRows rows(part);
+    RC_ASSERT(rows.size() == end - begin);
     SampleColumns decoded;
-    RC_ASSERT(TraceDecoder(part.payload, part.entry.rows).next(FieldSet::all(), decoded) == end - begin);
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+        decoded[Field::code_base].push_back(rows.head.sites[rows.numbers[row]].code_base);
+        decoded[Field::region].push_back(rows.regions[row]);
+        decoded[Field::thread].push_back(owner_of_trace(part.payload).thread);
+        decoded[Field::time].push_back(rows.head.time_at(row));
+    }
     for (const Field field : {Field::code_base, Field::region, Field::thread}) {
         RC_ASSERT(decoded[field] == Column(expected[field].begin() + begin, expected[field].begin() + end));
     }

@@ -1,4 +1,4 @@
-#include "analysis/code_map.hpp"
+#include "profile/code_map.hpp"
 #include "report/dump.hpp"
 #include "report/views.hpp"
 #include "support/session_builder.hpp"

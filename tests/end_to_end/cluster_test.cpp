@@ -1,6 +1,6 @@
 #include "end_to_end/agent_fixture.hpp"
 
-#include "join/run_files.hpp"
+#include "store/join/run_files.hpp"
 
 #include <list>
 

@@ -1,5 +1,5 @@
-#include "analysis/selection.hpp"
 #include "end_to_end/cli_fixture.hpp"
+#include "scan/selection.hpp"
 
 #include <sys/prctl.h>
 

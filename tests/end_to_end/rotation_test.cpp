@@ -1,6 +1,6 @@
 #include "end_to_end/attach_fixture.hpp"
 
-#include "join/run_files.hpp"
+#include "store/join/run_files.hpp"
 #include "support/clock_time.hpp"
 
 namespace memsample::test {

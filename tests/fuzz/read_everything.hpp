@@ -1,9 +1,10 @@
 #pragma once
 
 #include "export/exports.hpp"
+#include "profile/spread_reader.hpp"
 #include "report/dump.hpp"
 #include "report/views.hpp"
-#include "store/sample_reader.hpp"
+#include "support/memory_budget.hpp"
 
 #include <sys/mman.h>
 
@@ -19,7 +20,7 @@ inline File file_with(ByteSpan bytes) {
 
 /// Folded stacks are rightly refused where no selected sample has any weight.
 inline void write_stacks_if_weighed(std::ostream& out, const Profile& profile, const Selection& selection) {
-    if (Breakdown(profile, selection, {}, {}).total().weight > 0) {
+    if (Breakdown::of(profile, selection, {}, {}).total().weight > 0) {
         write_folded(out, profile, selection, FoldedView::objects, {});
     }
 }
@@ -38,15 +39,12 @@ inline void read_everything(File session) try {
         samples += chunk.rows;
     }
     const Selection selection{.time = samples > 20'000 ? std::optional(Range{0, 1}) : std::nullopt};
-    SampleReader reader(profile->session(), FieldSet::all());
-    SampleColumns columns;
-    for (std::size_t index = 0; index < std::min<std::size_t>(profile->session().sample_chunks().size(), 8); ++index) {
-        reader.open(profile->session().sample_chunks()[index]);
-        reader.next(columns);
-    }
+    const std::span<const StoredChunk> chunks = profile->session().sample_chunks();
+    read_spread(profile->session(), chunks.first(std::min<std::size_t>(chunks.size(), 8)), FieldSet::all(),
+                max_chunk_rows, {}, [](const Rows& /*rows*/) {});
     std::ostringstream out;
     for (const View& view : all_views()) {
-        if (samples > 200'000 && fittest_streams(*profile, {}).source == Source::trace) {
+        if (samples > 200'000 && fittest_streams(*profile, {}).traits.is_trace) {
             // Some views read a trace from its start, whatever the time.
             return;
         }

@@ -233,7 +233,7 @@ TEST_F(Window, TablesSortSearchAndLeadToTheSource) {
     rows.setCurrentIndex(rows.model()->index(0, 0));
     wait_for_jobs();
     const auto& lines = part<TableView>("source", "lines");
-    EXPECT_EQ(lines.text_at(static_cast<std::size_t>(lines.currentIndex().row()), "text"), "    guilty();");
+    EXPECT_EQ(lines.table().at(static_cast<std::size_t>(lines.currentIndex().row()), "text"), Cell("    guilty();"));
     QTest::keyClick(&rows, Qt::Key_Return);
     EXPECT_EQ(selection().function, "mix");
 }
@@ -341,8 +341,8 @@ TEST_F(Window, TheStartPageListsAFolderAndWhatWasOpenedAndTakesDrops) {
     open_three_phases("reuse");
     window->open(fs::path(builder.path()).parent_path());
     wait_for_jobs();
-    EXPECT_EQ(part<TableView>("start", "folder").text_at(0, "command"), "app");
-    EXPECT_EQ(part<TableView>("start", "recent").text_at(0, "path"), builder.path());
+    EXPECT_EQ(part<TableView>("start", "folder").table().at(0, "command"), Cell("app"));
+    EXPECT_EQ(part<TableView>("start", "recent").subject_at(0).file, builder.path());
     QMimeData dropped;
     dropped.setUrls({QUrl::fromLocalFile(path_text(builder.path()))});
     QDragEnterEvent enter({9, 9}, Qt::CopyAction, &dropped, {}, {});

@@ -1,6 +1,6 @@
 #include "support/expanded_tree.hpp"
 
-#include "analysis/cursor.hpp"
+#include "scan/scan.hpp"
 
 #include <cmath>
 
@@ -8,11 +8,8 @@ namespace memsample::test {
 
 ExpandedTree::ExpandedTree(const Profile& profile) : functions_(profile.tables()) {
     CallUnwinder unwinder(profile.tables(), functions_, *this);
-    const Job job;
-    for (Cursor cursor(profile, {}, fittest_streams(profile, {}), {{Field::site, Field::address}}, job);
-         const Batch* batch = cursor.next();) {
-        unwinder.add((*batch)[Field::site], (*batch)[Field::address]);
-    }
+    for_each_batch(profile, {}, fittest_streams(profile, {}), {{Field::site, Field::address}}, {},
+                   [&](const Batch& batch) { unwinder.add(batch[Field::site], batch[Field::address]); });
     unwinder.finish();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/profile.hpp"
+#include "profile/profile.hpp"
 #include "store/session_writer.hpp"
 #include "support/files.hpp"
 

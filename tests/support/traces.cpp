@@ -1,15 +1,15 @@
 #include "support/traces.hpp"
 
-#include "analysis/cursor.hpp"
-#include "trace/trace_encoder.hpp"
+#include "codec/trace_encoder.hpp"
+#include "scan/scan.hpp"
 
 #include <cmath>
 #include <list>
 
 namespace memsample::test {
 
-Chunk encode_trace(std::span<const TracedAccess> accesses, std::uint64_t elapsed, std::uint64_t step) {
-    TraceEncoder encoder(trace_stream, 1);
+Chunk encode_trace(std::span<const TracedAccess> accesses, std::uint64_t elapsed, std::uint64_t step, Id thread) {
+    TraceEncoder encoder(trace_stream, thread);
     encoder.mark_time(SessionBuilder::start + elapsed);
     for (const TracedAccess& access : accesses) {
         encoder.add(encoder.number_of(access.site, 0), access.address);
@@ -29,12 +29,21 @@ void add_trace_stream(SessionBuilder& builder, Reduction reduction) {
 
 Accesses read_trace(const Profile& profile, const Selection& selection, std::size_t most) {
     Accesses accesses;
-    const Job job;
-    Cursor cursor(profile, selection, fittest_streams(profile, selection), {{Field::site, Field::address}}, job);
-    for (const Batch* batch = nullptr; accesses.size() < most && (batch = cursor.next()) != nullptr;) {
-        for (std::size_t row = 0; row < batch->size && accesses.size() < most; ++row) {
-            accesses.push_back({static_cast<Id>((*batch)[Field::site][row]), (*batch)[Field::address][row]});
+    // Cancelling ends the scan early.
+    std::stop_source enough;
+    const auto take = [&](const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size && accesses.size() < most; ++row) {
+            accesses.push_back({static_cast<Id>(batch[Field::site][row]), batch[Field::address][row]});
         }
+        if (accesses.size() == most) {
+            enough.request_stop();
+        }
+    };
+    try {
+        for_each_batch(profile, selection, fittest_streams(profile, selection), {{Field::site, Field::address}},
+                       {enough.get_token()}, take);
+    } catch (const Cancelled&) {
+        return accesses;
     }
     return accesses;
 }

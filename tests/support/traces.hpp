@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/stream_choice.hpp"
+#include "scan/stream_choice.hpp"
 #include "support/session_builder.hpp"
 
 namespace memsample::test {
@@ -15,8 +15,9 @@ using Accesses = std::vector<TracedAccess>;
 
 inline constexpr Id trace_stream = 2;
 
-/// As thread 1 of the trace stream, with an access every `step` nanoseconds from `elapsed` on.
-Chunk encode_trace(std::span<const TracedAccess> accesses, std::uint64_t elapsed = 0, std::uint64_t step = 10);
+/// As a thread of the trace stream, with an access every `step` nanoseconds from `elapsed` on.
+Chunk encode_trace(std::span<const TracedAccess> accesses, std::uint64_t elapsed = 0, std::uint64_t step = 10,
+                   Id thread = 1);
 void add_trace_stream(SessionBuilder& builder, Reduction reduction = Reduction::none);
 /// The first `most` of a session's trace.
 Accesses read_trace(const Profile& profile, const Selection& selection = {}, std::size_t most = SIZE_MAX);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/phases/phases.hpp"
 #include "report/views.hpp"
 #include "support/json.hpp"
 
@@ -8,7 +9,8 @@
 namespace memsample::test {
 
 /// A view as scripts get it.
-inline Json view_json(const Profile& profile, std::string_view view, const Query& query = {}) {
+inline Json view_json(const Profile& profile, std::string_view view, Query query = {}) {
+    resolve_selection(query.selection, profile, {});
     std::ostringstream out;
     write_json(out, run_view(find_view(view), profile, query, {}));
     return Json::parse(out.str());

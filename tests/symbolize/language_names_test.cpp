@@ -1,5 +1,5 @@
-#include "analysis/function_names.hpp"
 #include "names/demangle.hpp"
+#include "profile/function_names.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,8 +1,8 @@
 // Lines in programs from which the linker dropped and folded code. There are two truths: the lines on which each
 // function was written, and what addr2line says of the same objects when they are linked whole.
 
-#include "analysis/function_names.hpp"
 #include "names/line_table.hpp"
+#include "profile/function_names.hpp"
 #include "symbolize/toolchain.hpp"
 
 #include <cstdlib>

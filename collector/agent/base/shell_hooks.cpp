@@ -6,6 +6,7 @@
 #include "base/process.hpp"
 #include "base/signals.hpp"
 #include "base/tracer_link.hpp"
+#include "support/page_size.hpp"
 
 #include <gnu/libc-version.h>
 #include <linux/futex.h>
@@ -157,7 +158,7 @@ CommandPipe* find_pipe(const FILE* stream) {
 
 /// Needs the lock. Null if there is no memory.
 CommandPipe* unused_pipe() {
-    constexpr std::size_t count = 4096 / sizeof(CommandPipe);
+    constexpr std::size_t count = smallest_page_bytes / sizeof(CommandPipe);
     if (find_pipe(nullptr) == nullptr) {
         auto* const pipes = static_cast<CommandPipe*>(reserve_memory(count * sizeof(CommandPipe), {}));
         for (std::size_t index = 0; pipes != nullptr && index < count; ++index) {

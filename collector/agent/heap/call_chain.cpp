@@ -5,6 +5,7 @@
 #include "heap/frame_rule.hpp"
 #include "heap/sketcher.hpp"
 #include "heap/stack_bounds.hpp"
+#include "support/page_size.hpp"
 
 #include <dlfcn.h>
 
@@ -80,7 +81,7 @@ FrameRule rule_at(std::uint64_t pc, bool& is_own) {
                                   ? read_stack(outer, outer) && read_stack(frame_pointer, frame_pointer)
                                   : rule.base != Base::none &&
                                         (rule.saved_below == 0 || read_stack(outer - rule.saved_below, frame_pointer));
-        if (!is_found || outer <= stack_pointer || !read_stack(outer - 8, pc) || pc < 4096) {
+        if (!is_found || outer <= stack_pointer || !read_stack(outer - 8, pc) || pc < smallest_page_bytes) {
             break;
         }
         stack_pointer = outer;

@@ -1,6 +1,7 @@
 #include "heap/library.hpp"
 
 #include "base/process.hpp"
+#include "support/page_size.hpp"
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
@@ -10,8 +11,6 @@
 
 namespace memsample::agent {
 namespace {
-
-constexpr std::uint64_t library_page = 4096;
 
 /// Returns what follows `start` in `text`; null if it starts otherwise. The C library's comparisons are avoided,
 /// since the program may have replaced them.
@@ -47,7 +46,7 @@ std::span<const Elf64_Phdr> program_headers(const link_map& map) {
     const std::uint64_t start = ::_dl_find_object(map.l_ld, &found) == 0 ? word_of(found.dlfo_map_start) : map.l_addr;
     const auto* const header = std::bit_cast<const Elf64_Ehdr*>(start);
     if (!is_readable(start) || skip_start(std::bit_cast<const char*>(start), ELFMAG) == nullptr ||
-        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > library_page) {
+        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > smallest_page_bytes) {
         return {};
     }
     return {std::bit_cast<const Elf64_Phdr*>(start + header->e_phoff), header->e_phnum};
@@ -169,11 +168,10 @@ LibraryEditor::Pages LibraryEditor::pages_around(std::uint64_t address) const {
     const bool is_relocated = ::_dl_find_object(map_.l_ld, &found) == 0;
     Pages pages;
     for (const Elf64_Phdr& part : program_headers(map_)) {
-        const std::uint64_t start = (map_.l_addr + part.p_vaddr) / library_page * library_page;
+        const std::uint64_t start = page_start(map_.l_addr + part.p_vaddr);
         const std::uint64_t end = map_.l_addr + part.p_vaddr + part.p_memsz;
-        if (part.p_type == PT_GNU_RELRO && is_relocated && address >= start &&
-            address < end / library_page * library_page) {
-            return {start, end / library_page * library_page, PROT_READ};
+        if (part.p_type == PT_GNU_RELRO && is_relocated && address >= start && address < page_start(end)) {
+            return {start, page_start(end), PROT_READ};
         }
         if (part.p_type == PT_LOAD && address >= start && address < end) {
             pages = {start, end, protection_of(part)};

@@ -3,6 +3,7 @@
 #include "heap/stack_bounds.hpp"
 #include "protocol/stack_sketch.hpp"
 #include "protocol/system.hpp"
+#include "support/page_size.hpp"
 
 #include <dlfcn.h>
 #include <sys/auxv.h>
@@ -78,8 +79,7 @@ private:
 
 std::size_t sketch_stack(std::span<std::uint64_t> room, std::uint64_t stack_pointer, std::uint64_t frame_pointer) {
     // What lies above a coroutine's stack is not the thread's, and may be unmapped at any time.
-    constexpr std::uint64_t page = 4096;
-    const std::uint64_t end_of_page = (stack_pointer + page - 1) / page * page;
+    const std::uint64_t end_of_page = page_ceiling(stack_pointer);
     const std::uint64_t end = std::min(std::max(top_of_own_stack(), end_of_page), stack_pointer + most_sketched_bytes);
     Sketcher sketcher(stack_pointer, end / 8 * 8);
     std::size_t count = 0;

@@ -2,11 +2,10 @@
 
 #include "base/process.hpp"
 #include "base/sandbox.hpp"
+#include "support/page_size.hpp"
 
 namespace memsample::agent {
 namespace {
-
-constexpr std::uint64_t stack_page = 4096;
 
 struct Stretch {
     std::uint64_t start;
@@ -20,7 +19,7 @@ std::uint64_t top_of_first_stack = 0;
 /// glibc puts a thread's descriptor at the top of its stack, and keeps the stack's start and size side by side in it.
 bool is_on_stack_below(std::uint64_t descriptor, std::uint64_t stack_pointer) {
     constexpr std::size_t searched_words = 240;
-    constexpr std::uint64_t most_above = 2 * stack_page;
+    constexpr std::uint64_t most_above = 2 * smallest_page_bytes;
     // The descriptor also has small numbers, such as the thread's id, beside pointers into itself.
     constexpr std::uint64_t lowest_mapping = 64 << 10;
     const auto* const words = std::bit_cast<const std::uint64_t*>(descriptor);
@@ -41,7 +40,7 @@ bool is_on_stack_below(std::uint64_t descriptor, std::uint64_t stack_pointer) {
         return false;
     }
     while (address >= known.end && is_readable(known.end)) {
-        known.end += stack_page;
+        known.end += smallest_page_bytes;
     }
     return address < known.end;
 }
@@ -56,7 +55,7 @@ void note_stack_pointer(std::uint64_t stack_pointer) {
     // The kernel maps nothing else so close below the first stack.
     constexpr std::uint64_t least_gap = 128 << 20;
     Stretch& known = readable_stack;
-    const std::uint64_t start = stack_pointer / stack_page * stack_page;
+    const std::uint64_t start = page_start(stack_pointer);
     const std::uint64_t descriptor = word_of(__builtin_thread_pointer());
     if (start >= known.start && stack_pointer < known.end) {
         return;
@@ -66,7 +65,9 @@ void note_stack_pointer(std::uint64_t stack_pointer) {
     } else if (is_on_stack_below(descriptor, stack_pointer)) {
         known = {start, descriptor, true};
     } else {
-        known = {start, start + stack_page == known.start && !known.reaches_top ? known.end : start + stack_page,
+        known = {start,
+                 start + smallest_page_bytes == known.start && !known.reaches_top ? known.end
+                                                                                  : start + smallest_page_bytes,
                  false};
     }
 }

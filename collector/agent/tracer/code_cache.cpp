@@ -4,6 +4,7 @@
 #include "base/process.hpp"
 #include "base/tracer_link.hpp"
 #include "protocol/admission.hpp"
+#include "support/page_size.hpp"
 #include "tracer/code_ranges.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/lifetime.hpp"
@@ -88,10 +89,9 @@ Obstacle find_restartable_sequence(const Step& step) {
 }
 
 std::size_t readable_bytes(const CodeRange& range, std::uint64_t pc) {
-    constexpr std::uint64_t page = 4096;
     const std::uint64_t end = std::min(pc + BlockPlan::max_bytes, range.end);
     // Generated code can be unmapped by a thread that runs natively.
-    for (std::uint64_t start = pc / page * page; range.may_change() && start < end; start += page) {
+    for (std::uint64_t start = page_start(pc); range.may_change() && start < end; start += smallest_page_bytes) {
         if (!is_readable(start)) {
             return std::max(start, pc) - pc;
         }

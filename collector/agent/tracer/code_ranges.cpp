@@ -1,6 +1,7 @@
 #include "tracer/code_ranges.hpp"
 
 #include "base/process.hpp"
+#include "support/page_size.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/lifetime.hpp"
 
@@ -115,11 +116,12 @@ bool CodeRanges::refresh(Forget forget) {
 
 /// A write to a private mapping of a file leaves a page that is no longer the file's.
 bool CodeRanges::is_patched(const CodeRange& range, const RawFile& pages) {
-    constexpr std::uint64_t page = 4096;
     constexpr std::uint64_t is_present_or_swapped = std::uint64_t{3} << 62;
     constexpr std::uint64_t is_of_file = std::uint64_t{1} << 61;
-    for (std::uint64_t next = range.start / page; pages && next < range.end / page; next += page_entries_.size()) {
-        const std::size_t wanted = std::min<std::uint64_t>(range.end / page - next, page_entries_.size());
+    for (std::uint64_t next = range.start / smallest_page_bytes; pages && next < range.end / smallest_page_bytes;
+         next += page_entries_.size()) {
+        const std::size_t wanted =
+            std::min<std::uint64_t>(range.end / smallest_page_bytes - next, page_entries_.size());
         const std::size_t count = pages.read_at(8 * next, page_entries_.data(), 8 * wanted) / 8;
         if (std::ranges::any_of(std::span(page_entries_).first(count), [](std::uint64_t entry) {
                 return (entry & is_present_or_swapped) != 0 && (entry & is_of_file) == 0;

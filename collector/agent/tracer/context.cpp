@@ -2,6 +2,7 @@
 
 #include "base/notes.hpp"
 #include "base/process.hpp"
+#include "support/page_size.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/stragglers.hpp"
 
@@ -16,7 +17,7 @@ namespace {
 constexpr std::uint32_t max_contexts = 4096;
 constexpr std::uint32_t unborn_child = UINT32_MAX;
 
-struct alignas(4096) ThreadRoom {
+struct alignas(smallest_page_bytes) ThreadRoom {
     ExecRoom exec;
     /// Roomy, since a handler that the agent has not seen installed may run on it.
     alignas(64) std::array<std::uint8_t, 64 << 10> signal_stack;

@@ -1,6 +1,7 @@
 #include "tracer/signal_actions.hpp"
 
 #include "base/process.hpp"
+#include "support/page_size.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/lifetime.hpp"
 
@@ -46,7 +47,7 @@ void ignore_ticks() {
 
 std::uint64_t wrap_handler(int signal, std::uint64_t handler) {
     // Small numbers and -1 are SIG_IGN and its like.
-    if (handler + 1 < 4096 || memsample_stopped) {
+    if (handler + 1 < smallest_page_bytes || memsample_stopped) {
         return handler;
     }
     memsample_blocked_signals |= bit_for(signal);

@@ -1,0 +1,67 @@
+#pragma once
+
+// Which cache lines pass between threads while one of them writes there.
+
+#include "scan/scan.hpp"
+#include "support/flat_map.hpp"
+
+namespace memsample {
+
+/// The process, and the line's address.
+using LineKey = std::array<std::uint64_t, 2>;
+
+/// Two accesses so close together may be of threads that ran at once.
+inline constexpr std::uint64_t close_in_time = 25 * millisecond;
+/// A line that changes hands fewer times was only passed on.
+inline constexpr std::uint64_t fewest_handovers = 3;
+/// This bounds the memory of a search.
+inline constexpr std::size_t most_contested_lines = 500'000;
+
+struct Contest {
+    std::uint64_t handovers = 0;
+    Range time{UINT64_MAX, 0};
+
+    /// Takes in a time, and what is close to it.
+    void reach(Range when) {
+        time = {std::min(time.begin, when.begin - std::min(when.begin, close_in_time)),
+                std::max(time.end, when.end + std::min(UINT64_MAX - when.end, close_in_time))};
+    }
+};
+
+using Contests = std::vector<std::pair<LineKey, Contest>>;
+
+bool writes(const Tables& tables, std::uint64_t site);
+
+/// For each thread, whether its process has others.
+std::vector<char> threads_with_company(const Tables& tables);
+
+/// Counts how often samples show each line changing hands. It remembers only the lines of the last moments.
+class SampledHandovers {
+public:
+    SampledHandovers(const Tables& tables, bool has_levels);
+
+    Needs needs() const;
+    void add(const Batch& batch);
+
+    /// Those with enough handovers, in no order.
+    Contests contests() const;
+
+private:
+    struct LastAccess {
+        Id thread = 0;
+        std::uint64_t time = 0;
+        std::uint64_t written = 0;
+    };
+
+    void add_access(const LineKey& key, Id thread, std::uint64_t time, bool is_write, bool is_hitm);
+
+    const Tables& tables_;
+    bool has_levels_;
+    std::vector<char> has_company_;
+    FlatMap<LineKey, Contest> contests_;
+    FlatMap<LineKey, LastAccess> recent_;
+    FlatMap<LineKey, LastAccess> older_;
+    std::uint64_t began_ = 0; ///< when `recent_` did
+};
+
+} // namespace memsample

@@ -1,0 +1,270 @@
+#include "analysis/layout/mappings.hpp"
+
+#include "profile/code_map.hpp"
+#include "scan/cell_map.hpp"
+#include "scan/scan.hpp"
+#include "stats/used_bytes_map.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+namespace memsample {
+namespace {
+
+constexpr std::size_t most_mappings = 16;
+constexpr std::uint64_t most_slices = 16;
+constexpr std::uint64_t most_periods = 32;
+constexpr std::uint64_t samples_for_a_period = 400;
+
+bool is_large_mapping(const DataObject& object, const Region& region) {
+    return object.kind != ObjectKind::global && object.size >= large_mapping_bytes &&
+           (region.kind == RegionKind::anonymous || region.kind == RegionKind::file ||
+            region.kind == RegionKind::heap || region.kind == RegionKind::mapped_block);
+}
+
+struct MappingSurvey {
+    Tally tally;
+    std::uint64_t end = 0; ///< the highest offset that is mapped
+    std::set<Id> regions;
+};
+
+/// The first scan finds which mappings have samples, and how many.
+class PlacedCounter {
+public:
+    static Needs needs() { return {{Field::weight}, true}; }
+
+    void add(const Batch& batch) {
+        for (std::size_t row = 0; row < batch.size; ++row) {
+            const std::uint64_t address = batch[Field::address][row];
+            if (address != 0 || batch.objects[row] != 0) {
+                cells_[{static_cast<Id>(batch[Field::site][row]), static_cast<Id>(batch[Field::region][row]),
+                        static_cast<Id>(batch.objects[row])}]
+                    .add(address, 0, batch[Field::weight][row]);
+            }
+        }
+    }
+
+    void merge(const PlacedCounter& other) { cells_.merge(other.cells_); }
+
+    /// By object. `placed` gets all the samples that have an address or an object.
+    std::map<Id, MappingSurvey> surveys(const Profile& profile, Tally& placed) const {
+        std::map<Id, MappingSurvey> surveys;
+        cells_.for_each([&](const auto& key, const SiteSums& rows) {
+            const auto [site, region_id, object] = key;
+            const Region& region = profile.tables().regions[region_id];
+            const Tally tally = rows.tally(profile.tables().sites[site]);
+            placed += tally;
+            if (is_large_mapping(profile.objects()[object], region)) {
+                MappingSurvey& survey = surveys[object];
+                survey.tally += tally;
+                survey.end = std::max(survey.end, region.end - region.start + region.offset);
+                survey.regions.insert(region.id);
+            }
+        });
+        return surveys;
+    }
+
+private:
+    CellMap<3, SiteSums> cells_; ///< by site, region and object
+};
+
+/// How one mapping is cut up, by offset and by time.
+struct MappingGrid {
+    std::uint64_t end = 0;
+    unsigned slice_bits = 0;
+    std::size_t periods = 1;
+
+    explicit MappingGrid(const MappingSurvey& survey)
+        : end(survey.end), slice_bits(static_cast<unsigned>(std::countr_zero(std::bit_ceil(
+                               std::min(end, UINT64_MAX / 2) / most_slices + (end % most_slices != 0 ? 1 : 0))))),
+          periods(std::clamp<std::uint64_t>(survey.tally.samples / samples_for_a_period, 1, most_periods)) {}
+};
+
+/// The second scan adds up the heaviest mappings' samples, by slice and by period.
+class MappingCounter {
+public:
+    MappingCounter(const Profile& profile, const Mappings& mappings, const std::map<Id, MappingSurvey>& surveys,
+                   Range time)
+        : profile_(profile), time_(time), is_dense_(mappings.streams.traits.has_distances),
+          index_of_object_(profile.objects().size(), no_mapping), samples_(mappings.uses.size() * most_periods),
+          used_(mappings.streams.traits) {
+        for (const MappingUse& use : mappings.uses) {
+            index_of_object_[use.object] = static_cast<std::uint8_t>(grids_.size());
+            grids_.emplace_back(surveys.at(use.object));
+        }
+    }
+
+    /// Samples keep addresses for each instruction, which is too much to hold once for each lane.
+    Needs needs() const { return {{Field::time, Field::weight}, true, is_dense_ ? Order::any : Order::thread}; }
+
+    void add(const Batch& batch) {
+        const auto periods_at = [this](std::uint64_t time) { return periods_of(profile_.elapsed(time)); };
+        batch.for_each_time_group(periods_at, [&](const Periods& periods, std::size_t first_row, std::size_t end_row) {
+            for (std::size_t row = first_row; row < end_row; ++row) {
+                if (const std::uint8_t index = index_of_object_[batch.objects[row]]; index != no_mapping) {
+                    add_row(index, periods[index], batch, row);
+                }
+            }
+        });
+    }
+
+    void merge(MappingCounter& other) {
+        slices_.merge(other.slices_);
+        used_.merge(other.used_);
+        std::ranges::transform(samples_, other.samples_, samples_.begin(), std::plus());
+    }
+
+    void fill(MappingUse& use) {
+        const std::size_t index = index_of_object_[use.object];
+        add_slices(use, index);
+        const FlatMap<std::uint64_t, UsedBytes>& used = used_.settle();
+        UsedBytes in_all;
+        const std::uint64_t length = (time_.end - time_.begin) / grids_[index].periods;
+        for (std::size_t period = 0; period < grids_[index].periods; ++period) {
+            const std::uint64_t owner = index * most_periods + period;
+            const std::uint64_t begin = time_.begin + period * length;
+            MappingPeriod& own = use.periods.emplace_back(MappingPeriod{{begin, begin + length}, samples_[owner]});
+            if (const auto found = used.find(owner); found != used.end()) {
+                own.hot = found->second.resolve(use.bytes);
+                in_all.merge(found->second);
+            }
+            use.whole.samples += own.samples;
+        }
+        use.whole.time = time_;
+        use.whole.hot = in_all.resolve(use.bytes);
+    }
+
+private:
+    static constexpr std::uint8_t no_mapping = UINT8_MAX;
+    /// By mapping.
+    using Periods = std::array<std::uint8_t, most_mappings>;
+
+    struct SliceSums {
+        SiteSums rows;
+        double votes = 0;
+
+        void operator+=(const SliceSums& other) {
+            rows += other.rows;
+            votes += other.votes;
+        }
+    };
+
+    Periods periods_of(std::uint64_t elapsed) const {
+        const double place = ratio(elapsed - std::min(elapsed, time_.begin), time_.end - time_.begin);
+        Periods periods{};
+        for (std::size_t index = 0; index < grids_.size(); ++index) {
+            const auto count = static_cast<double>(grids_[index].periods);
+            periods[index] = static_cast<std::uint8_t>(std::min(place * count, count - 1));
+        }
+        return periods;
+    }
+
+    void add_row(Id index, std::size_t period, const Batch& batch, std::size_t row) {
+        const std::uint64_t owner = index * most_periods + period;
+        const auto site = static_cast<Id>(batch[Field::site][row]);
+        const std::uint64_t address = batch[Field::address][row];
+        ++samples_[owner];
+        if (address == 0) {
+            used_.add_object_only(owner, site);
+            return;
+        }
+        // An offset in the object is the same in every process.
+        const Region& region = profile_.tables().regions[batch[Field::region][row]];
+        const std::uint64_t offset = address - region.start + region.offset;
+        used_.add_place(owner, site, offset);
+        SliceSums& slice =
+            slices_[{site, index << 8 | static_cast<Id>(std::min(offset >> grids_[index].slice_bits, most_slices))}];
+        slice.rows.add(address, 0, batch[Field::weight][row]);
+        slice.votes += vote_of(batch[Field::weight][row]);
+    }
+
+    void add_slices(MappingUse& use, std::size_t index) const {
+        struct Gathered {
+            Tally tally;
+            std::map<std::string, double> functions;
+        };
+        const Tables& tables = profile_.tables();
+        std::map<std::uint64_t, Gathered> slices;
+        slices_.for_each([&](const auto& key, const SliceSums& sums) {
+            if (const auto [site, place] = key; place >> 8 == index) {
+                Gathered& slice = slices[place % 256];
+                slice.tally += sums.rows.tally(tables.sites[site]);
+                slice.functions[place_of(tables, site).label()] += sums.votes;
+            }
+        });
+        const MappingGrid& grid = grids_[index];
+        for (const auto& [number, slice] : slices) {
+            use.slices.push_back({{number << grid.slice_bits, std::min((number + 1) << grid.slice_bits, grid.end)},
+                                  slice.tally,
+                                  {slice.functions.begin(), slice.functions.end()}});
+            std::ranges::stable_sort(use.slices.back().functions, std::greater(),
+                                     &std::pair<std::string, double>::second);
+        }
+    }
+
+    const Profile& profile_;
+    Range time_;
+    bool is_dense_;
+    std::vector<std::uint8_t> index_of_object_;
+    std::vector<MappingGrid> grids_;
+    CellMap<2, SliceSums> slices_;       ///< by site, and by 256 times the mapping plus the slice
+    std::vector<std::uint64_t> samples_; ///< by mapping and period
+    UsedBytesMap used_;                  ///< likewise
+};
+
+void add_residency(MappingUse& use, const Profile& profile, const std::set<Id>& regions) {
+    const Tables& tables = profile.tables();
+    // A mapping that grows gets a new region at its old start.
+    std::map<Id, std::map<std::uint64_t, std::uint64_t>> resident;
+    auto look = tables.resident_history.begin();
+    for (MappingPeriod& period : use.periods) {
+        for (; look != tables.resident_history.end() &&
+               (profile.elapsed(look->time) <= period.time.end || &period == &use.periods.back()) &&
+               profile.elapsed(look->time) <= use.whole.time.end;
+             ++look) {
+            if (regions.contains(look->id)) {
+                resident[tables.regions[look->id].process][tables.regions[look->id].start] = look->resident_bytes;
+            }
+        }
+        for (const auto& [process, parts] : resident) {
+            std::uint64_t sum = 0;
+            std::ranges::for_each(parts, [&](const auto& part) { sum += part.second; });
+            period.resident_bytes = std::max(period.resident_bytes.value_or(0), std::min(sum, use.bytes));
+        }
+        use.whole.resident_bytes = std::max(use.whole.resident_bytes, period.resident_bytes);
+    }
+}
+
+} // namespace
+
+Mappings survey_mappings(const Profile& profile, const Selection& selection, const Job& job) {
+    const Tables& tables = profile.tables();
+    Mappings mappings{fittest_streams(profile, selection, Purpose::picture)};
+    mappings.streams.drops_made_up = true;
+    constexpr double for_the_survey = 0.4;
+    const std::map<Id, MappingSurvey> surveys =
+        scan_for(profile, selection, mappings.streams, PlacedCounter(), job.part(0, for_the_survey))
+            .surveys(profile, mappings.placed);
+    for (const auto& [object, survey] : surveys) {
+        std::set<Id> processes;
+        std::ranges::for_each(survey.regions, [&](Id id) { processes.insert(tables.regions[id].process); });
+        mappings.uses.push_back({object, profile.objects()[object].size, processes.size(), survey.tally});
+    }
+    std::ranges::stable_sort(mappings.uses, std::greater(), [](const MappingUse& use) { return use.tally.weight; });
+    mappings.left_out = mappings.uses.size() - std::min(mappings.uses.size(), most_mappings);
+    mappings.uses.resize(mappings.uses.size() - mappings.left_out);
+
+    if (mappings.uses.empty()) {
+        return mappings;
+    }
+    const MappingCounter blank(profile, mappings, surveys, selected_time(profile, selection));
+    MappingCounter counter = scan_for(profile, selection, mappings.streams, blank, job.part(for_the_survey, 1));
+    for (MappingUse& use : mappings.uses) {
+        counter.fill(use);
+        add_residency(use, profile, surveys.at(use.object).regions);
+    }
+    return mappings;
+}
+
+} // namespace memsample

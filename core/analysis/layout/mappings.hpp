@@ -1,0 +1,43 @@
+// Large stretches of memory that no allocation names, such as a database's buffer pool.
+#pragma once
+
+#include "scan/stream_choice.hpp"
+#include "stats/footprint.hpp"
+
+namespace memsample {
+
+inline constexpr std::uint64_t large_mapping_bytes = 2 * mib;
+
+struct MappingSlice {
+    Range offsets;
+    Tally tally;
+    std::vector<std::pair<std::string, double>> functions; ///< with their weights, heaviest first
+};
+
+struct MappingPeriod {
+    Range time; ///< nanoseconds into the recording
+    std::uint64_t samples = 0;
+    std::optional<Footprint::Resolved> hot;
+    std::optional<std::uint64_t> resident_bytes; ///< in the process that had the most, at the last look by then
+};
+
+struct MappingUse {
+    Id object = 0;
+    std::uint64_t bytes = 0;
+    std::size_t processes = 0; ///< whose samples touched it
+    Tally tally;
+    MappingPeriod whole;
+    std::vector<MappingSlice> slices; ///< those with samples, by offset
+    std::vector<MappingPeriod> periods;
+};
+
+struct Mappings {
+    StreamChoice streams;
+    Tally placed;                 ///< all samples with an address or an object
+    std::vector<MappingUse> uses; ///< the heaviest first
+    std::size_t left_out = 0;
+};
+
+Mappings survey_mappings(const Profile& profile, const Selection& selection, const Job& job);
+
+} // namespace memsample

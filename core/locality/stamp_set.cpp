@@ -1,0 +1,79 @@
+#include "locality/stamp_set.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+
+void StampSet::clear(std::uint64_t stamps) {
+    dead_.assign(1, 1);
+    grow(stamps);
+}
+
+void StampSet::grow(std::uint64_t stamps) {
+    dead_.resize(std::max<std::size_t>(dead_.size(), stamps / word_stamps + 1));
+    std::vector<std::uint32_t> dead_in_child(dead_.size());
+    std::ranges::transform(dead_, dead_in_child.begin(), [](std::uint64_t word) { return std::popcount(word); });
+    levels_.clear();
+    while (dead_in_child.size() > 1) {
+        std::vector<Node>& level = levels_.emplace_back((dead_in_child.size() - 1) / children + 1);
+        std::vector<std::uint32_t> dead_in_node(level.size());
+        for (std::size_t child = dead_in_child.size(); child-- > 0;) {
+            level[child / children].dead_later[child % children] = dead_in_node[child / children];
+            dead_in_node[child / children] += dead_in_child[child];
+        }
+        dead_in_child = std::move(dead_in_node);
+    }
+}
+
+std::uint32_t StampSet::with_live_after(std::uint64_t count, std::uint32_t end) const {
+    // From the root down, this finds the last child that has more than `count` live stamps in it and after it.
+    std::uint64_t node = 0;
+    std::uint64_t child_stamps = std::uint64_t{word_stamps} << std::countr_zero(children) * levels_.size();
+    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
+        child_stamps /= children;
+        const auto live_after_child = [&](std::uint64_t child) {
+            return end - (child + 1) * child_stamps - (*level)[node].dead_later[child % children];
+        };
+        std::uint64_t child = (end - 1) / child_stamps;
+        std::uint64_t passed = 0;
+        for (; child % children != 0 && live_after_child(child - 1) <= count; --child) {
+            passed = live_after_child(child - 1);
+        }
+        count -= passed;
+        end = static_cast<std::uint32_t>(std::min<std::uint64_t>(end, (child + 1) * child_stamps));
+        node = child;
+    }
+    for (end = previous_live(end); count > 0; --count) {
+        end = previous_live(end);
+    }
+    return end;
+}
+
+std::uint32_t StampSet::previous_live(std::uint32_t stamp) const {
+    std::uint32_t word = (stamp - 1) / word_stamps;
+    std::uint64_t live = ~dead_[word] & (UINT64_MAX >> (word_stamps - 1 - (stamp - 1) % word_stamps));
+    while (live == 0 && word > 0) {
+        live = ~dead_[--word];
+    }
+    return live != 0 ? word * word_stamps + static_cast<std::uint32_t>(std::bit_width(live)) - 1 : 0;
+}
+
+std::uint32_t StampSet::next_live(std::uint32_t stamp, std::uint32_t end) const {
+    if (stamp + 1 >= end) {
+        return 0;
+    }
+    std::uint32_t word = (stamp + 1) / word_stamps;
+    std::uint64_t live = ~dead_[word] & (UINT64_MAX << (stamp + 1) % word_stamps);
+    while (live == 0) {
+        live = ~dead_[++word];
+    }
+    return word * word_stamps + static_cast<std::uint32_t>(std::countr_zero(live));
+}
+
+StampSet::Ranks::Ranks(const StampSet& set) : dead_(set.dead_), live_before_(dead_.size()) {
+    for (std::size_t word = 1; word < dead_.size(); ++word) {
+        live_before_[word] = live_before_[word - 1] + std::popcount(~dead_[word - 1]);
+    }
+}
+
+} // namespace memsample

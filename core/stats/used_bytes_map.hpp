@@ -1,0 +1,73 @@
+#pragma once
+
+#include "model/stream_traits.hpp"
+#include "stats/used_bytes.hpp"
+#include "support/page_size.hpp"
+#include "support/units.hpp"
+
+#include <utility>
+
+namespace memsample {
+
+/// The used bytes of several owners, such as objects. An owner is any number.
+class UsedBytesMap {
+public:
+    explicit UsedBytesMap(StreamTraits traits) : traits_(traits) {}
+
+    /// A sample without an address shows only its owner.
+    void add(std::uint64_t owner, std::uint64_t site, std::uint64_t address) {
+        if (address != 0) {
+            add_place(owner, site, address);
+        } else {
+            add_object_only(owner, site);
+        }
+    }
+
+    /// A place is an address or an offset, and so may be 0.
+    void add_place(std::uint64_t owner, std::uint64_t site, std::uint64_t place) {
+        if (traits_.has_distances) {
+            add_access(owner, place);
+        } else {
+            add_sample(owner, site, place);
+        }
+    }
+    void add_object_only(std::uint64_t owner, std::uint64_t site) { used_[owner].add_object_only(site); }
+
+    /// It takes the other's contents.
+    void merge(UsedBytesMap& other);
+
+    /// Counts what still waits in the buffers, and frees them.
+    const FlatMap<std::uint64_t, UsedBytes>& settle();
+
+private:
+    /// A trace touches the same few lines and pages again and again. Their repeats add up in small buffers, and reach
+    /// the footprint only when something else takes their place.
+    struct Repeats {
+        std::uint64_t start = 0; ///< of the line
+        std::uint64_t owner = 0;
+        std::uint64_t times = 0;
+    };
+    static constexpr std::size_t buffered = 4096;
+
+    void add_access(std::uint64_t owner, std::uint64_t address) {
+        if (lines_.empty()) {
+            lines_.resize(buffered);
+            pages_.resize(buffered);
+        }
+        Repeats& line = lines_[address / line_bytes % buffered];
+        if (const std::uint64_t start = address / line_bytes * line_bytes; line.start != start || line.owner != owner) {
+            count_line(std::exchange(line, {start, owner}));
+        }
+        ++line.times;
+    }
+    void add_sample(std::uint64_t owner, std::uint64_t site, std::uint64_t address);
+    void count_line(const Repeats& line);
+    void count_page(const Repeats& page);
+
+    StreamTraits traits_;
+    FlatMap<std::uint64_t, UsedBytes> used_;
+    std::vector<Repeats> lines_;
+    std::vector<Repeats> pages_;
+};
+
+} // namespace memsample

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "support/job.hpp"
+
+#include <any>
+#include <chrono>
+#include <map>
+#include <mutex>
+#include <typeindex>
+
+namespace memsample {
+
+/// Keeps one result of each type. The first thread that asks works it out. The others wait, and can be cancelled.
+class Memo {
+public:
+    template <class Result, class Make> const Result& get(const Job& job, Make make) {
+        Entry& entry = entry_for(typeid(Result));
+        std::unique_lock lock(entry.mutex, std::defer_lock);
+        while (!lock.try_lock_for(std::chrono::milliseconds(10))) {
+            job.step(0, 0);
+        }
+        if (!entry.result.has_value()) {
+            entry.result.emplace<Result>(make());
+        }
+        return std::any_cast<const Result&>(entry.result);
+    }
+
+private:
+    struct Entry {
+        std::timed_mutex mutex;
+        std::any result;
+    };
+
+    Entry& entry_for(std::type_index type) {
+        const std::lock_guard lock(mutex_);
+        return entries_[type];
+    }
+
+    std::mutex mutex_;
+    std::map<std::type_index, Entry> entries_;
+};
+
+} // namespace memsample

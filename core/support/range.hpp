@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+namespace memsample {
+
+/// From `begin` up to, but without, `end`.
+struct Range {
+    std::uint64_t begin = 0;
+    std::uint64_t end = UINT64_MAX;
+
+    bool contains(std::uint64_t value) const { return value >= begin && value < end; }
+    bool operator==(const Range&) const = default;
+};
+
+/// Whether any of the ranges, which are in order and apart, holds a value from `first` to `last`.
+inline bool any_touches(const std::vector<Range>& ranges, std::uint64_t first, std::uint64_t last) {
+    const auto next = std::ranges::upper_bound(ranges, first, {}, &Range::end);
+    return next != ranges.end() && next->begin <= last;
+}
+
+} // namespace memsample
