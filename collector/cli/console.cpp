@@ -37,10 +37,11 @@ Progress::Progress(std::string activity, std::uint64_t delay)
     : activity_(std::move(activity)), next_at_(::isatty(STDERR_FILENO) != 0 ? now() + delay : UINT64_MAX) {}
 
 void Progress::show(double fraction) {
+    furthest_ = std::max(furthest_, fraction);
     if (now() >= next_at_) {
         next_at_ = now() + 100 * millisecond;
         is_shown_ = true;
-        std::cerr << fmt::format("\r{} {:3.0f}%\x1b[K", activity_, 100 * fraction);
+        std::cerr << fmt::format("\r{} {:3.0f}%\x1b[K", activity_, 100 * furthest_);
     }
 }
 

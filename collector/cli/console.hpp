@@ -34,6 +34,7 @@ private:
     std::string activity_;
     std::uint64_t next_at_;
     bool is_shown_ = false;
+    double furthest_ = 0;
 };
 
 } // namespace memsample

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "os/stop_mirror.hpp"
-#include "recorder/recorder.hpp"
+#include "recorder/record_options.hpp"
 
 #include <poll.h>
 

@@ -3,7 +3,7 @@
 #include "convert/converter.hpp"
 #include "recorder/file_series.hpp"
 #include "recorder/pipeline.hpp"
-#include "recorder/recorder.hpp"
+#include "recorder/record_options.hpp"
 
 #include <future>
 #include <list>

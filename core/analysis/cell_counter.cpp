@@ -21,13 +21,14 @@ void CellCounter::add(const Batch& batch) {
     find_cells(batch);
     const ColumnView weights = batch[Field::weight];
     for (std::size_t row = 0; row < weights.size(); ++row) {
-        cells_.at(cell_of_row_[row]).rows.add(batch[Field::address][row], batch[Field::anchor][row], weights[row]);
+        cells_.at(cell_of_row_[row])
+            .rows.add(batch[Field::address][row], batch[Field::anchor][row], weights[row], batch.repeats[row]);
     }
     const Tables& tables = profile_.tables();
     if (!tables.neighbours.empty()) {
         for (std::size_t row = 0; row < weights.size(); ++row) {
             const bool is_untracked = tables.regions[batch[Field::region][row]].kind == RegionKind::neighbourhood;
-            cells_.at(cell_of_row_[row]).in_neighbourhood += is_untracked ? 1 : 0;
+            cells_.at(cell_of_row_[row]).in_neighbourhood += is_untracked ? batch.repeats[row] : 0;
         }
     }
     if (parts_.measurements) {

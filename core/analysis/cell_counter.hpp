@@ -39,6 +39,7 @@ public:
     CellCounter(const Profile& profile, Keys keys, Parts parts);
 
     Needs needs() const;
+    bool takes_folded(TimeSpan /*times*/) const { return !parts_.measurements; }
     void add(const Batch& batch);
     void merge(const CellCounter& other);
 

@@ -16,7 +16,7 @@ void ObjectFootprints::add(const Batch& batch) {
     for (std::size_t row = 0; row < objects.size(); ++row) {
         if (addresses[row] != 0 || objects[row] != 0) {
             used_.add(objects[row] << 32 | processes[batch[Field::region][row]], batch[Field::site][row],
-                      addresses[row]);
+                      addresses[row], batch.repeats[row]);
         }
     }
 }

@@ -20,6 +20,7 @@ public:
 
     /// Samples keep addresses for each instruction, which is too much to hold once for each lane.
     Needs needs() const { return {.objects = true, .order = is_dense_ ? Order::any : Order::thread}; }
+    static bool takes_folded(TimeSpan /*times*/) { return true; }
     void add(const Batch& batch);
     void merge(ObjectFootprints& other) { used_.merge(other.used_); }
 

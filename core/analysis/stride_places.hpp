@@ -23,6 +23,7 @@ public:
     bool has_strides() const { return !strides_->empty(); }
 
     static Needs needs() { return {.objects = true}; }
+    static bool takes_folded(TimeSpan /*times*/) { return true; }
     void add(const Batch& batch);
     void merge(const StridePlaces& other);
 

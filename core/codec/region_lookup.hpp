@@ -12,16 +12,18 @@ public:
     /// False if nothing changes.
     bool place(const Placement& placement);
 
+    /// The range around an address that has one region. Where none is placed, that is the address alone, in region 0.
     /// `hint` is any number at first, and makes the next call quick if that is for the same range.
-    Id find(std::uint64_t address, std::uint32_t& hint) const {
+    Placement placement_at(std::uint64_t address, std::uint32_t& hint) const {
         if (hint >= ranges_.size() || address - ranges_[hint].start >= ranges_[hint].end - ranges_[hint].start) {
             hint = first_ending_after(address);
             if (hint == ranges_.size() || address < ranges_[hint].start) {
-                return 0;
+                return {0, address, address + 1, 0};
             }
         }
-        return ranges_[hint].region;
+        return ranges_[hint];
     }
+    Id find(std::uint64_t address, std::uint32_t& hint) const { return placement_at(address, hint).region; }
 
 private:
     std::uint32_t first_ending_after(std::uint64_t address) const;
@@ -47,10 +49,11 @@ public:
         }
     }
 
-private:
     /// Takes the placements that hold at this row, and returns the row of the next.
     std::size_t place_up_to(std::size_t row);
+    const RegionLookup& lookup() const { return lookup_; }
 
+private:
     std::span<const Placement> placements_; ///< that are still to come
     RegionLookup lookup_;
     std::vector<std::uint32_t> hints_; ///< by the sites' numbers

@@ -23,12 +23,14 @@ struct StackCounter {
     CellMap<4, Sums> cells; ///< by process, call, site and object
 
     static Needs needs() { return {{Field::thread, Field::call, Field::weight}, true}; }
+    static bool takes_folded(TimeSpan /*times*/) { return true; }
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
+            const std::uint64_t times = batch.repeats[row];
             cells[{tables.threads[batch[Field::thread][row]].process, static_cast<Id>(batch[Field::call][row]),
                    static_cast<Id>(batch[Field::site][row]), static_cast<Id>(batch.objects[row])}] +=
-                {1, batch[Field::weight][row], batch.periods[row]};
+                {times, times * batch[Field::weight][row], times * batch.periods[row]};
         }
     }
 

@@ -1,5 +1,7 @@
 #include "locality/distance_counter.hpp"
 
+#include "support/look_ahead.hpp"
+
 #include <algorithm>
 
 namespace memsample {
@@ -25,8 +27,7 @@ std::uint64_t DistanceCounter::measure(std::uint64_t address, std::uint64_t size
 // `nearest` different lines. A line that comes again within a round is then nearer than that, and costs only a new
 // stamp. The set of live stamps is consulted once for each line of a round, at its end.
 //
-// Each step has a loop of its own. Loads that may follow a store to the same place wait until the addresses of all
-// earlier stores are known, so those must not depend on a lookup in the same loop.
+// Each step has a loop of its own: see docs/architecture.md on loops that store through a lookup.
 void DistanceCounter::measure_all(const AccessRun& accesses, std::uint64_t nearest,
                                   std::span<std::uint32_t> distances) {
     Touches touches;
@@ -43,7 +44,8 @@ void DistanceCounter::list_touches(const AccessRun& accesses, std::uint32_t firs
                                    Touches& touches) {
     const auto make_room_for = [&touches](std::size_t count) {
         if (count > touches.places.size()) {
-            for (auto* const list : {&touches.places, &touches.rows, &touches.old_stamps, &touches.arrivals}) {
+            for (auto* const list :
+                 {&touches.places, &touches.rows, &touches.old_stamps, &touches.arrivals, &touches.of_arrivals}) {
                 list->resize(2 * count);
             }
         }
@@ -51,22 +53,16 @@ void DistanceCounter::list_touches(const AccessRun& accesses, std::uint32_t firs
     const auto [addresses, numbers, sizes] = accesses;
     std::size_t count = 0;
     for (std::uint32_t row = first_row; row < end_row; ++row) {
-        make_room_for(count + 2 * std::size_t{end_row - row});
-        // Whether an access spans two lines can't be predicted, so the second is always written, and counts if it does.
+        make_room_for(count + end_row - row);
         std::uint32_t* const places = touches.places.data();
         std::uint32_t* const rows = touches.rows.data();
-        LineStamps::Finder finder = stamps_.finder();
-        for (; row < end_row; ++row) {
-            const std::uint64_t line = addresses[row] / line_bytes;
-            const std::uint64_t last_line = last_line_of(addresses[row], sizes[numbers[row]]);
-            std::uint32_t place = 0;
-            if (!finder.find_pair(line, last_line, place)) {
+        const LineStamps::Finder finder = stamps_.finder();
+        for (; row < end_row; ++row, ++count) {
+            const bool spans_lines = addresses[row] % line_bytes + sizes[numbers[row]] > line_bytes;
+            if (spans_lines || !finder.find(addresses[row] / line_bytes, places[count])) {
                 break;
             }
-            places[count] = place;
-            places[count + 1] = place + 1;
-            rows[count] = rows[count + 1] = row;
-            count += 1 + last_line - line;
+            rows[count] = row;
         }
         if (row < end_row) {
             const std::uint64_t last_line = last_line_of(addresses[row], sizes[numbers[row]]);
@@ -94,32 +90,37 @@ std::size_t DistanceCounter::run_round(Touches& touches, std::size_t first, std:
     // No step can bring more lines than there is room for. The round ends when its steps would be short.
     while (next < limit && 3 * arrived < 2 * std::min<std::uint64_t>(nearest, longest_round)) {
         const std::size_t end = next + std::min<std::uint64_t>(limit - next, nearest - arrived);
-        for (std::size_t touch = next; touch < end; ++touch) {
-            old_stamps[touch] =
-                std::exchange(stamps[places[touch]], static_cast<std::uint32_t>(round_start + touch - first));
-        }
-        for (; next < end; ++next) {
-            arrivals[arrived] = static_cast<std::uint32_t>(next);
-            arrived += old_stamps[next] < round_start ? 1 : 0;
-        }
+        for_each_ahead(places, next, end, [=](std::size_t touch, std::uint32_t place) {
+            old_stamps[touch] = std::exchange(stamps[place], static_cast<std::uint32_t>(round_start + touch - first));
+        });
+        for_each_ahead(old_stamps, next, end, [&](std::size_t touch, std::uint32_t old_stamp) {
+            arrivals[arrived] = static_cast<std::uint32_t>(touch);
+            arrived += old_stamp < round_start ? 1 : 0;
+        });
+        next = end;
     }
     measure_arrivals(touches, {arrivals, arrived}, distances);
     close_up_stamps(touches, {arrivals, arrived}, next - first);
     return next;
 }
 
-void DistanceCounter::measure_arrivals(const Touches& touches, std::span<const std::uint32_t> arrivals,
+void DistanceCounter::measure_arrivals(Touches& touches, std::span<const std::uint32_t> arrivals,
                                        std::span<std::uint32_t> distances) {
     const std::uint32_t round_start = next_stamp_;
+    // Gathering comes first, so that the loop over the tree finds each place with one load.
+    std::uint32_t* const found = touches.of_arrivals.data();
     std::uint64_t new_lines = 0;
-    for (std::uint32_t earlier_arrivals = 0; const std::uint32_t touch : arrivals) {
-        const std::uint32_t old_stamp = touches.old_stamps[touch];
-        const std::uint32_t distance = earlier_arrivals++ + live_.live_after(old_stamp, round_start);
-        std::uint32_t& of_access = distances[touches.rows[touch]];
-        of_access = std::max(of_access, old_stamp == 0 ? first_touch : distance);
-        new_lines += old_stamp == 0 ? 1 : 0;
-        live_.kill(old_stamp);
+    for (std::size_t arrival = 0; arrival < arrivals.size(); ++arrival) {
+        found[arrival] = touches.old_stamps[arrivals[arrival]];
+        new_lines += found[arrival] == 0 ? 1 : 0;
     }
+    live_.count_and_kill({found, arrivals.size()}, round_start);
+    const auto note = [&](std::size_t arrival, std::uint32_t touch) {
+        std::uint32_t& of_access = distances[touches.rows[touch]];
+        const bool is_new = touches.old_stamps[touch] == 0;
+        of_access = std::max(of_access, is_new ? first_touch : static_cast<std::uint32_t>(arrival) + found[arrival]);
+    };
+    for_each_ahead(arrivals.data(), 0, arrivals.size(), note);
     lines_ += new_lines;
 }
 

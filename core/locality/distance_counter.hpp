@@ -70,7 +70,8 @@ private:
         std::vector<std::uint32_t> places; ///< of the lines' stamps
         std::vector<std::uint32_t> rows;   ///< of the accesses
         std::vector<std::uint32_t> old_stamps;
-        std::vector<std::uint32_t> arrivals; ///< the touches that are the first to their lines in a round
+        std::vector<std::uint32_t> arrivals;    ///< the touches that are the first to their lines in a round
+        std::vector<std::uint32_t> of_arrivals; ///< their old stamps, and then their distances
         std::size_t count = 0;
     };
 
@@ -97,7 +98,7 @@ private:
     /// Returns the touch after its last.
     std::size_t run_round(Touches& touches, std::size_t first, std::uint64_t nearest,
                           std::span<std::uint32_t> distances);
-    void measure_arrivals(const Touches& touches, std::span<const std::uint32_t> arrivals,
+    void measure_arrivals(Touches& touches, std::span<const std::uint32_t> arrivals,
                           std::span<std::uint32_t> distances);
     void close_up_stamps(const Touches& touches, std::span<const std::uint32_t> arrivals, std::size_t stamps);
     /// For so many more stamps.

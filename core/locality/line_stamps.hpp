@@ -33,11 +33,11 @@ public:
         const Slot* slots;
         unsigned shift;
 
-        /// False unless the lines are one or two of a group that is in its home slot. `place` is the first's.
-        bool find_pair(std::uint64_t line, std::uint64_t last_line, std::uint32_t& place) const {
+        /// False unless the line's group is in its home slot.
+        bool find(std::uint64_t line, std::uint32_t& place) const {
             const Slot& slot = slots[line / group_lines * golden_ratio >> shift];
             place = slot.first_place + static_cast<std::uint32_t>(line % group_lines);
-            return slot.group == line / group_lines && slot.group == last_line / group_lines && last_line - line <= 1;
+            return slot.group == line / group_lines;
         }
     };
     Finder finder() const { return {slots_.data(), slot_shift_}; }

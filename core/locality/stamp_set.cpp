@@ -1,5 +1,7 @@
 #include "locality/stamp_set.hpp"
 
+#include "support/look_ahead.hpp"
+
 #include <algorithm>
 
 namespace memsample {
@@ -22,6 +24,32 @@ void StampSet::grow(std::uint64_t stamps) {
             dead_in_node[child / children] += dead_in_child[child];
         }
         dead_in_child = std::move(dead_in_node);
+    }
+}
+
+// It goes level by level, so that each loop is short and keeps all that it needs in registers.
+void StampSet::count_and_kill(std::span<std::uint32_t> stamps, std::uint32_t end) {
+    constexpr std::size_t at_once = 256;
+    std::array<std::uint32_t, at_once>
+        dead; // NOLINT(cppcoreguidelines-pro-type-member-init): written before it is read
+    for (; !stamps.empty(); stamps = stamps.subspan(std::min(stamps.size(), at_once))) {
+        const std::size_t count = std::min(stamps.size(), at_once);
+        for_each_ahead(stamps.data(), 0, count, [&dead, words = dead_.data()](std::size_t index, std::uint32_t stamp) {
+            dead[index] = std::popcount(words[stamp / word_stamps] >> stamp % word_stamps);
+            words[stamp / word_stamps] |= std::uint64_t{1} << stamp % word_stamps;
+        });
+        for (unsigned shift = std::countr_zero(word_stamps); std::vector<Node> & level : levels_) {
+            for_each_ahead(stamps.data(), 0, count,
+                           [&dead, shift, nodes = level.data()](std::size_t index, std::uint32_t stamp) {
+                               const std::uint32_t child = stamp >> shift;
+                               dead[index] += nodes[child / children].dead_later[child % children];
+                               nodes[child / children].add_to_those_before(child % children);
+                           });
+            shift += std::countr_zero(children);
+        }
+        for (std::size_t index = 0; index < count; ++index) {
+            stamps[index] = end - stamps[index] - 1 - dead[index];
+        }
     }
 }
 

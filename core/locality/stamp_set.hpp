@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace memsample {
@@ -44,6 +45,9 @@ public:
         }
         return end - stamp - 1 - dead;
     }
+
+    /// For each of the stamps in turn, puts `live_after` in its place, and kills it.
+    void count_and_kill(std::span<std::uint32_t> stamps, std::uint32_t end);
 
     /// The live stamp that has `count` live ones between it and `end`. There must be one.
     std::uint32_t with_live_after(std::uint64_t count, std::uint32_t end) const;

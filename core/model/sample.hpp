@@ -54,6 +54,7 @@ public:
         return set;
     }
     constexpr bool has(Field field) const { return (bits_ >> static_cast<unsigned>(field) & 1) != 0; }
+    constexpr bool operator==(const FieldSet&) const = default;
     constexpr FieldSet& operator|=(FieldSet other) {
         bits_ |= other.bits_;
         return *this;

@@ -1,14 +1,11 @@
 #include "profile/row_cutter.hpp"
 
-#include "locality/distance_counter.hpp"
 #include "support/hash.hpp"
 
 #include <cmath>
 
 namespace memsample {
-namespace {
 
-/// For the fields that are the same in all of a trace's chunk. Most of them are only of samples.
 std::uint64_t constant_of(const TraceHead& head, Field field) {
     switch (field) {
     case Field::stream:
@@ -22,7 +19,10 @@ std::uint64_t constant_of(const TraceHead& head, Field field) {
     }
 }
 
-} // namespace
+ColumnView Rows::no_repeats(std::size_t size) {
+    static const Column ones(RowCutter::most_rows, 1);
+    return ColumnView(ones).first(size);
+}
 
 RowCutter::RowCutter(const Tables& tables, const DecodedChunk& chunk, FieldSet fields)
     : tables_(tables), chunk_(chunk), fields_(fields) {
@@ -48,6 +48,7 @@ void RowCutter::prepare_trace() {
 const Rows& RowCutter::next(std::size_t end_row) {
     rows_.first_row = next_row();
     rows_.size = std::min(std::min(end_row, chunk_.rows) - rows_.first_row, most_rows);
+    rows_.repeats = Rows::no_repeats(rows_.size);
     if (!site_is_made_up_.empty()) {
         made_up_.resize(rows_.size);
         std::ranges::transform(std::span(chunk_.trace.numbers).subspan(rows_.first_row, rows_.size), made_up_.begin(),
@@ -110,11 +111,8 @@ void RowCutter::find_distances(std::span<std::uint64_t> distances) const {
     if (chunk_.trace.distances.empty()) {
         return;
     }
-    std::ranges::transform(
-        std::span(chunk_.trace.distances).subspan(rows_.first_row, rows_.size), distances.begin(),
-        [](std::uint32_t lines) {
-            return Distance{lines == DistanceCounter::first_touch ? Distance::infinite : lines}.pack();
-        });
+    std::ranges::transform(std::span(chunk_.trace.distances).subspan(rows_.first_row, rows_.size), distances.begin(),
+                           [](std::uint32_t lines) { return packed_distance(lines); });
 }
 
 /// Weights are whole numbers, so the fraction is spread over the rows, by a hash of where each is stored.

@@ -2,7 +2,8 @@
 
 // The parts of findings that say why an access is slow, and what to do.
 
-#include "report/finding_words.hpp"
+#include "advice/finding.hpp"
+#include "report/worded_finding.hpp"
 
 namespace memsample {
 

@@ -1,17 +1,9 @@
 #pragma once
 
 #include "advice/finding.hpp"
+#include "report/worded_finding.hpp"
 
 namespace memsample {
-
-/// A finding in plain words, with its evidence.
-struct WordedFinding {
-    std::string kind; ///< Scripts go by this.
-    std::string text;
-    std::string remedy; ///< the usual one; may be empty
-
-    std::string in_full() const { return remedy.empty() ? text : text + " " + remedy; }
-};
 
 WordedFinding put_in_words(const Profile& profile, const Finding& finding);
 

@@ -42,6 +42,12 @@ struct Needs {
     std::optional<Draw> draw;
 };
 
+/// The stored times of the first and the last of some rows.
+struct TimeSpan {
+    std::uint64_t first = 0;
+    std::uint64_t last = 0;
+};
+
 /// Selected rows of one chunk. Only the fields that were asked for are valid. Weights are as the choice of streams
 /// weighs them.
 struct Batch : Rows {

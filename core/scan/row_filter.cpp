@@ -170,6 +170,19 @@ void RowFilter::add_id_filter(Field field, std::vector<char> passes) {
     }
 }
 
+bool RowFilter::takes_folded(TimeSpan times) const {
+    const auto cuts = [](Range range, std::uint64_t first, std::uint64_t last) {
+        return (first < range.begin && range.begin <= last) || (first < range.end && range.end <= last);
+    };
+    const auto cuts_filter = [&](const auto& filter) {
+        return filter.first != Field::time || cuts(filter.second, times.first, times.last);
+    };
+    const auto cuts_phase = [&](Range phase) {
+        return cuts(phase, profile_.elapsed(times.first), profile_.elapsed(times.last));
+    };
+    return std::ranges::none_of(range_filters_, cuts_filter) && std::ranges::none_of(phase_times_, cuts_phase);
+}
+
 Batch RowFilter::pick(const Rows& rows, ColumnView objects, Buffers& buffers) const {
     Batch batch{rows, objects};
     if (drops_rows(batch, buffers.kept)) {
@@ -220,6 +233,7 @@ void RowFilter::keep_only(Batch& batch, Buffers& buffers) const {
     batch.size = buffers.kept.size();
     given_.for_each(
         [&](Field field) { batch.columns[field] = gather_rows(batch[field], buffers.kept, buffers.columns[field]); });
+    batch.repeats = gather_rows(batch.repeats, buffers.kept, buffers.repeats);
     if (gives_objects_) {
         batch.objects = gather_rows(batch.objects, buffers.kept, buffers.objects);
     }

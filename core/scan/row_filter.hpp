@@ -14,6 +14,7 @@ public:
         SampleColumns columns;
         Column objects;
         Column weights;
+        Column repeats;
         std::vector<char> made_up;
     };
 
@@ -24,6 +25,9 @@ public:
     bool needs_objects() const { return gives_objects_ || !object_passes_.empty(); }
     /// Whether its result depends on the addresses that an approximate trace makes up.
     bool needs_made_up_addresses() const { return needs_made_up_addresses_; }
+
+    /// Whether it treats all accesses to one line alike, from the first of these stored times to the last.
+    bool takes_folded(TimeSpan times) const;
 
     /// The batch may be empty. It lasts as long as the rows do, and until the buffers are used again.
     Batch pick(const Rows& rows, ColumnView objects, Buffers& buffers) const;

@@ -1,12 +1,9 @@
 #include "scan/scan.hpp"
 
 #include "profile/thread_histories.hpp"
-#include "scan/chunk_choice.hpp"
 #include "scan/chunk_pool.hpp"
-#include "scan/object_finder.hpp"
-#include "scan/row_filter.hpp"
+#include "scan/row_feeder.hpp"
 #include "scan/scan_plan.hpp"
-#include "scan/time_merger.hpp"
 #include "support/parallel.hpp"
 
 #include <deque>
@@ -14,24 +11,9 @@
 namespace memsample {
 namespace {
 
-/// A reading, with what one run works out for it.
-struct Reader {
-    Reading& reading;
-    RowFilter filter;
-    ChunkChoice chunks;
-    std::optional<TimeMerger> merger; ///< only where the stored order is not the one that it needs
-
-    bool wants(std::size_t chunk) const { return chunks.stands_for[chunk] != 0; }
-    FieldSet fields() const {
-        FieldSet all = filter.fields();
-        return merger ? all |= {Field::time} : all;
-    }
-};
-
 /// What one portion uses on its way through the stages.
 struct Workbench {
-    ObjectFinder objects;
-    RowFilter::Buffers buffers;
+    RowFeeder feeder;
     std::vector<std::shared_ptr<DecodedChunk>> chunks;
 };
 
@@ -53,7 +35,7 @@ public:
         // With two portions more than cores, none need wait for a stage that keeps the order.
         const std::size_t depth = plan_.portions.size() > 1 ? std::min(usable_cores() + 2, Reading::lanes) : 1;
         for (std::size_t count = 0; count < depth; ++count) {
-            benches_.push_back({ObjectFinder(profile_.objects())});
+            benches_.push_back({RowFeeder(profile_)});
         }
         run_pipeline(plan_.portions.size(), depth,
                      {{Stage::Pace::parallel, [this](std::size_t portion) { decode(portion); }},
@@ -80,10 +62,10 @@ private:
             wants.made_up_addresses = true;
             wants.seed = reading.selection.seed;
         }
-        Reader& reader =
-            readers_.emplace_back(Reader{reading, std::move(filter),
-                                         choose_chunks(profile_, reading.selection, reading.streams, reading.needs,
-                                                       needs_distances || needs_addresses, job_.quiet())});
+        ScanReader& reader =
+            readers_.emplace_back(ScanReader{reading, std::move(filter),
+                                             choose_chunks(profile_, reading.selection, reading.streams, reading.needs,
+                                                           needs_distances || needs_addresses, job_.quiet())});
 
         // One recorder writes its samples in time order already.
         const bool is_joined = !profile_.session().joined_files().empty();
@@ -95,14 +77,14 @@ private:
 
     bool is_in_history(std::size_t chunk) const {
         return std::ranges::any_of(readers_,
-                                   [&](const Reader& reader) { return reader.chunks.in_history[chunk] != 0; });
+                                   [&](const ScanReader& reader) { return reader.chunks.in_history[chunk] != 0; });
     }
 
     std::vector<std::size_t> chunks_to_read() const {
         std::vector<std::size_t> chunks;
         for (std::size_t chunk = 0; chunk < profile_.session().sample_chunks().size(); ++chunk) {
             if (is_in_history(chunk) ||
-                std::ranges::any_of(readers_, [&](const Reader& reader) { return reader.wants(chunk); })) {
+                std::ranges::any_of(readers_, [&](const ScanReader& reader) { return reader.wants(chunk); })) {
                 chunks.push_back(chunk);
             }
         }
@@ -111,7 +93,7 @@ private:
 
     Order strictest_merge() const {
         Order order = Order::thread;
-        for (const Reader& reader : readers_) {
+        for (const ScanReader& reader : readers_) {
             order = reader.merger ? std::max(order, reader.reading.needs.order) : order;
         }
         return order;
@@ -123,7 +105,7 @@ private:
         for (const PlannedChunk& planned : plan_.portions[portion].chunks) {
             job_.step(0, 0);
             FieldSet fields;
-            for (const Reader& reader : readers_) {
+            for (const ScanReader& reader : readers_) {
                 fields |= reader.wants(planned.index) ? reader.fields() : FieldSet{};
             }
             const StoredChunk& stored = profile_.session().sample_chunks()[planned.index];
@@ -143,7 +125,7 @@ private:
         Workbench& bench = bench_of(portion);
         for (std::size_t place = 0; const PlannedChunk& planned : plan_.portions[portion].chunks) {
             feed(*bench.chunks[place++], planned.index, portion % Reading::lanes, bench,
-                 [](const Reader& reader) { return reader.reading.needs.order == Order::any; });
+                 [](const ScanReader& reader) { return reader.reading.needs.order == Order::any; });
         }
     }
 
@@ -154,10 +136,10 @@ private:
         for (std::size_t place = 0; place < chunks.size(); ++place) {
             const std::shared_ptr<const DecodedChunk> chunk = std::move(bench.chunks[place]);
             const bool is_of_bursts = !chunk->is_trace() && (chunk->stored.streams & burst_bits_) != 0;
-            feed(*chunk, chunks[place].index, 0, bench, [&](const Reader& reader) {
+            feed(*chunk, chunks[place].index, 0, bench, [&](const ScanReader& reader) {
                 return reader.reading.needs.order != Order::any && (!reader.merger || is_of_bursts);
             });
-            for (Reader& reader : readers_) {
+            for (ScanReader& reader : readers_) {
                 if (reader.merger && reader.wants(chunks[place].index) && !is_of_bursts) {
                     reader.merger->add(chunk);
                 }
@@ -169,43 +151,26 @@ private:
         bench.chunks.clear();
     }
 
-    /// Gives a chunk's rows to the readers that want them and are `chosen`. They share its columns and objects.
+    /// Gives a chunk's rows to the readers that want them and are `chosen`.
     template <class Chosen>
     void feed(const DecodedChunk& chunk, std::size_t index, std::size_t lane, Workbench& bench, Chosen chosen) {
-        std::vector<const Reader*> readers;
-        FieldSet fields;
-        bool needs_objects = false;
-        for (const Reader& reader : readers_) {
+        std::vector<const ScanReader*> readers;
+        for (const ScanReader& reader : readers_) {
             if (reader.wants(index) && chosen(reader)) {
                 readers.push_back(&reader);
-                fields |= reader.filter.fields();
-                needs_objects = needs_objects || reader.filter.needs_objects();
             }
         }
-        for (RowCutter cutter(profile_.tables(), chunk, fields); !readers.empty() && !cutter.is_done();) {
-            const Rows& rows = cutter.next();
-            const ColumnView objects = needs_objects ? bench.objects.find(rows) : ColumnView();
-            for (const Reader* const reader : readers) {
-                if (Batch batch = reader->filter.pick(rows, objects, bench.buffers); batch.size > 0) {
-                    batch.stands_for = reader->chunks.stands_for[index];
-                    reader->reading.add(lane, batch);
-                }
-            }
-        }
+        bench.feeder.feed(chunk, index, readers, lane);
     }
 
     void release_merged(std::uint64_t horizon, Workbench& bench) {
-        for (Reader& reader : readers_) {
+        for (ScanReader& reader : readers_) {
             if (!reader.merger) {
                 continue;
             }
             reader.merger->release(horizon, [&](const Rows& rows, Range interval) {
                 job_.step(0, 0);
-                const ColumnView objects = reader.filter.needs_objects() ? bench.objects.find(rows) : ColumnView();
-                if (Batch batch = reader.filter.pick(rows, objects, bench.buffers); batch.size > 0) {
-                    batch.interval = interval;
-                    reader.reading.add(0, batch);
-                }
+                bench.feeder.feed_merged(rows, interval, reader);
             });
         }
     }
@@ -214,7 +179,7 @@ private:
     const Job& job_;
     std::uint32_t burst_bits_ = streams_that(profile_, &StreamTraits::is_censored).stream_bits();
     ChunkPool pool_; ///< It comes before all that holds its chunks.
-    std::deque<Reader> readers_;
+    std::deque<ScanReader> readers_;
     std::optional<ThreadHistories> histories_;
     ScanPlan plan_;
     std::vector<Workbench> benches_;

@@ -2,8 +2,7 @@
 
 // The one way in which analyses read rows. docs/architecture.md explains it.
 
-#include "scan/batch.hpp"
-#include "scan/stream_choice.hpp"
+#include "scan/reading.hpp"
 
 #include <array>
 #include <functional>
@@ -25,28 +24,15 @@ concept Mergeable = std::copy_constructible<T> && requires(T accumulator, T& oth
     accumulator.merge(other);
 };
 
+/// One that takes its rows in any order may also take a trace's rows folded, as RepeatFolder describes. It then counts
+/// each row as often as it repeats. It is asked while blank, for each span of times that would be given as one time.
+template <class T>
+concept TakesFolded = Mergeable<T> && requires(const T accumulator, TimeSpan times) {
+    { accumulator.takes_folded(times) } -> std::same_as<bool>;
+};
+
 /// A result that can be had, once, after the scan that it was planned on has run, and while that scan exists.
 template <class Result> using Planned = std::function<Result()>;
-
-/// An accumulator with its selection, as the scan sees any of them.
-class Reading {
-public:
-    /// Portions of rows are dealt to so many copies of an accumulator in turn, however many cores there are. The copies
-    /// are merged in their order, so no result depends on the cores or on their timing.
-    static constexpr std::size_t lanes = 16;
-
-    Reading(Selection selected, StreamChoice chosen, const Needs& needed)
-        : selection(std::move(selected)), streams(std::move(chosen)), needs(needed) {}
-    virtual ~Reading() = default;
-
-    /// Only different lanes may be called at once. One that needs an order has only lane 0.
-    virtual void add(std::size_t lane, const Batch& batch) = 0;
-    virtual void merge_lanes() = 0;
-
-    const Selection selection;
-    const StreamChoice streams;
-    const Needs needs;
-};
 
 /// Decodes each chunk once for all its accumulators, on all cores. It skips the chunks that no selection touches, and
 /// the columns that nothing needs.
@@ -95,6 +81,13 @@ private:
                     }
                 }
             }
+        }
+
+        bool takes_folded(TimeSpan times) const override {
+            if constexpr (TakesFolded<Sums>) {
+                return needs.order == Order::any && sums.takes_folded(times);
+            }
+            return false;
         }
 
         Sums sums;

@@ -66,6 +66,7 @@ void TimeMerger::release_samples(std::uint64_t horizon, const Take& take) {
     std::ranges::stable_sort(due, {}, &DueRow::time);
     for (std::span<const DueRow> left = due; !left.empty();) {
         Rows rows{std::min(left.size(), RowCutter::most_rows)};
+        rows.repeats = Rows::no_repeats(rows.size);
         fields_.for_each([&](Field field) {
             merged_[field].resize(rows.size);
             std::ranges::transform(left.first(rows.size), merged_[field].begin(), [&](const DueRow& next) {

@@ -15,9 +15,9 @@ struct WeightSum {
     double sum = 0;
     double squares = 0;
 
-    void add(double weight) {
-        sum += weight;
-        squares += weight * weight;
+    void add(double weight, double times = 1) {
+        sum += times * weight;
+        squares += times * weight * weight;
     }
     WeightSum& operator+=(const WeightSum& other) {
         sum += other.sum;
@@ -83,11 +83,11 @@ struct SiteSums {
     std::uint64_t anchored = 0;
     WeightSum weights;
 
-    void add(std::uint64_t address, std::uint64_t anchor, std::uint64_t weight) {
-        ++samples;
-        with_address += address != 0 ? 1 : 0;
-        anchored += anchor != 0 ? 1 : 0;
-        weights.add(static_cast<double>(weight));
+    void add(std::uint64_t address, std::uint64_t anchor, std::uint64_t weight, std::uint64_t times = 1) {
+        samples += times;
+        with_address += address != 0 ? times : 0;
+        anchored += anchor != 0 ? times : 0;
+        weights.add(static_cast<double>(weight), static_cast<std::uint32_t>(times));
     }
     SiteSums& operator+=(const SiteSums& other);
     Tally tally(const Site& site) const;

@@ -14,24 +14,28 @@ class UsedBytesMap {
 public:
     explicit UsedBytesMap(StreamTraits traits) : traits_(traits) {}
 
-    /// A sample without an address shows only its owner.
-    void add(std::uint64_t owner, std::uint64_t site, std::uint64_t address) {
+    /// A sample without an address shows only its owner. Only the accesses of a trace may come more `times` than once.
+    void add(std::uint64_t owner, std::uint64_t site, std::uint64_t address, std::uint64_t times) {
         if (address != 0) {
-            add_place(owner, site, address);
+            add_place(owner, site, address, times);
         } else {
-            add_object_only(owner, site);
+            add_object_only(owner, site, times);
         }
     }
 
     /// A place is an address or an offset, and so may be 0.
-    void add_place(std::uint64_t owner, std::uint64_t site, std::uint64_t place) {
+    void add_place(std::uint64_t owner, std::uint64_t site, std::uint64_t place, std::uint64_t times) {
         if (traits_.has_distances) {
-            add_access(owner, place);
+            add_access(owner, place, times);
         } else {
             add_sample(owner, site, place);
         }
     }
-    void add_object_only(std::uint64_t owner, std::uint64_t site) { used_[owner].add_object_only(site); }
+    void add_object_only(std::uint64_t owner, std::uint64_t site, std::uint64_t times) {
+        for (UsedBytes& used = used_[owner]; times > 0; --times) {
+            used.add_object_only(site);
+        }
+    }
 
     /// It takes the other's contents.
     void merge(UsedBytesMap& other);
@@ -49,7 +53,7 @@ private:
     };
     static constexpr std::size_t buffered = 4096;
 
-    void add_access(std::uint64_t owner, std::uint64_t address) {
+    void add_access(std::uint64_t owner, std::uint64_t address, std::uint64_t times) {
         if (lines_.empty()) {
             lines_.resize(buffered);
             pages_.resize(buffered);
@@ -58,7 +62,7 @@ private:
         if (const std::uint64_t start = address / line_bytes * line_bytes; line.start != start || line.owner != owner) {
             count_line(std::exchange(line, {start, owner}));
         }
-        ++line.times;
+        line.times += times;
     }
     void add_sample(std::uint64_t owner, std::uint64_t site, std::uint64_t address);
     void count_line(const Repeats& line);

@@ -33,7 +33,8 @@ void LatestJob::start(Work work) {
     QThreadPool::globalInstance()->start([this, post, work = std::move(work), stop = stop_.get_token()] {
         int percent = 0;
         const auto report = [&](double fraction) {
-            if (const int now = std::min(static_cast<int>(100 * fraction), 99); std::exchange(percent, now) != now) {
+            if (const int now = std::min(static_cast<int>(100 * fraction), 99); now > percent) {
+                percent = now;
                 post([this, now] { on_progress(now / 100.0); });
             }
         };

@@ -57,10 +57,11 @@ struct ObjectWeights {
     explicit ObjectWeights(const Profile& profile) : by_object(profile.objects().size()) {}
 
     static Needs needs() { return {{Field::weight}, true}; }
+    static bool takes_folded(TimeSpan /*times*/) { return true; }
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
-            by_object[batch.objects[row]] += static_cast<double>(batch[Field::weight][row]);
+            by_object[batch.objects[row]] += static_cast<double>(batch[Field::weight][row] * batch.repeats[row]);
         }
     }
 

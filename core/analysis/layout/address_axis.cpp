@@ -45,7 +45,8 @@ void AddressSurvey::add(const Batch& batch) {
         if (const std::uint64_t address = addresses[row]; address != 0) {
             const double weight = has_weights_ ? vote_of(batch[Field::weight][row]) : 1;
             objects_[{tables_.regions[batch[Field::region][row]].process, static_cast<Id>(batch.objects[row])}].add(
-                {address, address, 1, weight * batch.stands_for});
+                {address, address, batch.repeats[row],
+                 weight * batch.stands_for * static_cast<double>(batch.repeats[row])});
         }
     }
 }

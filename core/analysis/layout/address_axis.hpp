@@ -29,6 +29,7 @@ public:
     Needs needs() const {
         return {.fields = has_weights_ ? FieldSet{Field::weight} : FieldSet{}, .objects = true, .draw = draw_};
     }
+    static bool takes_folded(TimeSpan /*times*/) { return true; }
     void add(const Batch& batch);
     void merge(const AddressSurvey& other) { objects_.merge(other.objects_); }
 

@@ -21,6 +21,8 @@ public:
     Needs needs() const {
         return {has_levels_ ? FieldSet{Field::weight, Field::latency, Field::outcome} : FieldSet{Field::weight}, true};
     }
+    /// Where a program has structs, the offset within a line tells the field.
+    bool takes_folded(TimeSpan /*times*/) const { return !has_levels_ && tables_.members.size() <= 1; }
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
@@ -32,8 +34,8 @@ public:
             const TypedAccess field = finder_.field_of(batch, row);
             Cell& cell = cells_[{site, static_cast<Id>(batch.objects[row]), field.type, static_cast<Id>(field.offset),
                                  static_cast<Id>(field.offset >> 32)}];
-            cell.rows.add(address, batch[Field::anchor][row], batch[Field::weight][row]);
-            cell.votes += vote_of(batch[Field::weight][row]);
+            cell.rows.add(address, batch[Field::anchor][row], batch[Field::weight][row], batch.repeats[row]);
+            cell.votes += vote_of(batch[Field::weight][row]) * static_cast<double>(batch.repeats[row]);
             if (has_levels_) {
                 cell.measured.add_measurement(batch.measurement(tables_, row));
             }

@@ -48,6 +48,13 @@ public:
 
     Needs needs() const { return {.fields = {Field::time, Field::weight}, .objects = true, .draw = draw_}; }
 
+    bool takes_folded(TimeSpan times) const {
+        std::size_t first_section = 0;
+        std::size_t last_section = 0;
+        const std::size_t column = map_.column_of(profile_.elapsed(times.first), first_section);
+        return column == map_.column_of(profile_.elapsed(times.last), last_section) && first_section == last_section;
+    }
+
     void add(const Batch& batch) {
         const auto section_and_column = [this](std::uint64_t time) {
             const std::size_t column = map_.column_of(profile_.elapsed(time), section_);
@@ -78,12 +85,12 @@ private:
         const std::size_t map_row =
             address != 0 ? map_.axis.row_of(process, batch.objects[row], address) : AddressAxis::no_row;
         if (map_row == AddressAxis::no_row) {
-            ++unplaced;
+            unplaced += batch.repeats[row];
             return;
         }
         HeatCell& cell = cells[map_row * map_.columns + column];
-        ++cell.samples;
-        cell.weight += static_cast<double>(batch[Field::weight][row]) * batch.stands_for;
+        cell.samples += batch.repeats[row];
+        cell.weight += static_cast<double>(batch[Field::weight][row] * batch.repeats[row]) * batch.stands_for;
     }
 
     const Profile& profile_;

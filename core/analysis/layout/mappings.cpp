@@ -33,6 +33,7 @@ struct MappingSurvey {
 class PlacedCounter {
 public:
     static Needs needs() { return {{Field::weight}, true}; }
+    static bool takes_folded(TimeSpan /*times*/) { return true; }
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
@@ -40,7 +41,7 @@ public:
             if (address != 0 || batch.objects[row] != 0) {
                 cells_[{static_cast<Id>(batch[Field::site][row]), static_cast<Id>(batch[Field::region][row]),
                         static_cast<Id>(batch.objects[row])}]
-                    .add(address, 0, batch[Field::weight][row]);
+                    .add(address, 0, batch[Field::weight][row], batch.repeats[row]);
             }
         }
     }
@@ -97,6 +98,9 @@ public:
 
     /// Samples keep addresses for each instruction, which is too much to hold once for each lane.
     Needs needs() const { return {{Field::time, Field::weight}, true, is_dense_ ? Order::any : Order::thread}; }
+    bool takes_folded(TimeSpan times) const {
+        return periods_of(profile_.elapsed(times.first)) == periods_of(profile_.elapsed(times.last));
+    }
 
     void add(const Batch& batch) {
         const auto periods_at = [this](std::uint64_t time) { return periods_of(profile_.elapsed(time)); };
@@ -164,19 +168,20 @@ private:
         const std::uint64_t owner = index * most_periods + period;
         const auto site = static_cast<Id>(batch[Field::site][row]);
         const std::uint64_t address = batch[Field::address][row];
-        ++samples_[owner];
+        const std::uint64_t times = batch.repeats[row];
+        samples_[owner] += times;
         if (address == 0) {
-            used_.add_object_only(owner, site);
+            used_.add_object_only(owner, site, times);
             return;
         }
         // An offset in the object is the same in every process.
         const Region& region = profile_.tables().regions[batch[Field::region][row]];
         const std::uint64_t offset = address - region.start + region.offset;
-        used_.add_place(owner, site, offset);
+        used_.add_place(owner, site, offset, times);
         SliceSums& slice =
             slices_[{site, index << 8 | static_cast<Id>(std::min(offset >> grids_[index].slice_bits, most_slices))}];
-        slice.rows.add(address, 0, batch[Field::weight][row]);
-        slice.votes += vote_of(batch[Field::weight][row]);
+        slice.rows.add(address, 0, batch[Field::weight][row], times);
+        slice.votes += vote_of(batch[Field::weight][row]) * static_cast<double>(times);
     }
 
     void add_slices(MappingUse& use, std::size_t index) const {

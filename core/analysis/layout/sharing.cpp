@@ -39,6 +39,19 @@ bool shares_bytes(const Tables& tables, const SharedLine& line) {
     return shared >= good_part * static_cast<double>(line.tally.samples);
 }
 
+/// A trace sees every access, also the few by which threads start, end or pass on work. Those cost nothing.
+bool is_fought_over(const SharedLine& line) {
+    constexpr std::uint64_t fewest_accesses = 32;
+    std::uint64_t stores = 0;
+    std::map<Id, std::uint64_t> by_thread;
+    std::uint64_t of_busiest = 0;
+    for (const LineUse& use : line.uses) {
+        stores += use.writes ? use.tally.samples : 0;
+        of_busiest = std::max(of_busiest, by_thread[use.thread] += use.tally.samples);
+    }
+    return stores >= fewest_accesses && line.tally.samples - of_busiest >= fewest_accesses;
+}
+
 struct TotalCounter {
     const Tables& tables;
     bool is_by_kind = false;
@@ -182,7 +195,7 @@ void add_lines(Sharing& sharing, Contests contests, const Profile& profile, cons
         std::ranges::stable_sort(line.uses, std::greater(),
                                  [](const LineUse& use) { return std::pair(use.tally.weight, use.tally.samples); });
         line.is_true = shares_bytes(profile.tables(), line);
-        if (!line.uses.empty()) {
+        if (sharing.streams.traits.is_trace ? is_fought_over(line) : !line.uses.empty()) {
             sharing.lines.push_back(std::move(line));
         }
     }

@@ -75,9 +75,11 @@ void TracedHandovers::add_to_page(const LineKey& page, LineMasks masks) {
             const int line = std::countr_zero(left);
             history.lines[line] = {.last_thread = history.only_thread,
                                    .sure_holder = history.only_thread,
+                                   .last_begin = last_end,
                                    .last_end = last_end,
                                    .last_write_end = (history.masks.written >> line & 1) != 0 ? last_end : 0,
-                                   .sure_holder_end = last_end};
+                                   .sure_holder_end = last_end,
+                                   .is_written_since_turn = (history.masks.written >> line & 1) != 0};
         }
     }
     for (std::uint64_t left = masks.touched; left != 0; left &= left - 1) {
@@ -91,7 +93,9 @@ void TracedHandovers::add_to_line(const LineKey& key, LineHistory& line, bool is
         return end != 0 && interval_.begin - std::min(interval_.begin, end) <= close_in_time;
     };
     line.last_write_end = is_write ? interval_.end : line.last_write_end;
-    const bool is_contended = is_recent(line.last_end) && is_recent(line.last_write_end);
+    line.is_written_since_turn = line.is_written_since_turn || is_write;
+    // Threads that only read a line each keep a copy of it.
+    const bool is_contended = is_recent(line.last_end) && is_recent(line.last_write_end) && line.is_written_since_turn;
     const bool takes_a_turn = is_contended && line.last_thread != thread_;
     const bool surely_takes_it = line.sure_holder != thread_ && interval_.begin >= line.sure_holder_end;
     line.turns += takes_a_turn ? 1 : 0;
@@ -100,14 +104,17 @@ void TracedHandovers::add_to_line(const LineKey& key, LineHistory& line, bool is
         line.sure_holder = thread_;
         line.sure_holder_end = interval_.end;
     }
+    line.is_written_since_turn = takes_a_turn ? is_write : line.is_written_since_turn;
     line.last_thread = thread_;
     line.last_end = interval_.end;
+    const std::uint64_t begin_before = std::exchange(line.last_begin, interval_.begin);
 
     const bool is_listed = line.turns >= fewest_handovers && (takes_a_turn || (surely_takes_it && is_contended));
     if (is_listed && (contests_.size() < most_contested_lines || contests_.contains(key))) {
         Contest& contest = contests_[key];
         contest.handovers += std::exchange(line.proven, 0);
-        contest.reach(interval_);
+        contest.time = {std::min({contest.time.begin, interval_.begin, begin_before}),
+                        std::max(contest.time.end, interval_.end + 1)};
     }
 }
 

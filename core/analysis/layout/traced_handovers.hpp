@@ -33,9 +33,11 @@ private:
     struct LineHistory {
         Id last_thread = 0;
         Id sure_holder = 0; ///< the thread that the marks last proved to have it
+        std::uint64_t last_begin = 0;
         std::uint64_t last_end = 0;
         std::uint64_t last_write_end = 0;
         std::uint64_t sure_holder_end = 0;
+        bool is_written_since_turn = false;
         std::uint32_t turns = 0;
         std::uint32_t proven = 0;
     };

@@ -63,7 +63,7 @@ public:
             cell.rows.add(batch[Field::address][row], 0, batch[Field::weight][row]);
             cell.votes += vote_of(batch[Field::weight][row]);
             if (object != 0) {
-                footprints_.add(object, site, batch[Field::address][row]);
+                footprints_.add(object, site, batch[Field::address][row], 1);
             }
         }
         for (std::size_t row = first_row; row < end_row && traits_.may_have_levels; ++row) {
