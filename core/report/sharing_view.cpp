@@ -117,13 +117,11 @@ Report sharing_view(const Profile& profile, const Query& query, const Job& job) 
             "In {} samples with an address, no line was seen to pass between threads while one of them wrote it.",
             format_count(sharing.total.with_address))};
     } else if (streams.traits.is_trace) {
-        report.notes.emplace_back("A trace's times are measured only at marks, thousands of accesses apart. A line is "
-                                  "listed if threads take at "
-                                  "least three turns at it from mark to mark, while one writes it. Its handovers are "
-                                  "only those that the marks "
-                                  "prove, so there may have been far more. In false sharing the threads use different "
-                                  "bytes of it, and in true "
-                                  "sharing the same.");
+        report.notes.emplace_back(
+            "A trace's times are measured only at marks, thousands of accesses apart. A line is listed if threads take "
+            "at least three turns at it from mark to mark, with 32 stores, and 32 accesses by others than its busiest "
+            "thread. Its handovers are only those that the marks prove, so there may have been far more. In false "
+            "sharing the threads use different bytes of it, and in true sharing the same.");
     } else {
         report.notes.emplace_back(
             "A line is listed if samples show it passing between threads at least three times, while one writes it. In "

@@ -2,9 +2,9 @@
 
 #include "support/job.hpp"
 
-#include <any>
 #include <chrono>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <typeindex>
 
@@ -19,16 +19,17 @@ public:
         while (!lock.try_lock_for(std::chrono::milliseconds(10))) {
             job.step(0, 0);
         }
-        if (!entry.result.has_value()) {
-            entry.result.emplace<Result>(make());
+        if (!entry.result) {
+            // A result may point into itself, so it is made in its place and never moved.
+            entry.result.reset(new Result(make()));
         }
-        return std::any_cast<const Result&>(entry.result);
+        return *static_cast<const Result*>(entry.result.get());
     }
 
 private:
     struct Entry {
         std::timed_mutex mutex;
-        std::any result;
+        std::shared_ptr<const void> result;
     };
 
     Entry& entry_for(std::type_index type) {

@@ -140,8 +140,8 @@ void HeatmapPage::describe_cell(QPointF point) {
     Selection cell = selection_of(ratio(column, map.columns), ratio(column + 1, map.columns), row, row);
     cell.object = object != 0 ? std::to_string(object) : cell.object;
     hover_job_.start([this, text, cell, profile = workspace().profile()](const Job& job, const LatestJob::Post& post) {
-        if (const auto lines =
-                Breakdown::of(*profile, with_phase_times(cell, *profile, job), {Key::line}, job).groups({Key::line});
+        if (const auto lines = Breakdown::of(*profile, with_phase_times(cell, *profile, job), {Key::line}, job)
+                                   .groups({Key::line}, false);
             !lines.empty()) {
             post([this, whole = text + " · " + place_of(profile->tables(), lines.front().site).describe()] {
                 hovered_->setText(shown(whole));

@@ -64,8 +64,7 @@ void MessagesPage::refresh() {
             rows_->set_table(std::move(result.first.table));
             set_notes(result.first.notes);
             show_lanes(std::move(result.second));
-        },
-        false);
+        });
 }
 
 void MessagesPage::show_lanes(MessageLanes lanes) {

@@ -23,11 +23,18 @@ public:
 protected:
     virtual void refresh() = 0;
 
+    struct NoPreview {
+        std::nullopt_t operator()(const Profile& /*profile*/, const Selection& /*selection*/,
+                                  const Job& /*job*/) const {
+            return std::nullopt;
+        }
+    };
+
     /// Runs `work(profile, selection, job)` in the background, and gives its result to `show`. `work` must not touch
     /// the page. If `preview` returns a result from the same arguments, that is shown meanwhile, with a label that says
     /// so.
-    template <class Work, class Show, class Preview = std::nullptr_t>
-    void compute(Work work, Show show, Preview preview = nullptr) {
+    template <class Work, class Show, class Preview = NoPreview>
+    void compute(Work work, Show show, Preview preview = {}) {
         notes_->setEnabled(false);
         job_.start([this, work, show, preview, profile = workspace_.profile(),
                     asked = workspace_.selection()](const Job& whole_job, const LatestJob::Post& post) {
@@ -41,10 +48,8 @@ protected:
                     show(std::move(*shared));
                 });
             };
-            if constexpr (!std::is_null_pointer_v<Preview>) {
-                if (std::optional<Result> first = preview(*profile, selection, job.quiet())) {
-                    deliver(std::move(*first), true);
-                }
+            if (std::optional<Result> first = preview(*profile, selection, job.quiet())) {
+                deliver(std::move(*first), true);
             }
             deliver(work(*profile, selection, job), false);
         });

@@ -122,14 +122,14 @@ std::vector<double> curve_of(const Bench& bench, const std::string& file) {
 double compare_trees(const std::string& name, const Profile& profile) {
     std::optional<CallTree> tree;
     std::vector<CallPath> paths;
-    const double building = seconds_of([&] { tree.emplace(profile, 0, nullptr, Job()); });
+    const double building = seconds_of([&] { tree.emplace(profile, 0, Selection{}, Job()); });
     const double query = seconds_of([&] { paths = total_paths(*tree, profile, {}, {}); });
     const ExpandedTree expanded(profile);
     ExpandedTree::ByPath truth;
     const double expanded_query = seconds_of([&] { truth = expanded.totals(); });
     std::cout << fmt::format("{:9} {:>11} {:>9} {:>9} {:>9} {:>9} {:>9} {:>9}  {}", name, format_count(tree->calls()),
                              format_size(expanded.bytes()), format_size(tree->bytes()),
-                             format_size(CallTree(profile, 0.05, nullptr, {}).bytes()), format_seconds(building),
+                             format_size(CallTree(profile, 0.05, {}, {}).bytes()), format_seconds(building),
                              format_seconds(query), format_seconds(expanded_query),
                              truth == ExpandedTree::totals_of(*tree, paths) ? "same" : "DIFFERENT")
               << std::endl;

@@ -18,7 +18,7 @@ TEST(ReuseEstimate, AUniformGatherMissesInProportionToWhatDoesNotFit) {
     for (const std::uint64_t duration : {second / 2, 5 * second, 100 * second}) {
         SessionBuilder builder;
         builder.perform(builder.work("gather", 1 << 30, 64 * mib), duration);
-        const ReuseCurve curve = estimate_reuse(*builder.finish(), {}, {});
+        const ReuseCurve curve = reuse_curve(*builder.finish(), {}, {});
         for (const std::uint64_t size : {mib, 16 * mib, 32 * mib, 128 * mib}) {
             const double truth = std::max(1 - ratio(size, 64 * mib), 0.0);
             EXPECT_NEAR(miss_ratio_at(curve, size).value, truth, 0.06) << size << " after " << duration;
@@ -55,15 +55,14 @@ TEST(ReuseEstimate, AgreesWithASimulatedCacheWhereItsAssumptionHolds) {
             recent.pop_back();
         }
     }
-    EXPECT_NEAR(miss_ratio_at(estimate_reuse(*builder.finish(), {}, {}), cache_size).value, ratio(misses, accesses),
-                0.04);
+    EXPECT_NEAR(miss_ratio_at(reuse_curve(*builder.finish(), {}, {}), cache_size).value, ratio(misses, accesses), 0.04);
 }
 
 TEST(ReuseEstimate, EachPhaseHasTheCacheToItself) {
     SessionBuilder builder;
     builder.perform(builder.work("first", 1 << 28, 6 * mib), second);
     builder.perform(builder.work("second", 2 << 28, 6 * mib), second);
-    EXPECT_LT(miss_ratio_at(estimate_reuse(*builder.finish(), {}, {}), 8 * mib).value, 0.02);
+    EXPECT_LT(miss_ratio_at(reuse_curve(*builder.finish(), {}, {}), 8 * mib).value, 0.02);
 }
 
 TEST(Overhead, RunsArePairedByRoundAndFailuresLeftOut) {

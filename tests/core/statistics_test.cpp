@@ -103,7 +103,7 @@ TEST(Footprint, PartsMergeToWhatTheWholeWouldGive) {
         for (int count = 0; count < 300'000; ++count) {
             const std::uint64_t address = mib + random() % (count % 2 == 0 ? bytes : kib);
             whole.add(address);
-            parts.at(random() % 8 % 3).add(7, 1, address);
+            parts.at(random() % 8 % 3).add(7, 1, address, 1);
         }
         parts[0].merge(parts[2]);
         parts[0].merge(parts[1]);

@@ -281,7 +281,7 @@ TEST(Wait, TheSourceViewAlsoShowsLinesThatHaveOnlyTimeOrStores) {
 }
 
 Diff diff_of(const LoopSession& before, const LoopSession& after, std::optional<Metric> metric = {}) {
-    const auto open = [](const std::vector<RunFile>& files) {
+    const auto open = [](const std::vector<RunFile>& files, const Job& /*job*/) {
         return std::make_shared<const Profile>(File::open(files.front().path), "run");
     };
     return diff_sessions({before.path()}, {after.path()}, {.metric = metric}, {}, open, {});

@@ -85,6 +85,19 @@ TEST_F(Layout, PaddingTheCountersEndsTheFalseSharing) {
     EXPECT_EQ(finding_kinds(), Words{});
 }
 
+TEST_F(Layout, ATraceShowsTheContendedLineAndNoOther) {
+    for (const char* const kind : {"false", "true"}) {
+        record({structs, kind}, {"--trace"});
+        const Json rows = view("sharing")["rows"];
+        ASSERT_EQ(rows.size(), 1) << rows;
+        EXPECT_EQ(rows[0]["kind"], kind);
+        EXPECT_EQ(rows[0]["writers"], 2);
+        EXPECT_THAT(rows[0]["object"], HasSubstr("structs.cpp"));
+    }
+    record({structs, "padded"}, {"--trace"});
+    EXPECT_EQ(view("sharing")["rows"].size(), 0);
+}
+
 TEST_F(Layout, AColumnWalkIsFoundAndFriendlyProgramsGetNoFindings) {
     record({structs, "columns"});
     EXPECT_THAT(finding_kinds(), testing::Contains("column-walk"));
