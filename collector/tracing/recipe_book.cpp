@@ -47,41 +47,19 @@ std::array<std::uint64_t, 2> RecipeBook::identity_of(std::size_t recipe, const O
                             (operand.is_store ? 1 : 0)};
 }
 
-void RecipeBook::grow_slots() {
-    constexpr std::size_t fewest_slots = 1024;
-    std::vector<Slot> larger(std::max(2 * slots_.size(), fewest_slots));
-    const std::size_t mask = larger.size() - 1;
-    for (const Slot& slot : slots_) {
-        if (slot.recipe_plus_one == 0) {
-            continue;
-        }
-        std::size_t place = slot.hash & mask;
-        while (larger[place].recipe_plus_one != 0) {
-            place = (place + 1) & mask;
-        }
-        larger[place] = slot;
-    }
-    slots_ = std::move(larger);
-}
-
 std::uint32_t RecipeBook::operand_number(const Operand& operand) {
-    if (4 * operands_.size() >= 3 * slots_.size()) {
-        grow_slots();
-    }
-    const std::array<std::uint64_t, 2> identity = identity_of(recipes_.size() - 1, operand);
-    const auto hash = static_cast<std::uint32_t>(WordsHash()(identity));
-    const std::size_t mask = slots_.size() - 1;
-    std::size_t place = hash & mask;
-    for (; slots_[place].recipe_plus_one != 0; place = (place + 1) & mask) {
-        if (slots_[place].hash != hash) {
-            continue;
+    const auto last_recipe = static_cast<std::uint32_t>(recipes_.size() - 1);
+    const std::array<std::uint64_t, 2> identity = identity_of(last_recipe, operand);
+    for (auto hash = static_cast<std::uint32_t>(WordsHash()(identity));; ++hash) {
+        const auto [entry, is_new] = first_recipes_.try_emplace(hash, last_recipe);
+        if (is_new) {
+            break;
         }
-        const std::size_t recipe = slots_[place].recipe_plus_one - 1;
-        if (const std::uint32_t known = entries_[recipe].operand; identity_of(recipe, operands_[known]) == identity) {
+        const std::uint32_t known = entries_[entry->second].operand;
+        if (identity_of(entry->second, operands_[known]) == identity) {
             return known;
         }
     }
-    slots_[place] = {hash, static_cast<std::uint32_t>(recipes_.size())};
     operands_.push_back(operand);
     return static_cast<std::uint32_t>(operands_.size() - 1);
 }

@@ -4,7 +4,7 @@
 #include "model/records.hpp"
 #include "protocol/recipe.hpp"
 #include "support/bytes.hpp"
-#include "support/hash.hpp"
+#include "support/flat_map.hpp"
 
 #include <deque>
 
@@ -50,22 +50,17 @@ public:
     OriginalPlace original_place(std::uint64_t cache_offset) const;
 
 private:
-    struct Slot {
-        std::uint32_t hash = 0;
-        std::uint32_t recipe_plus_one = 0; ///< the first that had the operand; 0 in an empty slot
-    };
-
     /// Of the last recipe. A new operand gets the next number.
     std::uint32_t operand_number(const Operand& operand);
     std::array<std::uint64_t, 2> identity_of(std::size_t recipe, const Operand& operand) const;
-    void grow_slots();
 
     std::deque<agent::Recipe> recipes_;
     std::vector<Entry> entries_;
     std::vector<Operand> operands_;
     std::vector<std::uint32_t> blocks_; ///< their entries, in the order of their code
-    /// An open hash table of the operands. A compiler has a million, for which a map's nodes would take 48 MB.
-    std::vector<Slot> slots_;
+    /// The first recipe that had each operand. A compiler has a million, so the key is only a hash. An operand whose
+    /// hash is taken has the next free one.
+    FlatMap<std::uint32_t, std::uint32_t> first_recipes_;
 };
 
 } // namespace memsample

@@ -15,6 +15,12 @@ struct LevelCounter {
     static Needs needs() { return {{Field::site, Field::weight, Field::latency, Field::outcome}}; }
 
     void add(const Batch& batch) {
+        // A trace has no levels, so only the number of its rows is told.
+        if (batch.trace != nullptr) {
+            by_level[level_code(0)].samples += batch.size;
+            by_width[0].samples += batch.size;
+            return;
+        }
         for (std::size_t row = 0; row < batch.size; ++row) {
             const Measurement measured = batch.measurement(tables, row);
             const std::size_t width = measured.is_weighed ? std::bit_width(measured.latency) : 0;

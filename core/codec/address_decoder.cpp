@@ -1,8 +1,21 @@
 #include "codec/address_decoder.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace memsample {
+namespace {
+
+/// Fills `count` places from `end` on with copies of the `length` before it. Each copy is twice as long as the last.
+std::uint32_t* repeat_last(std::uint32_t* end, std::size_t length, std::size_t count) {
+    const std::uint32_t* const first = end - length;
+    for (const std::uint32_t* const last = end + count; end < last;) {
+        end = std::copy_n(first, std::min(end - first, last - end), end);
+    }
+    return end;
+}
+
+} // namespace
 
 AddressDecoder::AddressDecoder(ByteReader reader, std::size_t sites)
     : expectations_(sites), last_(sites + 1), steps_(sites + 1) {
@@ -116,23 +129,21 @@ std::size_t AddressDecoder::extend(std::span<const std::uint32_t> path, std::siz
 void AddressDecoder::decode(std::span<const std::uint32_t> path, std::size_t passes, std::uint32_t* numbers,
                             std::uint64_t* out) {
     constexpr std::size_t worth_a_run = 4;
+    Expectation* const expectations = expectations_.data();
+    std::uint64_t* const last = last_.data();
     for (unsigned calm_passes = 0; passes > 0;) {
         const std::uint64_t surprises = surprise_count_;
         for (const std::uint32_t number : path) {
-            Expectation& site = expectations_[number];
+            Expectation& site = expectations[number];
             *numbers++ = number;
-            *out++ = last_[0] = last_[number + 1] =
-                site.hits-- > 0 ? last_[site.link.source] + site.link.offset : read_surprise(number);
+            *out++ = last[0] = last[number + 1] =
+                site.hits-- > 0 ? last[site.link.source] + site.link.offset : read_surprise(number);
         }
         --passes;
         calm_passes = surprises == surprise_count_ ? calm_passes + 1 : 0;
         if (calm_passes == 2 && passes >= worth_a_run) {
             const std::size_t done = extend(path, passes, out);
-            for (std::size_t pass = 0; pass < done; ++pass) {
-                for (const std::uint32_t number : path) {
-                    *numbers++ = number;
-                }
-            }
+            numbers = repeat_last(numbers, path.size(), done * path.size());
             out += done * path.size();
             passes -= done;
             calm_passes = 0;

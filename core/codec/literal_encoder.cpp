@@ -1,6 +1,7 @@
 #include "codec/literal_encoder.hpp"
 
 #include "codec/address_links.hpp"
+#include "support/flat_map.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -11,27 +12,17 @@ namespace {
 /// Numbers the different values as they come, up to a limit.
 class RecentValues {
 public:
-    explicit RecentValues(std::size_t limit) : slots_(std::bit_ceil(2 * limit + 2)), limit_(limit) {}
+    explicit RecentValues(std::size_t limit) : numbers_(limit + 1), limit_(limit) {}
 
     /// From 1; 0 for a new value.
     std::uint16_t number_of(std::uint64_t value) {
-        for (std::size_t index = value * 0x9e3779b97f4a7c15 >> 40;; ++index) {
-            std::uint16_t& slot = slots_[index & (slots_.size() - 1)];
-            if (slot == 0) {
-                values_.push_back(value);
-                slot = static_cast<std::uint16_t>(values_.size());
-                return 0;
-            }
-            if (values_[slot - 1] == value) {
-                return slot;
-            }
-        }
+        const auto [known, is_new] = numbers_.try_emplace(value, static_cast<std::uint16_t>(numbers_.size() + 1));
+        return is_new ? 0 : known->second;
     }
-    bool is_full() const { return values_.size() > limit_; }
+    bool is_full() const { return numbers_.size() > limit_; }
 
 private:
-    std::vector<std::uint16_t> slots_;
-    std::vector<std::uint64_t> values_;
+    FlatMap<std::uint64_t, std::uint16_t> numbers_;
     std::size_t limit_;
 };
 

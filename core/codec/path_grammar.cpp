@@ -13,7 +13,8 @@ constexpr unsigned max_depth = 2 * max_rounds + 2;
 enum Token : std::uint8_t { new_path, new_pair, new_repeat, first_reference };
 enum PathPart : std::uint8_t { high_bytes, low_bytes, path_steps, repeat_counts };
 
-/// Open addressing, for keys of two numbers.
+/// Open addressing, for keys of two numbers. With Boost's flat map here and in PathTable, encoding paths takes a sixth
+/// longer.
 class PairTable {
 public:
     struct Entry {

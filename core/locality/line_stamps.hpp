@@ -11,8 +11,8 @@ namespace memsample {
 
 /// A number for each cache line, at first 0. Neighbouring lines lie together in a group, so a sweep seldom hashes anew.
 ///
-/// The table of groups is written by hand because a trace asks it at every access: its first probe is one comparison,
-/// where Boost's flat map also matches a row of tags.
+/// The table of groups is written by hand because a trace asks it at every access: its first probe is one comparison.
+/// With Boost's flat map, measuring distances takes two fifths longer.
 class LineStamps {
     struct Slot;
 

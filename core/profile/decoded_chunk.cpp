@@ -89,12 +89,14 @@ void decode_trace(DecodedChunk& chunk, const Session& session, std::size_t most_
 
     const std::size_t wanted = std::min<std::size_t>(most_rows, chunk.stored.rows);
     const std::size_t room = std::min<std::size_t>(wanted + TraceDecoder::step_rows, chunk.stored.rows);
-    trace.numbers.resize(std::max(trace.numbers.size(), room));
+    trace.numbers.resize(std::max(trace.numbers.size(), room + 1));
     trace.addresses.resize(trace.numbers.size());
     std::size_t rows = 0;
     while (rows < wanted) {
         rows += decoder.next(&trace.numbers[rows], &trace.addresses[rows]);
     }
+    // Loops may look one row ahead.
+    trace.numbers[rows] = 0;
     chunk.rows = rows;
 }
 

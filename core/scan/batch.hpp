@@ -3,9 +3,11 @@
 // What an accumulator asks of a scan, and what it gets.
 
 #include "model/measurement.hpp"
+#include "profile/object_map.hpp"
 #include "profile/row_cutter.hpp"
 #include "support/range.hpp"
 
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -40,6 +42,8 @@ struct Needs {
     /// It gets every row of the chunks that are read for its selection.
     bool unselected_rows = false;
     std::optional<Draw> draw;
+    /// Where it takes folded rows, this may pick spots in which only accesses to the same byte are folded.
+    std::function<bool(Id region, const ObjectMap::Spot& spot)> tells_bytes_apart;
 };
 
 /// The stored times of the first and the last of some rows.

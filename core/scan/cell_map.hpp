@@ -101,7 +101,8 @@ private:
         return entry->second;
     }
 
-    /// A few hundred keys make most of any trace. This finds those with one comparison, in half the flat map's time.
+    /// A few hundred keys make most of any trace. This finds those with one comparison, in half to two thirds of the
+    /// flat map's time.
     std::vector<Recent> recent_ = std::vector<Recent>(2);
     unsigned recent_shift_ = 63;
     boost::unordered_flat_map<Words, std::uint32_t, Hash> indices_;

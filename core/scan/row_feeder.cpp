@@ -14,14 +14,12 @@ FieldSet fields_of(const RowFeeder::Readers& readers) {
     return fields;
 }
 
-std::uint64_t nearest_distance_of(const RowFeeder::Readers& readers) {
-    std::uint64_t nearest = UINT64_MAX;
+std::vector<const Needs*> needs_of(const RowFeeder::Readers& readers) {
+    std::vector<const Needs*> needs;
     for (const ScanReader* const reader : readers) {
-        if (const Needs& needs = reader->reading.needs; needs.fields.has(Field::distance)) {
-            nearest = std::min(nearest, needs.nearest_distance);
-        }
+        needs.push_back(&reader->reading.needs);
     }
-    return nearest;
+    return needs;
 }
 
 } // namespace
@@ -37,7 +35,7 @@ void RowFeeder::feed(const DecodedChunk& chunk, std::size_t index, const Readers
         feed_plain(cutter, chunk.rows, readers);
         return;
     }
-    folder_.start(chunk, nearest_distance_of(readers));
+    folder_.start(chunk, needs_of(readers));
     std::optional<RowCutter> cutter;
     FieldSet cut_fields;
     for (std::size_t row = 0; row < chunk.rows; row += rows_of_a_span) {

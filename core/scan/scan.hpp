@@ -24,10 +24,10 @@ concept Mergeable = std::copy_constructible<T> && requires(T accumulator, T& oth
     accumulator.merge(other);
 };
 
-/// One that takes its rows in any order may also take a trace's rows folded, as RepeatFolder describes. It then counts
+/// One that needs no order by time may also take a trace's rows folded, as RepeatFolder describes. It then counts
 /// each row as often as it repeats. It is asked while blank, for each span of times that would be given as one time.
 template <class T>
-concept TakesFolded = Mergeable<T> && requires(const T accumulator, TimeSpan times) {
+concept TakesFolded = requires(const T accumulator, TimeSpan times) {
     { accumulator.takes_folded(times) } -> std::same_as<bool>;
 };
 
@@ -85,7 +85,7 @@ private:
 
         bool takes_folded(TimeSpan times) const override {
             if constexpr (TakesFolded<Sums>) {
-                return needs.order == Order::any && sums.takes_folded(times);
+                return needs.order <= Order::thread && sums.takes_folded(times);
             }
             return false;
         }

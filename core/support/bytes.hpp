@@ -60,7 +60,7 @@ public:
 
     ByteSpan take(std::uint64_t size, const char* field) {
         if (size > rest_.size()) {
-            throw FormatError("{} needs {} bytes, but {} are left", field, size, rest_.size());
+            fall_short(size, field);
         }
         const ByteSpan taken = rest_.first(size);
         rest_ = rest_.subspan(size);
@@ -102,6 +102,11 @@ public:
     }
 
 private:
+    /// It stands apart, so that the reads are short enough to be inlined.
+    [[noreturn, gnu::noinline]] void fall_short(std::uint64_t size, const char* field) const {
+        throw FormatError("{} needs {} bytes, but {} are left", field, size, rest_.size());
+    }
+
     ByteSpan rest_;
 };
 

@@ -20,14 +20,23 @@ struct AccessCensus {
     std::map<std::array<std::uint64_t, 5>, std::uint64_t> accesses;
     std::uint64_t rows = 0;
 
-    static Needs needs() { return {.fields = {Field::distance}, .objects = true, .nearest_distance = nearest}; }
+    static bool tells_bytes_apart(std::uint64_t object) { return object % 3 == 0; }
+
+    static Needs needs() {
+        Needs needs{.fields = {Field::distance}, .objects = true, .nearest_distance = nearest};
+        needs.tells_bytes_apart = [](Id /*region*/, const ObjectMap::Spot& spot) {
+            return tells_bytes_apart(spot.object);
+        };
+        return needs;
+    }
     bool takes_folded(TimeSpan /*times*/) const { return folds; }
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
             const std::uint64_t lines = Distance::unpack(batch[Field::distance][row]).lines;
-            std::array key{batch[Field::site][row], batch[Field::address][row] / line_bytes, batch[Field::region][row],
-                           batch.objects[row], lines < nearest ? 0 : lines};
+            const std::uint64_t grain = tells_bytes_apart(batch.objects[row]) ? 1 : line_bytes;
+            std::array key{batch[Field::site][row], batch[Field::address][row] / grain * grain,
+                           batch[Field::region][row], batch.objects[row], lines < nearest ? 0 : lines};
             ++accesses[key];
             key.back() = 0;
             accesses[key] += batch.repeats[row] - 1;
@@ -86,7 +95,8 @@ TEST(Folding, KeepsEveryCountInFarFewerRows) {
             const AccessCensus folded = scan_for(*profile, selection, streams, AccessCensus{true}, {});
             EXPECT_GT(plain.rows, 0U);
             EXPECT_TRUE(folded.accesses == plain.accesses) << seed;
-            EXPECT_LE(folded.rows, selection.time ? plain.rows : plain.rows / 2) << seed;
+            EXPECT_LE(folded.rows, selection.time || !selection.object.empty() ? plain.rows : plain.rows * 3 / 4)
+                << seed;
         }
     }
 }

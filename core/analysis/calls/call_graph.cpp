@@ -18,43 +18,34 @@ std::uint32_t CallGraph::intern(std::uint32_t function, std::span<const Item> it
     for (const Item& item : items) {
         wide_hash = wide_hash * 0x2545f4914f6cdd1d + hash_of(item);
     }
-    const auto hash = static_cast<std::uint32_t>(wide_hash >> 32);
-    const auto next = [this](std::size_t index) { return (index + 1) & (slots_.size() - 1); };
-    std::size_t index = hash & (slots_.size() - 1);
-    for (; slots_[index].node != Slot().node; index = next(index)) {
-        const std::uint32_t node = slots_[index].node;
-        if (slots_[index].hash == hash && nodes_[node].function == function && nodes_[node].after == after &&
-            std::ranges::equal(this->items(node), items)) {
-            return node;
+    const auto node = static_cast<std::uint32_t>(nodes_.size());
+    for (auto hash = static_cast<std::uint32_t>(wide_hash >> 32);; ++hash) {
+        const auto [entry, is_new] = nodes_by_hash_.try_emplace(hash, node);
+        if (is_new) {
+            break;
+        }
+        const std::uint32_t known = entry->second;
+        if (nodes_[known].function == function && nodes_[known].after == after &&
+            std::ranges::equal(this->items(known), items)) {
+            return known;
         }
     }
     if (items_.size() + items.size() > INT32_MAX) {
         throw Error("the call tree has more than {} different parts; try --tolerance", INT32_MAX);
     }
-    account_.charge(2 * (sizeof(Node) + items.size_bytes() + sizeof(Slot)));
-    const auto node = static_cast<std::uint32_t>(nodes_.size());
+    account_.charge(2 * (sizeof(Node) + items.size_bytes() + sizeof(decltype(nodes_by_hash_)::value_type)));
     std::uint64_t accesses = after;
     for (const Item& item : items) {
         accesses += (item.before + nodes_[item.node].accesses) * item.repeats;
     }
     nodes_.push_back({accesses, after, function, static_cast<std::uint32_t>(items_.size())});
     items_.insert(items_.end(), items.begin(), items.end());
-    slots_[index] = {hash, node};
-    if (2 * nodes_.size() > slots_.size()) {
-        for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-            for (index = slot.hash & (slots_.size() - 1); slot.node != Slot().node; index = next(index)) {
-                if (slots_[index].node == Slot().node) {
-                    slots_[index] = slot;
-                    break;
-                }
-            }
-        }
-    }
     return node;
 }
 
 void CallGraph::seal() {
-    slots_ = std::vector<Slot>();
+    nodes_by_hash_ = {};
+    nodes_by_hash_.rehash(0);
     nodes_.shrink_to_fit();
     items_.shrink_to_fit();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/flat_map.hpp"
 #include "support/memory_budget.hpp"
 
 #include <span>
@@ -43,15 +44,11 @@ public:
     std::uint64_t bytes() const { return sizeof(Node) * nodes_.size() + sizeof(Item) * items_.size(); }
 
 private:
-    struct Slot {
-        std::uint32_t hash = 0;
-        std::uint32_t node = UINT32_MAX;
-    };
-
     MemoryBudget::Account account_;
     std::vector<Node> nodes_;
     std::vector<Item> items_;
-    std::vector<Slot> slots_ = std::vector<Slot>(1024);
+    /// A node whose hash is taken has the next free one.
+    FlatMap<std::uint32_t, std::uint32_t> nodes_by_hash_;
 };
 
 /// The items of one call, as they come. It folds repeats, and stretches of items into nodes. The stretches end

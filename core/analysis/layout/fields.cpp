@@ -16,13 +16,17 @@ Id commonest(const std::map<Id, double>& weights) {
 class FieldCounter {
 public:
     FieldCounter(const SampleTyper& typer, bool has_levels)
-        : tables_(typer.tables()), finder_(typer), has_levels_(has_levels) {}
+        : typer_(typer), tables_(typer.tables()), finder_(typer), has_levels_(has_levels) {}
 
     Needs needs() const {
-        return {has_levels_ ? FieldSet{Field::weight, Field::latency, Field::outcome} : FieldSet{Field::weight}, true};
+        Needs needs{.fields = {Field::weight}, .objects = true};
+        needs.fields |= has_levels_ ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
+        needs.tells_bytes_apart = [&typer = typer_](Id region, const ObjectMap::Spot& spot) {
+            return typer.may_type_by_address(region, spot.object);
+        };
+        return needs;
     }
-    /// Where a program has structs, the offset within a line tells the field.
-    bool takes_folded(TimeSpan /*times*/) const { return !has_levels_ && tables_.members.size() <= 1; }
+    bool takes_folded(TimeSpan /*times*/) const { return !has_levels_; }
 
     void add(const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
@@ -86,6 +90,7 @@ private:
         }
     };
 
+    const SampleTyper& typer_;
     const Tables& tables_;
     FieldFinder finder_;
     bool has_levels_;

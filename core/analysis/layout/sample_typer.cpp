@@ -27,7 +27,7 @@ public:
 
     /// A draw is enough to tell. It is from the whole run, so that a block's type doesn't depend on the selection.
     static Needs needs() {
-        return {.fields = {Field::site, Field::region, Field::address}, .draw = Draw{.slices = 64, .rows = 4'000'000}};
+        return {.fields = {Field::site, Field::region, Field::address}, .draw = Draw{.slices = 16, .rows = 4'000'000}};
     }
 
     void add(const Batch& batch) {
@@ -117,11 +117,14 @@ TypeRule SampleTyper::rule_for(Id site, Id region_id, Id object, std::uint64_t a
     return {addresses, by_pointer};
 }
 
-TypedAccess SampleTyper::type_of(const Batch& batch, std::size_t row) const {
-    const std::uint64_t address = batch[Field::address][row];
-    return rule_for(static_cast<Id>(batch[Field::site][row]), static_cast<Id>(batch[Field::region][row]),
-                    static_cast<Id>(batch.objects[row]), address)
-        .at(address);
+bool SampleTyper::may_type_by_address(Id region, Id object) const {
+    if (allocated_types_[region] != 0 || voted_types_[region] != 0 ||
+        is_struct(tables(), profile_.objects()[object].type)) {
+        return true;
+    }
+    const BlockDescription* const block =
+        profile_.objects().block_labels().description_of(tables().regions[region].call);
+    return block != nullptr && is_struct(tables(), block->type);
 }
 
 TypedAccess FieldFinder::field_around(TypedAccess access) {

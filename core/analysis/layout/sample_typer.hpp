@@ -32,9 +32,8 @@ public:
 
     const Tables& tables() const { return profile_.tables(); }
     TypeRule rule_for(Id site, Id region, Id object, std::uint64_t address) const;
-
-    /// The batch needs its objects.
-    TypedAccess type_of(const Batch& batch, std::size_t row) const;
+    /// If not, a site's rule is the same for all addresses there, and gives them one offset.
+    bool may_type_by_address(Id region, Id object) const;
 
 private:
     const Profile& profile_;

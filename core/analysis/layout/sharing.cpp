@@ -65,11 +65,11 @@ struct TotalCounter {
 
     void add(const Batch& batch) {
         // A local sum can stay in registers.
-        Tally sum;
+        SiteSums sum;
         for (std::size_t row = 0; row < batch.size; ++row) {
-            sum.add(tables.sites[batch[Field::site][row]], batch[Field::address][row], 0, batch[Field::weight][row]);
+            sum.add(batch[Field::address][row], 0, batch[Field::weight][row]);
         }
-        total += sum;
+        total += sum.tally(Site());
         for (std::size_t row = 0; row < batch.size && is_by_kind; ++row) {
             total.add_measurement(batch.measurement(tables, row));
         }
@@ -78,102 +78,18 @@ struct TotalCounter {
     void merge(const TotalCounter& other) { total += other.total; }
 };
 
-/// Finds who uses which bytes of some lines, while those are contested.
-class UseCounter {
-public:
-    UseCounter(const SampleTyper& typer, const Contests& contests, bool has_levels)
-        : typer_(typer), contests_(contests), has_levels_(has_levels) {
-        for (Id index = 0; const auto& [key, contest] : contests) {
-            indices_[key] = index++;
-            may_be_listed_[filter_bit(key[1])] = true;
+void add_types(Sharing& sharing, const Profile& profile, const Job& job) {
+    if (sharing.lines.empty()) {
+        return;
+    }
+    const SampleTyper typer(profile, sharing.streams, job);
+    for (SharedLine& line : sharing.lines) {
+        for (LineUse& use : line.uses) {
+            const std::uint64_t address = line.address + use.offset;
+            use.typed = typer.rule_for(use.site, use.region, use.object, address).at(address);
         }
     }
-
-    Needs needs() const {
-        Needs needs{{Field::thread, Field::time, Field::weight}, true};
-        needs.fields |= has_levels_ ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
-        return needs;
-    }
-
-    void add(const Batch& batch) {
-        const ColumnView addresses = batch[Field::address];
-        for (std::size_t row = 0; row < addresses.size(); ++row) {
-            if (may_be_listed_[filter_bit(addresses[row])] && addresses[row] != 0) {
-                add_if_contested(batch, row);
-            }
-        }
-    }
-
-    void merge(const UseCounter& other) { cells_.merge(other.cells_); }
-
-    /// In the order of the contests.
-    std::vector<SharedLine> lines() const {
-        std::vector<SharedLine> lines;
-        for (const auto& [key, contest] : contests_) {
-            lines.push_back({static_cast<Id>(key[0]), key[1], contest.handovers});
-        }
-        const Tables& tables = typer_.tables();
-        cells_.for_each([&](const auto& key, const Cell& cell) {
-            const auto [line, thread, site, offset] = key;
-            LineUse use{thread,
-                        site,
-                        offset,
-                        writes(tables, site),
-                        cell.object,
-                        cell.typed,
-                        cell.rows.tally(tables.sites[site])};
-            use.tally += cell.measured;
-            lines[line].uses.push_back(use);
-        });
-        return lines;
-    }
-
-private:
-    struct Cell {
-        SiteSums rows;
-        Id object = 0; ///< With `typed`, it is that of the first row.
-        TypedAccess typed;
-        Tally measured;
-
-        void operator+=(const Cell& other) {
-            if (rows.samples == 0) {
-                object = other.object;
-                typed = other.typed;
-            }
-            rows += other.rows;
-            measured += other.measured;
-        }
-    };
-
-    static constexpr std::size_t filter_bits = 1 << 17;
-    static std::size_t filter_bit(std::uint64_t address) { return address / line_bytes % filter_bits; }
-
-    void add_if_contested(const Batch& batch, std::size_t row) {
-        const std::uint64_t address = batch[Field::address][row];
-        const auto thread = static_cast<Id>(batch[Field::thread][row]);
-        const auto line = indices_.find({typer_.tables().threads[thread].process, address / line_bytes * line_bytes});
-        if (line == indices_.end() || !contests_[line->second].second.time.contains(batch[Field::time][row])) {
-            return;
-        }
-        Cell& cell = cells_[{line->second, thread, static_cast<Id>(batch[Field::site][row]),
-                             static_cast<Id>(address % line_bytes)}];
-        if (cell.rows.samples == 0) {
-            cell.object = static_cast<Id>(batch.objects[row]);
-            cell.typed = typer_.type_of(batch, row);
-        }
-        cell.rows.add(address, 0, batch[Field::weight][row]);
-        if (has_levels_) {
-            cell.measured.add_measurement(batch.measurement(typer_.tables(), row));
-        }
-    }
-
-    const SampleTyper& typer_;
-    const Contests& contests_;
-    bool has_levels_;
-    std::bitset<filter_bits> may_be_listed_; ///< It spares most rows the hash table.
-    FlatMap<LineKey, Id> indices_;
-    CellMap<4, Cell> cells_; ///< by the contest's index, the thread, the site and the offset in the line
-};
+}
 
 void add_lines(Sharing& sharing, Contests contests, const Profile& profile, const Selection& selection,
                const Job& job) {
@@ -184,9 +100,7 @@ void add_lines(Sharing& sharing, Contests contests, const Profile& profile, cons
     if (contests.empty()) {
         return;
     }
-    const SampleTyper typer(profile, sharing.streams, job.quiet());
-    const UseCounter blank(typer, contests, sharing.streams.traits.may_have_levels);
-    for (SharedLine& line : scan_for(profile, selection, sharing.streams, blank, job).lines()) {
+    for (SharedLine& line : find_line_uses(profile, selection, sharing.streams, contests, job)) {
         std::ranges::sort(line.uses, {},
                           [](const LineUse& use) { return std::tuple(use.thread, use.site, use.offset); });
         for (const LineUse& use : line.uses) {
@@ -199,6 +113,7 @@ void add_lines(Sharing& sharing, Contests contests, const Profile& profile, cons
             sharing.lines.push_back(std::move(line));
         }
     }
+    add_types(sharing, profile, job.quiet());
     std::ranges::sort(sharing.lines, {}, [](const SharedLine& line) {
         return std::tuple(-line.tally.weight, -line.tally.store_amount.sum, line.process, line.address);
     });

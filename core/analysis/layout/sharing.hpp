@@ -1,29 +1,9 @@
 #pragma once
 
+#include "analysis/layout/line_uses.hpp"
 #include "analysis/layout/sample_typer.hpp"
 
 namespace memsample {
-
-/// What one thread does at one place in a line, with one instruction.
-struct LineUse {
-    Id thread = 0;
-    Id site = 0;
-    std::uint64_t offset = 0; ///< in the line
-    bool writes = false;
-    Id object = 0;
-    TypedAccess typed;
-    Tally tally;
-};
-
-/// A cache line that passed between the threads of a process, while one of them wrote it.
-struct SharedLine {
-    Id process = 0;
-    std::uint64_t address = 0;
-    std::uint64_t handovers = 0; ///< that samples saw, or that the marks of a trace prove
-    bool is_true = false;        ///< the threads use the same bytes
-    std::vector<LineUse> uses;   ///< heaviest first
-    Tally tally;
-};
 
 struct Sharing {
     StreamChoice streams;

@@ -60,10 +60,10 @@ public:
             const auto site = static_cast<Id>(batch[Field::site][row]);
             const auto object = static_cast<Id>(batch.objects[row]);
             Cell& cell = cells_[{site, object, static_cast<Id>(batch[Field::thread][row])}];
-            cell.rows.add(batch[Field::address][row], 0, batch[Field::weight][row]);
-            cell.votes += vote_of(batch[Field::weight][row]);
+            cell.rows.add(batch[Field::address][row], 0, batch[Field::weight][row], batch.repeats[row]);
+            cell.votes += vote_of(batch[Field::weight][row]) * static_cast<double>(batch.repeats[row]);
             if (object != 0) {
-                footprints_.add(object, site, batch[Field::address][row], 1);
+                footprints_.add(object, site, batch[Field::address][row], batch.repeats[row]);
             }
         }
         for (std::size_t row = first_row; row < end_row && traits_.may_have_levels; ++row) {
@@ -168,15 +168,20 @@ public:
         return needs;
     }
 
+    bool takes_folded(TimeSpan times) const {
+        return phases_.stretches.empty() || stretch_of(times.first) == stretch_of(times.last);
+    }
+
     void add(const Batch& batch) {
         if (phases_.stretches.empty()) {
             return;
         }
-        const auto stretch_of = [this](std::uint64_t time) { return phases_.stretch_at(profile_.elapsed(time)); };
-        batch.for_each_time_group(stretch_of, [&](std::size_t stretch, std::size_t first_row, std::size_t end_row) {
-            move_to(stretch);
-            open_.try_emplace(current_, profile_, streams_.traits).first->second.add(batch, first_row, end_row);
-        });
+        batch.for_each_time_group(
+            std::bind_front(&StretchCounter::stretch_of, this),
+            [&](std::size_t stretch, std::size_t first_row, std::size_t end_row) {
+                move_to(stretch);
+                open_.try_emplace(current_, profile_, streams_.traits).first->second.add(batch, first_row, end_row);
+            });
     }
 
     PhaseBreakdown finish(const Selection& selection) {
@@ -202,6 +207,8 @@ public:
 private:
     /// Bursts and traces may come back to a stretch, with another thread.
     bool is_in_time_order() const { return !streams_.traits.has_distances; }
+
+    std::size_t stretch_of(std::uint64_t time) const { return phases_.stretch_at(profile_.elapsed(time)); }
 
     void move_to(std::size_t stretch) {
         if (is_in_time_order()) {
