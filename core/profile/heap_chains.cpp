@@ -140,13 +140,11 @@ void HeapChains::name_apart(const std::vector<std::pair<Id, Id>>& alike, const s
         by_caller[site(caller(frame))].emplace_back(chain, caller(frame));
     }
     // Of several forks in the chains, only the last is named.
-    const std::string own = place(alike.front().first).describe();
     for (const auto& [outer, group] : by_caller) {
         if (outer == 0) {
             names[group.front().first] = name;
         } else {
-            name_apart(group, by_caller.size() > 1 ? own + " via " + place(group.front().second).describe() : name,
-                       names);
+            name_apart(group, by_caller.size() > 1 ? " via " + place(group.front().second).describe() : name, names);
         }
     }
 }

@@ -94,6 +94,18 @@ NamedTable remote_table(const Profile& profile, const std::vector<NodeSides>& ob
             10};
 }
 
+std::string written_in_turn_note(const Profile& profile, const std::vector<SharedLine>& lines) {
+    const SharedLine& line =
+        *std::ranges::max_element(lines, {}, [](const SharedLine& own) { return own.tally.weight; });
+    const LineUse& use = line.uses.front();
+    return fmt::format(
+        "Two threads wrote different bytes of the cache line {:#x} of {} many times, in {}, but one after the other.{} "
+        "Tracing changes when threads run, so this may be false sharing when the program runs alone. A recording "
+        "without --trace tells.",
+        line.address, profile.objects()[use.object].label(), place_of(profile.tables(), use.site).describe(),
+        lines.size() > 1 ? fmt::format(" There are {} such lines.", format_count(lines.size())) : "");
+}
+
 } // namespace
 
 Report sharing_view(const Profile& profile, const Query& query, const Job& job) {
@@ -119,13 +131,16 @@ Report sharing_view(const Profile& profile, const Query& query, const Job& job) 
     } else if (streams.traits.is_trace) {
         report.notes.emplace_back(
             "A trace's times are measured only at marks, thousands of accesses apart. A line is listed if threads take "
-            "at least three turns at it from mark to mark, with 32 stores, and 32 accesses by others than its busiest "
-            "thread. Its handovers are only those that the marks prove, so there may have been far more. In false "
-            "sharing the threads use different bytes of it, and in true sharing the same.");
+            "turns at it from mark to mark, while one writes it. Its handovers are only those that the marks prove, so "
+            "there may have been far more. In false sharing the threads use different bytes of it, and in true sharing "
+            "the same.");
     } else {
         report.notes.emplace_back(
             "A line is listed if samples show it passing between threads at least three times, while one writes it. In "
             "false sharing they use different bytes of it, and in true sharing the same.");
+    }
+    if (!sharing.written_in_turn.empty()) {
+        report.notes.push_back(written_in_turn_note(profile, sharing.written_in_turn));
     }
     if (sharing.more_lines > 0) {
         report.notes.push_back(fmt::format("{} more lines changed hands less often; select an object to see them.",

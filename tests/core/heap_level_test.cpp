@@ -56,6 +56,30 @@ TEST(HeapChains, FoldRecursionAndSkipLibrariesAndWrappers) {
     EXPECT_EQ(profile->chains().stack(profile->chains().of_call(6)), "build (a.c:4);main (a.c:1)");
 }
 
+TEST(HeapChains, AreToldApartByTheirLastFork) {
+    SessionBuilder builder;
+    const Id allocation = builder.site({{"grab", "/src/a.c", 1}});
+    const Id loading = builder.site({{"load", "/src/a.c", 2}});
+    const std::array calls{Call{1, 0, builder.site({{"main", "/src/a.c", 8}})},
+                           Call{2, 0, builder.site({{"main", "/src/a.c", 9}})},
+                           Call{3, 1, loading},
+                           Call{4, 2, loading},
+                           Call{5, 3, allocation},
+                           Call{6, 4, allocation},
+                           Call{7, 0, builder.site({{"start", "/src/a.c", 7}})},
+                           Call{8, 7, allocation}};
+    for (const Call& call : calls) {
+        builder.writer().add(call);
+    }
+    const auto profile = builder.finish();
+    const HeapChains& chains = profile->chains();
+    const std::vector<Id> asked{chains.of_call(5), chains.of_call(6), chains.of_call(8)};
+    EXPECT_EQ(chains.distinctions_among(asked),
+              (std::map<Id, std::string>{
+                  {asked[0], " via main (a.c:8)"}, {asked[1], " via main (a.c:9)"}, {asked[2], " via start (a.c:7)"}}));
+    EXPECT_EQ(chains.distinctions_among({asked[0]}).at(asked[0]), "");
+}
+
 TEST(Sharing, NeedsThreadsAtOneTimeAndUsesHitmAndRemoteLevels) {
     SessionBuilder builder;
     builder.writer().add(Stream{.id = 1, .source = Source::pebs, .unit = Unit::accesses});

@@ -91,7 +91,26 @@ TEST(TracedSharing, ThreadsThatRunOneAfterTheOtherShareNothing) {
     for (std::uint64_t number = 0; number < 20; ++number) {
         threads.run(number / 10, turn(number));
     }
-    EXPECT_EQ(threads.sharing()["rows"].size(), 0U);
+    const Json sharing = threads.sharing();
+    EXPECT_EQ(sharing["rows"].size(), 0U);
+    EXPECT_THAT(sharing["notes"].dump(), testing::HasSubstr("may be false sharing when the program runs alone"));
+}
+
+TEST(TracedSharing, AThreadThatIsPreemptedOnceStillContendsForOtherBytes) {
+    const auto sharing_with = [](std::uint64_t bytes_apart) {
+        TracedThreads threads(bytes_apart);
+        for (std::uint64_t number = 0; number < 30; ++number) {
+            threads.run(number / 10 % 2, turn(number));
+        }
+        return threads.sharing();
+    };
+    const Json rows = sharing_with(8)["rows"];
+    ASSERT_EQ(rows.size(), 1U);
+    EXPECT_EQ(rows[0]["kind"], "false");
+    EXPECT_EQ(rows[0]["handovers"], 2);
+    EXPECT_EQ(rows[0]["samples"], 3000);
+    // The same bytes were only passed on, and passed back.
+    EXPECT_EQ(sharing_with(0)["rows"].size(), 0U);
 }
 
 TEST(TracedSharing, OneOverlapOfTwoIntervalsProvesNoContest) {

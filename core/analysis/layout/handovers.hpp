@@ -20,6 +20,7 @@ inline constexpr std::size_t most_contested_lines = 500'000;
 struct Contest {
     std::uint64_t handovers = 0;
     Range time{UINT64_MAX, 0};
+    std::uint32_t turns = 0; ///< in a trace, how often one thread followed another at it, from mark to mark
 
     /// Takes in a time, and what is close to it.
     void reach(Range when) {

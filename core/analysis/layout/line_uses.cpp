@@ -52,18 +52,18 @@ private:
 
 class UseCounter {
 public:
-    UseCounter(const Tables& tables, const ContestIndex& contests, bool has_levels)
-        : tables_(tables), contests_(contests), has_levels_(has_levels) {}
+    UseCounter(const Tables& tables, const ContestIndex& contests, StreamTraits traits)
+        : tables_(tables), contests_(contests), traits_(traits) {}
 
     Needs needs() const {
         Needs needs{{Field::thread, Field::time, Field::weight}, true};
-        needs.fields |= has_levels_ ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
+        needs.fields |= traits_.may_have_levels ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
         needs.tells_bytes_apart = [&contests = contests_](Id /*region*/, const ObjectMap::Spot& spot) {
             return contests.has_line_in(spot.addresses);
         };
         return needs;
     }
-    bool takes_folded(TimeSpan times) const { return !has_levels_ && !contests_.starts_or_ends_in(times); }
+    bool takes_folded(TimeSpan times) const { return !traits_.may_have_levels && !contests_.starts_or_ends_in(times); }
 
     void add(const Batch& batch) {
         const ColumnView addresses = batch[Field::address];
@@ -80,7 +80,10 @@ public:
     void add_to(std::vector<SharedLine>& lines) const {
         cells_.for_each([&](const auto& key, const Cell& cell) {
             const auto [line, thread, site, offset] = key;
-            LineUse use{thread, site, offset, writes(tables_, site), cell.region, cell.object};
+            // Samples often show an update only by its load. A trace has the store too.
+            const bool is_write =
+                traits_.is_trace ? tables_.sites[site].kind == AccessKind::store : writes(tables_, site);
+            LineUse use{thread, site, offset, is_write, cell.region, cell.object};
             use.tally = cell.rows.tally(tables_.sites[site]);
             use.tally += cell.measured;
             lines[line].uses.push_back(use);
@@ -118,14 +121,14 @@ private:
             cell.object = static_cast<Id>(batch.objects[row]);
         }
         cell.rows.add(address, 0, batch[Field::weight][row], batch.repeats[row]);
-        if (has_levels_) {
+        if (traits_.may_have_levels) {
             cell.measured.add_measurement(batch.measurement(tables_, row));
         }
     }
 
     const Tables& tables_;
     const ContestIndex& contests_;
-    bool has_levels_;
+    StreamTraits traits_;
     CellMap<4, Cell> cells_; ///< by the contest's index, the thread, the site and the offset in the line
 };
 
@@ -135,11 +138,10 @@ std::vector<SharedLine> find_line_uses(const Profile& profile, const Selection& 
                                        const Contests& contests, const Job& job) {
     std::vector<SharedLine> lines;
     for (const auto& [key, contest] : contests) {
-        lines.push_back({static_cast<Id>(key[0]), key[1], contest.handovers});
+        lines.push_back({static_cast<Id>(key[0]), key[1], contest.handovers, contest.turns});
     }
     const ContestIndex index(contests);
-    scan_for(profile, selection, streams, UseCounter(profile.tables(), index, streams.traits.may_have_levels), job)
-        .add_to(lines);
+    scan_for(profile, selection, streams, UseCounter(profile.tables(), index, streams.traits), job).add_to(lines);
     return lines;
 }
 

@@ -23,6 +23,7 @@ struct SharedLine {
     Id process = 0;
     std::uint64_t address = 0;
     std::uint64_t handovers = 0; ///< that samples saw, or that the marks of a trace prove
+    std::uint32_t turns = 0;     ///< as Contest has them
     bool is_true = false;        ///< the threads use the same bytes
     std::vector<LineUse> uses;   ///< heaviest first
     Tally tally;

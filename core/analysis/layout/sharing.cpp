@@ -39,9 +39,8 @@ bool shares_bytes(const Tables& tables, const SharedLine& line) {
     return shared >= good_part * static_cast<double>(line.tally.samples);
 }
 
-/// A trace sees every access, also the few by which threads start, end or pass on work. Those cost nothing.
-bool is_fought_over(const SharedLine& line) {
-    constexpr std::uint64_t fewest_accesses = 32;
+/// Whether a line has so many stores, and so many accesses by others than its busiest thread.
+bool is_fought_over(const SharedLine& line, std::uint64_t fewest_accesses) {
     std::uint64_t stores = 0;
     std::map<Id, std::uint64_t> by_thread;
     std::uint64_t of_busiest = 0;
@@ -50,6 +49,21 @@ bool is_fought_over(const SharedLine& line) {
         of_busiest = std::max(of_busiest, by_thread[use.thread] += use.tally.samples);
     }
     return stores >= fewest_accesses && line.tally.samples - of_busiest >= fewest_accesses;
+}
+
+/// A trace sees every access, also the few by which threads start, end or pass on work. Those cost nothing. The fewer
+/// turns there were, the more it takes.
+void sort_in_traced_line(Sharing& sharing, SharedLine line) {
+    constexpr std::uint64_t with_many_turns = 32;
+    constexpr std::uint64_t with_few_turns = 1000;
+    if (line.turns >= fewest_handovers) {
+        if (is_fought_over(line, with_many_turns)) {
+            sharing.lines.push_back(std::move(line));
+        }
+    } else if (!line.is_true && is_fought_over(line, with_few_turns)) {
+        // With two turns, a thread came back, so the two were at work on it at the same time.
+        (line.turns > 1 ? sharing.lines : sharing.written_in_turn).push_back(std::move(line));
+    }
 }
 
 struct TotalCounter {
@@ -109,7 +123,9 @@ void add_lines(Sharing& sharing, Contests contests, const Profile& profile, cons
         std::ranges::stable_sort(line.uses, std::greater(),
                                  [](const LineUse& use) { return std::pair(use.tally.weight, use.tally.samples); });
         line.is_true = shares_bytes(profile.tables(), line);
-        if (sharing.streams.traits.is_trace ? is_fought_over(line) : !line.uses.empty()) {
+        if (sharing.streams.traits.is_trace) {
+            sort_in_traced_line(sharing, std::move(line));
+        } else if (!line.uses.empty()) {
             sharing.lines.push_back(std::move(line));
         }
     }

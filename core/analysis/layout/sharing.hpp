@@ -10,6 +10,8 @@ struct Sharing {
     std::vector<SharedLine> lines; ///< heaviest first
     std::uint64_t more_lines = 0;  ///< with the fewest handovers, which were left out
     Tally total;
+    /// Lines of a trace whose different bytes two threads each wrote for long, but only one after the other.
+    std::vector<SharedLine> written_in_turn;
 };
 
 /// The scan finds the contested lines. If there are any, a second one finds who uses them, and has the job's progress.

@@ -62,24 +62,27 @@ void TracedHandovers::add_to_page(const LineKey& page, LineMasks masks) {
     if (history.lines.empty()) {
         const bool was_left = interval_.begin - std::min(interval_.begin, last_end) > close_in_time;
         if (history.only_thread == 0 || was_left) {
-            history = {thread_, interval_.end};
+            history = {thread_, interval_.end, {interval_.begin}};
         }
         if (history.only_thread == thread_) {
             history.masks.touched |= masks.touched;
             history.masks.written |= masks.written;
+            history.spell.writing_intervals += masks.written != 0 ? 1 : 0;
             return;
         }
         // Each of its lines is taken to have been touched as late as the page was, which can only prove less.
         history.lines.resize(page_lines);
         for (std::uint64_t left = history.masks.touched; left != 0; left &= left - 1) {
             const int line = std::countr_zero(left);
+            const bool is_written = (history.masks.written >> line & 1) != 0;
             history.lines[line] = {.last_thread = history.only_thread,
                                    .sure_holder = history.only_thread,
                                    .last_begin = last_end,
                                    .last_end = last_end,
-                                   .last_write_end = (history.masks.written >> line & 1) != 0 ? last_end : 0,
+                                   .last_write_end = is_written ? last_end : 0,
                                    .sure_holder_end = last_end,
-                                   .is_written_since_turn = (history.masks.written >> line & 1) != 0};
+                                   .is_written_since_turn = is_written,
+                                   .spell = is_written ? history.spell : Spell()};
         }
     }
     for (std::uint64_t left = masks.touched; left != 0; left &= left - 1) {
@@ -105,16 +108,30 @@ void TracedHandovers::add_to_line(const LineKey& key, LineHistory& line, bool is
         line.sure_holder_end = interval_.end;
     }
     line.is_written_since_turn = takes_a_turn ? is_write : line.is_written_since_turn;
-    line.last_thread = thread_;
+    if (std::exchange(line.last_thread, thread_) != thread_) {
+        line.spell_before = takes_a_turn ? line.spell : Spell();
+        line.spell = {interval_.begin};
+    }
+    line.spell.writing_intervals += is_write ? 1 : 0;
     line.last_end = interval_.end;
     const std::uint64_t begin_before = std::exchange(line.last_begin, interval_.begin);
 
-    const bool is_listed = line.turns >= fewest_handovers && (takes_a_turn || (surely_takes_it && is_contended));
-    if (is_listed && (contests_.size() < most_contested_lines || contests_.contains(key))) {
+    if (line.turns >= fewest_handovers && (takes_a_turn || (surely_takes_it && is_contended))) {
+        list(key, line, std::min(interval_.begin, begin_before));
+    }
+    const bool comes_back = takes_a_turn && line.turns > 1;
+    if (line.spell_before.is_long() && (comes_back || line.spell.is_long())) {
+        list(key, line, line.spell_before.begin);
+    }
+}
+
+/// The line is contested from `begin` to the end of this interval.
+void TracedHandovers::list(const LineKey& key, LineHistory& line, std::uint64_t begin) {
+    if (contests_.size() < most_contested_lines || contests_.contains(key)) {
         Contest& contest = contests_[key];
         contest.handovers += std::exchange(line.proven, 0);
-        contest.time = {std::min({contest.time.begin, interval_.begin, begin_before}),
-                        std::max(contest.time.end, interval_.end + 1)};
+        contest.turns = std::max(contest.turns, line.turns);
+        contest.time = {std::min(contest.time.begin, begin), std::max(contest.time.end, interval_.end + 1)};
     }
 }
 

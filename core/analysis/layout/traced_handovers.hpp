@@ -11,6 +11,9 @@ namespace memsample {
 /// intervals between marks, in the order of their ends. A line is contested if such intervals of different threads take
 /// turns at it. Only those handovers are counted that the marks prove: one thread's interval had ended before the
 /// other's began. The true number may be far higher.
+///
+/// Tracing changes when threads run, and may put two on one core. So a line that two threads each write for long is
+/// given too, with however few turns.
 class TracedHandovers {
 public:
     explicit TracedHandovers(const Tables& tables);
@@ -30,6 +33,15 @@ private:
         std::uint64_t written = 0;
     };
 
+    /// One thread's unbroken use of a line or a page.
+    struct Spell {
+        std::uint64_t begin = 0;
+        std::uint32_t writing_intervals = 0;
+
+        /// Filling a buffer writes a line in one or two intervals, and counting in it in many.
+        bool is_long() const { return writing_intervals >= 4; }
+    };
+
     struct LineHistory {
         Id last_thread = 0;
         Id sure_holder = 0; ///< the thread that the marks last proved to have it
@@ -40,12 +52,15 @@ private:
         bool is_written_since_turn = false;
         std::uint32_t turns = 0;
         std::uint32_t proven = 0;
+        Spell spell;
+        Spell spell_before; ///< blank unless it ended with a turn
     };
 
     /// Most pages are one thread's, and need no history for each line.
     struct PageHistory {
         Id only_thread = 0;
         std::uint64_t last_end = 0;
+        Spell spell;
         LineMasks masks;
         std::vector<LineHistory> lines; ///< empty until a second thread comes
     };
@@ -53,6 +68,7 @@ private:
     void end_interval();
     void add_to_page(const LineKey& page, LineMasks masks);
     void add_to_line(const LineKey& key, LineHistory& line, bool is_write);
+    void list(const LineKey& key, LineHistory& line, std::uint64_t begin);
     void forget_old_pages();
 
     const Tables& tables_;
