@@ -168,6 +168,22 @@ Group merge_cells(const std::vector<const Group*>& cells, bool is_of_one_object)
     return group;
 }
 
+/// Groups are large, so it sorts only their places.
+std::vector<Group> heaviest_first(const std::vector<Group>& groups) {
+    std::vector<std::pair<Precedence, const Group*>> order;
+    order.reserve(groups.size());
+    for (const Group& group : groups) {
+        order.emplace_back(precedence_of(group), &group);
+    }
+    std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.first; });
+    std::vector<Group> sorted;
+    sorted.reserve(groups.size());
+    for (const auto& [precedence, group] : order) {
+        sorted.push_back(*group);
+    }
+    return sorted;
+}
+
 } // namespace
 
 Planned<Breakdown> Breakdown::plan(Scan& scan, const Selection& selection, const StreamChoice& streams,
@@ -260,8 +276,7 @@ std::vector<Group> Breakdown::groups(const std::vector<Key>& keys, bool only_att
         // Time alone doesn't show that a group has an access of that kind.
         std::erase_if(groups, [](const Group& group) { return group.tally.samples + group.misses.samples == 0; });
     }
-    std::ranges::stable_sort(groups, std::greater(), precedence_of);
-    return groups;
+    return heaviest_first(groups);
 }
 
 std::map<Id, double> Breakdown::modules_without_lines() const {

@@ -13,11 +13,22 @@ void ObjectFootprints::add(const Batch& batch) {
     const std::span<const Id> processes = *processes_;
     const ColumnView objects = batch.objects;
     const ColumnView addresses = batch[Field::address];
-    for (std::size_t row = 0; row < objects.size(); ++row) {
-        if (addresses[row] != 0 || objects[row] != 0) {
-            used_.add(objects[row] << 32 | processes[batch[Field::region][row]], batch[Field::site][row],
-                      addresses[row], batch.repeats[row]);
+    const ColumnView sites = batch[Field::site];
+    const ColumnView regions = batch[Field::region];
+    for (std::size_t row = 0; row < objects.size();) {
+        const std::uint64_t owner = objects[row] << 32 | processes[regions[row]];
+        std::size_t end = row + 1;
+        if (!is_dense_ && addresses[row] != 0) {
+            // Samples often come in runs from one instruction, and those share their lookups.
+            while (end < objects.size() && sites[end] == sites[row] && regions[end] == regions[row] &&
+                   objects[end] == objects[row] && addresses[end] != 0) {
+                ++end;
+            }
+            used_.add_samples(owner, sites[row], addresses.subspan(row, end - row));
+        } else if (addresses[row] != 0 || objects[row] != 0) {
+            used_.add(owner, sites[row], addresses[row], batch.repeats[row]);
         }
+        row = end;
     }
 }
 

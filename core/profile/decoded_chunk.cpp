@@ -38,10 +38,19 @@ void decode_samples(DecodedChunk& chunk, const Session& session, FieldSet fields
     const Bytes payload = session.read_payload(chunk.stored);
     ColumnReader reader(payload, chunk.stored.rows, chunk.samples.values);
     // One column may be the key of another, so none is changed until all are decoded.
-    fields.for_each([&](Field field) { reader.integers(static_cast<std::uint32_t>(field) + 1); });
+    const auto number_of = [](Field field) { return static_cast<std::uint32_t>(field) + 1; };
+    fields.for_each([&](Field field) {
+        if (!reader.constant(number_of(field))) {
+            reader.integers(number_of(field));
+        }
+    });
     const Translation* const to = session.translation_of(chunk.stored);
     fields.for_each([&](Field field) {
         Column& column = chunk.samples[field];
+        if (const std::optional<std::uint64_t> value = reader.constant(number_of(field))) {
+            column.assign(1, *value);
+            chunk.constant_fields |= {field};
+        }
         if (to != nullptr) {
             translate_column(column, field, *to);
         } else if (const std::size_t limit = id_limit(session.tables(), field); limit != 0) {
@@ -105,6 +114,7 @@ void decode_trace(DecodedChunk& chunk, const Session& session, std::size_t most_
 void DecodedChunk::decode(const Session& session, const StoredChunk& chunk, FieldSet fields, std::size_t most_rows) {
     stored = chunk;
     rows = 0;
+    constant_fields = {};
     trace.distances.clear();
     trace.made_up_regions.clear();
     try {

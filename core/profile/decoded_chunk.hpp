@@ -24,9 +24,14 @@ struct DecodedChunk {
     StoredChunk stored;
     std::size_t rows = 0; ///< Buffers may be longer than this.
     SampleColumns samples;
+    FieldSet constant_fields; ///< Their columns have one value, for all rows.
     Trace trace;
 
     bool is_trace() const { return stored.kind == ChunkKind::accesses; }
+
+    std::uint64_t sample_field(Field field, std::size_t row) const {
+        return samples[field][constant_fields.has(field) ? 0 : row];
+    }
 
     /// Decodes at least these fields of samples, or about `most_rows` of a trace. A damaged chunk gets no rows, and the
     /// session's warnings then say so.

@@ -29,6 +29,11 @@ RowCutter::RowCutter(const Tables& tables, const DecodedChunk& chunk, FieldSet f
     if (chunk.is_trace() && chunk.rows > 0) {
         prepare_trace();
     }
+    fields.for_each([&](Field field) {
+        if (chunk.constant_fields.has(field)) {
+            buffers_[field].assign(std::min(chunk.rows, most_rows), chunk.sample_field(field, 0));
+        }
+    });
 }
 
 void RowCutter::prepare_trace() {
@@ -55,12 +60,16 @@ const Rows& RowCutter::next(std::size_t end_row) {
                                [this](std::uint32_t number) { return site_is_made_up_[number]; });
         rows_.made_up = made_up_;
     }
-    fields_.for_each([this](Field field) {
-        rows_.columns[field] = chunk_.is_trace()
-                                   ? trace_column(field)
-                                   : ColumnView(chunk_.samples[field]).subspan(rows_.first_row, rows_.size);
-    });
+    fields_.for_each(
+        [this](Field field) { rows_.columns[field] = chunk_.is_trace() ? trace_column(field) : sample_column(field); });
     return rows_;
+}
+
+ColumnView RowCutter::sample_column(Field field) const {
+    if (chunk_.constant_fields.has(field)) {
+        return ColumnView(buffers_[field]).first(rows_.size);
+    }
+    return ColumnView(chunk_.samples[field]).subspan(rows_.first_row, rows_.size);
 }
 
 ColumnView RowCutter::trace_column(Field field) {

@@ -50,6 +50,7 @@ public:
 
 private:
     void prepare_trace();
+    ColumnView sample_column(Field field) const;
     ColumnView trace_column(Field field);
     void find_regions(std::span<std::uint64_t> regions);
     void find_distances(std::span<std::uint64_t> distances) const;

@@ -16,8 +16,8 @@ public:
     /// The place of a key's value, which starts blank.
     [[gnu::always_inline]] std::uint32_t index_of(const Key& key) {
         const Words words = packed(key);
-        Recent& recent = recent_[Hash()(words) * golden_ratio >> recent_shift_];
-        return recent.key == words ? recent.index : look_up(words);
+        Recent& recent = recent_[WordsKey()(words) * golden_ratio >> recent_shift_];
+        return WordsKey()(recent.key, words) ? recent.index : look_up(words);
     }
     [[gnu::always_inline]] Value& operator[](const Key& key) {
         const std::uint32_t index = index_of(key);
@@ -44,41 +44,19 @@ public:
 
 private:
     /// Two ids to a word halve the work of hashing and comparing.
-    struct Words {
-        std::array<std::uint64_t, (Ids + 1) / 2> words{};
-
-        bool operator==(const Words& other) const {
-            // Comparing the arrays would call memcmp.
-            std::uint64_t difference = 0;
-            for (std::size_t index = 0; index < words.size(); ++index) {
-                difference |= words[index] ^ other.words[index];
-            }
-            return difference == 0;
-        }
-    };
-
-    struct Hash {
-        /// Boost mixes the result.
-        std::size_t operator()(const Words& key) const {
-            std::uint64_t hash = 0;
-            for (const std::uint64_t word : key.words) {
-                hash = hash * golden_ratio + word;
-            }
-            return hash;
-        }
-    };
+    using Words = std::array<std::uint64_t, (Ids + 1) / 2>;
 
     /// No key has only ones, as no id is so high.
     struct Recent {
-        Words key{{UINT64_MAX}};
+        Words key{UINT64_MAX};
         std::uint32_t index = 0;
     };
 
     [[gnu::always_inline]] static Words packed(const Key& key) {
-        Words packed;
+        Words packed{};
 #pragma GCC unroll 8
         for (std::size_t index = 0; index < Ids; ++index) {
-            packed.words[index / 2] |= std::uint64_t{key[index]} << index % 2 * 32;
+            packed[index / 2] |= std::uint64_t{key[index]} << index % 2 * 32;
         }
         return packed;
     }
@@ -89,7 +67,7 @@ private:
         if (is_new) {
             Key& key = keys_.emplace_back();
             for (std::size_t index = 0; index < Ids; ++index) {
-                key[index] = static_cast<Id>(words.words[index / 2] >> index % 2 * 32);
+                key[index] = static_cast<Id>(words[index / 2] >> index % 2 * 32);
             }
             values_.emplace_back();
         }
@@ -97,7 +75,7 @@ private:
             recent_.assign(2 * recent_.size(), {});
             --recent_shift_;
         }
-        recent_[Hash()(words) * golden_ratio >> recent_shift_] = {words, entry->second};
+        recent_[WordsKey()(words) * golden_ratio >> recent_shift_] = {words, entry->second};
         return entry->second;
     }
 
@@ -105,7 +83,7 @@ private:
     /// flat map's time.
     std::vector<Recent> recent_ = std::vector<Recent>(2);
     unsigned recent_shift_ = 63;
-    boost::unordered_flat_map<Words, std::uint32_t, Hash> indices_;
+    FlatMap<Words, std::uint32_t> indices_;
     std::vector<Key> keys_;
     std::vector<Value> values_;
 };

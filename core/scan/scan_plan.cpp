@@ -36,8 +36,8 @@ void sort_by_time(const Session& session, std::vector<PlannedChunk>& planned, Or
 } // namespace
 
 ScanPlan plan_scan(const Session& session, const std::vector<std::size_t>& chunks, Order order) {
-    // A portion should take long enough to repay its handing on, and its rows should fit in the last cache.
-    constexpr std::uint64_t rows_a_portion = 1 << 17;
+    // A portion should take long enough to repay its handing on, and its rows should stay in a core's own cache.
+    constexpr std::uint64_t rows_a_portion = 1 << 15;
     constexpr std::size_t most_chunks = 256;
     std::vector<PlannedChunk> planned(chunks.size());
     std::ranges::transform(chunks, planned.begin(), [](std::size_t index) { return PlannedChunk{index}; });

@@ -58,9 +58,12 @@ void TimeMerger::release_samples(std::uint64_t horizon, const Take& take) {
     std::vector<DueRow> due;
     for (std::uint32_t index = 0; index < samples_.size(); ++index) {
         OpenSamples& open = samples_[index];
-        const Column& times = open.chunk->samples[Field::time];
-        for (; open.next_row < open.chunk->rows && is_due(times[open.next_row], horizon); ++open.next_row) {
-            due.push_back({times[open.next_row], index, open.next_row});
+        for (; open.next_row < open.chunk->rows; ++open.next_row) {
+            const std::uint64_t time = open.chunk->sample_field(Field::time, open.next_row);
+            if (!is_due(time, horizon)) {
+                break;
+            }
+            due.push_back({time, index, open.next_row});
         }
     }
     std::ranges::stable_sort(due, {}, &DueRow::time);
@@ -70,7 +73,7 @@ void TimeMerger::release_samples(std::uint64_t horizon, const Take& take) {
         fields_.for_each([&](Field field) {
             merged_[field].resize(rows.size);
             std::ranges::transform(left.first(rows.size), merged_[field].begin(), [&](const DueRow& next) {
-                return samples_[next.chunk].chunk->samples[field][next.row];
+                return samples_[next.chunk].chunk->sample_field(field, next.row);
             });
             rows.columns[field] = merged_[field];
         });

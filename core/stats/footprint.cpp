@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 #include <utility>
 
 namespace memsample {
@@ -11,16 +12,86 @@ namespace memsample {
 void Footprint::Visits::lower_threshold(std::uint64_t lower) {
     if (lower < threshold) {
         threshold = lower;
-        boost::unordered::erase_if(by_hash, [lower](const auto& entry) { return entry.first > lower; });
+        boost::unordered::erase_if(by_granule, [lower](const auto& entry) { return scramble(entry.first) > lower; });
+    }
+}
+
+void Footprint::Visits::add_if_kept(std::uint64_t granule, std::uint64_t times) {
+    if (scramble(granule) <= threshold) {
+        by_granule[granule] += times;
+        while (by_granule.size() > most_granules) {
+            lower_threshold(threshold / 2);
+        }
+    }
+}
+
+void Footprint::visit(std::size_t size, std::uint64_t address, std::uint64_t times) {
+    for (; size < granules_.size(); ++size) {
+        Visits& visits = granules_[size];
+        const std::uint64_t granule = address >> granule_bits[size];
+        if (visits.has_all()) {
+            if (visits.by_granule.size() < Visits::most_granules || visits.by_granule.contains(granule)) {
+                visits.by_granule[granule] += times;
+                return;
+            }
+            pass_on(size);
+            visits.lower_threshold(UINT64_MAX / 2);
+        }
+        visits.add_if_kept(granule, times);
+    }
+}
+
+void Footprint::visit_waiting() {
+    std::size_t size = 0;
+    // Most addresses are not kept at the finer sizes. Sifting them first spares a branch that can't be foreseen.
+    std::vector<std::uint64_t> kept(waiting_.size());
+    for (; size < granules_.size() && !granules_[size].has_all(); ++size) {
+        std::size_t count = 0;
+        for (const std::uint64_t address : waiting_) {
+            kept[count] = address >> granule_bits[size];
+            count += scramble(kept[count]) <= granules_[size].threshold ? 1 : 0;
+        }
+        for (const std::uint64_t granule : std::span(kept).first(count)) {
+            granules_[size].add_if_kept(granule, 1);
+        }
+    }
+    if (size < granules_.size()) {
+        Visits& visits = granules_[size];
+        for (const std::uint64_t address : waiting_) {
+            const auto known = visits.by_granule.find(address >> granule_bits[size]);
+            if (known != visits.by_granule.end() && visits.has_all()) {
+                ++known->second;
+            } else {
+                visit(size, address, 1);
+            }
+        }
+    }
+    waiting_.clear();
+}
+
+void Footprint::pass_on(std::size_t size) {
+    for (const auto& [granule, times] : granules_[size].by_granule) {
+        visit(size + 1, granule << granule_bits[size], times);
     }
 }
 
 void Footprint::merge(const Footprint& other) {
     widen(other.low_, other.high_);
-    for (std::size_t index = 0; index < granules_.size(); ++index) {
-        granules_[index].lower_threshold(other.granules_[index].threshold);
-        for (const auto& [hash, times] : other.granules_[index].by_hash) {
-            granules_[index].add_hash(hash, times);
+    for (const std::uint64_t address : other.waiting_) {
+        add(address);
+    }
+    for (std::size_t size = 0; size < granules_.size(); ++size) {
+        const Visits& theirs = other.granules_[size];
+        if (granules_[size].has_all() && !theirs.has_all()) {
+            pass_on(size);
+        }
+        granules_[size].lower_threshold(theirs.threshold);
+        for (const auto& [granule, times] : theirs.by_granule) {
+            if (theirs.has_all()) {
+                visit(size, granule << granule_bits[size], times);
+            } else {
+                granules_[size].add_if_kept(granule, times);
+            }
         }
     }
 }
@@ -31,43 +102,54 @@ std::optional<std::uint64_t> Footprint::estimate() const {
 }
 
 std::optional<Footprint::Resolved> Footprint::resolve() const {
-    constexpr double enough_repeats = 12;
-    for (std::size_t index = 0; index < granule_bits.size(); ++index) {
-        const Visits& visits = granules_[index];
-        double once = 0;
-        double twice = 0;
-        double repeats = 0;
-        for (const auto& [hash, count] : visits.by_hash) {
-            once += count == 1 ? 1 : 0;
-            twice += count == 2 ? 1 : 0;
-            repeats += static_cast<double>(count - 1);
+    Footprint worked_out = *this;
+    worked_out.visit_waiting();
+    for (std::size_t size = 0; size < granule_bits.size(); ++size) {
+        if (const std::optional<Resolved> resolved = worked_out.resolve_at(size)) {
+            return resolved;
         }
-        // A few hot lines repeat even when the rest is sampled far too thinly to size.
-        // Waits favour some lines of a page, such as the first of a stream, so lines count only
-        // once nearly all that draw samples have been seen.
-        const bool unseen_is_known = index == 0 ? once <= repeats / 50 : twice >= enough_repeats || once <= repeats / 4;
-        if (repeats < enough_repeats || !unseen_is_known) {
-            continue;
+        if (worked_out.granules_[size].has_all()) {
+            worked_out.pass_on(size);
         }
-        // Chao's estimator: granules seen once and twice tell how many were not seen at all.
-        const double granules = static_cast<double>(visits.by_hash.size()) + once * (once - 1) / (2 * (twice + 1));
-        const double kept_fraction = static_cast<double>(visits.threshold) / 0x1p64;
-        const auto bytes_in = [&](double count) {
-            const double bytes = std::ldexp(std::round(count / kept_fraction), static_cast<int>(granule_bits[index]));
-            return bytes < static_cast<double>(span()) ? static_cast<std::uint64_t>(bytes) : span();
-        };
-        // Her interval is log-normal in the unseen part. Counting only some of the granules adds to its variance.
-        const auto seen = static_cast<double>(visits.by_hash.size());
-        const double unseen = granules - seen;
-        const double odds = once / (twice + 1);
-        const double variance = (twice + 1) * odds * odds * (0.5 + odds + odds * odds / 4);
-        const double factor = std::exp(1.96 * std::sqrt(std::log1p(ratio(variance, unseen * unseen))));
-        const double drawn = 1.96 * std::sqrt((1 - kept_fraction) / seen);
-        return Resolved{bytes_in(granules), bytes_in(seen), std::uint64_t{1} << granule_bits[index],
-                        bytes_in((seen + unseen / factor) * std::max(1 - drawn, 0.0)),
-                        bytes_in((seen + unseen * factor) * (1 + drawn))};
     }
     return std::nullopt;
+}
+
+std::optional<Footprint::Resolved> Footprint::resolve_at(std::size_t size) const {
+    constexpr double enough_repeats = 12;
+    const Visits& visits = granules_[size];
+    double once = 0;
+    double twice = 0;
+    double repeats = 0;
+    for (const auto& [granule, count] : visits.by_granule) {
+        once += count == 1 ? 1 : 0;
+        twice += count == 2 ? 1 : 0;
+        repeats += static_cast<double>(count - 1);
+    }
+    // A few hot lines repeat even when the rest is sampled far too thinly to size.
+    // Waits favour some lines of a page, such as the first of a stream, so lines count only
+    // once nearly all that draw samples have been seen.
+    const bool unseen_is_known = size == 0 ? once <= repeats / 50 : twice >= enough_repeats || once <= repeats / 4;
+    if (repeats < enough_repeats || !unseen_is_known) {
+        return std::nullopt;
+    }
+    // Chao's estimator: granules seen once and twice tell how many were not seen at all.
+    const double granules = static_cast<double>(visits.by_granule.size()) + once * (once - 1) / (2 * (twice + 1));
+    const double kept_fraction = static_cast<double>(visits.threshold) / 0x1p64;
+    const auto bytes_in = [&](double count) {
+        const double bytes = std::ldexp(std::round(count / kept_fraction), static_cast<int>(granule_bits[size]));
+        return bytes < static_cast<double>(span()) ? static_cast<std::uint64_t>(bytes) : span();
+    };
+    // Her interval is log-normal in the unseen part. Counting only some of the granules adds to its variance.
+    const auto seen = static_cast<double>(visits.by_granule.size());
+    const double unseen = granules - seen;
+    const double odds = once / (twice + 1);
+    const double variance = (twice + 1) * odds * odds * (0.5 + odds + odds * odds / 4);
+    const double factor = std::exp(1.96 * std::sqrt(std::log1p(ratio(variance, unseen * unseen))));
+    const double drawn = 1.96 * std::sqrt((1 - kept_fraction) / seen);
+    return Resolved{bytes_in(granules), bytes_in(seen), std::uint64_t{1} << granule_bits[size],
+                    bytes_in((seen + unseen / factor) * std::max(1 - drawn, 0.0)),
+                    bytes_in((seen + unseen * factor) * (1 + drawn))};
 }
 
 std::string smallest_fit(const std::vector<Cache>& caches, std::uint64_t bytes) {

@@ -14,22 +14,16 @@ namespace memsample {
 class Footprint {
 public:
     void add(std::uint64_t address) {
-        add_line(address);
-        add_page(address);
-    }
-
-    /// These two halves of `add` can be given apart. A page fault has only the second, as it says nothing of the lines
-    /// in its page.
-    void add_line(std::uint64_t address, std::uint64_t times = 1) {
+        constexpr std::size_t at_once = 1024;
         widen(address, address);
-        granules_[0].add(address >> granule_bits[0], times);
-    }
-    void add_page(std::uint64_t address, std::uint64_t times = 1) {
-        widen(address, address);
-        for (std::size_t index = 1; index < granule_bits.size(); ++index) {
-            granules_[index].add(address >> granule_bits[index], times);
+        waiting_.push_back(address);
+        if (waiting_.size() == at_once) {
+            visit_waiting();
         }
     }
+    void add(std::uint64_t address, std::uint64_t times) { add_from(0, address, times); }
+    /// For a page fault, which says nothing of the lines in its page.
+    void add_page(std::uint64_t address) { add_from(1, address, 1); }
 
     /// The result is as if one had been given all the samples, in any order.
     void merge(const Footprint& other);
@@ -52,23 +46,32 @@ public:
 private:
     static constexpr std::array<unsigned, 5> granule_bits{6, 12, 16, 21, 26};
 
-    /// Visits to the granules whose hash is under a threshold, which is halved whenever the table is full.
+    /// Visits to the granules of one size whose hash is under a threshold, which is halved whenever the table is full.
+    ///
+    /// While a table has all its granules, it stands for the coarser ones too, and those are worked out only when they
+    /// are asked for. So a sample costs about one lookup, and not one for each size.
     struct Visits {
-        std::uint64_t threshold = UINT64_MAX;
-        FlatMap<std::uint64_t, std::uint64_t> by_hash;
+        static constexpr std::size_t most_granules = 2047;
 
-        void add(std::uint64_t granule, std::uint64_t times) { add_hash(scramble(granule), times); }
-        void add_hash(std::uint64_t hash, std::uint64_t times) {
-            constexpr std::size_t most_granules = 2047;
-            if (hash <= threshold) {
-                by_hash[hash] += times;
-                while (by_hash.size() > most_granules) {
-                    lower_threshold(threshold / 2);
-                }
-            }
-        }
+        std::uint64_t threshold = UINT64_MAX;
+        FlatMap<std::uint64_t, std::uint64_t> by_granule;
+
+        bool has_all() const { return threshold == UINT64_MAX; }
         void lower_threshold(std::uint64_t lower);
+        /// It passes nothing on to the coarser sizes.
+        void add_if_kept(std::uint64_t granule, std::uint64_t times);
     };
+
+    void add_from(std::size_t size, std::uint64_t address, std::uint64_t times) {
+        widen(address, address);
+        visit(size, address, times);
+    }
+    /// `size` is a place in `granule_bits`.
+    void visit(std::size_t size, std::uint64_t address, std::uint64_t times);
+    void visit_waiting();
+    /// Gives all the visits of a size to the next one.
+    void pass_on(std::size_t size);
+    std::optional<Resolved> resolve_at(std::size_t size) const;
 
     void widen(std::uint64_t low, std::uint64_t high) {
         low_ = std::min(low_, low);
@@ -76,6 +79,8 @@ private:
     }
 
     std::array<Visits, granule_bits.size()> granules_;
+    /// Many objects' tables don't fit in a cache together, so each takes its addresses some at a time.
+    std::vector<std::uint64_t> waiting_;
     std::uint64_t low_ = UINT64_MAX;
     std::uint64_t high_ = 0;
 };

@@ -20,18 +20,20 @@ std::optional<Footprint::Resolved> size_of(const std::vector<std::uint64_t>& add
 
 } // namespace
 
-void UsedBytes::add(std::uint64_t site, std::uint64_t address) {
+void UsedBytes::add(std::uint64_t site, std::span<const std::uint64_t> addresses) {
     // Few instructions are busy, so only those that are on their way to it keep their addresses. One that gets there
     // has most of its samples still to come when it starts to keep them.
     constexpr std::uint64_t kept_of_all = 4096;
     constexpr std::uint64_t on_its_way_one_in = 4 * busy_one_in;
-    ++samples_;
-    all_.add(address);
     OfSite& own = by_site_[site];
-    ++own.with_address;
-    const bool may_be_busy = samples_ <= kept_of_all || own.with_address * on_its_way_one_in >= samples_;
-    if (may_be_busy && own.addresses.size() < most_of_a_site) {
-        own.addresses.push_back(address);
+    for (const std::uint64_t address : addresses) {
+        ++samples_;
+        all_.add(address);
+        ++own.with_address;
+        const bool may_be_busy = samples_ <= kept_of_all || own.with_address * on_its_way_one_in >= samples_;
+        if (may_be_busy && own.addresses.size() < most_of_a_site) {
+            own.addresses.push_back(address);
+        }
     }
 }
 

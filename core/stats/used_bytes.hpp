@@ -1,6 +1,7 @@
 #pragma once
 
 #include "stats/footprint.hpp"
+#include <span>
 
 namespace memsample {
 
@@ -11,20 +12,19 @@ namespace memsample {
 /// loses most of them may use any part, and then there is no estimate.
 class UsedBytes {
 public:
-    void add(std::uint64_t site, std::uint64_t address);
+    void add(std::uint64_t site, std::span<const std::uint64_t> addresses);
+    void add(std::uint64_t site, std::uint64_t address) { add(site, std::span(&address, 1)); }
     void add_object_only(std::uint64_t site);
     void add_fault(std::uint64_t address) {
         ++samples_;
         all_.add_page(address);
     }
 
-    /// For bursts and traces, which have enough addresses without regard to their instructions. Each access goes to
-    /// both.
+    /// For bursts and traces, which have enough addresses without regard to their instructions.
     void add_line(std::uint64_t address, std::uint64_t times) {
         samples_ += times;
-        all_.add_line(address, times);
+        all_.add(address, times);
     }
-    void add_page(std::uint64_t address, std::uint64_t times) { all_.add_page(address, times); }
 
     void merge(const UsedBytes& other);
 

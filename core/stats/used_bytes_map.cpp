@@ -2,39 +2,26 @@
 
 namespace memsample {
 
-void UsedBytesMap::add_sample(std::uint64_t owner, std::uint64_t site, std::uint64_t address) {
+void UsedBytesMap::add_samples(std::uint64_t owner, std::uint64_t site, std::span<const std::uint64_t> places) {
     UsedBytes& used = used_[owner];
-    if (traits_.sees_only_pages) {
-        used.add_fault(address);
-    } else {
-        used.add(site, address);
+    if (!traits_.sees_only_pages) {
+        used.add(site, places);
+        return;
+    }
+    for (const std::uint64_t place : places) {
+        used.add_fault(place);
     }
 }
 
 void UsedBytesMap::count_line(const Repeats& line) {
-    if (line.times == 0) {
-        return;
-    }
-    used_[line.owner].add_line(line.start, line.times);
-    Repeats& page = pages_[line.start / smallest_page_bytes % buffered];
-    if (page_start(page.start) != page_start(line.start) || page.owner != line.owner || page.times == 0) {
-        count_page(std::exchange(page, {line.start, line.owner}));
-    }
-    page.times += line.times;
-}
-
-void UsedBytesMap::count_page(const Repeats& page) {
-    if (page.times != 0) {
-        used_[page.owner].add_page(page.start, page.times);
+    if (line.times != 0) {
+        used_[line.owner].add_line(line.start, line.times);
     }
 }
 
 const FlatMap<std::uint64_t, UsedBytes>& UsedBytesMap::settle() {
     for (const Repeats& line : std::exchange(lines_, {})) {
         count_line(line);
-    }
-    for (const Repeats& page : std::exchange(pages_, {})) {
-        count_page(page);
     }
     return used_;
 }

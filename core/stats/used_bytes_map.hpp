@@ -2,7 +2,6 @@
 
 #include "model/stream_traits.hpp"
 #include "stats/used_bytes.hpp"
-#include "support/page_size.hpp"
 #include "support/units.hpp"
 
 #include <utility>
@@ -28,9 +27,11 @@ public:
         if (traits_.has_distances) {
             add_access(owner, place, times);
         } else {
-            add_sample(owner, site, place);
+            add_samples(owner, site, std::span(&place, 1));
         }
     }
+    /// Several places at once, unless the stream has distances.
+    void add_samples(std::uint64_t owner, std::uint64_t site, std::span<const std::uint64_t> places);
     void add_object_only(std::uint64_t owner, std::uint64_t site, std::uint64_t times) {
         for (UsedBytes& used = used_[owner]; times > 0; --times) {
             used.add_object_only(site);
@@ -40,11 +41,11 @@ public:
     /// It takes the other's contents.
     void merge(UsedBytesMap& other);
 
-    /// Counts what still waits in the buffers, and frees them.
+    /// Counts what still waits in the buffer, and frees that.
     const FlatMap<std::uint64_t, UsedBytes>& settle();
 
 private:
-    /// A trace touches the same few lines and pages again and again. Their repeats add up in small buffers, and reach
+    /// A trace touches the same few lines again and again. Their repeats add up in a small buffer, and reach
     /// the footprint only when something else takes their place.
     struct Repeats {
         std::uint64_t start = 0; ///< of the line
@@ -56,7 +57,6 @@ private:
     void add_access(std::uint64_t owner, std::uint64_t address, std::uint64_t times) {
         if (lines_.empty()) {
             lines_.resize(buffered);
-            pages_.resize(buffered);
         }
         Repeats& line = lines_[address / line_bytes % buffered];
         if (const std::uint64_t start = address / line_bytes * line_bytes; line.start != start || line.owner != owner) {
@@ -64,14 +64,11 @@ private:
         }
         line.times += times;
     }
-    void add_sample(std::uint64_t owner, std::uint64_t site, std::uint64_t address);
     void count_line(const Repeats& line);
-    void count_page(const Repeats& page);
 
     StreamTraits traits_;
     FlatMap<std::uint64_t, UsedBytes> used_;
     std::vector<Repeats> lines_;
-    std::vector<Repeats> pages_;
 };
 
 } // namespace memsample

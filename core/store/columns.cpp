@@ -154,21 +154,27 @@ ColumnReader::ColumnReader(ByteSpan payload, std::size_t rows, std::span<Column>
     }
 }
 
+std::optional<std::uint64_t> ColumnReader::constant(std::uint32_t number) const {
+    ByteReader body(entries_.at(number - 1).body);
+    if (body.empty()) {
+        return 0;
+    }
+    return body.read<Encoding>("encoding") == Encoding::constant ? std::optional(body.varint("constant"))
+                                                                 : std::nullopt;
+}
+
 const Column& ColumnReader::integers(std::uint32_t number) {
     Entry& entry = entries_.at(number - 1);
     Column& values = storage_[number - 1];
     if (std::exchange(entry.decoded, true)) {
         return values;
     }
-    if (entry.body.empty()) {
-        values.assign(rows_, 0);
+    if (const std::optional<std::uint64_t> value = constant(number)) {
+        values.assign(rows_, *value);
         return values;
     }
     ByteReader body(entry.body);
     switch (body.read<Encoding>("encoding")) {
-    case Encoding::constant:
-        values.assign(rows_, body.varint("constant"));
-        return values;
     case Encoding::plain:
         unpack_integers(body.rest(), rows_, values);
         return values;
@@ -195,6 +201,7 @@ const Column& ColumnReader::integers(std::uint32_t number) {
     case Encoding::dictionary:
         decode_dictionary(body, rows_, values);
         return values;
+    case Encoding::constant:
     case Encoding::text:
         break;
     }

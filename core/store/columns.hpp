@@ -5,6 +5,7 @@
 #include "model/sample.hpp"
 #include "support/bytes.hpp"
 
+#include <optional>
 #include <string>
 
 namespace memsample {
@@ -26,6 +27,8 @@ public:
     ColumnReader(ByteSpan payload, std::size_t rows, std::span<Column> storage);
 
     const Column& integers(std::uint32_t number);
+    /// The value of all its rows, if it is stored as one.
+    std::optional<std::uint64_t> constant(std::uint32_t number) const;
     std::vector<std::string> texts(std::uint32_t number) const;
 
 private:

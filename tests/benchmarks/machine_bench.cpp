@@ -93,14 +93,18 @@ void bench_ranks(const Bench& bench) {
             }
             file.write(folder);
         }
-        commands.push_back({bench.memsample, "report", folder, "--view", "ranks", "--format", "json"});
+        commands.push_back({bench.memsample, "report", folder, "--view", "ranks", "--format", "json", "--top", "2"});
     }
+    commands.push_back({bench.memsample, "report", bench.folder / "1000-ranks"});
     const auto runs = run_interleaved(bench, commands, bench.rounds);
     const Result& large = runs[1].front();
     const nlohmann::json rows = nlohmann::json::parse(large.out)["rows"];
     const std::vector<double> ratios = time_ratios(runs[1], runs[0]);
     print_target("1,000 ranks of 10,000 samples, opened and clustered",
                  format_seconds(large.seconds) + ", " + format_size(large.peak_rss), "at most 4 s", large.seconds <= 4);
+    const Result& screen = runs[2].front();
+    print_target("their first screen", format_seconds(screen.seconds) + ", " + format_size(screen.peak_rss),
+                 "at most 4 s", screen.seconds <= 4);
     print_target("time for 1,000 ranks against 100", ratio_text(ratios), "at most 15", mean_ratio(ratios).value <= 15);
     print_target("the outlier", rows[0]["rank"].dump(), std::to_string(odd_rank) + " alone",
                  rows[0]["rank"] == odd_rank && rows[0]["outlier"] == true && rows[1]["outlier"] == false);

@@ -80,6 +80,27 @@ TEST(HeapChains, AreToldApartByTheirLastFork) {
     EXPECT_EQ(chains.distinctions_among({asked[0]}).at(asked[0]), "");
 }
 
+/// Rows are put off while a thread runs alone, and must still count when another takes their lines.
+TEST(Sharing, SeesAHandoverFromAThreadThatHadLongRunAlone) {
+    SessionBuilder builder;
+    const Id region = builder.variable("pair", mib, line_bytes);
+    const Id store = builder.site({{"count", "count.c", 1}}, AccessKind::store);
+    for (std::uint64_t row = 0; row < 40'002; ++row) {
+        // The second thread comes at the starts of batches, and the last time stays for the end.
+        const bool is_second = row == 4 * RowCutter::most_rows || row >= 8 * RowCutter::most_rows;
+        builder.sample({.elapsed = row * 10 * microsecond,
+                        .site = store,
+                        .region = region,
+                        .address = mib + (is_second ? 8 : 0),
+                        .thread = is_second ? 2U : 1U});
+    }
+    const auto profile = builder.finish();
+    Scan scan(*profile);
+    const Planned<Sharing> sharing = plan_sharing(scan, {}, fittest_streams(*profile, {}), {});
+    scan.run({});
+    EXPECT_EQ(sharing().lines.at(0).handovers, 3U);
+}
+
 TEST(Sharing, NeedsThreadsAtOneTimeAndUsesHitmAndRemoteLevels) {
     SessionBuilder builder;
     builder.writer().add(Stream{.id = 1, .source = Source::pebs, .unit = Unit::accesses});

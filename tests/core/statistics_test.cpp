@@ -93,6 +93,20 @@ TEST(Footprint, AFewSamplesGiveNoEstimate) {
     EXPECT_FALSE(footprint.estimate());
 }
 
+/// The tables for the coarser granules are filled late, and must come out as if they had been filled all along.
+TEST(Footprint, CountsEveryPageWhateverItsLinesFill) {
+    for (const std::uint64_t pages : {20, 1000, 2047}) {
+        Footprint footprint;
+        // No line repeats, so only the pages can tell the size.
+        for (std::uint64_t line = 0; line < 4; ++line) {
+            for (std::uint64_t page = 0; page < pages; ++page) {
+                footprint.add(mib + 2 * page * 4 * kib + line * line_bytes);
+            }
+        }
+        EXPECT_EQ(footprint.estimate(), pages * 4 * kib);
+    }
+}
+
 TEST(Footprint, PartsMergeToWhatTheWholeWouldGive) {
     std::mt19937_64 random(1);
     for (const std::uint64_t bytes : {8 * kib, mib, 300 * mib}) {

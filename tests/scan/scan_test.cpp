@@ -20,8 +20,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-/// Four chunks of samples make a portion, so these are 20 portions.
-constexpr std::uint64_t many_samples = 20 << 17;
+/// A full chunk of samples makes a portion, so these are 20 portions.
+constexpr std::uint64_t many_samples = 20 << 15;
 
 /// Its result shows how the rows were dealt and merged, as the order of a list doesn't commute.
 struct BatchLister {
@@ -64,7 +64,7 @@ TEST(Scan, DealsPortionsToLanesInTurnAndMergesThoseInOrder) {
     const auto profile = builder.finish();
     const BatchLister lister = scan_for(*profile, {}, all_streams(*profile, {}), BatchLister(), {});
 
-    constexpr std::uint64_t portion_rows = 1 << 17;
+    constexpr std::uint64_t portion_rows = 1 << 15;
     std::vector<std::uint64_t> expected;
     for (std::uint64_t lane = 0; lane < Reading::lanes; ++lane) {
         for (std::uint64_t first = lane * portion_rows; first < many_samples; first += Reading::lanes * portion_rows) {

@@ -34,20 +34,55 @@ Needs SampledHandovers::needs() const {
     return needs;
 }
 
-void SampledHandovers::add(const Batch& batch) {
-    for (std::size_t row = 0; row < batch.size; ++row) {
-        const auto thread = static_cast<Id>(batch[Field::thread][row]);
-        const std::uint64_t address = batch[Field::address][row];
-        // The hardware also sees a line come from another process.
-        const bool is_hitm = has_levels_ && Outcome::unpack(batch[Field::outcome][row]).hitm;
-        if (address != 0 && (has_company_[thread] != 0 || is_hitm)) {
-            add_access({tables_.threads[thread].process, address / line_bytes * line_bytes}, thread,
-                       batch[Field::time][row], writes(tables_, batch[Field::site][row]), is_hitm);
+bool SampledHandovers::is_of_a_lone_thread(const Batch& batch) const {
+    const auto is_hitm = [](std::uint64_t outcome) { return Outcome::unpack(outcome).hitm; };
+    return std::ranges::all_of(batch[Field::thread], [this](std::uint64_t thread) { return thread == last_thread_; }) &&
+           !(has_levels_ && std::ranges::any_of(batch[Field::outcome], is_hitm)) &&
+           batch[Field::time].front() > alone_since_ + close_in_time;
+}
+
+void SampledHandovers::put_off(const Batch& batch) {
+    const auto copy_of = [&batch](Field field) { return Column(batch[field].begin(), batch[field].end()); };
+    put_off_.push_back({copy_of(Field::site), copy_of(Field::address), copy_of(Field::time)});
+    while (put_off_.size() > most_contested_lines / RowCutter::most_rows ||
+           !are_close(put_off_.front().times.back(), batch[Field::time].back())) {
+        put_off_.pop_front();
+    }
+}
+
+void SampledHandovers::catch_up() {
+    for (const PutOff& rows : std::exchange(put_off_, {})) {
+        for (std::size_t row = 0; row < rows.times.size(); ++row) {
+            add_access({last_thread_, static_cast<Id>(rows.sites[row]), rows.addresses[row], rows.times[row]});
         }
     }
 }
 
-void SampledHandovers::add_access(const LineKey& key, Id thread, std::uint64_t time, bool is_write, bool is_hitm) {
+void SampledHandovers::add(const Batch& batch) {
+    if (is_of_a_lone_thread(batch)) {
+        put_off(batch);
+        return;
+    }
+    catch_up();
+    for (std::size_t row = 0; row < batch.size; ++row) {
+        const Access access{static_cast<Id>(batch[Field::thread][row]), static_cast<Id>(batch[Field::site][row]),
+                            batch[Field::address][row], batch[Field::time][row],
+                            has_levels_ && Outcome::unpack(batch[Field::outcome][row]).hitm};
+        if (std::exchange(last_thread_, access.thread) != access.thread) {
+            alone_since_ = access.time;
+        }
+        add_access(access);
+    }
+}
+
+void SampledHandovers::add_access(const Access& access) {
+    const Id thread = access.thread;
+    // The hardware also sees a line come from another process.
+    if (access.address == 0 || (has_company_[thread] == 0 && !access.is_hitm)) {
+        return;
+    }
+    const std::uint64_t time = access.time;
+    const LineKey key{tables_.threads[thread].process, access.address / line_bytes * line_bytes};
     // Time goes back a little between streams, and to the start with each further rank.
     if (!are_close(time, began_) || recent_.size() > most_contested_lines) {
         // Clearing a table takes as long as it ever was large, so one that has had a peak is made anew.
@@ -64,8 +99,9 @@ void SampledHandovers::add_access(const LineKey& key, Id thread, std::uint64_t t
         last = old->second;
     }
     const auto is_recent = [&](std::uint64_t then) { return then != 0 && are_close(then, time); };
-    last.written = is_write ? time : last.written;
-    const bool changes_hands = is_hitm || (last.thread != thread && is_recent(last.time) && is_recent(last.written));
+    last.written = writes(tables_, access.site) ? time : last.written;
+    const bool changes_hands =
+        access.is_hitm || (last.thread != thread && is_recent(last.time) && is_recent(last.written));
     if (changes_hands && (contests_.size() < most_contested_lines || contests_.contains(key))) {
         Contest& contest = contests_[key];
         ++contest.handovers;

@@ -4,6 +4,7 @@
 
 #include "scan/scan.hpp"
 #include "support/flat_map.hpp"
+#include <deque>
 
 namespace memsample {
 
@@ -54,12 +55,35 @@ private:
         std::uint64_t written = 0;
     };
 
-    void add_access(const LineKey& key, Id thread, std::uint64_t time, bool is_write, bool is_hitm);
+    struct Access {
+        Id thread = 0;
+        Id site = 0;
+        std::uint64_t address = 0;
+        std::uint64_t time = 0;
+        bool is_hitm = false;
+    };
+
+    struct PutOff {
+        Column sites;
+        Column addresses;
+        Column times;
+    };
+
+    bool is_of_a_lone_thread(const Batch& batch) const;
+    void put_off(const Batch& batch);
+    void catch_up();
+    void add_access(const Access& access);
 
     const Tables& tables_;
     bool has_levels_;
     std::vector<char> has_company_;
     FlatMap<LineKey, Contest> contests_;
+
+    // While one thread runs alone, no line can change hands. Its last accesses matter only if another comes soon.
+    Id last_thread_ = 0;
+    std::uint64_t alone_since_ = 0;
+    std::deque<PutOff> put_off_;
+
     FlatMap<LineKey, LastAccess> recent_;
     FlatMap<LineKey, LastAccess> older_;
     std::uint64_t began_ = 0; ///< when `recent_` did
