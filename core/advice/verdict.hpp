@@ -1,6 +1,6 @@
 #pragma once
 
-// Whether a program is memory-bound. docs/reports.md gives the rules.
+// Whether a program is memory-bound. docs/findings.md gives the rules.
 
 #include "advice/evidence.hpp"
 

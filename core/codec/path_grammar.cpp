@@ -186,9 +186,8 @@ private:
             while (end < path.size() && path[end] == path[end - 1] + 1) {
                 ++end;
             }
-            append_varint(parts_[path_steps], path[at] == unseen_ ? 0
-                                              : at == 0           ? path[at] + 1
-                                                                  : path[at] - path[at - 1]);
+            const std::uint32_t step = at == 0 ? path[at] + 1 : path[at] - path[at - 1];
+            append_varint(parts_[path_steps], path[at] == unseen_ ? 0 : step);
             append_varint(parts_[path_steps], (end - at - 1) * 2 + (end < path.size() ? 1 : 0));
             unseen_ = std::max(unseen_, path[end - 1] + 1);
             at = end;

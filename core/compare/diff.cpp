@@ -97,8 +97,12 @@ public:
         const auto costs_in = [&](const std::vector<RunCosts>& runs) {
             std::vector<Cost> costs;
             for (const RunCosts& run : runs) {
-                const auto found = key != nullptr ? run.costs.find(*key) : run.costs.end();
-                costs.push_back(key == nullptr ? run.total : found != run.costs.end() ? found->second : Cost{});
+                if (key == nullptr) {
+                    costs.push_back(run.total);
+                } else {
+                    const auto found = run.costs.find(*key);
+                    costs.push_back(found != run.costs.end() ? found->second : Cost{});
+                }
                 change.label = costs.back().label.empty() ? change.label : costs.back().label;
                 grain = is_ratio ? grain_of_a_ratio : std::max(grain, run.grain);
             }
@@ -218,7 +222,10 @@ Gate judge(const Diff& diff, double limit) {
     if (diff.total.before == 0 && diff.total.after == 0) {
         return Gate::inconclusive;
     }
-    return diff.total.low > limit ? Gate::regression : diff.total.high <= limit ? Gate::passed : Gate::inconclusive;
+    if (diff.total.low > limit) {
+        return Gate::regression;
+    }
+    return diff.total.high <= limit ? Gate::passed : Gate::inconclusive;
 }
 
 } // namespace memsample

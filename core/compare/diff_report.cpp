@@ -13,11 +13,18 @@ std::string change_text(double change) {
 }
 
 std::string amount_text(double amount, CostUnit unit) {
+    if (unit == CostUnit::seconds) {
+        return format_seconds(amount);
+    }
+    if (unit == CostUnit::ratio) {
+        return format_percent(amount);
+    }
     const auto whole = static_cast<std::uint64_t>(std::min(std::round(amount), 0x1p63));
-    return unit == CostUnit::seconds ? format_seconds(amount)
-           : unit == CostUnit::ratio ? format_percent(amount)
-           : unit == CostUnit::bytes ? format_size(whole)
-                                     : format_count(whole);
+    return unit == CostUnit::bytes ? format_size(whole) : format_count(whole);
+}
+
+const char* direction_of(const Change& change) {
+    return change.after < change.before ? "better" : "worse";
 }
 
 void put_change(Table& table, const Change& change, CostUnit unit) {
@@ -32,14 +39,12 @@ void put_change(Table& table, const Change& change, CostUnit unit) {
     table.put("change", "", Style::number, known_if(!is_new, value));
     table.put("change_low", "", Style::number, known_if(has_range, change.low));
     table.put("change_high", "", Style::number, known_if(has_range, change.high));
-    table.put("", "change", Style::amount, !is_new ? change_text(value) : change.after > 0 ? "new" : "");
+    const char* const if_new = change.after > 0 ? "new" : "";
+    table.put("", "change", Style::amount, is_new ? if_new : change_text(value));
     table.put("", "95% range", Style::amount,
               known(has_range ? change_text(change.low) + " to " + change_text(change.high) : ""));
     table.put("significant", "", Style::text, change.is_significant);
-    table.put("", "verdict", Style::text,
-              known(!change.is_significant         ? ""
-                    : change.after < change.before ? "better"
-                                                   : "worse"));
+    table.put("", "verdict", Style::text, known(change.is_significant ? direction_of(change) : ""));
 }
 
 std::string total_text(const Diff& diff) {
@@ -53,9 +58,7 @@ std::string total_text(const Diff& diff) {
                        total.before > 0 ? fmt::format(", {} ({} to {})", change_text(total.after / total.before - 1),
                                                       change_text(total.low), change_text(total.high))
                                         : "",
-                       !total.is_significant        ? "not significant"
-                       : total.after < total.before ? "better"
-                                                    : "worse");
+                       total.is_significant ? direction_of(total) : "not significant");
 }
 
 using RunsOfSides = std::array<std::vector<std::vector<RunFile>>, 2>;

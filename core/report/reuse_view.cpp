@@ -28,25 +28,36 @@ bool is_extrapolated(const ReuseCurve& curve, const CurvePoint& point) {
     return curve.streams.traits.is_censored && point.cache_bytes > curve.reach;
 }
 
+std::string origin_in_trace(const ReuseCurve& curve) {
+    const std::string count = format_count(curve.samples);
+    if (curve.is_exact()) {
+        return fmt::format("Exact, for {} traced accesses.", count);
+    }
+    if (curve.is_synthetic) {
+        return fmt::format(
+            "An estimate, from {} accesses whose irregular addresses are synthetic. The range is the error "
+            "that those make in the curve of all accesses; that of a selection can be larger.",
+            count);
+    }
+    return fmt::format("From the exact distances of {} accesses in representative windows, weighted by what each "
+                       "stands for. The range covers how the windows differ, the doubt in their weights, the part of "
+                       "the run that is like none, and reuse from before the tracing began.",
+                       count);
+}
+
+const char* range_heading(const ReuseCurve& curve) {
+    if (curve.is_exact()) {
+        return "";
+    }
+    return curve.streams.traits.is_trace ? "range" : "95% range";
+}
+
 std::vector<std::string> measured_notes(const Profile& profile, const ReuseCurve& curve) {
     constexpr std::string_view model =
         "Each thread has a fully associative LRU cache of its own, with lines of 64 bytes and no prefetching.";
     if (curve.streams.traits.is_trace) {
-        const std::string count = format_count(curve.samples);
-        const std::string origin =
-            curve.is_exact() ? fmt::format("Exact, for {} traced accesses.", count)
-            : curve.is_synthetic
-                ? fmt::format(
-                      "An estimate, from {} accesses whose irregular addresses are synthetic. The range is the error "
-                      "that those make in the curve of all accesses; that of a selection can be larger.",
-                      count)
-                : fmt::format(
-                      "From the exact distances of {} accesses in representative windows, weighted by what each "
-                      "stands for. The range covers how the windows differ, the doubt in their weights, the part of "
-                      "the run that is "
-                      "like none, and reuse from before the tracing began.",
-                      count);
-        std::vector notes{fmt::format("{} {} A line's first touch misses at every size.", origin, model)};
+        std::vector notes{
+            fmt::format("{} {} A line's first touch misses at every size.", origin_in_trace(curve), model)};
         if (std::string note = selective_trace_note(profile); !note.empty()) {
             notes.push_back(std::move(note));
         }
@@ -85,11 +96,7 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
         });
         table.put("cache_bytes", "cache", Style::bytes, point.cache_bytes);
         table.put("miss_ratio", "misses", Style::share, point.miss_ratio.value);
-        table.put("miss_ratio_low",
-                  curve.is_exact()                ? ""
-                  : curve.streams.traits.is_trace ? "range"
-                                                  : "95% range",
-                  Style::bounds, point.miss_ratio.low);
+        table.put("miss_ratio_low", range_heading(curve), Style::bounds, point.miss_ratio.low);
         table.put("miss_ratio_high", "", Style::share, point.miss_ratio.high);
         table.put("extrapolated", "", Style::text, is_extrapolated(curve, point));
         table.put("", " ", Style::bar, point.miss_ratio.value);

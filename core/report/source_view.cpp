@@ -158,11 +158,15 @@ Report source_view(const Profile& profile, const Query& query, const Job& job) {
             }
         }
     }
-    notes.push_back(
-        breakdown.total().samples == 0 ? no_samples_note(profile, query.selection)
-        : shown.empty()
-            ? "No sample has a source line. Build the program with -g, or add debug info with `memsample symbolize`."
-            : "These are the lines with 1% or more, and those around them. --function or --object narrows the shares.");
+    if (breakdown.total().samples == 0) {
+        notes.push_back(no_samples_note(profile, query.selection));
+    } else if (shown.empty()) {
+        notes.emplace_back(
+            "No sample has a source line. Build the program with -g, or add debug info with `memsample symbolize`.");
+    } else {
+        notes.emplace_back(
+            "These are the lines with 1% or more, and those around them. --function or --object narrows the shares.");
+    }
     Report report = source_report(profile, breakdown, shown, notes);
     describe_streams(report, profile, breakdown.streams());
     return report;

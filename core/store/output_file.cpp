@@ -81,10 +81,9 @@ File OutputFolder::create(const std::string& name) const {
             }
         }
         if (!S_ISREG(status.st_mode)) {
+            const char* const unless_folder = S_ISLNK(status.st_mode) ? "symbolic link" : "special file";
             throw Error("cannot write {}: it is a {}; name a plain file", (path_ / name).string(),
-                        S_ISDIR(status.st_mode)   ? "folder"
-                        : S_ISLNK(status.st_mode) ? "symbolic link"
-                                                  : "special file");
+                        S_ISDIR(status.st_mode) ? "folder" : unless_folder);
         }
         if (::renameat(descriptor(), name.c_str(), descriptor(), (name + ".old").c_str()) != 0) {
             throw Error("cannot rename {0} to {0}.old: {1}", (path_ / name).string(), errno_text());

@@ -67,7 +67,8 @@ void compress_parts(std::span<const ByteSpan> parts, Effort effort, Bytes& out) 
     for (const ByteSpan part : parts) {
         ZSTD_inBuffer input{part.data(), part.size(), 0};
         total -= part.size();
-        const auto mode = total == 0 ? ZSTD_e_end : part.size() >= worth_a_block ? ZSTD_e_flush : ZSTD_e_continue;
+        const auto before_the_end = part.size() >= worth_a_block ? ZSTD_e_flush : ZSTD_e_continue;
+        const auto mode = total == 0 ? ZSTD_e_end : before_the_end;
         const std::size_t result = ZSTD_compressStream2(context.get(), &output, &input, mode);
         if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) {
             throw std::bad_alloc();

@@ -1,7 +1,12 @@
 #include "support/parallel.hpp"
 
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_pipeline.h>
 #include <oneapi/tbb/task_arena.h>
+
+#include <latch>
+#include <system_error>
+#include <thread>
 
 #ifdef MEMSAMPLE_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
@@ -89,18 +94,40 @@ private:
     std::vector<Turn> stage_turns_;
 };
 
+/// oneTBB fails where it can't start a thread, as under a low `ulimit -u`. So this tries first how many will start.
+std::size_t threads_that_start(std::size_t wanted) {
+    std::latch all_tried(1);
+    std::vector<std::jthread> trials;
+    trials.reserve(wanted);
+    try {
+        while (trials.size() < wanted) {
+            trials.emplace_back([&all_tried] { all_tried.wait(); });
+        }
+    } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): the count is the answer
+    }
+    all_tried.count_down();
+    return trials.size();
+}
+
 } // namespace
 
 std::size_t usable_cores() {
-    return static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
+    // More would only wait for the stages that keep an order.
+    constexpr int most = 16;
+    static const std::size_t cores = 1 + threads_that_start(std::min(tbb::info::default_concurrency(), most) - 1);
+    return cores;
 }
 
 void run_pipeline(std::size_t count, std::size_t depth, const std::vector<Stage>& stages) {
-    if (count > 1) {
-        Pipeline(depth, stages).run(count);
-    } else if (count == 1) {
+    if (count > 1 && usable_cores() > 1) {
+        // With an arena of its own, a short run never waits for a long one to end.
+        tbb::task_arena arena(static_cast<int>(usable_cores()));
+        arena.execute([&] { Pipeline(depth, stages).run(count); });
+        return;
+    }
+    for (std::size_t item = 0; item < count; ++item) {
         for (const Stage& stage : stages) {
-            stage.work(0);
+            stage.work(item);
         }
     }
 }

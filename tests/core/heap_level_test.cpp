@@ -58,6 +58,7 @@ TEST(HeapChains, FoldRecursionAndSkipLibrariesAndWrappers) {
 
 TEST(HeapChains, AreToldApartByTheirLastFork) {
     SessionBuilder builder;
+    builder.writer().add(HeapSetup{HeapMode::sampled});
     const Id allocation = builder.site({{"grab", "/src/a.c", 1}});
     const Id loading = builder.site({{"load", "/src/a.c", 2}});
     const std::array calls{Call{1, 0, builder.site({{"main", "/src/a.c", 8}})},

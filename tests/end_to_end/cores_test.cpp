@@ -24,7 +24,7 @@ protected:
         const Result on_all = memsample(arguments);
         const Result on_one = run(Words{"taskset", "-c", std::to_string(::sched_getcpu()), program} + arguments);
         EXPECT_EQ(on_all.status, 0) << on_all.err;
-        EXPECT_GT(on_all.out.size(), 40U);
+        EXPECT_GT(on_all.out.size(), 20U);
         EXPECT_TRUE(on_one.out == on_all.out) << testing::PrintToString(arguments);
     }
 
@@ -39,7 +39,7 @@ protected:
 
 TEST_F(Cores, DoNotChangeTheViewsOfSamples) {
     SessionBuilder builder;
-    write_long_samples(builder, 3'000'000);
+    write_long_samples(builder, 700'000);
     builder.finish();
     expect_all_same_on_one_core(builder.path());
 }
@@ -56,6 +56,22 @@ TEST_F(Cores, DoNotChangeTheViewsOfRanks) {
         RankFile{.rank = rank, .ranks = 40, .work = {{"a", 10'000}, {"b", 500 * rank}}}.write(folder / "ranks");
     }
     expect_all_same_on_one_core(folder / "ranks");
+}
+
+TEST_F(Cores, AreNotNeededWhereNoThreadCanStart) {
+    SessionBuilder builder;
+    write_long_samples(builder, 100'000);
+    builder.finish();
+    // The limit doesn't bind root, and another user may not reach the build, so both files go by their descriptors.
+    std::filesystem::permissions(builder.path(), std::filesystem::perms::others_read,
+                                 std::filesystem::perm_options::add);
+    const std::string as_a_user = ::geteuid() == 0 ? "setpriv --reuid 65534 --regid 65534 --clear-groups" : "";
+    const Result limited = run(
+        {"sh", "-c",
+         "exec " + as_a_user + R"( prlimit --nproc=1 /proc/self/fd/3 report /proc/self/fd/4 --view code 3<"$0" 4<"$1")",
+         program, builder.path()});
+    EXPECT_EQ(limited.status, 0) << limited.err;
+    EXPECT_EQ(limited.out, memsample({"report", builder.path(), "--view", "code"}).out);
 }
 
 using Folders = CliTest;

@@ -85,17 +85,21 @@ TEST_F(Layout, PaddingTheCountersEndsTheFalseSharing) {
     EXPECT_EQ(finding_kinds(), Words{});
 }
 
-TEST_F(Layout, ATraceShowsTheContendedLineAndNoOther) {
+/// The threads also meet on the main one's stack, once in 100,000 steps.
+TEST_F(Layout, ATraceShowsTheContendedLine) {
     for (const char* const kind : {"false", "true"}) {
         record({structs, kind}, {"--trace"});
-        const Json rows = view("sharing")["rows"];
-        ASSERT_EQ(rows.size(), 1) << rows;
-        EXPECT_EQ(rows[0]["kind"], kind);
-        EXPECT_EQ(rows[0]["writers"], 2);
-        EXPECT_THAT(rows[0]["object"], HasSubstr("structs.cpp"));
+        const Json line = view("sharing")["rows"][0];
+        EXPECT_EQ(line["kind"], kind);
+        EXPECT_EQ(line["writers"], 2);
+        EXPECT_THAT(line["object"], HasSubstr("structs.cpp"));
+        EXPECT_GT(line["share"], 0.5);
     }
     record({structs, "padded"}, {"--trace"});
-    EXPECT_EQ(view("sharing")["rows"].size(), 0);
+    const Json padded = view("sharing");
+    for (const Json& line : padded["rows"]) {
+        EXPECT_LT(line["share"], 0.001) << line;
+    }
 }
 
 TEST_F(Layout, AColumnWalkIsFoundAndFriendlyProgramsGetNoFindings) {

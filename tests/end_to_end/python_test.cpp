@@ -119,8 +119,8 @@ def scan():
     end = time.process_time() + 1
     while time.process_time() < end:
         for at in range(0, 40 << 20, 20000):
-            first.count(98, at, at + 20000)  # read first
-            second.count(98, at, at + 20000)  # read second
+            first.find(98, at, at + 20000)  # read first
+            second.find(98, at, at + 20000)  # read second
 scan()
 )");
     for (const auto& [own, other] : {std::pair("first", "second"), std::pair("second", "first")}) {

@@ -9,8 +9,16 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include <utility>
+
 namespace memsample::agent {
 namespace {
+
+constinit thread_local bool has_failed_under_limit = false;
+
+bool is_under_address_limit() {
+    return is_connected() && may_make_system_calls() && limits_addresses();
+}
 
 bool give_back_all_addresses() {
     // A vfork child has limits of its own, and the memory is its parent's.
@@ -75,8 +83,20 @@ void unlock_own_memory() {
     }
 }
 
+void obey_address_limit() {
+    if (is_under_address_limit()) {
+        give_back_all_addresses();
+    }
+}
+
 bool make_room_under_limit() {
-    return is_connected() && may_make_system_calls() && limits_addresses() && give_back_all_addresses();
+    if (!is_under_address_limit()) {
+        return false;
+    }
+    // A tick or another thread may have made the room since the allocation failed, so a thread's first failure is
+    // always worth another try.
+    const bool is_first_failure = !std::exchange(has_failed_under_limit, true);
+    return give_back_all_addresses() || is_first_failure;
 }
 
 DEFINE_HOOK(prctl, confine(Hook::of_prctl, SYS_prctl, words))

@@ -47,7 +47,7 @@ bool is_at_breakpoint(const SignalFrame& frame) {
 void obey_limits_now_and_then() {
     static std::atomic<std::uint32_t> last_epoch = 0;
     if (const std::uint32_t epoch = channel().epoch; last_epoch.exchange(epoch) != epoch) {
-        make_room_under_limit();
+        obey_address_limit();
     }
 }
 

@@ -50,7 +50,7 @@ void TracedHandovers::end_interval() {
 void TracedHandovers::forget_old_pages() {
     // The next process starts at the beginning again, and so forgets this one's pages only as it gets to their times.
     boost::unordered::erase_if(pages_, [this](const auto& entry) {
-        return interval_.end - std::min(interval_.end, entry.second.last_end) > 4 * close_in_time;
+        return interval_.end - std::min(interval_.end, entry.second.last_interval.end) > 4 * close_in_time;
     });
     constexpr std::size_t always_kept = 1 << 14;
     pages_at_last_forgetting_ = std::max(pages_.size(), always_kept);
@@ -58,11 +58,11 @@ void TracedHandovers::forget_old_pages() {
 
 void TracedHandovers::add_to_page(const LineKey& page, LineMasks masks) {
     PageHistory& history = pages_[page];
-    const std::uint64_t last_end = std::exchange(history.last_end, interval_.end);
+    const auto [last_begin, last_end] = std::exchange(history.last_interval, interval_);
     if (history.lines.empty()) {
         const bool was_left = interval_.begin - std::min(interval_.begin, last_end) > close_in_time;
         if (history.only_thread == 0 || was_left) {
-            history = {thread_, interval_.end, {interval_.begin}};
+            history = {thread_, interval_, {interval_.begin}};
         }
         if (history.only_thread == thread_) {
             history.masks.touched |= masks.touched;
@@ -77,7 +77,7 @@ void TracedHandovers::add_to_page(const LineKey& page, LineMasks masks) {
             const bool is_written = (history.masks.written >> line & 1) != 0;
             history.lines[line] = {.last_thread = history.only_thread,
                                    .sure_holder = history.only_thread,
-                                   .last_begin = last_end,
+                                   .last_begin = last_begin,
                                    .last_end = last_end,
                                    .last_write_end = is_written ? last_end : 0,
                                    .sure_holder_end = last_end,
@@ -116,8 +116,13 @@ void TracedHandovers::add_to_line(const LineKey& key, LineHistory& line, bool is
     line.last_end = interval_.end;
     const std::uint64_t begin_before = std::exchange(line.last_begin, interval_.begin);
 
+    if (takes_a_turn && line.turns == 1) {
+        line.first_turn_begin = begin_before;
+    }
     if (line.turns >= fewest_handovers && (takes_a_turn || (surely_takes_it && is_contended))) {
-        list(key, line, std::min(interval_.begin, begin_before));
+        // The first turns belong to the contest, unless they were long ago.
+        const std::uint64_t first = is_recent(line.first_turn_begin) ? line.first_turn_begin : begin_before;
+        list(key, line, std::min({interval_.begin, begin_before, first}));
     }
     const bool comes_back = takes_a_turn && line.turns > 1;
     if (line.spell_before.is_long() && (comes_back || line.spell.is_long())) {

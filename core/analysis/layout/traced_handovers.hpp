@@ -47,6 +47,7 @@ private:
         Id sure_holder = 0; ///< the thread that the marks last proved to have it
         std::uint64_t last_begin = 0;
         std::uint64_t last_end = 0;
+        std::uint64_t first_turn_begin = 0; ///< of the interval that the first turn followed
         std::uint64_t last_write_end = 0;
         std::uint64_t sure_holder_end = 0;
         bool is_written_since_turn = false;
@@ -59,7 +60,7 @@ private:
     /// Most pages are one thread's, and need no history for each line.
     struct PageHistory {
         Id only_thread = 0;
-        std::uint64_t last_end = 0;
+        Range last_interval;
         Spell spell;
         LineMasks masks;
         std::vector<LineHistory> lines; ///< empty until a second thread comes

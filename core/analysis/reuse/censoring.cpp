@@ -123,9 +123,10 @@ void Censoring::extrapolate(const FirstTouches& first_touches) {
         passed += weight;
         for (std::size_t size = 0; size < sizes_.size(); ++size) {
             const auto cache = static_cast<double>(sizes_[size]);
-            const double chance = cache <= lines       ? 1
-                                  : cache >= all_lines ? 0
-                                                       : std::log(all_lines / cache) / std::log(all_lines / lines);
+            double chance = cache <= lines ? 1 : 0;
+            if (cache > lines && cache < all_lines) {
+                chance = std::log(all_lines / cache) / std::log(all_lines / lines);
+            }
             oldest_[size] += static_cast<float>(chance * ratio(weight, total));
             oldest_at_least_[size] += static_cast<float>(cache <= lines ? ratio(weight, total) : 0);
         }
