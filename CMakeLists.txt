@@ -4,6 +4,7 @@ project(memsample VERSION 0.1.0 DESCRIPTION "A sampling memory profiler for Linu
 option(MEMSAMPLE_GUI "Build memsample-gui, which needs Qt 6 and Qwt" ON)
 option(MEMSAMPLE_TESTS "Build the tests and benchmarks" ON)
 option(MEMSAMPLE_WERROR "Treat compiler warnings as errors" OFF)
+option(MEMSAMPLE_APART "Only check that each source compiles on its own" OFF)
 set(MEMSAMPLE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/packaging/cmake)

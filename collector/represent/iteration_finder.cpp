@@ -1,6 +1,7 @@
 #include "represent/iteration_finder.hpp"
 
 #include "codec/trace_decoder.hpp"
+#include "model/sample.hpp"
 
 #include <numeric>
 

@@ -5,6 +5,7 @@
 #include "profile/code_map.hpp"
 #include "support/near_names.hpp"
 #include "support/text.hpp"
+#include "support/units.hpp"
 
 #include <deque>
 

@@ -119,7 +119,7 @@ struct Precedence {
     double stores = 0;
     double accesses = 0;
 
-    auto operator<=>(const Precedence&) const = default;
+    auto operator<=>(const Precedence&) const = default; // NOLINT(modernize-use-nullptr): it sees the implied `< 0`
 };
 
 Precedence precedence_of(const Group& group) {

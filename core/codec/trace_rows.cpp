@@ -12,9 +12,10 @@ TraceRows::TraceRows(const Chunk& chunk)
     TraceDecoder decoder(chunk.payload, chunk.entry.rows);
     head = decoder.head();
     RowRegions finder(head);
-    for (std::size_t row = 0; const std::size_t rows = decoder.next(numbers.data() + row, addresses.data() + row);
-         row += rows) {
+    for (std::size_t row = 0; row < numbers.size();) {
+        const std::size_t rows = decoder.next(&numbers[row], &addresses[row]);
         finder.find(numbers, addresses, row, std::span(regions).subspan(row, rows));
+        row += rows;
     }
 }
 

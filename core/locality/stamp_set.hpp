@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -79,11 +80,16 @@ private:
         void add_to_those_before(std::uint32_t child) {
             static constexpr std::array<std::uint32_t, 2 * std::size_t{children}> ones_then_zeros{
                 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-            const std::uint32_t* __restrict const steps = &ones_then_zeros[children - child];
-            std::uint32_t* __restrict const counts = dead_later.data();
-#pragma GCC unroll 16
-            for (std::uint32_t index = 0; index < children; ++index) {
-                counts[index] += steps[index];
+            // Left to itself, the compiler adds them one by one.
+            using Four [[gnu::vector_size(16)]] = std::uint32_t;
+#pragma GCC unroll 4
+            for (std::uint32_t first = 0; first < children; first += 4) {
+                Four counts{};
+                Four steps{};
+                std::memcpy(&counts, &dead_later[first], sizeof counts);
+                std::memcpy(&steps, &ones_then_zeros[children - child + first], sizeof steps);
+                counts += steps;
+                std::memcpy(&dead_later[first], &counts, sizeof counts);
             }
         }
     };

@@ -12,8 +12,8 @@ public:
     /// are merged in their order, so no result depends on the cores or on their timing.
     static constexpr std::size_t lanes = 16;
 
-    Reading(Selection selected, StreamChoice chosen, const Needs& needed)
-        : selection(std::move(selected)), streams(std::move(chosen)), needs(needed) {}
+    Reading(Selection selected, StreamChoice chosen, Needs needed)
+        : selection(std::move(selected)), streams(std::move(chosen)), needs(std::move(needed)) {}
     virtual ~Reading() = default;
 
     /// Only different lanes may be called at once. One that needs an order has only lane 0.

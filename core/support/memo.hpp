@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <typeindex>
 
 namespace memsample {
@@ -16,8 +17,9 @@ public:
     template <class Result, class Make> const Result& get(const Job& job, Make make) {
         Entry& entry = entry_for(typeid(Result));
         std::unique_lock lock(entry.mutex, std::defer_lock);
-        while (!lock.try_lock_for(std::chrono::milliseconds(10))) {
+        while (!lock.try_lock()) {
             job.step(0, 0);
+            std::this_thread::sleep_for(std::chrono::milliseconds(2));
         }
         if (!entry.result) {
             // A result may point into itself, so it is made in its place and never moved.
@@ -28,7 +30,7 @@ public:
 
 private:
     struct Entry {
-        std::timed_mutex mutex;
+        std::mutex mutex;
         std::shared_ptr<const void> result;
     };
 

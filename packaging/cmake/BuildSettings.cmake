@@ -64,4 +64,10 @@ function(memsample_library name)
     add_library(${name} STATIC ${sources})
     target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
     target_link_libraries(${name} PRIVATE memsample_settings)
+    if(MEMSAMPLE_APART)
+        # Nothing is linked in that build, and this spares it the making of machine code.
+        target_compile_options(${name} PRIVATE -flto)
+        target_precompile_headers(${name} PRIVATE
+            <algorithm> <filesystem> <functional> <map> <mutex> <set> <boost/unordered/unordered_flat_map.hpp> <fmt/format.h>)
+    endif()
 endfunction()

@@ -1,5 +1,6 @@
 #include "names/dwarf_index.hpp"
 
+#include "model/records.hpp"
 #include "names/access_typer.hpp"
 #include "names/demangle.hpp"
 #include "names/unit_code.hpp"

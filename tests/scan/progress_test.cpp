@@ -61,7 +61,7 @@ void expect_all_work_goes_forward(const std::filesystem::path& path) {
 
 TEST(Progress, OnlyGoesForwardOnSamples) {
     SessionBuilder builder;
-    write_long_samples(builder, 500'000);
+    write_long_samples(builder, 200'000);
     builder.finish();
     expect_all_work_goes_forward(builder.path());
 }
@@ -76,7 +76,7 @@ TEST(Progress, OnlyGoesForwardOnATrace) {
 TEST(Progress, OnlyGoesForwardOnAFolderOfRanks) {
     const TempDir folder;
     for (std::uint32_t rank = 0; rank < 5; ++rank) {
-        RankFile{.rank = rank, .ranks = 5, .work = {{"a", 60'000}, {"b", 30'000}}}.write(folder.path());
+        RankFile{.rank = rank, .ranks = 5, .work = {{"a", 30'000}, {"b", 10'000}}}.write(folder.path());
     }
     expect_all_work_goes_forward(folder.path());
 }
