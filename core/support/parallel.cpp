@@ -120,8 +120,11 @@ std::size_t usable_cores() {
 
 void run_pipeline(std::size_t count, std::size_t depth, const std::vector<Stage>& stages) {
     if (count > 1 && usable_cores() > 1) {
-        // With an arena of its own, a short run never waits for a long one to end.
-        tbb::task_arena arena(static_cast<int>(usable_cores()));
+        // The window draws a preview while long scans go on, so a short run gets the other cores first.
+        constexpr std::size_t short_run = 100;
+        using Priority = tbb::task_arena::priority;
+        tbb::task_arena arena(static_cast<int>(usable_cores()), 1,
+                              count <= short_run ? Priority::high : Priority::normal);
         arena.execute([&] { Pipeline(depth, stages).run(count); });
         return;
     }
