@@ -178,6 +178,10 @@ Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, 
             mapping != nullptr ? mapping->image_base : 0};
 }
 
+void Converter::note_thread_pointer(std::uint32_t pid, std::uint32_t tid, std::uint64_t pointer, std::uint64_t time) {
+    thread_locals_.note_pointer(processes_.process(pid, time), tid, pointer, time);
+}
+
 Id Converter::thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time) {
     LiveProcess& process = processes_.process(pid, time);
     thread_locals_.note_thread(process, tid, 0, time);

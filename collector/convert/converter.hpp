@@ -75,6 +75,7 @@ public:
     /// For Site::called_from, of an access in a burst.
     Id called_from(std::uint32_t pid, const Charger::Moment& moment);
     Id thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time);
+    void note_thread_pointer(std::uint32_t pid, std::uint32_t tid, std::uint64_t pointer, std::uint64_t time);
     bool is_running(std::uint32_t pid) const { return processes_.is_running(pid); }
 
     // For the agent's notes, likewise.

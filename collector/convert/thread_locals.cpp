@@ -179,6 +179,15 @@ void ThreadLocals::note_thread(LiveProcess& process, std::uint32_t tid, std::uin
     }
 }
 
+void ThreadLocals::note_pointer(LiveProcess& process, std::uint32_t tid, std::uint64_t pointer, std::uint64_t time) {
+    note_thread(process, tid, 0, time);
+    KnownProcess& known = known_process(process);
+    if (KnownThread& thread = known.threads[tid]; thread.pointer == 0 && process.space.find(pointer) != nullptr) {
+        thread.pointer = pointer;
+        find_areas(process.record.pid, known, tid);
+    }
+}
+
 void ThreadLocals::note_code(LiveProcess& process, std::uint32_t tid, const CodeFile* code, std::uint64_t time) {
     KnownProcess& known = known_process(process);
     const bool has_unfixed_data = std::ranges::any_of(known.modules, [code](const ThreadModule& module) {

@@ -15,6 +15,8 @@ public:
     void note_record(const PerfRecord& record);
     /// Before a thread's accesses are placed. `stack_pointer` is 0 if it is not known.
     void note_thread(LiveProcess& process, std::uint32_t tid, std::uint64_t stack_pointer, std::uint64_t time);
+    /// The agent knows a thread's pointer, which the kernel no longer tells once the thread has ended.
+    void note_pointer(LiveProcess& process, std::uint32_t tid, std::uint64_t pointer, std::uint64_t time);
     /// The thread runs this binary's code, whose thread-local data may thus have just been allocated.
     void note_code(LiveProcess& process, std::uint32_t tid, const CodeFile* code, std::uint64_t time);
 

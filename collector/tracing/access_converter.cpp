@@ -98,6 +98,7 @@ void AccessConverter::convert(const ReadPiece& piece) {
         sink_->mark(piece);
         return;
     }
+    converter_.note_thread_pointer(owner.pid, owner.tid, piece.header.thread_pointer, piece.header.end_time);
     LiveCache& cache = caches_[owner.cache];
     const bool finds_patterns = cache.patterns.starts_piece(piece.body.size(), cache.book.operands().size());
     std::uint64_t time = std::min(piece.header.start_time, piece.header.end_time);

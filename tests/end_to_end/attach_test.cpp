@@ -24,9 +24,9 @@ TEST_F(Attach, NamesCodeAndDataThatPredateItAndFollowsNewThreads) {
     ::kill(recorder->pid(), SIGINT);
     ASSERT_EQ(recorder->wait().status, 0);
 
-    const Json code = view("code", {"--by", "thread,object"});
+    const Json objects = view("objects", {"--by", "thread,object"});
     for (const std::string thread : {"early", "late"}) {
-        EXPECT_THAT(row_with(code, "thread", thread)["object"].dump(), HasSubstr(thread + "_table"));
+        EXPECT_THAT(row_with(objects, "thread", thread)["name"].dump(), HasSubstr(thread + "_table"));
     }
     EXPECT_THAT(view("code")["rows"][0]["file"].dump(), HasSubstr("server.cpp"));
     const Json process = view("processes")["rows"][0];
@@ -92,7 +92,7 @@ TEST_F(Attach, RaisesTheDescriptorLimitAndGetsByWithoutEnough) {
         const Json rows = view("processes")["rows"];
         ASSERT_EQ(rows.size(), 1U) << limit;
         EXPECT_EQ(rows[0]["pid"], target->pid());
-        EXPECT_THAT(rows[0]["top_object"].dump(), HasSubstr("early_table"));
+        EXPECT_THAT(view("objects")["rows"][0]["name"].dump(), HasSubstr("early_table"));
     }
 }
 
