@@ -56,8 +56,9 @@ static void* walk_all(void* unused) {
         walk_opened(rounds_each);
         walk_stack(rounds_each);
     }
-    // The recorder looks for a thread's data when it gets the first sample, which takes a moment.
-    usleep(300000);
+    // The recorder looks for a thread's data when it gets the first sample, which takes a moment, and longer
+    // in a trace on a busy machine.
+    usleep(rounds_each > 0 ? 1500000 : 300000);
     return unused;
 }
 
