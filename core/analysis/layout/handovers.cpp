@@ -105,7 +105,7 @@ void SampledHandovers::add_access(const Access& access) {
     if (changes_hands && (contests_.size() < most_contested_lines || contests_.contains(key))) {
         Contest& contest = contests_[key];
         ++contest.handovers;
-        contest.reach({time, time});
+        contest.reach(time);
     }
     last.thread = thread;
     last.time = time;

@@ -24,9 +24,9 @@ struct Contest {
     std::uint32_t turns = 0; ///< in a trace, how often one thread followed another at it, from mark to mark
 
     /// Takes in a time, and what is close to it.
-    void reach(Range when) {
-        time = {std::min(time.begin, when.begin - std::min(when.begin, close_in_time)),
-                std::max(time.end, when.end + std::min(UINT64_MAX - when.end, close_in_time))};
+    void reach(std::uint64_t when) {
+        time = {std::min(time.begin, when - std::min(when, close_in_time)),
+                std::max(time.end, when + std::min(UINT64_MAX - when, close_in_time))};
     }
 };
 

@@ -72,8 +72,8 @@ struct TotalCounter {
     Tally total;
 
     Needs needs() const {
-        Needs needs{{Field::site, Field::address, Field::weight}};
-        needs.fields |= is_by_kind ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
+        Needs needs{{Field::address, Field::weight}};
+        needs.fields |= is_by_kind ? FieldSet{Field::site, Field::latency, Field::outcome} : FieldSet{};
         return needs;
     }
 
