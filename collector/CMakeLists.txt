@@ -2,7 +2,7 @@
 set(MEMSAMPLE_AGENT_FOLDER lib/memsample)
 add_subdirectory(agent)
 
-memsample_library(memsample_collector perf os x86 python convert sources tracing represent recorder import doctor overhead)
+memsample_library(memsample_collector perf os x86 python convert sources calibrate tracing represent recorder import doctor overhead)
 target_compile_definitions(memsample_collector PUBLIC MEMSAMPLE_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(memsample_collector PRIVATE MEMSAMPLE_AGENT_FOLDER="${MEMSAMPLE_AGENT_FOLDER}")
 target_link_libraries(memsample_collector

@@ -6,7 +6,7 @@ _memsample() {
     [[ $program == *-gui ]] || command=("${COMP_WORDS[1]}")
     case $previous in
     --view) words=$("${program%-gui}" report --view '?' 2>&1 | sed 's/.*one of: //; s/;.*//; s/,//g') ;;
-    --by) words='function line instruction module object thread caller process command user cgroup rank' ;;
+    --by) words='function loop line instruction module object thread caller process command user cgroup rank' ;;
     --format)
         case ${command[*]} in
         dump) words='csv din' ;;

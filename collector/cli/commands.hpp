@@ -15,6 +15,7 @@ int dump_command(Arguments arguments);
 int symbolize_command(Arguments arguments);
 int import_command(Arguments arguments);
 int doctor_command(Arguments arguments);
+int calibrate_command(Arguments arguments);
 int overhead_command(Arguments arguments);
 int stand_in_command(Arguments arguments);
 

@@ -53,8 +53,10 @@ int diff_command(Arguments arguments) {
                 "time, wait, misses or peak-heap. Default: misses for traces, the wait of loads where PEBS or IBS "
                 "timed them in every run, and else time.",
                 [&](const std::string& text) { question.metric = parse_enum<Metric>(text); });
-    add_cache_option(options, "Count the misses of this cache. Default: the largest of BEFORE's machine.",
-                     question.cache_bytes);
+    add_cache_option(options,
+                     "Count the misses of this cache. WAYS is a number, or full. Default: 8 ways, and the size of the "
+                     "largest cache of BEFORE's machine.",
+                     question.cache);
     options.add(0, "fail-above", "PERCENT",
                 "Exit 3 if the total has surely grown by more than this, 4 if noise or missing data leave that open, "
                 "and else 0. An error exits 1.",
@@ -66,7 +68,8 @@ int diff_command(Arguments arguments) {
                 [&](const std::string& text) { settings.least_change = parse_percent(text); });
     options.add(0, "format", "FORMAT", "text, json or csv.",
                 [&](const std::string& text) { format = parse_enum<Format>(text); });
-    options.add(0, "top", "N", "At most N rows; 0 for all. Default: all, but 20 in text.",
+    options.add(0, "top", "N",
+                "At most N rows; 0 for all. Default: all, but in text 20, and none that is small and only noise.",
                 [&](const std::string& text) { top = parse_whole(text, 0, UINT32_MAX); });
     add_selection_options(options, question.selection);
     const std::vector<std::string> sides = options.parse(arguments);
@@ -77,11 +80,14 @@ int diff_command(Arguments arguments) {
     Progress progress("memsample: comparing");
     const Job job = progress.job();
     SessionInput input(progress);
-    const Diff diff = diff_sessions(
+    Diff diff = diff_sessions(
         side_from(sides[0]), side_from(sides[1]), question, settings,
         [&](const std::vector<RunFile>& files, const Job& opening) { return input.open(files, opening); }, job);
     input.warn(diff.warnings);
     progress.clear();
+    if (format == Format::text && !top) {
+        fold_noise(diff);
+    }
     Report report = diff_report(diff);
     if (const std::size_t rows = top.value_or(format == Format::text ? default_text_rows : 0); rows != 0) {
         keep_top_rows(report, rows);

@@ -37,6 +37,7 @@ constexpr std::array commands{
     Command{"symbolize", "Add names that were missing when a session was recorded", symbolize_command},
     Command{"import", "Turn a perf.data into a session", import_command},
     Command{"overhead", "Measure what recording a program costs, beside other tools", overhead_command},
+    Command{"calibrate", "Measure the latencies and bandwidths that estimated speed-ups rest on", calibrate_command},
     Command{"doctor", "Tell which sources work on this machine, and why not", doctor_command},
 };
 

@@ -45,13 +45,13 @@ ReportRequest parse_report_request(Arguments arguments) {
         0, "totals",
         "Only the summary's counts and facts, with no verdict or findings. It is quick on a trace of any size.",
         wants_totals);
-    options.add(0, "by", "KEY[,KEY]",
-                "Group code or objects by function, line, instruction, module, object, thread or caller; and those or "
-                "processes "
-                "by process, command, user, cgroup or rank.",
-                [&](const std::string& text) {
-                    std::ranges::transform(split(text, ','), std::back_inserter(request.query.by), parse_enum<Key>);
-                });
+    options.add(
+        0, "by", "KEY[,KEY]",
+        "Group code or objects by function, line, loop, instruction, module, object, thread or caller; and those or "
+        "processes by process, command, user, cgroup or rank.",
+        [&](const std::string& text) {
+            std::ranges::transform(split(text, ','), std::back_inserter(request.query.by), parse_enum<Key>);
+        });
     options.add(0, "format", "FORMAT", "text, json or csv.",
                 [&](const std::string& text) { request.format = parse_enum<Format>(text); });
     options.add(0, "top", "N", "At most N rows; 0 for all. Default: all, but 20 of a ranking in text.",
@@ -59,8 +59,12 @@ ReportRequest parse_report_request(Arguments arguments) {
                     const std::uint64_t rows = parse_whole(text, 0, UINT32_MAX);
                     request.query.top = rows != 0 ? rows : SIZE_MAX;
                 });
-    add_cache_option(options, "With bursts or a trace, predict misses for this cache, in place of the machine's.",
-                     request.query.cache_bytes);
+    add_cache_option(options,
+                     "With bursts or a trace, predict misses for this cache, in place of the machine's. WAYS is a "
+                     "number, or full. Default: those of the machine's nearest cache.",
+                     request.query.cache);
+    options.add_flag('v', "verbose", "On the first screen, show every finding, and the notes on method.",
+                     request.query.is_verbose);
     options.add(
         0, "tolerance", "PERCENT",
         "For the calls view: also merge subtrees that are nearly equal, which saves memory. No count of accesses "
@@ -108,14 +112,19 @@ ReportRequest parse_report_request(Arguments arguments) {
 
 int report_command(Arguments arguments) {
     constexpr std::size_t default_text_rows = 20;
+    constexpr std::size_t first_screen_columns = 100;
     ReportRequest request = parse_report_request(arguments);
     Progress progress("memsample: reading");
     Job job = progress.job();
     SessionInput input(progress);
     const auto profile =
         input.open_selected(request.sessions, request.query.selection, job, request.paths, request.wrappers);
-    const Terminal terminal = stdout_terminal();
-    if (request.query.cache_bytes != 0 &&
+    Terminal terminal = stdout_terminal();
+    if (request.view == nullptr) {
+        terminal.width = std::min(terminal.width, first_screen_columns);
+        terminal.is_screen = true;
+    }
+    if (request.query.cache.bytes != 0 &&
         !fittest_streams(*profile, request.query.selection, Purpose::addresses).traits.has_distances) {
         say("--cache has no effect: predicting misses needs bursts or a trace, from `record --reuse` or `--trace`");
     }

@@ -31,13 +31,8 @@ void add_search_options(Options& options, SearchPaths& paths) {
                 [&](const std::string& text) { paths.symfs = existing_folder(text); });
 }
 
-void add_cache_option(Options& options, const std::string& help, std::uint64_t& bytes) {
-    options.add(0, "cache", "SIZE", help, [&](const std::string& text) {
-        bytes = parse_size(text);
-        if (bytes < line_bytes) {
-            throw Error("it must hold at least a line of {} bytes; try 32K", line_bytes);
-        }
-    });
+void add_cache_option(Options& options, const std::string& help, ChosenCache& cache) {
+    options.add(0, "cache", "SIZE[:WAYS]", help, [&](const std::string& text) { cache = parse_cache(text); });
 }
 
 void add_wrapper_option(Options& options, std::vector<std::string>& wrappers) {

@@ -3,6 +3,7 @@
 // Options that several commands share: which of a session's samples, and where binaries are.
 
 #include "cli/options.hpp"
+#include "locality/machine.hpp"
 #include "names/file_finder.hpp"
 #include "scan/selection.hpp"
 #include "store/session_writer.hpp"
@@ -11,7 +12,7 @@ namespace memsample {
 
 void add_selection_options(Options& options, Selection& selection);
 void add_search_options(Options& options, SearchPaths& paths);
-void add_cache_option(Options& options, const std::string& help, std::uint64_t& bytes);
+void add_cache_option(Options& options, const std::string& help, ChosenCache& cache);
 void add_wrapper_option(Options& options, std::vector<std::string>& wrappers);
 
 /// Samples, losses and size, in a few words.

@@ -3,6 +3,7 @@
 #include "os/clock.hpp"
 #include "support/page_size.hpp"
 #include "support/units.hpp"
+#include "x86/loop_study.hpp"
 #include "x86/loop_usage.hpp"
 #include "x86/pointer_trail.hpp"
 #include "x86/result_trail.hpp"
@@ -98,6 +99,27 @@ CodeReader::Context CodeReader::context_of(CodeFile& code, std::uint64_t offset,
     }
     return {studies_loop ? x86::find_usage(*function, *index, registers) : x86::find_update(*function, *index),
             with_frame_clues(code, x86::trace_pointer(*function, *index, code_base))};
+}
+
+std::optional<LoopShape> CodeReader::loop_shape_at(CodeFile& code, std::uint64_t offset, std::uint32_t pid,
+                                                   const x86::Registers* registers) {
+    constexpr std::size_t most_reads = 128;
+    if ((registers != nullptr && !registers->is_64_bit) || (code.elf() != nullptr && !code.elf()->is_64_bit())) {
+        return std::nullopt;
+    }
+    // Every run must see the same memory.
+    std::map<std::uint64_t, std::optional<std::uint64_t>> words;
+    const x86::ReadWord read_once = [&](std::uint64_t address) {
+        const auto [word, is_new] = words.try_emplace(address);
+        return is_new && words.size() <= most_reads ? word->second = read_word(pid, address, sizeof address)
+                                                    : word->second;
+    };
+    const x86::PaperStart start{registers, registers != nullptr ? read_once : nullptr};
+    if (const x86::FunctionCode* const function = code.elf() != nullptr ? function_at(code, offset) : nullptr) {
+        return x86::find_loop_shape(x86::finder_of(*function), offset, start);
+    }
+    x86::CodeWindow window = window_around(code, offset);
+    return x86::find_loop_shape(window.finder(), offset, start);
 }
 
 std::vector<TypeClue> CodeReader::result_clues(CodeFile& code, std::uint64_t offset, std::uint64_t code_base) {

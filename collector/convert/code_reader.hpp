@@ -39,6 +39,9 @@ public:
     Context context_of(CodeFile& code, std::uint64_t offset, std::uint64_t code_base, const x86::Registers* registers,
                        bool studies_loop = true);
 
+    /// See x86::find_loop_shape. The bounds and pointers that the loop loads are read from the process.
+    std::optional<LoopShape> loop_shape_at(CodeFile& code, std::uint64_t offset, std::uint32_t pid,
+                                           const x86::Registers* registers);
     /// To the type of what a call returns to `offset`.
     std::vector<TypeClue> result_clues(CodeFile& code, std::uint64_t offset, std::uint64_t code_base);
 

@@ -13,7 +13,7 @@ Converter::Converter(SessionWriter& writer, Surroundings& surroundings, SearchPa
       charger_(writer, catalogue_, code_, surroundings), gaps_(writer), heaps_(writer, catalogue_),
       watcher_(writer, processes_, catalogue_, surroundings),
       kernel_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = std::string(kernel_module)}})),
-      own_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = "[memsample]"}})) {}
+      own_code_(std::make_shared<CodeFile>(ModuleFiles{{.path = std::string(own_code_module)}})) {}
 
 void Converter::succeed(Converter& earlier) {
     processes_.succeed(earlier.processes_);

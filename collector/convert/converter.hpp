@@ -6,6 +6,7 @@
 #include "convert/code_reader.hpp"
 #include "convert/gap_tracker.hpp"
 #include "convert/heap_tracker.hpp"
+#include "convert/loop_watcher.hpp"
 #include "convert/original_place.hpp"
 #include "convert/process_watcher.hpp"
 #include "convert/thread_locals.hpp"
@@ -164,6 +165,7 @@ private:
     HeapTracker heaps_;
     ProcessWatcher watcher_;
     BlockDescriber block_describer_{names_, catalogue_, code_};
+    LoopWatcher loops_{writer_, code_};
     ThreadLocals thread_locals_{surroundings_, catalogue_};
     std::shared_ptr<CodeFile> kernel_code_;
     std::shared_ptr<CodeFile> own_code_;

@@ -172,6 +172,10 @@ void Converter::charge_code(Sample& sample, LiveProcess& process, const SampleRe
                     .called_from = charge.called_from};
     const bool has_own_registers = role.source == Source::timer && ran_natively && access.kind != AccessKind::unknown;
     sample[Field::site] = sampled_site(code.point, site, has_own_registers ? &registers : nullptr);
+    if (code.is_programs && code.point.code && !record.in_kernel && role.source != Source::faults) {
+        loops_.note_sample(*code.point.code, {.id = static_cast<Id>(sample[Field::site]), .offset = access.offset},
+                           record.pid, has_own_registers ? &registers : nullptr);
+    }
     sample[Field::code_base] = code.point.base;
 
     const bool has_chain = !record.call_chain.empty() || (!record.stack.empty() && !role.has_short_stack);

@@ -5,6 +5,7 @@
 #include "convert/live_heap.hpp"
 #include "names/code_search.hpp"
 #include "store/session_writer.hpp"
+#include "support/range.hpp"
 
 #include <deque>
 #include <map>
@@ -43,6 +44,7 @@ struct LiveProcess {
     bool was_missing = false;           ///< at the last rotation
     std::optional<LiveHeap> heap;       ///< none until an agent tells of it
     std::map<Id, Extent> large_regions; ///< that have samples, and could have huge pages
+    std::vector<Range> huge_pages;      ///< the mappings that had mostly such at the last look
     std::shared_ptr<LivePython> python; ///< null until an interpreter is found
     bool was_searched_for_python = false;
     std::uint32_t python_failures = 0; ///< to read it

@@ -114,8 +114,17 @@ void ProcessWatcher::confirm_owners(LiveProcess& process, Watched& watched) {
     }
 }
 
-void ProcessWatcher::measure_pages(const LiveProcess& process) {
+void ProcessWatcher::measure_pages(LiveProcess& process) {
     const std::vector<MappedPages> mappings = surroundings_.mapped_pages(process.record.pid);
+    // A process that has gone has no mappings, but its last bursts are still to come.
+    if (!mappings.empty()) {
+        process.huge_pages.clear();
+    }
+    for (const MappedPages& mapping : mappings) {
+        if (2 * mapping.huge_bytes > mapping.resident_bytes) {
+            process.huge_pages.push_back({mapping.start, mapping.end});
+        }
+    }
     for (const auto& [id, extent] : process.large_regions) {
         Residency residency{.id = id, .time = now()};
         for (auto mapping = std::ranges::upper_bound(mappings, extent.begin, {}, &MappedPages::end);

@@ -43,7 +43,7 @@ private:
 
     void find_owners(LiveProcess& process, Watched& watched);
     void confirm_owners(LiveProcess& process, Watched& watched);
-    void measure_pages(const LiveProcess& process);
+    void measure_pages(LiveProcess& process);
     const std::vector<Extent>& small_variables(CodeFile& image);
 
     SessionWriter& writer_;

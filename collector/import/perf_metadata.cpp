@@ -34,7 +34,8 @@ std::vector<Cache> read_caches(ByteReader reader) {
     std::map<std::uint32_t, Cache> by_level;
     for (std::uint32_t count = reader.u32("cache count"); count > 0; --count) {
         Cache cache{.level = reader.u32("cache level"), .line_size = reader.u32("cache line size")};
-        reader.take(8, "cache sets and ways");
+        reader.u32("cache sets");
+        cache.ways = reader.u32("cache ways");
         const std::string type = read_text(reader, "cache type");
         const std::string size = read_text(reader, "cache size");
         read_text(reader, "cache CPUs");

@@ -1,4 +1,5 @@
 #include "os/machine.hpp"
+#include "os/tlbs.hpp"
 
 #include <hwloc.h>
 #ifdef __x86_64__
@@ -25,10 +26,14 @@ Topology read_topology(const SystemRoot& root) {
     if (hwloc_topology_load(handle) != 0) {
         return {};
     }
-    Topology topology;
+    Topology topology{.tlbs = read_tlbs()};
     for (hwloc_obj_t part = hwloc_get_obj_by_type(handle, HWLOC_OBJ_PU, 0); part != nullptr; part = part->parent) {
         if (hwloc_obj_type_is_dcache(part->type) != 0 && part->attr->cache.size > 0) {
-            topology.caches.push_back({part->attr->cache.depth, part->attr->cache.size, part->attr->cache.linesize});
+            const auto& cache = part->attr->cache;
+            // The ways of a fully associative cache are given as -1.
+            topology.caches.push_back({cache.depth, cache.size, cache.linesize,
+                                       static_cast<std::uint32_t>(std::max(cache.associativity, 0)),
+                                       static_cast<std::uint32_t>(std::max(hwloc_bitmap_weight(part->cpuset), 0))});
         }
     }
     for (hwloc_obj_t node = nullptr;

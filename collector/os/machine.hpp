@@ -14,6 +14,7 @@ struct MemoryNode {
 struct Topology {
     std::vector<Cache> caches; ///< the data caches of the first CPU, from L1 outwards
     std::vector<MemoryNode> nodes;
+    std::vector<Tlb> tlbs;
 };
 
 /// From hwloc. It sets environment variables, so call it before starting threads.

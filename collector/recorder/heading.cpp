@@ -1,5 +1,6 @@
 #include "recorder/heading.hpp"
 
+#include "calibrate/saved_calibration.hpp"
 #include "os/launcher.hpp"
 #include "recorder/output_name.hpp"
 
@@ -37,7 +38,8 @@ Run describe_run(const RecordingParts& parts) {
 } // namespace
 
 Heading announce(const RecordingParts& parts, const std::string& fallback) {
-    Heading heading{describe_run(parts), parts.topology.caches};
+    Heading heading{describe_run(parts), parts.topology.caches, parts.topology.tlbs,
+                    load_calibration(calibration_path(parts.host.root, parts.topology.caches))};
     parts.listener.started(parts.choice.explanation + (parts.agent != nullptr ? parts.agent->explanation() : ""));
     if (parts.attachment != nullptr) {
         parts.listener.started(

@@ -32,7 +32,7 @@ void Pipeline::thin_samples(bool has_trace) {
 }
 
 AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
-                                         std::uint64_t largest_cache) {
+                                         const Topology& topology) {
     if (stream.reduction == Reduction::representative) {
         auto director = std::make_unique<TraceDirector>(
             *writer_, host.kernel, stream, thinner_->behaviours(),
@@ -45,7 +45,7 @@ AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, 
     } else {
         outlet_ = std::make_unique<ExactOutlet>(*writer_);
     }
-    return accesses_.emplace(launch, *writer_, *converter_, stream.id, largest_cache, *outlet_, hurry_);
+    return accesses_.emplace(launch, *writer_, *converter_, stream.id, topology, *outlet_, hurry_);
 }
 
 Representation Pipeline::finish_representation() {

@@ -42,7 +42,7 @@ public:
     void thin_samples(bool has_trace);
     /// Also converts what the agents publish.
     AccessConverter& follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
-                                   std::uint64_t largest_cache);
+                                   const Topology& topology);
 
     /// While it is full, leave the rings alone: the kernel then counts what is lost.
     bool is_full() const;

@@ -80,6 +80,8 @@ int record(const RecordOptions& options, const Host& host, RecordListener& liste
     std::optional<Attachment> attachment;
     std::optional<AgentLaunch> agent;
     std::optional<Child> child;
+    std::optional<CrashGuard> guard;
+    std::optional<ProgramWatch> watch;
     try {
         if (options.target.is_set()) {
             attachment.emplace(host.root, options.target, options.sampling.cpus);
@@ -99,21 +101,21 @@ int record(const RecordOptions& options, const Host& host, RecordListener& liste
                 }
             });
         }
+        if (options.guards_against_crashes) {
+            guard.emplace(child ? &*child : nullptr);
+        }
+        watch.emplace(child ? &*child : nullptr, child ? options.command.front() : "", listener,
+                      trace_backlog_of(agent));
     } catch (const std::exception& error) {
         if (const std::optional<std::string> text = unrecorded_text(options, error)) {
             throw NoRoomToRecord("{}", *text);
         }
         throw;
     }
-    std::optional<CrashGuard> guard;
-    if (options.guards_against_crashes) {
-        guard.emplace(child ? &*child : nullptr);
-    }
     if (child) {
         listener.forked();
     }
-    ProgramWatch program(child ? &*child : nullptr, child ? options.command.front() : "", listener,
-                         trace_backlog_of(agent));
+    ProgramWatch& program = *watch;
     try {
         const Subjects subjects{child ? &*child : nullptr, attachment ? &*attachment : nullptr,
                                 agent ? &*agent : nullptr};

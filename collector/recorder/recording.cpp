@@ -37,8 +37,7 @@ void follow_agents(RecordingParts& parts, RecordOutcome& outcome) {
         outcome.discards_trace = parts.agent->options().mode == agent::Mode::discard;
         parts.ticker.emplace(parts.host, parts.agent->channel());
     }
-    parts.accesses = &parts.pipeline.follow_agents(
-        parts.host, *parts.agent, stream, parts.topology.caches.empty() ? 0 : parts.topology.caches.back().size);
+    parts.accesses = &parts.pipeline.follow_agents(parts.host, *parts.agent, stream, parts.topology);
     parts.agent->set_paused(parts.options.delay != 0);
 }
 

@@ -31,7 +31,8 @@ Ending RecordingEnd::measure_ending() {
             .system_time = has_usage ? times->system : 0,
             .watched_time = counts_time ? parts_.events->watched_time() : 0,
             .has_status = has_status,
-            .status = static_cast<std::uint32_t>(has_status ? exit->status : 0)};
+            .status = static_cast<std::uint32_t>(has_status ? exit->status : 0),
+            .peak_bytes = has_status && has_usage ? exit->peak_rss : 0};
 }
 
 void RecordingEnd::finish_agents(RecordOutcome& outcome) {

@@ -33,6 +33,10 @@ void SessionFiles::write_heading() {
     const auto add = [this](const auto& row) { writer().add(row); };
     add(heading_.run);
     std::ranges::for_each(heading_.caches, add);
+    std::ranges::for_each(heading_.tlbs, add);
+    if (heading_.calibration) {
+        add(*heading_.calibration);
+    }
     std::ranges::for_each(heading_.streams, add);
     std::ranges::for_each(heading_.notes, add);
     writer().flush();

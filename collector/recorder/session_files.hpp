@@ -14,6 +14,8 @@ namespace memsample {
 struct Heading {
     Run run;
     std::vector<Cache> caches;
+    std::vector<Tlb> tlbs;
+    std::optional<Calibration> calibration;
     std::vector<Stream> streams;
     std::vector<Note> notes;
 };

@@ -4,6 +4,7 @@
 #include "perf/record_decoder.hpp"
 #include "perf/ring.hpp"
 #include "sources/refusal.hpp"
+#include "stats/median.hpp"
 
 #include <sys/mman.h>
 
@@ -45,12 +46,6 @@ private:
     std::optional<Ring> ring_;
     Bytes records_;
 };
-
-std::uint64_t median(std::vector<std::uint64_t> values) {
-    const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
-    std::ranges::nth_element(values, middle);
-    return *middle;
-}
 
 } // namespace
 

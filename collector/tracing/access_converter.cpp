@@ -12,12 +12,11 @@
 namespace memsample {
 
 AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
-                                 std::uint64_t largest_cache, TraceOutlet& outlet, std::stop_token hurry)
+                                 const Topology& topology, TraceOutlet& outlet, std::stop_token hurry)
     : launch_(launch), writer_(writer), converter_(converter), hurry_(std::move(hurry)),
       reader_(*launch.channel(), launch.options().mode == agent::Mode::trace), notes_(writer, converter) {
     if (launch.options().mode == agent::Mode::bursts) {
-        auto sampler =
-            std::make_unique<BurstSampler>(writer, converter, stream, *launch.channel(), largest_cache, hurry_);
+        auto sampler = std::make_unique<BurstSampler>(writer, converter, stream, *launch.channel(), topology, hurry_);
         if (launch.options().reduction == Reduction::representative) {
             sampler->thin_out();
         }

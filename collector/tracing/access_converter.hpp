@@ -1,5 +1,6 @@
 #pragma once
 
+#include "os/machine.hpp"
 #include "tracing/access_sink.hpp"
 #include "tracing/launch.hpp"
 #include "tracing/note_reader.hpp"
@@ -16,7 +17,7 @@ class AccessConverter {
 public:
     /// A trace goes to `outlet`. From `hurry` on, what is left is counted and not converted.
     AccessConverter(AgentLaunch& launch, SessionWriter& writer, Converter& converter, Id stream,
-                    std::uint64_t largest_cache, TraceOutlet& outlet, std::stop_token hurry);
+                    const Topology& topology, TraceOutlet& outlet, std::stop_token hurry);
 
     /// Finds what was published up to `horizon`.
     void scan(std::uint64_t horizon);

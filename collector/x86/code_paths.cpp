@@ -63,6 +63,13 @@ CodePath nearest_path(const FindInstruction& find, const PathSearch& search) {
 
 } // namespace
 
+FindInstruction finder_of(const FunctionCode& code) {
+    return [&code](std::uint64_t offset) {
+        const auto found = code.index_at(offset);
+        return found ? &code.instructions()[*found] : nullptr;
+    };
+}
+
 FindInstruction CodeWindow::finder() {
     return [this](std::uint64_t offset) -> const Instruction* {
         if (offset - offset_ >= bytes_.size()) {
@@ -81,12 +88,18 @@ CodePath path_without_calls(const FindInstruction& find, std::uint64_t start, co
 }
 
 CodePath round_through(const FindInstruction& find, const Instruction& last) {
-    if (last.flow != Flow::next) {
+    if (last.flow == Flow::stop) {
         return {};
     }
     const auto is_last = [&](const Instruction& instruction) { return instruction.offset == last.offset; };
-    CodePath round =
-        nearest_path(find, {.start = last.end(), .is_goal = is_last, .passes_calls = true, .most_visited = 600});
+    const auto round_from = [&](std::uint64_t start) {
+        return nearest_path(find, {.start = start, .is_goal = is_last, .passes_calls = true, .most_visited = 600});
+    };
+    CodePath round = round_from(last.flow == Flow::jump ? last.target : last.end());
+    if (last.flow == Flow::branch) {
+        CodePath taken = round_from(last.target);
+        round = round.empty() || (!taken.empty() && taken.size() < round.size()) ? std::move(taken) : std::move(round);
+    }
     // Go's functions start again after growing their stack, and a call that panics seems to lead there.
     const auto is_prologue = [](const Instruction* instruction) { return sets_frame_pointer(*instruction); };
     return std::ranges::any_of(round, is_prologue) ? CodePath() : round;

@@ -3,6 +3,7 @@
 // Ways through machine code. They are found by following its jumps from one known instruction, so they need neither the
 // function's bounds nor a loop that lies in one piece.
 
+#include "x86/function_code.hpp"
 #include "x86/instruction.hpp"
 
 #include <functional>
@@ -15,6 +16,9 @@ using FindInstruction = std::function<const Instruction*(std::uint64_t offset)>;
 
 /// Instructions that can run one after another.
 using CodePath = std::vector<const Instruction*>;
+
+/// It lasts as long as the code.
+FindInstruction finder_of(const FunctionCode& code);
 
 /// A stretch of 64-bit code that may have data and other functions in it. Only what is asked for is decoded.
 class CodeWindow {

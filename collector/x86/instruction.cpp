@@ -1,4 +1,5 @@
 #include "x86/instruction.hpp"
+#include "x86/timing.hpp"
 
 #include <Zydis/Zydis.h>
 
@@ -175,6 +176,7 @@ std::optional<Instruction> decode(ByteSpan bytes, std::uint64_t offset, bool is_
     }
     Instruction instruction{.offset = offset, .length = decoded.length, .operation = operation_of(decoded)};
     set_flow(instruction, decoded, operands[0]);
+    instruction.timing = timing_of(decoded, std::span(operands).first(decoded.operand_count));
     if (instruction.operation == Operation::padding) {
         return instruction;
     }

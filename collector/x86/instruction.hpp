@@ -61,7 +61,20 @@ struct Operand {
 
 inline constexpr std::uint8_t no_condition = 0xff;
 
-/// As much of an instruction as finding addresses needs.
+/// What the time of an instruction depends on, when L1 has its data.
+struct Timing {
+    std::uint32_t vectors_read = 0; ///< a bit for each register
+    std::uint8_t latency = 1;       ///< in cycles, without that of a load
+    std::uint8_t busy = 0;          ///< the cycles for which it holds a unit that can't overlap its work
+    bool clears : 1 = false;        ///< Its result is 0, whatever it reads.
+    bool tests_flags : 1 = false;
+    bool sets_flags : 1 = false;
+    bool pauses : 1 = false;
+    bool prefetches : 1 = false;
+    bool exchanges : 1 = false; ///< a register with memory
+};
+
+/// As much of an instruction as finding addresses and the pace of loops needs.
 struct Instruction {
     std::uint64_t offset = 0;
     std::uint64_t target = 0; ///< of a branch or a jump
@@ -80,6 +93,8 @@ struct Instruction {
     bool copies_string = false; ///< it reads at rsi, and writes at rdi
     std::uint8_t vector_written = no_register;
     std::uint8_t vector_moved = no_register; ///< that a movd or movq fills from a general register, or copies to one
+
+    Timing timing;
 
     std::uint64_t end() const { return offset + length; }
 };

@@ -208,13 +208,6 @@ bool is_stored_back(const FindInstruction& find, const Instruction& load) {
     return false;
 }
 
-FindInstruction finder_of(const FunctionCode& code) {
-    return [&code](std::uint64_t offset) {
-        const auto found = code.index_at(offset);
-        return found ? &code.instructions()[*found] : nullptr;
-    };
-}
-
 } // namespace
 
 Usage find_update(const FunctionCode& code, std::size_t index) {
@@ -240,7 +233,7 @@ Usage find_usage(const FindInstruction& find, std::uint64_t offset, const Regist
         const auto [word, is_new] = words.try_emplace(address);
         return is_new ? word->second = read_word(address) : word->second;
     };
-    CodePath round = round_through(find, *instruction);
+    CodePath round = instruction->flow == Flow::next ? round_through(find, *instruction) : CodePath();
     Usage usage = round.empty()
                       ? Usage{}
                       : LoopStudy(find, std::move(round), registers, read_word ? read_once : read_word).usage();

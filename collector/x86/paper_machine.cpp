@@ -61,6 +61,20 @@ PaperValue PaperMachine::address_of(const MemoryOperand& memory) const {
     return address;
 }
 
+std::optional<std::int64_t> PaperMachine::gap_at(const Instruction& instruction) const {
+    const Operation operation = instruction.operation;
+    if (operation != Operation::compare && operation != Operation::subtract && operation != Operation::add) {
+        return std::nullopt;
+    }
+    const std::optional<std::uint64_t> left = value_of(instruction, instruction.left).number;
+    const std::optional<std::uint64_t> right = value_of(instruction, instruction.right).number;
+    if (!left || !right) {
+        return std::nullopt;
+    }
+    const std::uint64_t gap = operation == Operation::add ? *left + *right : *left - *right;
+    return static_cast<std::int64_t>(sign_extended(gap, instruction.left.bits));
+}
+
 void PaperMachine::run(const Instruction& instruction) {
     if (instruction.flow == Flow::call) {
         for (std::uint8_t number = 0; number < register_count; ++number) {

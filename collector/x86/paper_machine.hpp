@@ -27,6 +27,8 @@ public:
     PaperValue address_of(const MemoryOperand& memory) const;
     /// The greatest among all that the instruction reads.
     unsigned input_depth(const Instruction& instruction) const;
+    /// For a comparison, a sum or a difference: the number whose sign, or whose being 0, its flags then tell.
+    std::optional<std::int64_t> gap_at(const Instruction& instruction) const;
     void run(const Instruction& instruction);
 
 private:

@@ -26,6 +26,7 @@ PaperRun::PaperRun(const CodePath& round, PaperMachine machine) : steps_(round.s
             if (instruction.operation == Operation::compare) {
                 seen.input_depth = machine.input_depth(instruction);
             }
+            seen.gap = machine.gap_at(instruction);
             machine.run(instruction);
         }
     }
@@ -40,6 +41,21 @@ std::optional<std::int64_t> PaperRun::stride(std::size_t position) const {
     const std::uint64_t step = *middle.address.number - *before.address.number;
     const bool is_even = *after.address.number - *middle.address.number == step && step + longest < 2 * longest;
     return is_even ? std::optional(static_cast<std::int64_t>(step)) : std::nullopt;
+}
+
+std::optional<std::uint64_t> PaperRun::rounds_to_close_gap(std::size_t position) const {
+    constexpr std::int64_t widest = std::int64_t{1} << 40;
+    const auto& [first, before, middle, after] = steps_[position];
+    if (!first.gap || !before.gap || !middle.gap || !after.gap ||
+        !std::ranges::all_of(steps_[position],
+                             [](const Seen& seen) { return *seen.gap > -widest && *seen.gap < widest; })) {
+        return std::nullopt;
+    }
+    const std::int64_t step = *after.gap - *middle.gap;
+    if (step == 0 || *middle.gap - *before.gap != step || -*before.gap / step < -1) {
+        return std::nullopt;
+    }
+    return std::max<std::int64_t>(-*after.gap / step, 0);
 }
 
 bool PaperRun::is_chained(std::size_t position) const {

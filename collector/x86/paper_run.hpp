@@ -9,6 +9,8 @@ namespace memsample::x86 {
 /// step with each other.
 class PaperRun {
 public:
+    static constexpr std::size_t rounds = 4;
+
     PaperRun(const CodePath& round, PaperMachine machine);
 
     /// The position of the instruction that is asked about.
@@ -17,6 +19,11 @@ public:
         return steps_[position].back().address.number;
     }
 
+    std::optional<std::uint64_t> address(std::size_t position, std::size_t round) const {
+        return steps_[position].at(round).address.number;
+    }
+    /// For an instruction that tests a counter: after how many more rounds that reaches its limit.
+    std::optional<std::uint64_t> rounds_to_close_gap(std::size_t position) const;
     /// None unless the steps are even. It is 0 for an address that stays.
     std::optional<std::int64_t> stride(std::size_t position) const;
     /// Whether the address comes through more loads in each round, so that some load depends on its own last result.
@@ -30,8 +37,8 @@ private:
     struct Seen {
         PaperValue address;
         unsigned input_depth = 0;
+        std::optional<std::int64_t> gap;
     };
-    static constexpr std::size_t rounds = 4;
 
     std::vector<std::array<Seen, rounds>> steps_;
     std::array<std::array<PaperValue, rounds>, register_count> at_starts_; ///< of the rounds, by register

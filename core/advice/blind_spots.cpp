@@ -19,18 +19,18 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
     }
     if (lost > 0) {
         constexpr double small_loss = 0.01;
-        findings.emplace_back(
-            finding::LostRecords{lost, summary.all_samples > 0 && ratio(lost, summary.all_samples) < small_loss});
+        findings.push_back(
+            {finding::LostRecords{lost, summary.all_samples > 0 && ratio(lost, summary.all_samples) < small_loss}});
     }
     if (throttled > 0) {
-        findings.emplace_back(finding::Throttled{throttled});
+        findings.push_back({finding::Throttled{throttled}});
     }
     if (tables.heap.lost_events > 0) {
-        findings.emplace_back(finding::LostHeapEvents{tables.heap.lost_events});
+        findings.push_back({finding::LostHeapEvents{tables.heap.lost_events}});
     }
     if (has_distances(tables)) {
         for (const Untraced& untraced : tables.untraced) {
-            findings.emplace_back(finding::NotTraced{untraced});
+            findings.push_back({finding::NotTraced{untraced}});
         }
     }
     if (!tables.ending) {
@@ -40,17 +40,17 @@ std::vector<Finding> blind_spots(const Profile& profile, const Summary& summary)
     const Ending& ending = *tables.ending;
     const bool has_losses = lost > 0 || !profile.session().warnings().empty();
     if (summary.all_samples == 0 && !has_losses) {
-        findings.emplace_back(
-            finding::NoSamples{ending, std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0});
+        findings.push_back(
+            {finding::NoSamples{ending, std::ranges::count(tables.gaps, GapKind::paused, &Gap::kind) > 0}});
     }
     if (summary.coverage && summary.coverage->missed() > std::max(noticeable_time, summary.coverage->expected / 5)) {
         constexpr std::uint64_t many_threads = 8;
         const bool blames_threads = !has_losses && ending.threads >= many_threads;
-        findings.emplace_back(finding::UnsampledTime{*summary.coverage, blames_threads ? ending.threads : 0});
+        findings.push_back({finding::UnsampledTime{*summary.coverage, blames_threads ? ending.threads : 0}});
     }
     if (ending.system_time > std::max(noticeable_time, ending.user_time / 3) &&
         std::ranges::none_of(tables.streams, &Stream::has_kernel)) {
-        findings.emplace_back(finding::KernelTime{ending.user_time, ending.system_time});
+        findings.push_back({finding::KernelTime{ending.user_time, ending.system_time}});
     }
     return findings;
 }
@@ -84,7 +84,7 @@ std::vector<Finding> unnamed_code_findings(const Tables& tables, const CodeMeasu
     std::vector<Finding> findings;
     for (const auto& [runtime, tally] : by_runtime) {
         if (measure.share_of(tally).low >= much) {
-            findings.emplace_back(finding::UnnamedCode{runtime, measure.measured_share_of(tally)});
+            findings.push_back({finding::UnnamedCode{runtime, measure.measured_share_of(tally)}});
         }
     }
     return findings;

@@ -9,24 +9,37 @@ namespace {
 
 /// `sharing_job` is empty if contended lines are not to be looked for.
 Planned<CodeMeasure> plan_measure(Scan& scan, const Selection& selection, const StreamChoice& streams,
-                                  const std::vector<Key>& keys, std::uint64_t cache_bytes, const Job& job,
+                                  const std::vector<Key>& keys, const ChosenCache& cache, const Job& job,
                                   std::optional<Job> sharing_job) {
     const Tables& tables = scan.profile().tables();
-    const Planned<Breakdown> breakdown = Breakdown::plan(scan, selection, streams, keys, job.quiet(), cache_bytes);
+    const Planned<Breakdown> breakdown =
+        Breakdown::plan(scan, selection, streams, keys, job.quiet(), MissQuestion{cache, true});
     const StridePlaces no_places(tables);
     const StridePlaces* const places = no_places.has_strides() ? &scan.add(selection, streams, no_places) : nullptr;
+    // Where the samples pile up at a loop's arithmetic, only bursts have enough of its addresses.
+    const StreamChoice densest = fittest_streams(scan.profile(), selection, Purpose::addresses);
+    const StridePlaces* const burst_places =
+        places != nullptr && densest.traits.is_censored && !streams.traits.is_censored
+            ? &scan.add(selection, densest, no_places)
+            : nullptr;
     const Planned<Sharing> sharing =
         sharing_job ? plan_sharing(scan, selection, streams, *sharing_job) : Planned<Sharing>();
-    return [&tables, breakdown, no_places, places, sharing] {
-        return CodeMeasure(tables, breakdown(), places != nullptr ? *places : no_places,
-                           sharing ? sharing() : Sharing{});
+    const Motions& motions = scan.add(selection, streams, Motions(scan.profile(), streams.traits.is_timed));
+    return [&tables, &motions, breakdown, no_places, places, burst_places, sharing] {
+        StridePlaces all_places = places != nullptr ? *places : no_places;
+        if (burst_places != nullptr) {
+            all_places.merge(*burst_places);
+        }
+        return CodeMeasure(tables, breakdown(), std::move(all_places), motions, sharing ? sharing() : Sharing{});
     };
 }
 
 } // namespace
 
-CodeMeasure::CodeMeasure(const Tables& tables, Breakdown breakdown, StridePlaces places, Sharing sharing)
-    : tables_(tables), breakdown_(std::move(breakdown)), places_(std::move(places)), sharing_(std::move(sharing)),
+CodeMeasure::CodeMeasure(const Tables& tables, Breakdown breakdown, StridePlaces places, const Motions& motions,
+                         Sharing sharing)
+    : tables_(tables), breakdown_(std::move(breakdown)), places_(std::move(places)), motions_(motions.all()),
+      threads_(motions.threads_by_loop()), sharing_(std::move(sharing)),
       pairs_(breakdown_.groups({Key::line, Key::object}, false)) {
     for (const Group& pair : pairs_) {
         lines_[line_of(pair.site)] += pair.tally;
@@ -44,15 +57,15 @@ CodeMeasure::Place CodeMeasure::function_of(Id site) const {
     return {place.module, place.function, place.function_offset, "", 0};
 }
 
-std::vector<const Group*> CodeMeasure::cells_of(const Group& pair) const {
-    const Place line = line_of(pair.site);
-    std::vector<const Group*> cells;
-    for (const Group& cell : breakdown_.cells()) {
-        if (cell.object == pair.object && line_of(cell.site) == line) {
-            cells.push_back(&cell);
-        }
-    }
-    return cells;
+const Motion& CodeMeasure::motion_of(Id site, Id object) const {
+    static const Motion none;
+    const auto found = motions_.find({site, object});
+    return found != motions_.end() ? found->second : none;
+}
+
+double CodeMeasure::threads_in(Id loop) const {
+    const auto found = threads_.find(loop);
+    return found != threads_.end() ? found->second : 1;
 }
 
 Tally CodeMeasure::at_line_of(Id site) const {
@@ -66,17 +79,19 @@ Tally CodeMeasure::in_function_of(Id site) const {
 }
 
 Planned<Evidence> Evidence::plan(Scan& scan, const Selection& selection, const std::vector<Key>& keys,
-                                 std::uint64_t cache_bytes, const Job& job) {
+                                 const ChosenCache& cache, const Job& job) {
     const Profile& profile = scan.profile();
     const StreamChoice streams = fittest_streams(profile, selection);
     const std::optional<StreamChoice> timer = timer_beside(profile, selection, streams);
     const std::optional<StreamChoice> stores = stores_beside(profile, selection, streams);
-    // A trace is too long to search for sharing unasked.
-    const bool may_share =
-        profile.tables().threads.size() > 2 && !streams.traits.is_trace && !streams.traits.sees_only_pages;
+    // A long trace would take too long to search for sharing unasked.
+    constexpr std::uint64_t most_searched = 32 << 20;
+    const bool is_searchable =
+        !streams.traits.is_trace || (streams.traits.is_complete && stored_samples(profile, streams) <= most_searched);
+    const bool may_share = profile.tables().threads.size() > 2 && is_searchable && !streams.traits.sees_only_pages;
     const auto plan_of = [&](const Selection& rows, const StreamChoice& from, bool looks_for_sharing,
                              const Job& own_job) {
-        return plan_measure(scan, rows, from, keys, cache_bytes, job,
+        return plan_measure(scan, rows, from, keys, cache, job,
                             looks_for_sharing ? std::optional(own_job) : std::nullopt);
     };
 

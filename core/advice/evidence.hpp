@@ -6,6 +6,7 @@
 #include "advice/measured_share.hpp"
 #include "analysis/breakdown.hpp"
 #include "analysis/layout/sharing.hpp"
+#include "analysis/motions.hpp"
 #include "analysis/stride_places.hpp"
 
 namespace memsample {
@@ -17,16 +18,14 @@ inline constexpr std::uint64_t samples_for_a_verdict = 100;
 class CodeMeasure {
 public:
     /// The breakdown must have been made with the object key.
-    CodeMeasure(const Tables& tables, Breakdown breakdown, StridePlaces places, Sharing sharing);
+    CodeMeasure(const Tables& tables, Breakdown breakdown, StridePlaces places, const Motions& motions,
+                Sharing sharing);
 
     const Breakdown& breakdown() const { return breakdown_; }
     const StreamChoice& streams() const { return breakdown_.streams(); }
     const Tally& total() const { return breakdown_.total(); }
     /// A group for each line and object, heaviest first.
     const std::vector<Group>& pairs() const { return pairs_; }
-    /// What one of those is made of. It looks through all the cells.
-    std::vector<const Group*> cells_of(const Group& pair) const;
-
     /// All the samples at a site's line, or in its function. The site may be from another measure.
     Tally at_line_of(Id site) const;
     Tally in_function_of(Id site) const;
@@ -35,7 +34,10 @@ public:
     MeasuredShare measured_share_of(const Tally& part) const { return {share_of(part), streams()}; }
 
     const StridePlaces& stride_places() const { return places_; }
-    /// It is empty for stores and for a trace, and where there is only one thread.
+    const Motion& motion_of(Id site, Id object) const;
+    /// How many threads have an even share in a loop.
+    double threads_in(Id loop) const;
+    /// It is empty for stores and for a long trace, and where there is only one thread.
     const Sharing& sharing() const { return sharing_; }
 
 private:
@@ -48,6 +50,8 @@ private:
     const Tables& tables_;
     Breakdown breakdown_;
     StridePlaces places_;
+    std::map<std::pair<Id, Id>, Motion> motions_;
+    std::map<Id, double> threads_;
     Sharing sharing_;
     std::vector<Group> pairs_;
     std::map<Place, Tally> lines_;
@@ -56,9 +60,9 @@ private:
 
 class Evidence {
 public:
-    /// `keys` and `cache_bytes` are for the breakdowns. The job is for the further scan that contended lines need.
+    /// `keys` and `cache` are for the breakdowns. The job is for the further scan that contended lines need.
     static Planned<Evidence> plan(Scan& scan, const Selection& selection, const std::vector<Key>& keys,
-                                  std::uint64_t cache_bytes, const Job& job);
+                                  const ChosenCache& cache, const Job& job);
 
     const Profile& profile() const { return profile_; }
     const Selection& selection() const { return selection_; }

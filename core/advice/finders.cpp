@@ -1,8 +1,6 @@
 #include "advice/finders.hpp"
-
-#include "advice/access_traits.hpp"
-#include "advice/loop_shape.hpp"
-#include "advice/miss_causes.hpp"
+#include "advice/hardware_levels.hpp"
+#include "analysis/reuse/strides.hpp"
 
 #include <algorithm>
 #include <set>
@@ -13,11 +11,6 @@ namespace {
 constexpr std::uint64_t samples_for_a_finding = 30;
 constexpr double share_for_a_finding = 0.05;
 
-bool is_notable(const CodeMeasure& measure, const Tally& tally) {
-    const std::uint64_t samples = measure.streams().weighing.is_by_kind() ? tally.weighed_samples : tally.samples;
-    return samples >= samples_for_a_finding && measure.share_of(tally).low >= share_for_a_finding;
-}
-
 /// For a finding from the hardware, what the timer beside it saw at the site's line.
 std::optional<MeasuredShare> time_beside(const Evidence& evidence, const CodeMeasure& measure, Id site) {
     const CodeMeasure* const timer = evidence.time();
@@ -25,13 +18,6 @@ std::optional<MeasuredShare> time_beside(const Evidence& evidence, const CodeMea
         return std::nullopt;
     }
     return timer->measured_share_of(timer->at_line_of(site));
-}
-
-AccessCost cost_of_access(const Evidence& evidence, const CodeMeasure& measure, const Tally& tally, Id site) {
-    const bool is_wait = measure.streams().weighing.is_wait();
-    return {measure.measured_share_of(tally),
-            is_wait ? std::optional(ratio(tally.cycles, tally.timed_amount)) : std::nullopt,
-            time_beside(evidence, measure, site)};
 }
 
 /// None if it is too little for a finding.
@@ -46,42 +32,42 @@ std::optional<std::variant<MeasuredShare, Share>> contention_cost(const CodeMeas
     return std::nullopt;
 }
 
-/// Such lines miss however small the data is, so no advice on its size or order would help.
-bool is_from_other_cores(const Tally& tally) {
-    return 2 * tally.hitm > tally.loads && tally.loads > 0;
-}
-
-void add_scattered_walks(std::vector<Lead>& leads, const Evidence& evidence, const CodeMeasure& measure) {
-    const Profile& profile = evidence.profile();
-    for (const ScatteredWalk& walk : find_scattered_walks(profile, measure)) {
-        if (is_notable(measure, walk.tally) && !measure.streams().traits.sees_only_pages) {
-            const finding::ManySmallObjects found{walk.site, walk.objects.size(), walk.bytes,
-                                                  cost_of_access(evidence, measure, walk.tally, walk.site),
-                                                  profile.tables().usages[walk.site].crosses_rows};
-            leads.push_back({found, walk.site, walk.object, walk.tally.weight});
-        }
-    }
-}
-
 finding::SlowStores slow_stores_finding(const Evidence& evidence, const CodeMeasure& stores, const Group& pair) {
     const Tally& tally = pair.tally;
-    const AccessTraits traits(evidence.profile(), stores.breakdown(), pair);
+    const std::uint64_t stride = length_of(evidence.profile().tables().usages[pair.site].stride);
     return {pair.site,
             pair.object,
             share_of(tally.l1_miss_amount, tally.store_amount),
             share_of(tally.l1_miss_amount, stores.total().l1_miss_amount),
             time_beside(evidence, stores, pair.site),
-            traits.evidence,
-            column_walk_of(evidence, stores, traits, pair),
-            traits.is_stream()};
+            stride};
 }
 
 } // namespace
 
-std::vector<Lead> find_contention(const CodeMeasure& measure) {
-    std::map<std::pair<bool, Id>, std::vector<const SharedLine*>> alike;
+bool is_notable(const CodeMeasure& measure, const Tally& tally) {
+    const std::uint64_t samples = measure.streams().weighing.is_by_kind() ? tally.weighed_samples : tally.samples;
+    return samples >= samples_for_a_finding && measure.share_of(tally).low >= share_for_a_finding;
+}
+
+AccessCost cost_of_access(const Evidence& evidence, const CodeMeasure& measure, const Tally& tally, Id site) {
+    const bool is_wait = measure.streams().weighing.is_wait();
+    AccessCost cost{measure.measured_share_of(tally),
+                    is_wait ? std::optional(ratio(tally.cycles, tally.timed_amount)) : std::nullopt,
+                    time_beside(evidence, measure, site)};
+    if (const CodeMeasure* const loads = evidence.loads();
+        loads != nullptr && loads != &measure && loads->at_line_of(site).weight > 0) {
+        cost.beside = loads->measured_share_of(loads->at_line_of(site));
+    }
+    return cost;
+}
+
+std::vector<Lead> find_contention(const Profile& profile, const CodeMeasure& measure) {
+    std::map<std::tuple<bool, Id, Id>, std::vector<const SharedLine*>> alike;
     for (const SharedLine& line : measure.sharing().lines) {
-        alike[{line.is_true, line.uses.front().object}].push_back(&line);
+        const Id object = line.uses.front().object;
+        const Id chain = profile.objects()[object].chain;
+        alike[{line.is_true, chain, chain != 0 ? 0 : object}].push_back(&line);
     }
     std::vector<Lead> leads;
     for (const auto& [key, lines] : alike) {
@@ -94,41 +80,17 @@ std::vector<Lead> find_contention(const CodeMeasure& measure) {
             std::ranges::transform(line->uses, std::inserter(threads, threads.end()), &LineUse::thread);
         }
         const auto cost = contention_cost(measure, tally);
-        if (handovers < samples_for_a_finding / 2 || !cost || threads.size() < 2) {
+        // A trace proves only a few of its handovers, so there it is enough that the lines were listed.
+        const bool is_contended = measure.streams().traits.is_trace || handovers >= samples_for_a_finding / 2;
+        if (!is_contended || !cost || threads.size() < 2) {
             continue;
         }
-        const auto [is_true, object] = key;
+        const bool is_true = lines.front()->is_true;
+        const Id object = lines.front()->uses.front().object;
         const Id site = lines.front()->uses.front().site;
         const finding::Contention found{is_true, threads.size(), lines.size(), site, object, *cost};
-        leads.push_back({found, site, object, tally.weight, true});
+        leads.push_back({{found}, site, object, tally.weight, true});
     }
-    return leads;
-}
-
-std::vector<Lead> find_far_accesses(const Evidence& evidence, const CodeMeasure& measure) {
-    const Profile& profile = evidence.profile();
-    std::vector<Lead> leads;
-    // A collected heap is one object, in which a list may lie beside other data.
-    std::set<std::tuple<std::size_t, Id, bool>> reported;
-    for (const Group& whole : measure.pairs()) {
-        if (whole.object == 0 || !is_notable(measure, whole.tally) || is_from_other_cores(whole.tally)) {
-            continue;
-        }
-        const Group pair = with_typical_site(evidence, measure, whole);
-        const AccessTraits traits(profile, measure.breakdown(), pair);
-        const bool is_of_faults = measure.streams().traits.sees_only_pages;
-        if (!is_of_faults && (!traits.is_beyond_l2.value_or(false) || traits.is_stream())) {
-            continue;
-        }
-        const Cause cause = is_of_faults ? cause::PageFaults{} : cause_of_misses(evidence, measure, traits, pair);
-        if (reported.emplace(cause.index(), pair.object, traits.follows_links).second) {
-            const finding::FarAccess found{pair.site, pair.object,
-                                           cost_of_access(evidence, measure, pair.tally, pair.site),
-                                           is_of_faults ? CacheEvidence{} : traits.evidence, cause};
-            leads.push_back({found, pair.site, pair.object, pair.tally.weight});
-        }
-    }
-    add_scattered_walks(leads, evidence, measure);
     return leads;
 }
 
@@ -150,7 +112,7 @@ std::optional<Lead> find_longest_wait(const Evidence& evidence, const CodeMeasur
                                      tier,
                                      ratio(tally.weight_in(tier), tally.weight)};
     const bool is_near = 2 * tally.weight_past_l2.sum < tally.weight;
-    return Lead{found, slowest->site, slowest->object, tally.weight, false, is_near};
+    return Lead{{found}, slowest->site, slowest->object, tally.weight, false, is_near};
 }
 
 std::vector<Lead> find_slow_stores(const Evidence& evidence, const CodeMeasure& stores) {
@@ -168,8 +130,8 @@ std::vector<Lead> find_slow_stores(const Evidence& evidence, const CodeMeasure& 
         if (pair.object != 0 && is_large && tally.l1_misses >= samples_for_a_finding &&
             share_of(tally.l1_miss_amount, tally.store_amount).low >= least_miss_ratio &&
             share_of(tally.l1_miss_amount, total.l1_miss_amount).low >= share_for_a_finding) {
-            leads.push_back({slow_stores_finding(evidence, stores, with_typical_site(evidence, stores, pair)),
-                             pair.site, pair.object, tally.l1_miss_amount.sum});
+            leads.push_back(
+                {{slow_stores_finding(evidence, stores, pair)}, pair.site, pair.object, tally.l1_miss_amount.sum});
         }
     }
     return leads;

@@ -17,10 +17,12 @@ struct Lead {
     bool is_near = false; ///< its wait is mostly within L2
 };
 
-/// Cache lines that threads contend for.
-std::vector<Lead> find_contention(const CodeMeasure& measure);
-/// Accesses that go beyond L2 out of order, with their cause; or where most page faults are.
-std::vector<Lead> find_far_accesses(const Evidence& evidence, const CodeMeasure& measure);
+/// Whether it has samples and weight enough for a finding.
+bool is_notable(const CodeMeasure& measure, const Tally& tally);
+AccessCost cost_of_access(const Evidence& evidence, const CodeMeasure& measure, const Tally& tally, Id site);
+
+/// Cache lines that threads contend for, by the variable or the allocation site. They have no speed-ups yet.
+std::vector<Lead> find_contention(const Profile& profile, const CodeMeasure& measure);
 /// The access that has most of the wait, wherever it is served from.
 std::optional<Lead> find_longest_wait(const Evidence& evidence, const CodeMeasure& loads);
 /// Stores that often miss L1.

@@ -2,7 +2,9 @@
 
 // What the user should know first, as data. report/finding_words.hpp says it.
 
+#include "advice/causes.hpp"
 #include "advice/measured_share.hpp"
+#include "advice/penalties.hpp"
 #include "analysis/ranks.hpp"
 #include "analysis/summary.hpp"
 
@@ -14,49 +16,9 @@ namespace memsample {
 struct AccessCost {
     MeasuredShare share;
     std::optional<double> mean_cycles; ///< where the share is of a wait
-    std::optional<MeasuredShare> time; ///< of its line, where the timer ran beside the hardware
+    std::optional<MeasuredShare>
+        beside; ///< its line's, in the other measure, where both the timer and the hardware ran
 };
-
-/// What shows that an access's data is, or is not, beyond L2.
-struct CacheEvidence {
-    enum class Basis : std::uint8_t { none, wait, samples, prediction };
-
-    std::optional<std::uint64_t> footprint; ///< of the object
-    Basis basis = Basis::none;
-    double past_l2 = 0; ///< the share of that basis
-};
-
-/// Why accesses are slow.
-namespace cause {
-
-struct PageFaults {};
-
-struct ColumnWalk {
-    std::uint64_t stride = 0;
-    bool crosses_rows = false; ///< It has no even stride then.
-};
-
-struct SparseUse {
-    std::uint64_t stride = 0;
-    std::uint64_t used_bytes = 0; ///< 0 if that is not known
-    Id type = 0;                  ///< that it steps over, if it is known
-    std::vector<std::string> members;
-};
-
-struct JustTooLarge {
-    std::uint32_t cache_level = 0;
-    bool follows_links = false;
-};
-
-struct Scattered {
-    bool follows_links = false;
-    std::optional<double> huge_page_share; ///< only where more huge pages may help
-};
-
-} // namespace cause
-
-using Cause =
-    std::variant<cause::PageFaults, cause::ColumnWalk, cause::SparseUse, cause::JustTooLarge, cause::Scattered>;
 
 namespace finding {
 
@@ -72,21 +34,29 @@ struct Contention {
     std::variant<MeasuredShare, Share> cost;
 };
 
-struct FarAccess {
+/// One cause, in the loops that have it with the same data.
+struct SlowLoop {
     Id site = 0;
     Id object = 0;
-    AccessCost cost;
-    CacheEvidence evidence;
+    std::vector<Id> other_sites; ///< one in each further loop
+    AccessCost cost;             ///< of all those loops
     Cause cause;
 };
 
-/// One line goes through many objects, which each fit in L2.
-struct ManySmallObjects {
+struct Spinning {
     Id site = 0;
-    std::size_t objects = 0;
-    std::uint64_t bytes = 0;
-    AccessCost cost;
-    bool crosses_rows = false; ///< Otherwise it follows links.
+    MeasuredShare share;
+};
+
+struct PageFaults {
+    Id site = 0; ///< 0 if unknown, like the next two
+    Id object = 0;
+    Id chain = 0;                         ///< whose blocks are freed and faulted in again
+    std::optional<MeasuredShare> sampled; ///< Where faults were sampled, only this is known.
+    std::uint64_t faults = 0;
+    double time_share = 0; ///< estimated
+    std::uint64_t peak_bytes = 0;
+    bool touches_again = false; ///< Most of the faults are for memory that the program had given back.
 };
 
 struct LongestWait {
@@ -105,9 +75,7 @@ struct SlowStores {
     Share missing_l1;
     Share of_all_misses;
     std::optional<MeasuredShare> time;
-    CacheEvidence evidence;
-    std::optional<cause::ColumnWalk> column;
-    bool is_stream = false;
+    std::uint64_t stride = 0; ///< its length; 0 if none is known
 };
 
 struct OutlierRanks {
@@ -158,9 +126,13 @@ struct UnnamedCode {
 
 } // namespace finding
 
-using Finding = std::variant<finding::Contention, finding::FarAccess, finding::ManySmallObjects, finding::LongestWait,
-                             finding::SlowStores, finding::OutlierRanks, finding::LostRecords, finding::Throttled,
-                             finding::LostHeapEvents, finding::NotTraced, finding::NoSamples, finding::UnsampledTime,
-                             finding::KernelTime, finding::UnnamedCode>;
+struct Finding {
+    std::variant<finding::SlowLoop, finding::Contention, finding::Spinning, finding::PageFaults, finding::LongestWait,
+                 finding::SlowStores, finding::OutlierRanks, finding::LostRecords, finding::Throttled,
+                 finding::LostHeapEvents, finding::NotTraced, finding::NoSamples, finding::UnsampledTime,
+                 finding::KernelTime, finding::UnnamedCode>
+        what;
+    std::optional<Estimate> speedup; ///< of the whole run, if its remedy is applied
+};
 
 } // namespace memsample

@@ -1,32 +1,13 @@
 #include "advice/verdict.hpp"
 
-#include "advice/access_traits.hpp"
-#include "advice/loop_shape.hpp"
+#include "advice/blind_spots.hpp"
+#include "advice/page_faults.hpp"
 #include "analysis/running_time.hpp"
 
 #include <algorithm>
 
 namespace memsample {
 namespace {
-
-constexpr std::uint64_t samples_for_a_line = 30;
-/// A program is memory-bound with this much of its time at data beyond L2, and is not with this little.
-constexpr double much_time = 0.4;
-constexpr double little_time = 0.2;
-
-bool times_every_miss(const StreamTraits& traits) {
-    return !traits.is_precise || traits.samples_any_instruction;
-}
-
-/// The wait beyond L2, as a part of the running time, from which code is memory-bound. IBS stands for every load. PEBS
-/// times one load at a time and skips the others, so a tenth as much is taken to say the same.
-double telling_wait(const StreamTraits& traits) {
-    return times_every_miss(traits) ? much_time : much_time / 10;
-}
-
-Share share_past_l2(const Tally& tally) {
-    return share_of(tally.weight_past_l2, tally.weights());
-}
 
 /// Of the whole run; 0 if cycles were not counted.
 double instructions_a_cycle(const Tables& tables) {
@@ -54,95 +35,59 @@ ground::StoresMissingL1 stores_missing_l1(const CodeMeasure& stores) {
     return {share_missing_l1(stores), ratio(stores.total().l1_misses, stores.total().samples)};
 }
 
-/// Sorts the timer's samples by whether they are at data beyond L2. The hardware decides where it saw enough of a line
-/// of code, and footprints and strides decide the rest.
-class TimeJudge {
-public:
-    explicit TimeJudge(const Evidence& evidence) : evidence_(evidence), timer_(*evidence.time()) {
-        for (const SharedLine& line : timer_.sharing().lines) {
-            contended_[line.uses.front().object] += line.tally.weight;
-        }
-        for (const ScatteredWalk& walk : find_scattered_walks(evidence.profile(), timer_)) {
-            scattered_.insert(walk.objects.begin(), walk.objects.end());
-        }
-        for (const Group& pair : timer_.pairs()) {
-            if (pair.tally.loads + pair.tally.stores > 0) {
-                add(pair);
-            }
+/// The share of the working time that goes to waiting for memory, in each case.
+Estimate waiting_share(const Evidence& evidence, const LoopDiagnosis& loops, bool counts_faults) {
+    const CodeMeasure& timer = loops.measure();
+    const double faults = counts_faults ? time_in_faults(evidence) : 0;
+    double contended = 0;
+    for (const SharedLine& line : timer.sharing().lines) {
+        contended += line.tally.weight;
+    }
+    std::vector<double> shares;
+    for (const double waiting : loops.waiting_time()) {
+        shares.push_back(std::min(ratio(waiting + contended + faults, loops.working_time() + faults), 1.0));
+    }
+    // The samples have an error of their own.
+    const Estimate modelled = estimate_from(std::move(shares));
+    const double samples =
+        effective_samples(timer.total().weights()) * ratio(loops.working_time() + faults, timer.total().weight);
+    const Share sampled = wilson_interval(modelled.value, std::max(samples, 1.0));
+    return {modelled.value,
+            std::max(modelled.value - std::hypot(modelled.value - modelled.low, modelled.value - sampled.low), 0.0),
+            std::min(modelled.value + std::hypot(modelled.high - modelled.value, sampled.high - modelled.value), 1.0)};
+}
+
+MemoryVerdict judge_by_time(const Evidence& evidence, const LoopDiagnosis& loops,
+                            const std::vector<Finding>& findings) {
+    constexpr double telling_speedup = 1.3;
+    Estimate best{1, 1, 1};
+    bool has_faults = false;
+    for (const Finding& finding : findings) {
+        has_faults = has_faults || std::holds_alternative<finding::PageFaults>(finding.what);
+        if (finding.speedup && !std::holds_alternative<finding::Spinning>(finding.what)) {
+            best = {0, std::max(best.low, finding.speedup->low), std::max(best.high, finding.speedup->high)};
         }
     }
-
-    MemoryVerdict verdict() const {
-        const WeightSum all = timer_.total().weights();
-        WeightSum possible = far_;
-        possible += unclear_;
-        MemoryVerdict verdict{.grounds = {ground::FarTime{{share_of(far_, all), timer_.streams()}}}};
-        if (share_of(far_, all).low >= much_time) {
-            verdict.is_memory_bound = Answer::yes;
-        } else if (share_of(possible, all).high <= little_time) {
-            verdict.is_memory_bound = Answer::no;
-        } else if (unclear_.sum > 0.05 * all.sum) {
-            verdict.grounds.emplace_back(ground::UnclearTime{ratio(unclear_.sum, all.sum)});
-        }
-        if (const CodeMeasure* const loads = evidence_.loads()) {
-            verdict.grounds.emplace_back(loads_past_l2(*loads));
-        }
-        add_pace(verdict, evidence_.profile().tables());
-        return verdict;
+    const Estimate waiting = waiting_share(evidence, loops, has_faults);
+    const double unclear = ratio(loops.unclear_time(), loops.working_time());
+    const bool leaves_out_spinning = std::ranges::any_of(
+        loops.loops(), [&](const StudiedLoop& loop) { return loop.spins && loop.time > loops.working_time() / 20; });
+    MemoryVerdict verdict{
+        .grounds = {ground::WaitingTime{{waiting.value, waiting.low, waiting.high}, leaves_out_spinning}}};
+    if ((waiting.value >= much_time && waiting.low >= little_time) || best.low >= telling_speedup) {
+        verdict.is_memory_bound = Answer::yes;
+    } else if (waiting.value + unclear <= little_time && waiting.high + unclear < much_time &&
+               best.high < telling_speedup) {
+        verdict.is_memory_bound = Answer::no;
+    } else if (unclear > 0.05) {
+        verdict.grounds.emplace_back(ground::UnclearTime{unclear});
     }
-
-private:
-    static void add_part(WeightSum& sum, const Tally& tally, double part) {
-        sum += {part * tally.weight, part * tally.squared_weight};
+    if (const CodeMeasure* const loads = evidence.loads()) {
+        verdict.grounds.emplace_back(loads_past_l2(*loads));
     }
-
-    void add(const Group& pair) {
-        const double shared_weight = std::min(contended_[pair.object], pair.tally.weight);
-        contended_[pair.object] -= shared_weight;
-        const double shared = ratio(shared_weight, pair.tally.weight);
-        const bool is_of_stores = pair.tally.stores > pair.tally.loads;
-        if (loads_go_far(pair.site) || (is_of_stores && stores_go_far(pair.site))) {
-            add_part(far_, pair.tally, 1);
-            return;
-        }
-        add_part(far_, pair.tally, shared);
-        if (!is_of_stores && loads_stay_near(evidence_, pair.site)) {
-            return;
-        }
-        const AccessTraits traits(evidence_.profile(), timer_.breakdown(), pair);
-        if (traits.is_beyond_l2.value_or(true)) {
-            // A stream may wait for memory, or for the arithmetic on what it loads.
-            add_part(traits.is_beyond_l2 && !traits.is_stream() ? far_ : unclear_, pair.tally, 1 - shared);
-        } else if ((traits.follows_links || traits.crosses_rows) && scattered_.contains(pair.object)) {
-            add_part(unclear_, pair.tally, 1 - shared);
-        }
-    }
-
-    /// Only slow loads may have been sampled, so their levels are not enough: they must also fill the line's time.
-    bool loads_go_far(Id site) const {
-        const CodeMeasure* const loads = evidence_.loads();
-        if (loads == nullptr || !loads->streams().weighing.is_wait()) {
-            return false;
-        }
-        const Tally line = loads->at_line_of(site);
-        const double cycles = assumed_cycles_a_nanosecond * timer_.at_line_of(site).weight;
-        return share_past_l2(line).low * line.weight >= telling_wait(loads->streams().traits) * cycles;
-    }
-
-    bool stores_go_far(Id site) const {
-        constexpr double many = 0.1;
-        const CodeMeasure* const stores = evidence_.stores();
-        const Tally line = stores != nullptr ? stores->at_line_of(site) : Tally{};
-        return line.stores >= samples_for_a_line && share_past_l2(line).low >= many;
-    }
-
-    const Evidence& evidence_;
-    const CodeMeasure& timer_;
-    std::map<Id, double> contended_; ///< by object: its time at contended lines that no pair has taken yet
-    std::set<Id> scattered_;         ///< objects that each fit in L2, but are walked together
-    WeightSum far_;
-    WeightSum unclear_;
-};
+    add_pace(verdict, evidence.profile().tables());
+    return verdict;
+}
 
 /// A timer sample is placed at an access only if its registers were recorded, as those of perf's files seldom are.
 bool sees_accesses(const Evidence& evidence) {
@@ -233,20 +178,13 @@ MemoryVerdict judge_by_loads(const Evidence& evidence, const Job& job) {
 
 } // namespace
 
-bool loads_stay_near(const Evidence& evidence, Id site) {
-    const CodeMeasure* const loads = evidence.loads();
-    if (loads == nullptr || !loads->streams().weighing.is_wait()) {
-        return false;
-    }
-    // IBS gives a load that hit L1 no latency.
-    const Tally line = loads->at_line_of(site);
-    return line.has_levels() && line.loads >= samples_for_a_line &&
-           (line.weight == 0 || share_past_l2(line).high <= little_time);
-}
-
-MemoryVerdict judge_memory(const Evidence& evidence, const Job& job) {
-    if (evidence.well_sampled_time() != nullptr && sees_accesses(evidence)) {
-        return TimeJudge(evidence).verdict();
+MemoryVerdict judge_memory(const Evidence& evidence, const LoopDiagnosis& loops, const std::vector<Finding>& findings,
+                           const Job& job) {
+    // A program that is nearly always in a page fault draws few samples.
+    const bool has_samples =
+        evidence.well_sampled_time() != nullptr || time_in_faults(evidence) > loops.working_time() + noticeable_time;
+    if (has_samples && loops.measure().streams().traits.is_timed && sees_accesses(evidence)) {
+        return judge_by_time(evidence, loops, findings);
     }
     const CodeMeasure& main = evidence.main();
     if (main.total().samples < samples_for_a_verdict) {

@@ -3,6 +3,8 @@
 // Whether a program is memory-bound. docs/findings.md gives the rules.
 
 #include "advice/evidence.hpp"
+#include "advice/hardware_levels.hpp"
+#include "advice/loop_diagnosis.hpp"
 
 #include <variant>
 
@@ -11,20 +13,18 @@ namespace memsample {
 enum class Answer : std::uint8_t { unknown, no, yes };
 template <> struct EnumNames<Answer> { static constexpr std::array names{"unknown", "no", "yes"}; };
 
-/// Latencies are in cycles and times are not. Cores under load are within a factor of two of this.
-inline constexpr double assumed_cycles_a_nanosecond = 3;
 /// No sampling of loads hides a wait that matters behind so small a part of the time.
 inline constexpr double negligible_wait = 0.001;
 
 /// What a verdict rests on.
 namespace ground {
 
-/// At data beyond L2, or at contended lines.
-struct FarTime {
-    MeasuredShare share;
+/// The estimated part of the time that the program would save if L1 had all its data.
+struct WaitingTime {
+    Share share;
+    bool leaves_out_spinning = false;
 };
-
-/// At streams, or at unknown data.
+/// At data that may or may not stay in the caches.
 struct UnclearTime {
     double share = 0;
 };
@@ -58,7 +58,7 @@ enum class Limit : std::uint8_t { no_periods, only_loads, only_stores, only_acce
 
 } // namespace ground
 
-using Ground = std::variant<ground::FarTime, ground::UnclearTime, ground::LoadsPastL2, ground::WaitAgainstTime,
+using Ground = std::variant<ground::WaitingTime, ground::UnclearTime, ground::LoadsPastL2, ground::WaitAgainstTime,
                             ground::StoresMissingL1, ground::Pace, ground::TooFewSamples, ground::Limit>;
 
 struct MemoryVerdict {
@@ -66,9 +66,7 @@ struct MemoryVerdict {
     std::vector<Ground> grounds; ///< the weightiest first
 };
 
-MemoryVerdict judge_memory(const Evidence& evidence, const Job& job);
-
-/// Whether the hardware saw enough of the loads at this site's line to tell that they stay within L2.
-bool loads_stay_near(const Evidence& evidence, Id site);
+MemoryVerdict judge_memory(const Evidence& evidence, const LoopDiagnosis& loops, const std::vector<Finding>& findings,
+                           const Job& job);
 
 } // namespace memsample

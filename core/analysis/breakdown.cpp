@@ -1,6 +1,7 @@
 #include "analysis/breakdown.hpp"
 
 #include "profile/code_map.hpp"
+#include "profile/loop_map.hpp"
 #include "stats/object_votes.hpp"
 
 #include <algorithm>
@@ -16,7 +17,8 @@ std::string identity_of(const CodePlace& place, bool with_line) {
 }
 
 /// Equal for the cells that agree in the key.
-std::string identity_of(const Tables& tables, const Group& cell, Key key) {
+std::string identity_of(const Profile& profile, const Group& cell, Key key) {
+    const Tables& tables = profile.tables();
     const Site& site = tables.sites[cell.site];
     const Id process_id = tables.threads[cell.thread].process;
     const Process& process = tables.processes[process_id];
@@ -36,6 +38,8 @@ std::string identity_of(const Tables& tables, const Group& cell, Key key) {
         return identity_of(place_of(tables, cell.site), key == Key::line);
     case Key::caller:
         return identity_of(caller_of(tables, cell.site, cell.call), true);
+    case Key::loop:
+        return fmt::format("{} ", loops_of(profile).loop_of(cell.site));
     case Key::instruction:
         return fmt::format("{} {} ", site.module, site.offset);
     case Key::module:
@@ -60,14 +64,14 @@ std::array<Id, 2> ids_behind(const Group& cell, Key key) {
 }
 
 /// For each cell, the place of its identity among all those of the key. Each is spelled out only once.
-std::vector<std::uint32_t> places_in_key(const Tables& tables, const std::vector<const Group*>& cells, Key key) {
+std::vector<std::uint32_t> places_in_key(const Profile& profile, const std::vector<const Group*>& cells, Key key) {
     CellMap<2, std::string> identities;
     std::vector<std::uint32_t> places;
     for (const Group* const cell : cells) {
         const std::size_t known = identities.size();
         places.push_back(identities.index_of(ids_behind(*cell, key)));
         if (identities.size() > known) {
-            identities.at(known) = identity_of(tables, *cell, key);
+            identities.at(known) = identity_of(profile, *cell, key);
         }
     }
     std::map<std::string_view, std::uint32_t> sorted;
@@ -83,11 +87,11 @@ std::vector<std::uint32_t> places_in_key(const Tables& tables, const std::vector
 }
 
 /// The cells that agree in every key, set by set.
-std::vector<std::vector<const Group*>> gather_alike(const Tables& tables, const std::vector<const Group*>& cells,
+std::vector<std::vector<const Group*>> gather_alike(const Profile& profile, const std::vector<const Group*>& cells,
                                                     const std::vector<Key>& keys) {
     std::vector<std::vector<std::uint32_t>> places;
     std::ranges::transform(keys, std::back_inserter(places),
-                           [&](Key key) { return places_in_key(tables, cells, key); });
+                           [&](Key key) { return places_in_key(profile, cells, key); });
     const auto comes_before = [&](std::size_t one, std::size_t other) {
         const auto differing =
             std::ranges::find_if(places, [&](const auto& of_key) { return of_key[one] != of_key[other]; });
@@ -168,6 +172,17 @@ Group merge_cells(const std::vector<const Group*>& cells, bool is_of_one_object)
     return group;
 }
 
+/// A loop goes by its heaviest access, as its findings do, unless accesses are little of its weight.
+Id site_of_loop(const Group& loop, const std::vector<const Group*>& cells) {
+    std::map<Id, double> weights;
+    double with_object = 0;
+    for (const Group* cell : cells) {
+        weights[cell->site] += cell->object != 0 ? cell->tally.weight : 0;
+        with_object += cell->object != 0 ? cell->tally.weight : 0;
+    }
+    return with_object > loop.tally.weight / 10 ? heaviest(weights) : loop.site;
+}
+
 /// Groups are large, so it sorts only their places.
 std::vector<Group> heaviest_first(const std::vector<Group>& groups) {
     std::vector<std::pair<Precedence, const Group*>> order;
@@ -187,26 +202,24 @@ std::vector<Group> heaviest_first(const std::vector<Group>& groups) {
 } // namespace
 
 Planned<Breakdown> Breakdown::plan(Scan& scan, const Selection& selection, const StreamChoice& streams,
-                                   const std::vector<Key>& keys, const Job& job, std::uint64_t cache_bytes) {
+                                   const std::vector<Key>& keys, const Job& job,
+                                   const std::optional<MissQuestion>& misses) {
     const Profile& profile = scan.profile();
     const auto has = [&](Key key) { return std::ranges::count(keys, key) > 0; };
     const CellCounter::Keys cell_keys{has(Key::caller), has(Key::thread) || std::ranges::any_of(keys, is_of_process)};
     const StreamChoice densest = fittest_streams(profile, selection, Purpose::addresses);
     std::vector<const CellCounter*> counters;
-    std::vector<ObjectFootprints*> footprints;
     const auto count = [&](const Selection& rows, const StreamChoice& from, CellCounter::Parts parts) {
         counters.push_back(&scan.add(rows, from, CellCounter(profile, cell_keys, parts)));
-        if (has(Key::object)) {
-            footprints.push_back(&scan.add(rows, from, ObjectFootprints(profile, densest.traits)));
-        }
     };
 
     Breakdown breakdown(profile, streams, selection.kind.has_value());
-    if (densest.traits.has_distances) {
-        breakdown.miss_model_ = std::make_shared<const MissModel>(profile, densest, cache_bytes, job.quiet());
+    if (misses && densest.traits.has_distances) {
+        breakdown.miss_model_ = std::make_shared<const MissModel>(profile, densest, *misses, job.quiet());
     }
     const MissModel* const model = breakdown.miss_model();
-    const bool is_densest = streams.source == densest.source;
+    // A draw needs a counter of its own.
+    const bool is_densest = streams.source == densest.source && (model == nullptr || !model->may_draw());
     count(selection, streams,
           {.tally = true, .measurements = streams.traits.may_have_levels, .misses = is_densest ? model : nullptr});
     if (model != nullptr && !is_densest) {
@@ -220,24 +233,26 @@ Planned<Breakdown> Breakdown::plan(Scan& scan, const Selection& selection, const
         // The views of a breakdown give those a table of their own.
         breakdown.streams_.note_as_read(*stores);
     }
-    return [breakdown, counters, footprints] {
+    const auto extents = has(Key::object) ? plan_extents(scan, selection, streams) : nullptr;
+    return [breakdown, counters, extents] {
         Breakdown filled = breakdown;
-        filled.take_sums(counters, footprints);
+        filled.take_sums(counters);
+        if (extents) {
+            filled.extents_ = extents();
+        }
         return filled;
     };
 }
 
 Breakdown Breakdown::of(const Profile& profile, const Selection& selection, const std::vector<Key>& keys,
-                        const Job& job, std::uint64_t cache_bytes) {
+                        const Job& job, const std::optional<MissQuestion>& misses) {
     Scan scan(profile);
-    const Planned<Breakdown> breakdown =
-        plan(scan, selection, fittest_streams(profile, selection), keys, job, cache_bytes);
+    const Planned<Breakdown> breakdown = plan(scan, selection, fittest_streams(profile, selection), keys, job, misses);
     scan.run(job);
     return breakdown();
 }
 
-void Breakdown::take_sums(const std::vector<const CellCounter*>& counters,
-                          const std::vector<ObjectFootprints*>& footprints) {
+void Breakdown::take_sums(const std::vector<const CellCounter*>& counters) {
     CellCounter::Groups groups;
     for (const CellCounter* const counter : counters) {
         counter->add_to(groups);
@@ -251,12 +266,6 @@ void Breakdown::take_sums(const std::vector<const CellCounter*>& counters,
             attributed_ += cell.tally;
         }
     }
-    if (!footprints.empty()) {
-        for (ObjectFootprints* const further : std::span(footprints).subspan(1)) {
-            footprints.front()->merge(*further);
-        }
-        extents_ = footprints.front()->largest();
-    }
 }
 
 std::vector<Group> Breakdown::groups(const std::vector<Key>& keys, bool only_attributed) const {
@@ -266,11 +275,12 @@ std::vector<Group> Breakdown::groups(const std::vector<Key>& keys, bool only_att
             wanted.push_back(&cell);
         }
     }
-    const std::vector<std::vector<const Group*>> members = gather_alike(profile_.tables(), wanted, keys);
+    const std::vector<std::vector<const Group*>> members = gather_alike(profile_, wanted, keys);
     std::vector<Group> groups;
     groups.reserve(members.size());
     for (const std::vector<const Group*>& cells : members) {
         groups.push_back(merge_cells(cells, std::ranges::count(keys, Key::object) > 0));
+        groups.back().site = keys == std::vector{Key::loop} ? site_of_loop(groups.back(), cells) : groups.back().site;
     }
     if (is_of_one_kind_) {
         // Time alone doesn't show that a group has an access of that kind.
@@ -291,13 +301,7 @@ std::map<Id, double> Breakdown::modules_without_lines() const {
 
 ObjectExtent Breakdown::extent(Id object) const {
     const auto found = extents_.find(object);
-    ObjectExtent extent = found != extents_.end() && profile_.objects()[object].kind != ObjectKind::unknown
-                              ? found->second
-                              : ObjectExtent{};
-    if (const std::uint64_t size = profile_.objects()[object].size; size != 0 && extent.footprint) {
-        extent.footprint = std::min(*extent.footprint, size);
-    }
-    return extent;
+    return found != extents_.end() ? found->second : ObjectExtent{};
 }
 
 } // namespace memsample

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/cell_counter.hpp"
-#include "analysis/object_footprints.hpp"
+#include "analysis/layout/object_footprints.hpp"
 #include "stats/tally.hpp"
 
 namespace memsample {
@@ -14,6 +14,7 @@ enum class Key : std::uint8_t {
     object,
     thread,
     caller,
+    loop,
     process,
     command,
     user,
@@ -21,8 +22,8 @@ enum class Key : std::uint8_t {
     rank
 };
 template <> struct EnumNames<Key> {
-    static constexpr std::array names{"function", "line",    "instruction", "module", "object", "thread",
-                                      "caller",   "process", "command",     "user",   "cgroup", "rank"};
+    static constexpr std::array names{"function", "line",    "instruction", "module", "object", "thread", "caller",
+                                      "loop",     "process", "command",     "user",   "cgroup", "rank"};
 };
 
 /// Whether all of a process's samples agree in it.
@@ -34,13 +35,14 @@ constexpr bool is_of_process(Key key) {
 class Breakdown {
 public:
     /// Samples are always told apart by site and object; by thread and caller only if those are in `keys`. Shares come
-    /// from `streams`. Misses come from bursts or a trace, whichever those are; see MissModel for `cache_bytes`.
+    /// from `streams`. Misses come from bursts or a trace, whichever those are; if and as `misses` asks.
     static Planned<Breakdown> plan(Scan& scan, const Selection& selection, const StreamChoice& streams,
-                                   const std::vector<Key>& keys, const Job& job, std::uint64_t cache_bytes = 0);
+                                   const std::vector<Key>& keys, const Job& job,
+                                   const std::optional<MissQuestion>& misses = {});
 
     /// From the fittest streams, in a scan of its own.
     static Breakdown of(const Profile& profile, const Selection& selection, const std::vector<Key>& keys,
-                        const Job& job, std::uint64_t cache_bytes = 0);
+                        const Job& job, const std::optional<MissQuestion>& misses = {});
 
     const StreamChoice& streams() const { return streams_; }
     const Tally& total() const { return total_; }
@@ -65,7 +67,7 @@ private:
     Breakdown(const Profile& profile, StreamChoice streams, bool is_of_one_kind)
         : profile_(profile), streams_(std::move(streams)), is_of_one_kind_(is_of_one_kind) {}
 
-    void take_sums(const std::vector<const CellCounter*>& counters, const std::vector<ObjectFootprints*>& footprints);
+    void take_sums(const std::vector<const CellCounter*>& counters);
 
     const Profile& profile_;
     StreamChoice streams_;

@@ -11,8 +11,7 @@ Needs CellCounter::needs() const {
     needs.fields |= keys_.caller ? FieldSet{Field::call} : FieldSet{};
     needs.fields |= parts_.measurements ? FieldSet{Field::latency, Field::outcome} : FieldSet{};
     if (parts_.misses != nullptr) {
-        needs.fields |= {Field::distance, Field::age};
-        needs.nearest_distance = parts_.misses->nearest_miss();
+        parts_.misses->add_needs(needs);
     }
     return needs;
 }
@@ -54,11 +53,9 @@ void CellCounter::find_cells(const Batch& batch) {
 
 void CellCounter::add_misses(const Batch& batch) {
     const MissModel& model = *parts_.misses;
-    const ColumnView distances = batch[Field::distance];
-    for (std::size_t row = 0; row < distances.size(); ++row) {
-        if (const Distance distance = Distance::unpack(distances[row]); model.may_miss(distance)) {
-            model.add_misses(misses_[cell_of_row_[row]], static_cast<Id>(batch[Field::site][row]), distance,
-                             batch[Field::age][row], static_cast<double>(batch[Field::weight][row]));
+    for (std::size_t row = 0; row < batch.size; ++row) {
+        if (model.may_miss(batch, row)) {
+            model.add_misses(misses_[cell_of_row_[row]], batch, row);
         }
     }
 }

@@ -1,6 +1,6 @@
 #include "analysis/stride_places.hpp"
 
-#include "analysis/reuse/misses.hpp"
+#include "analysis/reuse/strides.hpp"
 
 namespace memsample {
 
@@ -8,8 +8,9 @@ StridePlaces::StridePlaces(const Tables& tables) {
     std::vector<std::uint64_t> strides;
     for (std::size_t site = 0; site < tables.sites.size(); ++site) {
         // The code's own stride is surer than a measured one.
-        const std::int64_t step = tables.usages[site].stride;
-        const std::uint64_t length = length_of(step != 0 ? step : stride_of(tables.patterns[site]).value_or(0));
+        std::int64_t step = tables.usages[site].stride;
+        step = step != 0 ? step : stride_of(tables.patterns[site]).value_or(tables.loop_shapes[site].advance);
+        const std::uint64_t length = length_of(step);
         if (length >= shortest_row_bytes) {
             strides.resize(tables.sites.size());
             strides[site] = length;
@@ -47,11 +48,11 @@ void StridePlaces::merge(const StridePlaces& other) {
     });
 }
 
-std::size_t StridePlaces::further_places(const std::set<Id>& sites, Id object, std::uint64_t stride) const {
+std::size_t StridePlaces::further_places(const std::set<Id>& sites, Id object) const {
     std::size_t count = 0;
     places_.for_each([&](const auto& key, const Places& places) {
         const auto [site, region, own_object] = key;
-        if (own_object == object && sites.contains(site) && (*strides_)[site] == stride) {
+        if (own_object == object && sites.contains(site)) {
             count += places.offsets.size() - 1;
         }
     });

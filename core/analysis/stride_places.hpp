@@ -27,8 +27,8 @@ public:
     void add(const Batch& batch);
     void merge(const StridePlaces& other);
 
-    /// Of those of the sites that have this stride. Each has its first place in each region for free.
-    std::size_t further_places(const std::set<Id>& sites, Id object, std::uint64_t stride) const;
+    /// Each of the sites has its first place in each region for free.
+    std::size_t further_places(const std::set<Id>& sites, Id object) const;
 
 private:
     struct Places {

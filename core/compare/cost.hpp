@@ -2,6 +2,7 @@
 
 // What one run cost, under names that a rebuild and address randomisation leave alone.
 
+#include "locality/machine.hpp"
 #include "scan/stream_choice.hpp"
 
 #include <limits>
@@ -22,8 +23,8 @@ template <> struct EnumNames<CostUnit> {
 
 struct CostQuestion {
     std::vector<CostKind> kinds{CostKind::object, CostKind::function};
-    std::optional<Metric> metric;  ///< by default misses for a trace, else the wait, and else time
-    std::uint64_t cache_bytes = 0; ///< for misses; by default the machine's largest cache
+    std::optional<Metric> metric; ///< by default misses for a trace, else the wait, and else time
+    ChosenCache cache;            ///< for misses; by default the machine's largest cache
     Selection selection;
 };
 

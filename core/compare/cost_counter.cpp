@@ -10,8 +10,8 @@ void CostSums::operator+=(const CostSums& other) {
     std::ranges::transform(by_slice, other.by_slice, by_slice.begin(), std::plus());
 }
 
-Cost CostSums::cost(bool is_count, std::string label) const {
-    if (is_count) {
+Cost CostSums::cost(const StreamTraits& traits, std::string label) const {
+    if (traits.is_complete) {
         return {amounts.sum, 0, 0, std::move(label)};
     }
     // The variance over time is from successive differences, but for the largest two, which are where its phase starts
@@ -21,7 +21,10 @@ Cost CostSums::cost(bool is_count, std::string label) const {
         steps.at(slice - 1) = std::pow(by_slice.at(slice) - by_slice.at(slice - 1), 2) / 2;
     }
     std::ranges::sort(steps);
-    return {amounts.sum, amounts.squares, std::accumulate(steps.begin(), steps.end() - 2, 0.0), std::move(label)};
+    // A burst stands for a stretch of time, and the code may have begun and ended anywhere in two of those.
+    const double at_the_ends = traits.is_censored ? std::pow(std::ranges::max(by_slice), 2) / 6 : 0;
+    return {amounts.sum, amounts.squares + at_the_ends, std::accumulate(steps.begin(), steps.end() - 2, at_the_ends),
+            std::move(label)};
 }
 
 CostCounter::CostCounter(const Profile& profile, Range time, Amounts amounts, const SampleTyper* typer)
@@ -34,8 +37,7 @@ CostCounter::CostCounter(const Profile& profile, Range time, Amounts amounts, co
 Needs CostCounter::needs() const {
     Needs needs{{Field::time, Field::weight}, true};
     if (amounts_.misses != nullptr) {
-        needs.fields |= {Field::distance, Field::age};
-        needs.nearest_distance = amounts_.misses->nearest_miss();
+        amounts_.misses->add_needs(needs);
     }
     return needs;
 }
@@ -51,13 +53,11 @@ double CostCounter::amount_of(const Batch& batch, std::size_t row) const {
     if (amounts_.misses == nullptr) {
         return weight * amounts_.scale;
     }
-    const Distance distance = Distance::unpack(batch[Field::distance][row]);
-    if (!amounts_.misses->may_miss(distance)) {
+    if (!amounts_.misses->may_miss(batch, row)) {
         return 0;
     }
     MissTally tally;
-    amounts_.misses->add_misses(tally, static_cast<Id>(batch[Field::site][row]), distance, batch[Field::age][row],
-                                weight);
+    amounts_.misses->add_misses(tally, batch, row);
     return tally.misses(0);
 }
 

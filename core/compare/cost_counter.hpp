@@ -16,7 +16,7 @@ struct CostSums {
     void operator+=(const CostSums& other);
 
     /// A count has no variance.
-    Cost cost(bool is_count, std::string label) const;
+    Cost cost(const StreamTraits& traits, std::string label) const;
 };
 
 /// Adds up what rows cost, by site, object and field.

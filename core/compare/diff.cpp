@@ -159,6 +159,31 @@ bool is_beyond_noise(const Change& change, double least_change, double least_amo
            difference >= least_amount;
 }
 
+/// Code that was renamed, inlined or rewritten shows as one row that goes and another that grows.
+void mark_replacements(Diff& diff) {
+    constexpr double next_to_nothing = 0.03;
+    const bool total_fell = diff.total.after < diff.total.before;
+    if (diff.total.is_significant && !total_fell) {
+        return;
+    }
+    std::map<CostKind, double> gone;
+    for (const Change& row : diff.rows) {
+        gone[row.key.kind] += row.after <= next_to_nothing * row.before ? row.before : 0;
+    }
+    for (Change& row : diff.rows) {
+        const double growth = row.after - row.before;
+        const bool is_new = row.before <= next_to_nothing * row.after;
+        // The two sides may differ by their noise.
+        const bool is_covered = growth <= (1 + 2 * diff.run_noise + diff.least_change) * gone[row.key.kind];
+        if (row.is_significant && row.key.kind != CostKind::cache && growth > 0 &&
+            (is_covered || (is_new && total_fell))) {
+            row.is_significant = false;
+            row.is_replacement = true;
+            gone[row.key.kind] -= std::min(growth, gone[row.key.kind]);
+        }
+    }
+}
+
 } // namespace
 
 Diff diff_runs(std::vector<RunCosts> before, std::vector<RunCosts> after, const DiffSettings& settings) {
@@ -215,7 +240,21 @@ Diff diff_runs(std::vector<RunCosts> before, std::vector<RunCosts> after, const 
     std::ranges::stable_sort(diff.rows, std::greater(), [](const Change& row) {
         return row.key.kind == CostKind::cache ? 0 : std::max(row.before, row.after);
     });
+    mark_replacements(diff);
     return diff;
+}
+
+void fold_noise(Diff& diff) {
+    constexpr double worth_a_row = 0.05;
+    const double least = worth_a_row * std::max(diff.total.before, diff.total.after);
+    const std::size_t folded = std::erase_if(diff.rows, [least](const Change& row) {
+        return row.key.kind != CostKind::cache && !row.is_significant && !row.is_replacement &&
+               std::max(row.before, row.after) < least;
+    });
+    if (folded > 0) {
+        diff.notes.push_back(
+            fmt::format("{} small rows changed by no more than noise, and are left out.", format_count(folded)));
+    }
 }
 
 Gate judge(const Diff& diff, double limit) {

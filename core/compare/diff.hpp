@@ -18,6 +18,7 @@ struct Change {
     double low = 0; ///< with `high`, the interval of after over before, less 1
     double high = 0;
     bool is_significant = false;
+    bool is_replacement = false; ///< What it gained came from rows that are gone, so it is not worse.
 
     /// False where a run lacks a part of unknown size.
     bool is_bounded() const { return high != unknown_cost; }
@@ -40,6 +41,9 @@ struct Diff {
 
 /// Each side needs a run. Throws if their methods differ.
 Diff diff_runs(std::vector<RunCosts> before, std::vector<RunCosts> after, const DiffSettings& settings);
+
+/// Drops the rows that are small, and changed by no more than noise. A note counts them.
+void fold_noise(Diff& diff);
 
 enum class Gate : std::uint8_t { passed, regression, inconclusive };
 template <> struct EnumNames<Gate> { static constexpr std::array names{"passed", "regression", "inconclusive"}; };

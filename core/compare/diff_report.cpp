@@ -44,7 +44,9 @@ void put_change(Table& table, const Change& change, CostUnit unit) {
     table.put("", "95% range", Style::amount,
               known(has_range ? change_text(change.low) + " to " + change_text(change.high) : ""));
     table.put("significant", "", Style::text, change.is_significant);
-    table.put("", "verdict", Style::text, known(change.is_significant ? direction_of(change) : ""));
+    const char* const otherwise = change.is_replacement ? "replacement" : "";
+    table.put("replacement", "", Style::text, change.is_replacement);
+    table.put("", "verdict", Style::text, known(change.is_significant ? direction_of(change) : otherwise));
 }
 
 std::string total_text(const Diff& diff) {

@@ -82,9 +82,9 @@ void count_rows(const Profile& profile, const CostQuestion& question, const Stre
         }
     });
     run.grain = total.amounts.sum > 0 ? total.amounts.squares / total.amounts.sum : run.grain;
-    run.total = total.cost(streams.traits.is_complete, "");
+    run.total = total.cost(streams.traits, "");
     for (const auto& [key, own] : by_key) {
-        run.costs[key] = own.first.cost(streams.traits.is_complete, own.second);
+        run.costs[key] = own.first.cost(streams.traits, own.second);
     }
 }
 
@@ -151,15 +151,16 @@ void measure_misses(RunCosts& run, const Profile& profile, const CostQuestion& q
     if (!streams.traits.has_distances) {
         throw Error("misses need bursts or a trace, from `record --trace` or `--reuse`");
     }
-    if (question.cache_bytes == 0) {
+    if (question.cache.bytes == 0) {
         throw Error("the machine's caches are not known; name a size with --cache");
     }
+    const MissModel model(profile, streams, {question.cache}, job.quiet());
+    const ChosenCache cache{question.cache.bytes, model.caches().front().ways};
     run.unit = CostUnit::misses;
     const std::string& filter = profile.tables().streams[streams.streams.front()].filter;
-    run.method = fmt::format("misses in a cache of {}, from {}{}", format_size(question.cache_bytes),
+    run.method = fmt::format("misses in a cache of {}, from {}{}", cache.describe(),
                              streams.traits.is_censored ? "bursts" : "a trace", filter.empty() ? "" : " of " + filter);
     run.run_noise = noise_of_misses(streams.traits);
-    const MissModel model(profile, streams, question.cache_bytes, job.quiet());
     count_rows(profile, question, streams, {.misses = &model}, run, job);
     bound_lost_accesses(run, profile, streams);
 }
@@ -200,14 +201,16 @@ void add_curve(RunCosts& run, const Profile& profile, const CostQuestion& questi
 
 void settle_question(CostQuestion& question, const Profile& first) {
     const bool has_trace = first_stream_that(first.tables().streams, &StreamTraits::is_trace) != nullptr;
-    if (!question.metric && (has_trace || question.cache_bytes != 0)) {
+    if (!question.metric && (has_trace || question.cache.bytes != 0)) {
         question.metric = Metric::misses;
     } else if (!question.metric) {
         question.metric = streams_of_wait(first, question.selection) ? Metric::wait : Metric::time;
     }
-    if (question.cache_bytes == 0 && !first.tables().caches.empty()) {
-        question.cache_bytes = first.tables().caches.back().size;
+    if (question.cache.bytes == 0 && !first.tables().caches.empty()) {
+        question.cache.bytes = first.tables().caches.back().size;
     }
+    // A gate must not depend on the machine.
+    question.cache = with_ways_of_nearest(question.cache, {});
 }
 
 RunCosts measure_run(const Profile& profile, const std::string& name, const CostQuestion& question, const Job& job) {

@@ -175,23 +175,16 @@ void DistanceCounter::make_room(std::uint32_t stamps) {
     if (std::uint64_t{next_stamp_} + stamps <= before) {
         return;
     }
-    std::uint64_t wanted = 2 * before;
-    if (keeps_ != Keeps::ages) {
-        renumber();
-        // That went through all the places, so it leaves room enough to repay the work.
-        wanted = std::max({4 * lines_, 2 * stamps_.all().size(), std::min(4 * before, usual_stamps)});
-    }
+    renumber();
+    // That went through all the places, so it leaves room enough to repay the work.
+    std::uint64_t wanted = std::max({4 * lines_, 2 * stamps_.all().size(), std::min(4 * before, usual_stamps)});
     if (next_stamp_ > most_stamps / 2) {
         throw Error("one thread touches more than 64 GiB, which is the limit for measuring reuse");
     }
     wanted = std::max(std::min(wanted, most_stamps), std::uint64_t{next_stamp_} + stamps);
     const std::uint64_t added = wanted - std::min(before, wanted);
     account_.charge(keeps_ == Keeps::order ? 9 * added : added / 4);
-    if (keeps_ == Keeps::ages) {
-        live_.grow(wanted);
-    } else {
-        live_.clear(wanted);
-    }
+    live_.clear(wanted);
     line_of_stamp_.resize(keeps_ == Keeps::order ? live_.capacity() : 0);
 }
 

@@ -11,7 +11,6 @@ namespace memsample {
 
 enum class Keeps : std::uint8_t {
     distances,
-    ages,  ///< too: stamps are never renumbered, and each access takes another two bits of memory
     order, ///< too: the lines can be found by their depth, at about 40 bytes each
 };
 
@@ -47,13 +46,6 @@ public:
     /// Measures many accesses, several times as fast. `distances` must hold zeros, and one that is below `nearest` may
     /// stay so. Only if it keeps nothing but distances.
     void measure_all(const AccessRun& accesses, std::uint64_t nearest, std::span<std::uint32_t> distances);
-
-    /// How many accesses ago the line at `address` was touched, and how many there were in all. Only if it keeps ages.
-    std::uint64_t age_of(std::uint64_t address) {
-        const std::uint32_t stamp = stamp_of(address / line_bytes);
-        return next_stamp_ - stamp;
-    }
-    std::uint64_t clock() const { return next_stamp_; }
 
     /// How many different lines have been touched.
     std::uint64_t lines() const { return lines_; }

@@ -7,23 +7,12 @@
 namespace memsample {
 
 void StampSet::clear(std::uint64_t stamps) {
-    dead_.assign(1, 1);
-    grow(stamps);
-}
-
-void StampSet::grow(std::uint64_t stamps) {
-    dead_.resize(std::max<std::size_t>(dead_.size(), stamps / word_stamps + 1));
-    std::vector<std::uint32_t> dead_in_child(dead_.size());
-    std::ranges::transform(dead_, dead_in_child.begin(), [](std::uint64_t word) { return std::popcount(word); });
+    dead_.assign(stamps / word_stamps + 1, 0);
+    dead_.front() = 1;
     levels_.clear();
-    while (dead_in_child.size() > 1) {
-        std::vector<Node>& level = levels_.emplace_back((dead_in_child.size() - 1) / children + 1);
-        std::vector<std::uint32_t> dead_in_node(level.size());
-        for (std::size_t child = dead_in_child.size(); child-- > 0;) {
-            level[child / children].dead_later[child % children] = dead_in_node[child / children];
-            dead_in_node[child / children] += dead_in_child[child];
-        }
-        dead_in_child = std::move(dead_in_node);
+    // Stamp 0 is the first child at every level, and so is no child's later sibling.
+    for (std::size_t count = dead_.size(); count > 1; count = levels_.back().size()) {
+        levels_.emplace_back((count - 1) / children + 1);
     }
 }
 

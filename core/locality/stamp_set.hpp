@@ -22,8 +22,6 @@ public:
     std::uint32_t capacity() const { return static_cast<std::uint32_t>(dead_.size() * word_stamps); }
     /// Makes all stamps but 0 live, with room for at least so many.
     void clear(std::uint64_t stamps);
-    /// Makes room for at least so many, and keeps the dead ones.
-    void grow(std::uint64_t stamps);
 
     bool is_live(std::uint32_t stamp) const { return (dead_[stamp / word_stamps] >> stamp % word_stamps & 1) == 0; }
 

@@ -4,6 +4,7 @@
 // Enum values are stored, so they never change. Times are nanoseconds of CLOCK_MONOTONIC.
 
 #include "model/enum_names.hpp"
+#include "model/machine_records.hpp"
 
 #include <array>
 #include <cstdint>
@@ -113,12 +114,7 @@ struct Ending {
     std::uint64_t sampling_time = 0; ///< estimated: what taking the samples took from the program
     std::uint64_t burst_time = 0;    ///< estimated: what bursts took from it
     bool was_traced = false;         ///< so its times are the tracer's, at a cost that isn't known
-};
-
-struct Cache {
-    std::uint32_t level = 0;
-    std::uint64_t size = 0;
-    std::uint32_t line_size = 0;
+    std::uint64_t peak_bytes = 0;    ///< resident, in its largest process; 0 if unknown
 };
 
 struct Note {
@@ -168,6 +164,9 @@ struct Burst {
     std::uint64_t pace = 0;           ///< the thread's accesses in a millisecond, just before
     std::uint64_t resident_bytes = 0; ///< of its process; 0 if unknown
     std::uint64_t samples = 0;        ///< the accesses that were kept
+    /// What its thread and those that ran beside it touch, in percent of its own footprint; 0 if unknown.
+    std::uint32_t company = 0;
+    std::uint64_t counted_pace = 0; ///< what `pace` was before the cost of counting was taken out; 0 if unknown
 };
 
 /// A stretch of one thread that `--representative` kept in full.
@@ -261,6 +260,8 @@ struct Module {
     bool is_python = false;      ///< it is a file of source, whose sites are lines
 };
 
+/// That of the samples in the agent and the recorder.
+inline constexpr std::string_view own_code_module = "[memsample]";
 inline constexpr std::string_view anonymous_code_module = "[anonymous code]";
 
 /// A stretch of one address space that samples touched.

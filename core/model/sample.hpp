@@ -25,9 +25,10 @@ enum class Field : std::uint8_t {
     outcome,  ///< a packed Outcome
     distance, ///< a packed Distance
     burst,
-    age, ///< in a burst: accesses since the last touch of the line, or since the start, to within a sixteenth
+    age,  ///< in a burst: accesses since the last touch of the line, or since the start, to within a sixteenth
+    fate, ///< in a burst: a packed Fate
 };
-inline constexpr std::size_t field_count = static_cast<std::size_t>(Field::age) + 1;
+inline constexpr std::size_t field_count = static_cast<std::size_t>(Field::fate) + 1;
 
 template <class T> struct PerField {
     std::array<T, field_count> values{};

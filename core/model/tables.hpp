@@ -35,6 +35,8 @@ struct Tables {
     Run run;
     std::optional<Ending> ending;
     std::vector<Cache> caches;
+    std::vector<Tlb> tlbs;
+    std::optional<Calibration> calibration;
     std::vector<Note> notes;
     std::vector<Gap> gaps;
     std::vector<Counters> counters; ///< in time order
@@ -63,6 +65,7 @@ struct Tables {
     IdTable<std::vector<Member>> members; ///< by owner
     IdTable<SiteType> site_types;
     IdTable<Usage> usages;
+    IdTable<LoopShape> loop_shapes; ///< by site
     IdTable<DetailWindow> windows;
     std::vector<SessionPart> parts; ///< empty unless files were joined
 

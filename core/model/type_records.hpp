@@ -54,4 +54,26 @@ struct Usage {
     bool operator==(const Usage&) const = default;
 };
 
+/// One round of the innermost loop around a site, as its code shows it. A later row replaces an earlier one.
+struct LoopShape {
+    Id id = 0;               ///< the site's
+    std::uint64_t first = 0; ///< with `last`, the lowest and the highest offset of an instruction in the round
+    std::uint64_t last = 0;
+    std::uint32_t instructions = 0;
+    std::uint32_t accesses = 0;
+    std::uint32_t branches = 0; ///< that are conditional, with the one that ends the loop
+    // With all its data in L1, a round takes the longer of these two, which are in hundredths of a cycle.
+    std::uint32_t chained_cycles = 0;     ///< for results that each round needs of the one before
+    std::uint32_t issue_cycles = 0;       ///< for the number of its instructions
+    std::uint64_t streamed_bytes = 0;     ///< by which its accesses that skip no line move on, together
+    std::uint64_t written_bytes = 0;      ///< the part of those that it writes
+    std::int64_t advance = 0;             ///< of the site's own address; 0 if it has none that is even
+    std::uint64_t rounds = 0;             ///< the most that a sample found left to do; 0 if unknown
+    std::uint32_t lines_at_one_place = 0; ///< the most different ones that it touches at one offset within their pages
+    bool calls = false;
+    bool prefetches = false;
+    bool spins = false; ///< It only waits for another thread.
+    bool stays = false; ///< The site's own address is the same in every round.
+};
+
 } // namespace memsample

@@ -116,6 +116,7 @@ void DecodedChunk::decode(const Session& session, const StoredChunk& chunk, Fiel
     rows = 0;
     constant_fields = {};
     trace.distances.clear();
+    trace.fates.clear();
     trace.made_up_regions.clear();
     try {
         if (is_trace()) {

@@ -18,6 +18,7 @@ struct DecodedChunk {
 
         // ThreadHistories adds these. Each is empty until then.
         std::vector<std::uint32_t> distances;
+        std::vector<std::uint32_t> fates; ///< They come with the distances, and are 0 unless they were asked for.
         std::vector<Id> made_up_regions;
     };
 

@@ -3,15 +3,9 @@
 // From tracked blocks to bytes, with their error. docs/heap.md derives the formulas.
 
 #include "model/heap_records.hpp"
+#include "stats/estimate.hpp"
 
 namespace memsample {
-
-/// With its 95% interval.
-struct Estimate {
-    double value = 0;
-    double low = 0;
-    double high = 0;
-};
 
 /// What a set of tracked blocks stands for. Bytes are whole, so that taking a block out leaves no trace of it.
 struct HeapSum {

@@ -96,6 +96,11 @@ ColumnView RowCutter::trace_column(Field field) {
     case Field::distance:
         find_distances(column);
         break;
+    case Field::fate:
+        if (!trace.fates.empty()) {
+            std::ranges::copy(std::span(trace.fates).subspan(rows_.first_row, rows_.size), column.begin());
+        }
+        break;
     case Field::weight:
         weigh_by_window(column);
         break;

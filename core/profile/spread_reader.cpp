@@ -24,7 +24,7 @@ bool read_spread(const Session& session, std::span<const StoredChunk> chunks, Fi
     for (std::size_t index = 0; index < count; ++index) {
         job.step(index, count);
         chunk.decode(session, chunks[(2 * index + 1) * chunks.size() / (2 * count)], fields, rows_a_chunk);
-        histories.add(chunk);
+        histories.add(chunk, false);
         for (RowCutter cutter(session.tables(), chunk, fields); !cutter.is_done();) {
             take(cutter.next());
         }

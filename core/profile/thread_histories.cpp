@@ -35,17 +35,17 @@ std::uint64_t analysis_memory(const Session& session) {
 ThreadHistories::ThreadHistories(const Session& session, Wants wants)
     : tables_(session.tables()), wants_(wants), budget_(analysis_memory(session)) {}
 
-void ThreadHistories::add(DecodedChunk& chunk) {
+void ThreadHistories::add(DecodedChunk& chunk, bool wants_distances) {
     if (!chunk.is_trace() || chunk.rows == 0) {
         return;
     }
     const TraceHead& head = chunk.trace.head;
     History& history = histories_[head.thread];
-    const bool wants_addresses = wants_.made_up_addresses || wants_.distances;
+    const bool wants_addresses = wants_.made_up_addresses || wants_distances;
     if (wants_addresses && traits_of(tables_.streams[head.stream]).makes_up_addresses) {
         make_up_addresses(chunk, history);
     }
-    if (wants_.distances) {
+    if (wants_distances) {
         measure_distances(chunk, history);
     }
 }
@@ -67,6 +67,7 @@ void ThreadHistories::measure_distances(DecodedChunk& chunk, History& history) {
         history.distances.emplace(Keeps::distances, &budget_);
     }
     trace.distances.resize(chunk.rows);
+    trace.fates.resize(chunk.rows);
     history.distances->measure_all({trace.addresses, trace.numbers, trace.sizes}, wants_.nearest_distance,
                                    trace.distances);
     draw_first_touches(trace);

@@ -16,14 +16,13 @@ class ThreadHistories {
 public:
     struct Wants {
         bool made_up_addresses = false;
-        bool distances = false;
         std::uint64_t nearest_distance = 1; ///< A distance below this many lines may be given as 0.
         std::uint64_t seed = default_seed;  ///< for the made-up addresses
     };
 
     ThreadHistories(const Session& session, Wants wants);
 
-    void add(DecodedChunk& chunk);
+    void add(DecodedChunk& chunk, bool wants_distances);
 
 private:
     struct History {

@@ -20,7 +20,7 @@ bool has_any(const std::vector<Key>& keys, std::initializer_list<Key> wanted) {
 /// A row's place in the code, as far as the keys fix it.
 CodePlace keyed_place(const Tables& tables, const Group& group, const std::vector<Key>& keys) {
     const CodePlace place = place_of(tables, group.site);
-    if (has_any(keys, {Key::line, Key::instruction})) {
+    if (has_any(keys, {Key::line, Key::loop, Key::instruction})) {
         return place;
     }
     if (has_any(keys, {Key::function})) {
@@ -45,13 +45,13 @@ std::string short_via(std::string function) {
 void put_code(Table& table, const Tables& tables, const Group& group, const std::vector<Key>& keys,
               const std::string& prefix) {
     const CodePlace place = keyed_place(tables, group, keys);
-    const bool has_function = has_any(keys, {Key::function, Key::line, Key::instruction});
+    const bool has_function = has_any(keys, {Key::function, Key::line, Key::loop, Key::instruction});
     if (has_function) {
         table.subject().set_code(place);
     }
     table.put(prefix + "label", "function", Style::symbol, known_if(has_function, place.label()), ColumnRole::function);
     table.put(prefix + "function", "", Style::text, known(without_twins(place.function)));
-    table.put(prefix + "file", "source", Style::place, known(place.file));
+    table.put(prefix + "file", "source", Style::place, known(place.file), ColumnRole::source_place);
     table.put(prefix + "line", "", Style::number, known(place.line));
     const std::string via_function = via_function_of(tables, place);
     table.put(prefix + "via", "via", Style::place,
@@ -102,7 +102,7 @@ void show_beside_share(Table& table, const Breakdown& breakdown, const Group& gr
     show_time_share(table, group.time, breakdown.total_time());
     if (breakdown.streams().weighing.kind == AccessKind::store) {
         const auto missed = store_miss_share(breakdown, group);
-        table.put("", "missed L1", Style::share, missed ? Cell(missed->value) : Cell());
+        table.put("", "missed L1", Style::share, missed ? Cell(missed->value) : Cell(), ColumnRole::levels);
     }
 }
 
@@ -119,10 +119,11 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
     const Tables& tables = profile.tables();
     const DataObject& object = profile.objects()[group.object];
     const ObjectExtent extent = breakdown.extent(group.object);
-    std::string fit = extent.footprint ? smallest_fit(tables.caches, *extent.footprint) : "";
-    if (fit.empty() && object.size != 0 && smallest_fit(tables.caches, object.size) == "L1") {
-        fit = "L1";
-    }
+    const UsedSize& used = extent.used;
+    // It is known only where both bounds agree.
+    const std::string least_fit = smallest_fit(tables.caches, used.low);
+    const std::string fit =
+        least_fit == smallest_fit(tables.caches, used.high != 0 ? used.high : UINT64_MAX) ? least_fit : "";
     table.subject().object = group.object;
     table.put("id", "id", Style::number, std::uint64_t{group.object}, ColumnRole::detail);
     put_object_name(table, "name", "object", object);
@@ -148,7 +149,9 @@ void put_object(Table& table, const Profile& profile, const Breakdown& breakdown
               known_if(object.death.has_value(), to_seconds(profile.elapsed(object.death.value_or(0)))));
     table.put("bytes", "size", Style::bytes, known(object.size), ColumnRole::object_size);
     table.put("span_bytes", "", Style::bytes, known(extent.span));
-    table.put("footprint_bytes", "in use (est.)", Style::bytes, known(extent.footprint.value_or(0)));
+    table.put("footprint_bytes", "in use (est.)", Style::bytes, known(used.bytes.value_or(0)));
+    table.put("footprint_bytes_low", "at least", Style::bytes, known(used.low), ColumnRole::detail);
+    table.put("footprint_bytes_high", "", Style::bytes, known(used.high));
     table.put("fits_in", "fits in", Style::text, known(fit));
     table.put("huge_page_share", "huge pages", Style::share,
               known_if(object.huge_page_share.has_value(), object.huge_page_share.value_or(0)), ColumnRole::detail);
@@ -202,11 +205,12 @@ Report breakdown_view(const Profile& profile, const Query& query, const std::vec
                       const Job& job) {
     const StreamChoice streams = fittest_streams(profile, query.selection);
     Scan scan(profile);
-    const Planned<Breakdown> main = Breakdown::plan(scan, query.selection, streams, keys, job, query.cache_bytes);
+    const Planned<Breakdown> main =
+        Breakdown::plan(scan, query.selection, streams, keys, job, MissQuestion{query.cache});
     Planned<Breakdown> stores;
     if (const auto beside = stores_beside(profile, query.selection, streams)) {
-        stores =
-            Breakdown::plan(scan, with_kind(query.selection, AccessKind::store), *beside, keys, job, query.cache_bytes);
+        stores = Breakdown::plan(scan, with_kind(query.selection, AccessKind::store), *beside, keys, job,
+                                 MissQuestion{query.cache});
     }
     scan.run(job);
 
@@ -230,7 +234,7 @@ Report code_report(const Profile& profile, const Breakdown& breakdown, const std
 }
 
 Report objects_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys) {
-    return objects_report(profile, breakdown, keys, breakdown.groups(keys, true));
+    return objects_report(profile, breakdown, keys, breakdown.groups(keys, true), breakdown.attributed());
 }
 
 Report code_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys,
@@ -255,6 +259,7 @@ Report code_report(const Profile& profile, const Breakdown& breakdown, const std
         put_misses(table, breakdown, group);
         put_pattern(table, profile.tables(), group);
         put_hardware_fields(table, breakdown, group);
+        put_miss_causes(table, breakdown, group, has_any(keys, {Key::loop}));
     });
     describe_streams(report, profile, breakdown.streams());
     describe_misses(report, profile, breakdown);
@@ -264,9 +269,9 @@ Report code_report(const Profile& profile, const Breakdown& breakdown, const std
 }
 
 Report objects_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys,
-                      const std::vector<Group>& groups) {
+                      const std::vector<Group>& groups, const Tally& whole) {
     const Tables& tables = profile.tables();
-    const bool by_code = has_any(keys, {Key::function, Key::line, Key::instruction, Key::module});
+    const bool by_code = has_any(keys, {Key::function, Key::line, Key::loop, Key::instruction, Key::module});
     const auto pid_of = [&](const Group& group) -> std::uint64_t {
         return has_any(keys, {Key::thread}) ? profile.pid_of(group.thread)
                                             : tables.processes[profile.objects()[group.object].process].pid;
@@ -276,7 +281,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
 
     Report report{.title = "Objects"};
     report.table = Table::of(groups, [&](Table& table, const Group& group) {
-        put_share(table, group.tally, breakdown.attributed(), breakdown.streams());
+        put_share(table, group.tally, whole, breakdown.streams());
         table.put("share_of_all", "", Style::share, ratio(group.tally.weight, breakdown.total().weight));
         show_beside_share(table, breakdown, group);
         put_outcomes(table, group.tally, breakdown.attributed());
@@ -301,6 +306,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
         put_pattern(table, tables, group);
         put_hardware_fields(table, breakdown, group);
         put_source_label(table, profile.objects()[group.object].source, profile.objects()[group.object].name);
+        put_miss_causes(table, breakdown, group, false);
     });
 
     const Tally& all = breakdown.total();
@@ -314,7 +320,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
     report.more.push_back(caches_table(tables.caches));
     if (placed.samples == 0) {
         report.notes.push_back(no_addresses_note(profile.tables().run.imported));
-    } else if (placed.samples < all.samples || placed.inferred > 0) {
+    } else if (&whole == &placed && (placed.samples < all.samples || placed.inferred > 0)) {
         report.notes.push_back(fmt::format(
             "Object shares are of the {} samples that have one ({} of the weight).{}", format_count(placed.samples),
             format_percent(1 - unattributed),
@@ -331,6 +337,15 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
 Report code_view(const Profile& profile, const Query& query, const Job& job) {
     const std::vector<Key> keys = query.by.empty() ? std::vector{Key::line} : query.by;
     return breakdown_view(profile, query, keys, code_report, job);
+}
+
+Report loops_view(const Profile& profile, const Query& query, const Job& job) {
+    Report report = breakdown_view(profile, query, {Key::loop}, code_report, job);
+    report.title = "Loops";
+    if (profile.tables().loop_shapes.size() <= 1 && !report.table.rows.empty()) {
+        report.notes.emplace_back("No loop is known in this session, so each row is a whole function.");
+    }
+    return report;
 }
 
 Report objects_view(const Profile& profile, const Query& query, const Job& job) {

@@ -9,11 +9,11 @@ namespace memsample {
 
 Report code_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys);
 Report objects_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys);
-/// With these of the breakdown's groups, in place of all.
+/// With these of the breakdown's groups, in place of all. The shares of objects are of `whole`.
 Report code_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys,
                    const std::vector<Group>& groups);
 Report objects_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys,
-                      const std::vector<Group>& groups);
+                      const std::vector<Group>& groups, const Tally& whole);
 
 Report processes_report(const Profile& profile, const Breakdown& breakdown, const std::vector<Key>& keys);
 

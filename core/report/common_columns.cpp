@@ -154,7 +154,7 @@ void put_outcomes(Table& table, const Tally& part, const Tally& whole) {
         table.put(fmt::format("{}_share", column.key), "", Style::share,
                   known_if(whole.has_levels() && part.weight > 0, ratio(part.weight_in(column.tier), part.weight)));
     }
-    table.put("", "levels", Style::text, known(main_tiers_text(part.tier_weight, part.weight)));
+    table.put("", "levels", Style::text, known(main_tiers_text(part.tier_weight, part.weight)), ColumnRole::levels);
     table.put("tlb_miss_share", "", Style::share,
               known_if(part.tlb_amount > 0, ratio(part.tlb_miss_amount, part.tlb_amount)));
     table.put("hitm", "", Style::count, known_if(whole.has_levels(), part.hitm));
@@ -261,6 +261,8 @@ NamedTable caches_table(const std::vector<Cache>& caches) {
     return {"caches", "", Table::of(caches, [](Table& table, const Cache& cache) {
                 table.put("level", "level", Style::number, std::uint64_t{cache.level});
                 table.put("bytes", "size", Style::bytes, cache.size);
+                table.put("ways", "ways", Style::number, known(cache.ways));
+                table.put("cpus", "CPUs", Style::number, known(cache.cpus));
             })};
 }
 

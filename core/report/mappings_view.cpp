@@ -32,10 +32,10 @@ void put_mapping(Table& table, const Profile& profile, Id object) {
 }
 
 void put_heat(Table& table, const MappingPeriod& period) {
-    const Footprint::Resolved hot = period.hot.value_or(Footprint::Resolved{});
+    const UsedSize& hot = period.hot;
     table.put("resident_bytes", "resident", Style::bytes,
               known_if(period.resident_bytes.has_value(), period.resident_bytes.value_or(0)));
-    table.put("hot_bytes", "hot (est.)", Style::bytes, known(hot.bytes));
+    table.put("hot_bytes", "hot (est.)", Style::bytes, known(hot.bytes.value_or(0)));
     table.put("hot_bytes_low", "at least", Style::bytes, known(hot.low));
     table.put("hot_bytes_high", "at most", Style::bytes, known(hot.high));
     table.put("seen_bytes", "", Style::bytes, known(hot.seen_bytes));
@@ -129,7 +129,8 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
     }
     report.notes.emplace_back(
         "Shares are of the samples with an object. Hot bytes are estimated from how often samples repeat, in the "
-        "finest steps in which they do: a step counts whole, and rarely used bytes go unseen. A higher -F or a longer "
+        "finest steps in which they do: a step counts whole, and rarely used bytes go unseen. Only a trace can give an "
+        "upper bound below the size. A higher -F or a longer "
         "time resolves more. Resident bytes are those of the process that had the most.");
     if (std::ranges::any_of(mappings.uses,
                             [](const MappingUse& use) { return use.tally.with_address < use.tally.samples; })) {

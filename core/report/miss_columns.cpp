@@ -1,11 +1,48 @@
 #include "report/miss_columns.hpp"
 
+#include "analysis/reuse/strides.hpp"
 #include "report/common_columns.hpp"
 
 #include <algorithm>
 
 namespace memsample {
 namespace {
+
+constexpr std::uint32_t levels_with_columns = 3;
+
+/// The first four add up to the cache's misses. `model` is null if nothing is known.
+void put_causes_in(Table& table, const std::string& prefix, const MissModel* model, const MissTally& tally,
+                   std::size_t cache) {
+    const bool has_sets = model != nullptr && model->has_sets();
+    const bool is_of_machine = model != nullptr && model->is_of_whole_machine();
+    // Bursts can't tell a first touch from a distant reuse, and never see two threads at once.
+    const bool is_complete = model != nullptr && model->streams().traits.is_complete;
+    const std::size_t place = model != nullptr ? cache : 0;
+    const double cold = is_complete ? std::min(tally.first_touches, tally.misses(place)) : 0;
+    const double others = cold + tally.conflicts.at(place) + tally.invalidated.at(place);
+    table.put(prefix + "cold_misses", "", Style::count, known_if(is_complete, cold));
+    table.put(prefix + "capacity_misses", "", Style::count,
+              known_if(model != nullptr, std::max(tally.misses(place) - others, 0.0)));
+    table.put(prefix + "conflict_misses", "", Style::count, known_if(has_sets, tally.conflicts.at(place)));
+    table.put(prefix + "sharing_misses", "", Style::count,
+              known_if(is_of_machine && is_complete, tally.invalidated.at(place)));
+    table.put(prefix + "unhidden_misses", "", Style::count, known_if(is_of_machine, tally.unhidden.at(place)));
+}
+
+std::string modelled_caches_text(const MissModel& model) {
+    const Cache& last = model.caches().back();
+    if (last.level == 0) {
+        return fmt::format("Each thread is given a cache of {} to itself.",
+                           ChosenCache{last.size, last.ways}.describe());
+    }
+    if (!model.has_sets()) {
+        return fmt::format(
+            "The session lacks the ways of the caches ({}), so each thread is given fully associative ones.",
+            caches_text(model.caches()));
+    }
+    return fmt::format("They follow the sets of the caches ({}), and include those that a prefetcher hides.",
+                       caches_text(model.caches()));
+}
 
 /// A sentence with a space before it; empty where misses follow from true addresses alone.
 const char* basis_of_misses(const StreamTraits& traits) {
@@ -21,7 +58,6 @@ const char* basis_of_misses(const StreamTraits& traits) {
 } // namespace
 
 void put_misses(Table& table, const Breakdown& breakdown, const Group& group) {
-    constexpr std::uint32_t levels_with_columns = 3;
     const MissModel* const model = breakdown.miss_model();
     const MissTally& tally = group.misses;
     const std::vector<Cache> caches = model != nullptr ? model->caches() : std::vector<Cache>();
@@ -54,10 +90,53 @@ void put_misses(Table& table, const Breakdown& breakdown, const Group& group) {
     }
 }
 
+void put_miss_causes(Table& table, const Breakdown& breakdown, const Group& group, bool are_shown) {
+    const MissModel* const model = breakdown.miss_model();
+    const MissTally& tally = group.misses;
+    const std::span<const Cache> caches =
+        model != nullptr && tally.samples > 0 ? model->caches() : std::span<const Cache>();
+    const MissModel* const known_model = caches.empty() ? nullptr : model;
+    put_causes_in(table, "", known_model, tally, caches.size() - 1);
+    for (std::uint32_t level = 1; level <= levels_with_columns; ++level) {
+        const auto cache = static_cast<std::size_t>(std::ranges::find(caches, level, &Cache::level) - caches.begin());
+        put_causes_in(table, fmt::format("l{}_", level), cache < caches.size() ? model : nullptr, tally, cache);
+    }
+    const bool is_known = known_model != nullptr && model->is_of_whole_machine();
+    const auto show = [&](const char* heading, double amount) {
+        table.put("", are_shown ? heading : "", Style::share, known_if(is_known, ratio(amount, tally.accesses)));
+    };
+    table.put("tlb_misses", "", Style::count, known_if(is_known, tally.page_walks));
+    table.put("first_tlb_misses", "", Style::count, known_if(is_known, tally.first_tlb_misses));
+    table.put("split_accesses", "", Style::count, known_if(is_known, tally.splits));
+    show("conflict", std::max(tally.conflicts[0], tally.conflicts[1]));
+    show("TLB miss", tally.page_walks);
+    show("split", tally.splits);
+    table.put("line_use", are_shown ? "line use" : "", Style::share,
+              known_if(is_known && tally.misses(0) > 0,
+                       std::min(ratio(tally.used_bytes, line_bytes * tally.misses(0)), 1.0)));
+
+    // A trace's times are the tracer's.
+    const double seconds = to_seconds(1) * (breakdown.streams().traits.is_timed ? group.tally.weight : group.time.sum);
+    const bool has_rate =
+        known_model != nullptr && caches.front().level == 1 && !model->streams().traits.is_trace && seconds > 0;
+    table.put("bytes_per_s", are_shown ? "fetches" : "", Style::rate,
+              known_if(has_rate, ratio(line_bytes * tally.misses(0), seconds)));
+    table.put("far_bytes_per_s", "", Style::rate,
+              known_if(has_rate && caches.size() > 1, ratio(line_bytes * tally.misses(1), seconds)));
+}
+
 void put_pattern(Table& table, const Tables& tables, const Group& group) {
     const Pattern& pattern = tables.patterns[group.missing_site];
-    const auto stride = stride_of(pattern);
-    table.put("pattern", "pattern", Style::text, known(pattern_text(pattern)));
+    std::optional<std::int64_t> stride = stride_of(pattern);
+    std::string text = pattern_text(pattern);
+    // With no bursts, the code still shows some patterns.
+    if (const Usage& usage = tables.usages[group.site]; text.empty() && usage.stride != 0) {
+        stride = usage.stride;
+        text = fmt::format("stride {}", usage.stride);
+    } else if (text.empty() && (usage.follows_links || usage.crosses_rows)) {
+        text = "irregular";
+    }
+    table.put("pattern", "pattern", Style::text, known(text), ColumnRole::pattern);
     table.put("stride_bytes", "", Style::number, known_if(stride.has_value(), stride.value_or(0)));
 }
 
@@ -76,6 +155,8 @@ void describe_misses(Report& report, const Profile& profile, const Breakdown& br
     const MissModel* const model = breakdown.miss_model();
     const bool has_caches = model != nullptr && !model->caches().empty();
     report.facts.put("cache_bytes", "", Style::bytes, has_caches ? Cell(model->caches().back().size) : Cell());
+    report.facts.put("cache_ways", "", Style::number,
+                     known(has_caches && model->has_sets() ? model->caches().back().ways : 0));
     if (model == nullptr) {
         return;
     }
@@ -83,12 +164,9 @@ void describe_misses(Report& report, const Profile& profile, const Breakdown& br
         report.notes.emplace_back("The machine's caches are not known; name a size with --cache to see misses.");
         return;
     }
-    const Cache& last = model->caches().back();
     report.notes.push_back(fmt::format(
-        "Misses are predicted, as a share of each row's accesses. Each thread is given {} to itself, fully "
-        "associative and with no prefetching.{}",
-        last.level == 0 ? "a cache of " + format_size(last.size) : "the caches (" + caches_text(model->caches()) + ")",
-        basis_of_misses(model->streams().traits)));
+        "Misses are predicted, as a share of each row's accesses. {}{}", modelled_caches_text(*model),
+        model->may_draw() ? " Of a long trace, a fair part is modelled." : basis_of_misses(model->streams().traits)));
     if (std::string note = selective_trace_note(profile); !note.empty()) {
         report.notes.push_back(std::move(note));
     }

@@ -13,6 +13,18 @@
 namespace memsample {
 namespace {
 
+template <class Kind> bool is_a(const Finding& finding) {
+    return std::holds_alternative<Kind>(finding.what);
+}
+
+std::string speedup_note(const Tables& tables) {
+    return fmt::format("Each speed-up is of the whole run, if that finding alone is mended, and they don't add up. The "
+                       "costs of misses are {}.",
+                       tables.calibration
+                           ? "those that `memsample calibrate` measured"
+                           : "typical ones; `memsample calibrate` measures this machine's, for later recordings");
+}
+
 /// Like `600 timer samples`. Those of loads and of stores are counted apart.
 std::string samples_text(const CodeMeasure& measure) {
     const Tally& total = measure.total();
@@ -50,8 +62,8 @@ std::string overview_heading(const Evidence& evidence) {
     return other != nullptr ? heading + "; " + samples_text(*other) : heading;
 }
 
-/// Puts what the samples missed first, unless it is minor, and keeps five in all. Returns what was missed and found no
-/// room.
+/// Puts what the samples missed first, unless it leaves the other findings as they are, and keeps five in all. Returns
+/// what was missed and found no room.
 std::vector<Finding> rank_findings(std::vector<Finding>& findings, const std::vector<Finding>& missed) {
     constexpr std::size_t most = 5;
     constexpr std::size_t kept_for_the_program = 2;
@@ -59,8 +71,10 @@ std::vector<Finding> rank_findings(std::vector<Finding>& findings, const std::ve
     std::vector<Finding> in_front;
     std::vector<Finding> behind;
     for (const Finding& finding : missed) {
-        const auto* const lost = std::get_if<finding::LostRecords>(&finding);
-        const bool is_minor = lost != nullptr && lost->is_minor;
+        const auto* const lost = std::get_if<finding::LostRecords>(&finding.what);
+        const bool is_minor = (lost != nullptr && lost->is_minor) ||
+                              std::holds_alternative<finding::KernelTime>(finding.what) ||
+                              std::holds_alternative<finding::UnnamedCode>(finding.what);
         (is_minor || in_front.size() == room_in_front ? behind : in_front).push_back(finding);
     }
     findings.insert(findings.begin(), in_front.begin(), in_front.end());
@@ -77,13 +91,17 @@ std::vector<Finding> rank_findings(std::vector<Finding>& findings, const std::ve
 std::vector<Group> leading_groups(const Breakdown& breakdown, std::vector<Group> groups, std::size_t rows) {
     constexpr double stands_out = 0.1;
     constexpr std::size_t most_added = 2;
+    constexpr double least_of_first = 0.01;
     const bool is_of_stores = breakdown.streams().weighing.kind == AccessKind::store;
     const auto other_share = [&](const Group& group) {
         return is_of_stores ? share_of(group.tally.l1_miss_amount, breakdown.total().l1_miss_amount).low
                             : share_of(group.time, breakdown.total_time()).low;
     };
     auto end = groups.begin() + static_cast<std::ptrdiff_t>(std::min(rows, groups.size()));
-    end = std::find_if(groups.begin(), end, [](const Group& group) { return group.tally.weight == 0; });
+    end = std::find_if(groups.begin(), end, [&](const Group& group) {
+        return group.tally.weight == 0 || (!breakdown.streams().weighing.is_by_kind() &&
+                                           group.tally.weight < least_of_first * groups.front().tally.weight);
+    });
     std::ranges::stable_sort(end, groups.end(), std::greater(), other_share);
     for (std::size_t added = 0; added < most_added && end != groups.end() && other_share(*end) >= stands_out; ++added) {
         ++end;
@@ -105,14 +123,18 @@ void add_tables(Overview& overview, const Evidence& evidence, bool with_processe
     const Profile& profile = evidence.profile();
     const Breakdown& main = evidence.main().breakdown();
     const auto table_of = [&](Report report) {
-        std::ranges::copy_if(report.notes, std::back_inserter(overview.notes),
-                             [&](const std::string& note) { return std::ranges::count(overview.notes, note) == 0; });
+        std::ranges::copy_if(report.notes, std::back_inserter(overview.method_notes), [&](const std::string& note) {
+            return std::ranges::count(overview.method_notes, note) == 0;
+        });
         return main_columns(std::move(report.table), main.streams());
     };
-    overview.code =
-        table_of(code_report(profile, main, {Key::line}, leading_groups(main, main.groups({Key::line}, false), rows)));
-    overview.objects = table_of(
-        objects_report(profile, main, {Key::object}, leading_groups(main, main.groups({Key::object}, true), rows)));
+    // A session of an earlier release knows no loops.
+    overview.is_by_loop = profile.tables().loop_shapes.size() > 1 && !main.streams().weighing.is_by_kind();
+    overview.has_exact_shares = main.streams().traits.is_complete;
+    const std::vector keys{overview.is_by_loop ? Key::loop : Key::line};
+    overview.code = table_of(code_report(profile, main, keys, leading_groups(main, main.groups(keys, false), rows)));
+    overview.objects = table_of(objects_report(
+        profile, main, {Key::object}, leading_groups(main, main.groups({Key::object}, true), rows), main.total()));
     if (with_processes) {
         overview.processes = table_of(processes_report(profile, main, {Key::process}));
         overview.processes.rows.resize(std::min(overview.processes.rows.size(), rows));
@@ -138,7 +160,7 @@ OverviewSums scan_for_overview(const Profile& profile, const Query& query, const
     Scan scan(profile);
     const Planned<Summary> summary = plan_summary(scan, query.selection, job);
     const Planned<Evidence> evidence =
-        Evidence::plan(scan, query.selection, keys, query.cache_bytes, job.part(for_the_scan, 1));
+        Evidence::plan(scan, query.selection, keys, query.cache, job.part(for_the_scan, 1));
     const Planned<Ranks> ranks =
         ranks_in(profile.tables()).size() > 2 ? plan_ranks(scan, query.selection, job) : Planned<Ranks>();
     scan.run(job.part(0, for_the_scan));
@@ -148,17 +170,18 @@ OverviewSums scan_for_overview(const Profile& profile, const Query& query, const
 } // namespace
 
 Overview make_overview(const Profile& profile, const Query& query, const Job& job) {
-    constexpr std::size_t default_rows = 5;
+    constexpr std::size_t default_rows = 4;
     const bool is_of_many = !profile.tables().run.target.empty() && profile.tables().processes.size() > 2;
     const auto [summary, evidence, ranks] = scan_for_overview(
         profile, query, is_of_many ? std::vector{Key::object, Key::process} : std::vector{Key::object}, job);
-    const MemoryVerdict verdict = judge_memory(evidence, job.quiet());
-
-    std::vector<Finding> findings = diagnose(evidence);
+    auto [verdict, findings, wants_bursts] = diagnose(evidence, job.quiet());
     if (const auto outliers = ranks ? find_outlier_ranks(*ranks) : std::nullopt) {
         findings.insert(findings.begin(), *outliers);
     }
     std::vector<Finding> missed = blind_spots(profile, summary);
+    if (std::ranges::any_of(findings, is_a<finding::PageFaults>)) {
+        std::erase_if(missed, is_a<finding::KernelTime>);
+    }
     const CodeMeasure& time = evidence.time() != nullptr ? *evidence.time() : evidence.main();
     std::ranges::move(unnamed_code_findings(profile.tables(), time), std::back_inserter(missed));
     const std::vector<Finding> left_out = rank_findings(findings, missed);
@@ -174,10 +197,17 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
     for (const Finding& finding : left_out) {
         overview.summary.notes.push_back(overview.notes.emplace_back(put_in_words(profile, finding).in_full()));
     }
+    if (wants_bursts && !profile.tables().run.imported && profile.tables().run.target.empty()) {
+        overview.summary.notes.push_back(
+            overview.notes.emplace_back("Some misses are guessed from sizes alone; `record --reuse` would tell more."));
+    }
+    if (std::ranges::any_of(findings, [](const Finding& one) { return one.speedup.has_value(); })) {
+        overview.method_notes.push_back(speedup_note(profile.tables()));
+    }
     if (evidence.main().total().samples > 0 || evidence.main().breakdown().total_time().sum > 0) {
-        add_tables(overview, evidence, is_of_many, query.top.value_or(default_rows));
-    } else if (std::ranges::none_of(
-                   findings, [](const Finding& one) { return std::holds_alternative<finding::NoSamples>(one); })) {
+        add_tables(overview, evidence, is_of_many,
+                   query.top.value_or(default_rows - (is_of_many || evidence.stores() != nullptr ? 1 : 0)));
+    } else if (std::ranges::none_of(findings, is_a<finding::NoSamples>)) {
         overview.notes.push_back(no_samples_note(profile, query.selection));
     }
     return overview;
@@ -185,33 +215,6 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
 
 Report summary_view(const Profile& profile, const Query& query, const Job& job) {
     return make_overview(profile, query, job).summary;
-}
-
-void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
-                   const Job& job) {
-    Overview overview = make_overview(profile, query, job);
-    out << fitted(profile.tables().run.subject(), terminal.width) << '\n';
-    write_paragraph(out, "", overview.heading, terminal);
-    out << '\n';
-    write_paragraph(out, "", overview.verdict, terminal);
-    out << (overview.findings.empty() ? "" : "\nLook first\n");
-    for (const WordedFinding& finding : overview.findings) {
-        write_paragraph(out, "* ", finding.in_full(), terminal);
-    }
-    for (const auto& [title, table] :
-         {std::pair("Processes", &overview.processes), std::pair("Code", &overview.code),
-          std::pair("Objects", &overview.objects), std::pair("Stores", &overview.stores)}) {
-        if (!table->rows.empty()) {
-            out << '\n' << title << '\n';
-            write_text_table(out, *table, terminal);
-        }
-    }
-    std::vector<std::string> names;
-    for (const View& view : all_views()) {
-        names.emplace_back(view.name);
-    }
-    overview.notes.push_back("More: --view " + join(names, "|"));
-    write_notes(out, overview.notes, terminal);
 }
 
 } // namespace memsample

@@ -13,9 +13,12 @@ struct Overview {
     Report summary;
     Table code; ///< the top rows, with only their main columns shown
     Table objects;
-    Table stores;    ///< empty unless the hardware sampled stores, and the other tables weigh something else
-    Table processes; ///< empty unless the session is of a machine, or of several running processes
-    std::vector<std::string> notes;
+    Table stores;            ///< empty unless the hardware sampled stores, and the other tables weigh something else
+    Table processes;         ///< empty unless the session is of a machine, or of several running processes
+    bool is_by_loop = false; ///< The rows of `code` are loops, and not lines.
+    bool has_exact_shares = false;
+    std::vector<std::string> notes; ///< on what this recording lacks
+    std::vector<std::string> method_notes;
 };
 
 Overview make_overview(const Profile& profile, const Query& query, const Job& job);

@@ -63,12 +63,12 @@ std::vector<std::string> measured_notes(const Profile& profile, const ReuseCurve
         }
         return notes;
     }
-    return {
-        fmt::format("From the exact distances of {} accesses, drawn from {} bursts. {}", format_count(curve.samples),
-                    format_count(curve.bursts), model),
-        fmt::format("The longest bursts saw about {} back. What was older is taken to lie anywhere between that and "
-                    "all the process's memory, each doubling as likely as the next; the range allows for either end.",
-                    format_size(curve.reach))};
+    return {fmt::format("From the exact distances of {} accesses, drawn from {} bursts. {}",
+                        format_count(curve.samples), format_count(curve.bursts), model),
+            fmt::format(
+                "The longest bursts saw about {} back. What was older is placed by the lengths of sweeps and by the "
+                "process's memory; the range allows for any place in that memory.",
+                format_size(curve.reach))};
 }
 
 } // namespace

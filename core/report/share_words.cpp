@@ -24,6 +24,16 @@ std::string measure_text(const StreamChoice& streams) {
     return streams.unit == Unit::accesses ? "the sampled accesses" : "the sampled events";
 }
 
+std::string speedup_text(Estimate speedup) {
+    const int decimals = speedup.value < 1.3 ? 2 : static_cast<int>(speedup.value < 10);
+    const auto text = [decimals](double factor, double (*round)(double)) {
+        const double scale = std::pow(10, decimals);
+        return fmt::format("{:.{}f}", round(factor * scale) / scale, decimals);
+    };
+    return fmt::format("{}x ({}-{}x)", text(speedup.value, std::round), text(speedup.low, std::floor),
+                       text(speedup.high, std::ceil));
+}
+
 std::string range_text(Share share) {
     // The ends are rounded outwards, so that the range never claims more than is known.
     constexpr double rounding_error = 1e-9;

@@ -1,6 +1,7 @@
 #include "report/summary_view.hpp"
 
 #include "advice/blind_spots.hpp"
+#include "profile/function_names.hpp"
 #include "report/blind_spot_words.hpp"
 #include "report/common_columns.hpp"
 #include "report/verdict_words.hpp"
@@ -125,8 +126,18 @@ Report summary_report(const Profile& profile, const Selection& selection, const 
     Report report;
     report.facts.put("memory_bound", "", Style::text, name_of(verdict.is_memory_bound));
     report.facts.put("memory_bound_evidence", "", Style::text, grounds_text(verdict));
-    const auto put_finding = [](Table& table, const WordedFinding& finding) {
+    const auto put_finding = [&profile](Table& table, const WordedFinding& finding) {
         table.put("kind", "", Style::text, finding.kind);
+        const Estimate speedup = finding.speedup.value_or(Estimate{});
+        table.put("function", "", Style::text, known(without_twins(finding.function)));
+        table.put("file", "", Style::text, known(finding.file));
+        table.put("line", "", Style::number, known(finding.line));
+        table.put("object", "", Style::text, known(profile.objects()[finding.object].name));
+        table.put("share", "", Style::share,
+                  known_if(finding.share.has_value(), finding.share.value_or(Share{}).value));
+        table.put("speedup", "", Style::factor, known_if(finding.speedup.has_value(), speedup.value));
+        table.put("speedup_low", "", Style::factor, known_if(finding.speedup.has_value(), speedup.low));
+        table.put("speedup_high", "", Style::factor, known_if(finding.speedup.has_value(), speedup.high));
         table.put("remedy", "", Style::text, known(finding.remedy));
         table.put("text", "finding", Style::text, finding.in_full());
     };

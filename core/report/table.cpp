@@ -28,6 +28,8 @@ std::string display_real(double number, Style style, const Cell& next) {
         return format_percent(number);
     case Style::bounds:
         return fmt::format("{:.1f}-{:.1f}", 100 * number, 100 * std::get<double>(next));
+    case Style::rate:
+        return format_rate(number);
     case Style::seconds:
         return format_seconds(number);
     case Style::count:

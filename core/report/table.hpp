@@ -21,6 +21,7 @@ enum class Style : std::uint8_t {
     share,  ///< as a percentage
     bounds, ///< with the next column, an interval of shares
     bytes,
+    rate, ///< bytes a second
     seconds,
     address, ///< "0x..." everywhere
     symbol,  ///< a C++ name, which may be shortened
@@ -49,6 +50,9 @@ enum class ColumnRole : std::uint8_t {
     object,
     object_size,
     function,
+    source_place,
+    pattern,
+    levels,
     module,
     pid,
     command,

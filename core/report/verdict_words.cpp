@@ -6,12 +6,13 @@
 namespace memsample {
 namespace {
 
-std::string sentence_for(const ground::FarTime& far) {
-    return share_text(far.share) + " is at accesses to data beyond L2, or to lines that threads contend for.";
+std::string sentence_for(const ground::WaitingTime& waiting) {
+    return fmt::format("An estimated {} of the time goes to waiting for memory{}.", range_text(waiting.share),
+                       waiting.leaves_out_spinning ? ", with spinning left out" : "");
 }
 
 std::string sentence_for(const ground::UnclearTime& unclear) {
-    return fmt::format("For another {:.0f}%, at streams or unknown data, the samples can't tell.", 100 * unclear.share);
+    return fmt::format("For another {:.0f}%, the samples can't tell.", 100 * unclear.share);
 }
 
 std::string sentence_for(const ground::LoadsPastL2& loads) {

@@ -8,6 +8,8 @@ std::span<const View> all_views() {
     static constexpr std::array views{
         View{"summary", "streams, times, losses and findings", summary_view},
         View{"code", "source lines, by their share of the samples", code_view, nullptr, true, true},
+        View{"loops", "loops, with their misses by cause and the bytes that they move", loops_view, nullptr, false,
+             true},
         View{"objects", "variables, heap blocks, stacks and mappings, with their footprints", objects_view, nullptr,
              true, true},
         View{"fields", "the members of structs, and their layout", fields_view, nullptr, false, true},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/breakdown.hpp"
+#include "locality/machine.hpp"
 #include "report/writers.hpp"
 
 #include <span>
@@ -15,8 +16,9 @@ struct Query {
     std::vector<Key> by; ///< empty for the view's default
     std::optional<std::size_t> top;
     SourceMap source_map;
-    std::uint64_t cache_bytes = 0; ///< to predict misses for; 0 for the machine's caches
-    double tolerance = 0;          ///< within which the call tree merges subtrees
+    ChosenCache cache;       ///< to predict misses for, in place of the machine's
+    bool is_verbose = false; ///< The first screen then has all findings, and the notes on method.
+    double tolerance = 0;    ///< within which the call tree merges subtrees
 };
 
 struct View {
@@ -40,6 +42,7 @@ Report summary_view(const Profile& profile, const Query& query, const Job& job);
 /// The summary without its verdict and findings, which need every row. Of a trace, it reads none.
 Report totals_view(const Profile& profile, const Query& query, const Job& job);
 Report code_view(const Profile& profile, const Query& query, const Job& job);
+Report loops_view(const Profile& profile, const Query& query, const Job& job);
 Report objects_view(const Profile& profile, const Query& query, const Job& job);
 Report fields_view(const Profile& profile, const Query& query, const Job& job);
 Report heap_view(const Profile& profile, const Query& query, const Job& job);

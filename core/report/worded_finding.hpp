@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/share_words.hpp"
 #include <string>
 
 namespace memsample {
@@ -10,7 +11,18 @@ struct WordedFinding {
     std::string text;
     std::string remedy; ///< the usual one; may be empty
 
-    std::string in_full() const { return remedy.empty() ? text : text + " " + remedy; }
+    // What doesn't apply, or is not known, is empty or 0.
+    std::string function;
+    std::string file;
+    std::uint32_t line = 0;
+    Id object = 0;
+    std::optional<Share> share;
+    std::optional<Estimate> speedup;
+
+    std::string without_gain() const { return remedy.empty() ? text : text + " " + remedy; }
+    std::string in_full() const {
+        return speedup ? without_gain() + " The estimated speed-up is " + speedup_text(*speedup) + "." : without_gain();
+    }
 };
 
 } // namespace memsample

@@ -2,6 +2,7 @@
 
 // What an accumulator asks of a scan, and what it gets.
 
+#include "locality/machine.hpp"
 #include "model/measurement.hpp"
 #include "profile/object_map.hpp"
 #include "profile/row_cutter.hpp"
@@ -37,6 +38,8 @@ struct Needs {
     Order order = Order::any;
     /// A trace's distances below this many lines may be given as 0, which is much quicker.
     std::uint64_t nearest_distance = 1;
+    /// For the fates of a trace, in place of the machine. All that read one scan must agree in it.
+    ChosenCache cache;
     /// Without this, the addresses that an approximate trace did not store may be left 0.
     bool made_up_addresses = true;
     /// It gets every row of the chunks that are read for its selection.

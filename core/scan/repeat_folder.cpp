@@ -53,12 +53,14 @@ const Rows& RepeatFolder::fold(std::size_t& row, std::size_t end_row) {
     rows_.columns[Field::region] = filled(folded_->regions);
     rows_.columns[Field::address] = filled(folded_->addresses);
     rows_.columns[Field::distance] = filled(folded_->distances);
+    rows_.columns[Field::fate] = filled(folded_->fates);
     rows_.repeats = filled(folded_->repeats);
     return rows_;
 }
 
 template <bool HasDistances> std::size_t RepeatFolder::fold_until_full(std::size_t row, std::size_t end_row) {
     const std::uint32_t* const distances = trace_->distances.data();
+    const std::uint32_t* const fates = trace_->fates.data();
     const std::uint32_t* const numbers = trace_->numbers.data();
     const std::uint64_t* const addresses = trace_->addresses.data();
     SiteState* const states = states_.data();
@@ -70,7 +72,8 @@ template <bool HasDistances> std::size_t RepeatFolder::fold_until_full(std::size
         SiteState& state = *std::exchange(next, &states[numbers[row + 1]]);
         const std::uint64_t address = addresses[row];
         const std::uint32_t distance = HasDistances ? distances[row] : 0;
-        if (address - state.start < state.size && (!HasDistances || distance < nearest)) {
+        const std::uint32_t fate = HasDistances ? fates[row] : 0;
+        if (address - state.start < state.size && (!HasDistances || (distance < nearest && fate == 0))) {
             ++state.repeats;
             continue;
         }
@@ -86,6 +89,7 @@ template <bool HasDistances> std::size_t RepeatFolder::fold_until_full(std::size
         folded.objects[count] = state.object;
         folded.addresses[count] = address;
         folded.distances[count] = packed_distance(distance);
+        folded.fates[count] = fate;
         state.start = std::max(address & ~std::uint64_t{state.bytes_in_line}, state.spot.begin);
         state.size =
             static_cast<std::uint32_t>(std::min(address | state.bytes_in_line, state.spot.end - 1) + 1 - state.start);

@@ -10,7 +10,8 @@ namespace memsample {
 /// Such an access only adds to the count of the earlier one's row, which leaves sums a fraction of the work.
 ///
 /// The accesses of a row have the same site, line, region and object. Its address and distance are those of the first,
-/// and the distances of the others are near. Rows come in the order of their first accesses.
+/// and so is its fate. The others are plain hits in L1, at a near distance. Rows come in the order of their first
+/// accesses.
 class RepeatFolder {
 public:
     explicit RepeatFolder(const ObjectMap& objects) : objects_(objects) {}
@@ -47,7 +48,7 @@ private:
     /// The columns that differ from row to row. They lie together, so that one register finds them all.
     struct Folded {
         using Values = std::array<std::uint64_t, no_row + 1>;
-        Values sites, regions, objects, addresses, distances, repeats;
+        Values sites, regions, objects, addresses, distances, fates, repeats;
     };
 
     template <bool HasDistances> std::size_t fold_until_full(std::size_t row, std::size_t end_row);

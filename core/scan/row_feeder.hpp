@@ -14,6 +14,7 @@ struct ScanReader {
     Reading& reading;
     RowFilter filter;
     ChunkChoice chunks;
+    bool needs_distances = false;     ///< of a trace
     std::optional<TimeMerger> merger; ///< only where the stored order is not the one that it needs
 
     bool wants(std::size_t chunk) const { return chunks.stands_for[chunk] != 0; }

@@ -1,6 +1,7 @@
 #include "scan/scan.hpp"
 
 #include "profile/thread_histories.hpp"
+#include "profile/trace_model.hpp"
 #include "scan/chunk_pool.hpp"
 #include "scan/row_feeder.hpp"
 #include "scan/scan_plan.hpp"
@@ -17,8 +18,9 @@ struct Workbench {
     std::vector<std::shared_ptr<DecodedChunk>> chunks;
 };
 
-/// Each portion passes four stages. Decoding and the accumulators that take any order run on all cores. Distances, and
-/// the accumulators that need an order, take one portion at a time, while the other cores work on its neighbours.
+/// Each portion passes five stages. Decoding and the accumulators that take any order run on all cores. Distances, the
+/// model of the machine and the accumulators that need an order take one portion at a time, while the other cores work
+/// on its neighbours.
 class ScanRun {
 public:
     ScanRun(const Profile& profile, const std::vector<std::unique_ptr<Reading>>& readings, const Job& job)
@@ -40,6 +42,7 @@ public:
         run_pipeline(plan_.portions.size(), depth,
                      {{Stage::Pace::parallel, [this](std::size_t portion) { decode(portion); }},
                       {Stage::Pace::in_order, [this](std::size_t portion) { follow_threads(portion); }},
+                      {Stage::Pace::in_order, [this](std::size_t portion) { run_model(portion); }},
                       {Stage::Pace::parallel, [this](std::size_t portion) { add_in_any_order(portion); }},
                       {Stage::Pace::in_order, [this](std::size_t portion) { add_in_order(portion); }}});
     }
@@ -55,8 +58,10 @@ private:
         const bool needs_distances = has_trace && reading.needs.fields.has(Field::distance);
         const bool needs_addresses = any_stream(&StreamTraits::makes_up_addresses) && filter.needs_made_up_addresses();
         if (needs_distances) {
-            wants.distances = true;
             wants.nearest_distance = std::min(wants.nearest_distance, reading.needs.nearest_distance);
+        }
+        if (needs_distances && reading.needs.fields.has(Field::fate) && !model_) {
+            model_.emplace(profile_.tables(), reading.needs.cache);
         }
         if (needs_distances || needs_addresses) {
             wants.made_up_addresses = true;
@@ -65,7 +70,8 @@ private:
         ScanReader& reader =
             readers_.emplace_back(ScanReader{reading, std::move(filter),
                                              choose_chunks(profile_, reading.selection, reading.streams, reading.needs,
-                                                           needs_distances || needs_addresses, job_.quiet())});
+                                                           needs_distances || needs_addresses, job_.quiet()),
+                                             needs_distances});
 
         // One recorder writes its samples in time order already.
         const bool is_joined = !profile_.session().joined_files().empty();
@@ -78,6 +84,12 @@ private:
     bool is_in_history(std::size_t chunk) const {
         return std::ranges::any_of(readers_,
                                    [&](const ScanReader& reader) { return reader.chunks.in_history[chunk] != 0; });
+    }
+
+    bool needs_distances_of(std::size_t chunk) const {
+        return std::ranges::any_of(readers_, [&](const ScanReader& reader) {
+            return reader.needs_distances && reader.chunks.in_history[chunk] != 0;
+        });
     }
 
     std::vector<std::size_t> chunks_to_read() const {
@@ -116,7 +128,15 @@ private:
     void follow_threads(std::size_t portion) {
         for (std::size_t place = 0; const PlannedChunk& planned : plan_.portions[portion].chunks) {
             if (DecodedChunk& chunk = *bench_of(portion).chunks[place++]; is_in_history(planned.index)) {
-                histories_->add(chunk);
+                histories_->add(chunk, needs_distances_of(planned.index));
+            }
+        }
+    }
+
+    void run_model(std::size_t portion) {
+        for (const std::shared_ptr<DecodedChunk>& chunk : bench_of(portion).chunks) {
+            if (model_ && !chunk->trace.fates.empty()) {
+                model_->add(*chunk);
             }
         }
     }
@@ -181,6 +201,7 @@ private:
     ChunkPool pool_; ///< It comes before all that holds its chunks.
     std::deque<ScanReader> readers_;
     std::optional<ThreadHistories> histories_;
+    std::optional<TraceModel> model_;
     ScanPlan plan_;
     std::vector<Workbench> benches_;
 };

@@ -9,6 +9,12 @@
 
 namespace memsample {
 
+namespace {
+
+constexpr double enough_repeats = 12;
+
+} // namespace
+
 void Footprint::Visits::lower_threshold(std::uint64_t lower) {
     if (lower < threshold) {
         threshold = lower;
@@ -101,31 +107,70 @@ std::optional<std::uint64_t> Footprint::estimate() const {
     return resolved ? std::optional(resolved->bytes) : std::nullopt;
 }
 
-std::optional<Footprint::Resolved> Footprint::resolve() const {
-    Footprint worked_out = *this;
-    worked_out.visit_waiting();
-    for (std::size_t size = 0; size < granule_bits.size(); ++size) {
-        if (const std::optional<Resolved> resolved = worked_out.resolve_at(size)) {
-            return resolved;
-        }
-        if (worked_out.granules_[size].has_all()) {
-            worked_out.pass_on(size);
+Footprint Footprint::worked_out() const {
+    Footprint copy = *this;
+    copy.visit_waiting();
+    for (std::size_t size = 0; size + 1 < granule_bits.size(); ++size) {
+        if (copy.granules_[size].has_all()) {
+            copy.pass_on(size);
         }
     }
-    return std::nullopt;
+    return copy;
+}
+
+Footprint::Census Footprint::census_at(std::size_t size) const {
+    const Visits& visits = granules_[size];
+    Census census{.seen = static_cast<double>(visits.by_granule.size()),
+                  .kept_fraction = static_cast<double>(visits.threshold) / 0x1p64};
+    for (const auto& [granule, count] : visits.by_granule) {
+        census.once += count == 1 ? 1 : 0;
+        census.twice += count == 2 ? 1 : 0;
+        census.repeats += static_cast<double>(count - 1);
+    }
+    return census;
+}
+
+std::optional<Footprint::Resolved> Footprint::resolve() const {
+    constexpr double few_strays = 3;
+    const Footprint all = worked_out();
+    std::optional<Resolved> resolved;
+    for (std::size_t size = 0; size < granule_bits.size(); ++size) {
+        if (!resolved) {
+            resolved = all.resolve_at(size);
+            continue;
+        }
+        // Were the memory used evenly, samples that repeat in small granules would not lie alone in large ones.
+        const Census census = all.census_at(size);
+        const double lone = census.once + census.twice;
+        resolved->has_thin_part =
+            resolved->has_thin_part ||
+            (lone > few_strays &&
+             std::ldexp(lone / census.kept_fraction, static_cast<int>(granule_bits[size])) > ratio(resolved->bytes, 2));
+    }
+    return resolved;
+}
+
+std::uint64_t Footprint::typical_in_lines() const {
+    const Census census = worked_out().census_at(0);
+    return census.twice >= enough_repeats ? estimate_at(0, census).bytes : 0;
+}
+
+std::uint64_t Footprint::least_in_pages() const {
+    constexpr std::size_t pages = 1;
+    const Census census = worked_out().census_at(pages);
+    if (census.seen == 0) {
+        return 0;
+    }
+    // Chao's estimator is a lower bound however uneven the use is. But a sweep gives it no repeats to go by.
+    return estimate_at(pages, census.twice >= enough_repeats
+                                  ? census
+                                  : Census{.seen = census.seen, .kept_fraction = census.kept_fraction})
+        .low;
 }
 
 std::optional<Footprint::Resolved> Footprint::resolve_at(std::size_t size) const {
-    constexpr double enough_repeats = 12;
-    const Visits& visits = granules_[size];
-    double once = 0;
-    double twice = 0;
-    double repeats = 0;
-    for (const auto& [granule, count] : visits.by_granule) {
-        once += count == 1 ? 1 : 0;
-        twice += count == 2 ? 1 : 0;
-        repeats += static_cast<double>(count - 1);
-    }
+    const Census census = census_at(size);
+    const auto [seen, once, twice, repeats, kept_fraction] = census;
     // A few hot lines repeat even when the rest is sampled far too thinly to size.
     // Waits favour some lines of a page, such as the first of a stream, so lines count only
     // once nearly all that draw samples have been seen.
@@ -133,15 +178,18 @@ std::optional<Footprint::Resolved> Footprint::resolve_at(std::size_t size) const
     if (repeats < enough_repeats || !unseen_is_known) {
         return std::nullopt;
     }
+    return estimate_at(size, census);
+}
+
+Footprint::Resolved Footprint::estimate_at(std::size_t size, const Census& census) const {
+    const auto [seen, once, twice, repeats, kept_fraction] = census;
     // Chao's estimator: granules seen once and twice tell how many were not seen at all.
-    const double granules = static_cast<double>(visits.by_granule.size()) + once * (once - 1) / (2 * (twice + 1));
-    const double kept_fraction = static_cast<double>(visits.threshold) / 0x1p64;
+    const double granules = seen + once * (once - 1) / (2 * (twice + 1));
     const auto bytes_in = [&](double count) {
-        const double bytes = std::ldexp(std::round(count / kept_fraction), static_cast<int>(granule_bits[size]));
+        const double bytes = std::ldexp(std::round(count / census.kept_fraction), static_cast<int>(granule_bits[size]));
         return bytes < static_cast<double>(span()) ? static_cast<std::uint64_t>(bytes) : span();
     };
     // Her interval is log-normal in the unseen part. Counting only some of the granules adds to its variance.
-    const auto seen = static_cast<double>(visits.by_granule.size());
     const double unseen = granules - seen;
     const double odds = once / (twice + 1);
     const double variance = (twice + 1) * odds * odds * (0.5 + odds + odds * odds / 4);

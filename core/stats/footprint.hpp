@@ -37,9 +37,16 @@ public:
         std::uint64_t granule = 0;
         std::uint64_t low = 0; ///< with `high`, a 95% interval
         std::uint64_t high = 0;
+        /// Some samples lie so far apart that their part of the memory is used too thinly to size, and may be far
+        /// larger.
+        bool has_thin_part = false;
     };
     /// The estimate, with what it rests on.
     std::optional<Resolved> resolve() const;
+    /// What is in use at the least, in whole pages, however unevenly the samples fall.
+    std::uint64_t least_in_pages() const;
+    /// The bytes of the lines that draw the samples; 0 if too few of them repeat to tell.
+    std::uint64_t typical_in_lines() const;
     /// From the lowest cache line seen to the end of the highest.
     std::uint64_t span() const { return low_ > high_ ? 0 : (high_ | 63) - (low_ & ~std::uint64_t{63}) + 1; }
 
@@ -71,7 +78,19 @@ private:
     void visit_waiting();
     /// Gives all the visits of a size to the next one.
     void pass_on(std::size_t size);
+    struct Census {
+        double seen = 0;
+        double once = 0;
+        double twice = 0;
+        double repeats = 0;
+        double kept_fraction = 1;
+    };
+    Census census_at(std::size_t size) const;
+    /// A copy in which every size has all its visits.
+    Footprint worked_out() const;
     std::optional<Resolved> resolve_at(std::size_t size) const;
+    /// Whether or not the samples repeat enough for it.
+    Resolved estimate_at(std::size_t size, const Census& census) const;
 
     void widen(std::uint64_t low, std::uint64_t high) {
         low_ = std::min(low_, low);

@@ -84,9 +84,50 @@ std::optional<Footprint::Resolved> UsedBytes::resolve(std::uint64_t object_bytes
                                                                                  : std::nullopt;
 }
 
-std::optional<std::uint64_t> UsedBytes::estimate(std::uint64_t object_bytes) const {
+UsedSize UsedBytes::size(std::uint64_t object_bytes, const StreamTraits& traits) const {
+    const auto within_object = [&](std::uint64_t bytes) {
+        return object_bytes != 0 ? std::min(bytes, object_bytes) : bytes;
+    };
     const std::optional<Footprint::Resolved> resolved = resolve(object_bytes);
-    return resolved ? std::optional(resolved->bytes) : std::nullopt;
+    UsedSize used{.high = object_bytes};
+    const bool is_by_lines = resolved && resolved->granule == line_bytes;
+    used.low = within_object(is_by_lines ? resolved->low : all_.least_in_pages());
+    if (!resolved) {
+        return used;
+    }
+    used.seen_bytes = within_object(resolved->seen_bytes);
+    used.typical_bytes = within_object(resolved->bytes);
+    used.typical_line_bytes = traits.has_distances ? 0 : all_.typical_in_lines();
+    // A burst or a window sees one stretch closely, and the repeats within it say nothing of what lies between them.
+    const bool sees_stretches = traits.has_distances && !traits.is_complete;
+    const bool covers_object = object_bytes != 0 && resolved->bytes >= object_bytes - object_bytes / 4 &&
+                               resolved->granule <= object_bytes / 4;
+    const bool is_sound =
+        traits.is_complete || covers_object ||
+        (!resolved->has_thin_part && (!sees_stretches || (is_by_lines && 2 * resolved->bytes >= span())));
+    if (is_sound) {
+        used.bytes = std::max(used.typical_bytes, used.low);
+        used.granule = resolved->granule;
+    }
+    if (traits.is_complete && !traits.makes_up_addresses) {
+        used.high = std::max(within_object(resolved->high), used.low);
+    }
+    return used;
+}
+
+UsedSize larger_of(const UsedSize& one, const UsedSize& other) {
+    UsedSize larger = one.bytes >= other.bytes ? one : other;
+    larger.low = std::max(one.low, other.low);
+    larger.high = one.high != 0 && other.high != 0 ? std::max(one.high, other.high) : 0;
+    larger.typical_bytes = std::max(one.typical_bytes, other.typical_bytes);
+    larger.typical_line_bytes = std::max(one.typical_line_bytes, other.typical_line_bytes);
+    // An estimate that the other's samples refute is of no use.
+    if (larger.bytes && 2 * *larger.bytes < std::max(larger.low, larger.typical_bytes)) {
+        larger.bytes.reset();
+    } else if (larger.bytes) {
+        larger.bytes = std::max(*larger.bytes, larger.low);
+    }
+    return larger;
 }
 
 } // namespace memsample

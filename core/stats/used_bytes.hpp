@@ -1,9 +1,25 @@
 #pragma once
 
+#include "model/stream_traits.hpp"
 #include "stats/footprint.hpp"
 #include <span>
 
 namespace memsample {
+
+/// How much of an object is in use. Samples can't show that a part is unused, so only a whole trace gives an upper
+/// bound below its size.
+struct UsedSize {
+    std::optional<std::uint64_t> bytes; ///< estimated; none where the samples fall too unevenly for that
+    std::uint64_t low = 0;
+    std::uint64_t high = 0; ///< 0 if there is no bound
+    std::uint64_t seen_bytes = 0;
+    std::uint64_t granule = 0;            ///< of the estimate, in which each counts whole
+    std::uint64_t typical_bytes = 0;      ///< over which most of the samples are spread; 0 if unknown
+    std::uint64_t typical_line_bytes = 0; ///< the same, counting only their lines; 0 if unknown
+};
+
+/// From two sets of samples of one object.
+UsedSize larger_of(const UsedSize& one, const UsedSize& other);
 
 /// An object's footprint, with regard to the instructions that its samples are from.
 ///
@@ -29,8 +45,7 @@ public:
     void merge(const UsedBytes& other);
 
     /// `object_bytes` is 0 if it is not known.
-    std::optional<Footprint::Resolved> resolve(std::uint64_t object_bytes) const;
-    std::optional<std::uint64_t> estimate(std::uint64_t object_bytes) const;
+    UsedSize size(std::uint64_t object_bytes, const StreamTraits& traits) const;
     std::uint64_t span() const { return all_.span(); }
     /// The samples without an address, of the instructions that have mostly such.
     std::uint64_t blind_samples() const;
@@ -44,6 +59,8 @@ private:
         std::uint64_t without = 0;
         std::vector<std::uint64_t> addresses; ///< its first ones
     };
+
+    std::optional<Footprint::Resolved> resolve(std::uint64_t object_bytes) const;
 
     Footprint all_;
     std::uint64_t samples_ = 0;

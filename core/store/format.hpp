@@ -75,6 +75,9 @@ enum class ChunkKind : std::uint32_t {
     parts,
     messages,
     block_descriptions,
+    tlbs,
+    calibration,
+    loop_shapes,
 };
 
 constexpr bool holds_samples(ChunkKind kind) {

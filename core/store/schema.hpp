@@ -36,8 +36,8 @@ template <> struct Schema<Run> : Layout<ChunkKind::run,
 template <> struct Schema<Ending> : Layout<ChunkKind::ending,
     &Ending::time, &Ending::has_usage, &Ending::user_time, &Ending::system_time, &Ending::watched_time,
     &Ending::recorder_time, &Ending::has_status, &Ending::status, &Ending::threads, &Ending::sampling_time,
-    &Ending::burst_time, &Ending::was_traced> {};
-template <> struct Schema<Cache> : Layout<ChunkKind::caches, &Cache::level, &Cache::size, &Cache::line_size> {};
+    &Ending::burst_time, &Ending::was_traced, &Ending::peak_bytes> {};
+template <> struct Schema<Cache> : Layout<ChunkKind::caches, &Cache::level, &Cache::size, &Cache::line_size, &Cache::ways, &Cache::cpus> {};
 template <> struct Schema<Note> : Layout<ChunkKind::notes, &Note::text> {};
 template <> struct Schema<Stream> : Layout<ChunkKind::streams,
     &Stream::id, &Stream::source, &Stream::unit, &Stream::event, &Stream::period, &Stream::frequency,
@@ -73,7 +73,8 @@ template <> struct Schema<Trial> : Layout<ChunkKind::trials,
     &Trial::rate> {};
 template <> struct Schema<Burst> : Layout<ChunkKind::bursts,
     &Burst::id, &Burst::thread, &Burst::start, &Burst::end, &Burst::accesses, &Burst::lines, &Burst::pace,
-    &Burst::resident_bytes, &Burst::samples> {};
+    &Burst::resident_bytes, &Burst::samples, &Burst::company,
+    &Burst::counted_pace> {};
 template <> struct Schema<Pattern> : Layout<ChunkKind::patterns,
     &Pattern::id, &Pattern::steps, &Pattern::matches, &Pattern::stride> {};
 template <> struct Schema<Untraced> : Layout<ChunkKind::untraced,
@@ -115,6 +116,17 @@ template <> struct Schema<BlockDescription> : Layout<ChunkKind::block_descriptio
     &BlockDescription::call, &BlockDescription::variable, &BlockDescription::type_name, &BlockDescription::type,
     &BlockDescription::element_bytes, &BlockDescription::header_bytes, &BlockDescription::module,
     &BlockDescription::file, &BlockDescription::line> {};
+template <> struct Schema<Tlb> : Layout<ChunkKind::tlbs,
+    &Tlb::level, &Tlb::page_bytes, &Tlb::entries, &Tlb::ways> {};
+template <> struct Schema<Calibration> : Layout<ChunkKind::calibration,
+    &Calibration::cycle, &Calibration::l2_latency, &Calibration::l3_latency, &Calibration::ram_latency,
+    &Calibration::page_walk, &Calibration::split_access, &Calibration::page_fault, &Calibration::l2_bandwidth,
+    &Calibration::l3_bandwidth, &Calibration::ram_bandwidth, &Calibration::usable_l3_bytes> {};
+template <> struct Schema<LoopShape> : Layout<ChunkKind::loop_shapes,
+    &LoopShape::id, &LoopShape::first, &LoopShape::last, &LoopShape::instructions, &LoopShape::accesses,
+    &LoopShape::branches, &LoopShape::chained_cycles, &LoopShape::issue_cycles, &LoopShape::streamed_bytes,
+    &LoopShape::written_bytes, &LoopShape::advance, &LoopShape::rounds, &LoopShape::lines_at_one_place,
+    &LoopShape::calls, &LoopShape::prefetches, &LoopShape::spins, &LoopShape::stays> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
@@ -125,7 +137,8 @@ using ForAllRecords =
                Holder<Variable>, Holder<Counters>, Holder<Trial>, Holder<Burst>, Holder<Pattern>, Holder<Untraced>,
                Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
                Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
-               Holder<SessionPart>, Holder<Message>, Holder<BlockDescription>, Holder<Ending>>;
+               Holder<SessionPart>, Holder<Message>, Holder<BlockDescription>, Holder<Tlb>, Holder<Calibration>,
+               Holder<LoopShape>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

@@ -19,6 +19,8 @@ std::vector<Field> likely_keys(Field field) {
     case Field::address:
     case Field::anchor:
         return {Field::region, Field::site};
+    case Field::fate:
+        return {Field::site};
     case Field::weight:
         return {Field::stream, Field::cpu};
     default:

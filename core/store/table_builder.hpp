@@ -17,6 +17,8 @@ public:
     void add(Run row) { tables_.run = std::move(row); }
     void add(const Ending& row) { tables_.ending = row; }
     void add(const Cache& row) { tables_.caches.push_back(row); }
+    void add(const Tlb& row) { tables_.tlbs.push_back(row); }
+    void add(const Calibration& row) { tables_.calibration = row; }
     void add(Note row) { tables_.notes.push_back(std::move(row)); }
     void add(const Gap& row) { tables_.gaps.push_back(row); }
     void add(const Counters& row) { tables_.counters.push_back(row); }
@@ -45,6 +47,7 @@ public:
     void add(Type row) { put(tables_.types, row); }
     void add(SiteType row) { put(tables_.site_types, row); }
     void add(Usage row) { put(tables_.usages, row); }
+    void add(LoopShape row) { put(tables_.loop_shapes, row); }
     void add(DetailWindow row) { put(tables_.windows, row); }
     void add(Member row) {
         row.type = row.type < row.owner ? row.type : 0;

@@ -128,6 +128,12 @@ std::string format_seconds(double seconds) {
     return seconds >= 0.9995e-3 ? fmt::format("{:.3g} ms", seconds * 1e3) : fmt::format("{:.3g} us", seconds * 1e6);
 }
 
+std::string format_rate(double bytes_a_second) {
+    const bool is_large = bytes_a_second >= 0.9995e9;
+    const double amount = bytes_a_second / (is_large ? 1e9 : 1e6);
+    return fmt::format("{:.{}f} {}B/s", amount, amount < 9.95 ? 1 : 0, is_large ? 'G' : 'M');
+}
+
 std::string format_count(std::uint64_t count) {
     std::string digits = std::to_string(count);
     for (std::size_t end = digits.size(); end > 3; end -= 3) {

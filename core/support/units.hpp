@@ -43,6 +43,8 @@ std::uint64_t parse_whole(std::string_view text, std::uint64_t least, std::uint6
 
 std::string format_size(std::uint64_t bytes);
 std::string format_seconds(double seconds);
+/// Like `12 GB/s`, in powers of 1000.
+std::string format_rate(double bytes_a_second);
 std::string format_count(std::uint64_t count);
 std::string format_percent(double fraction);
 

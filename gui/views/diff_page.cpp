@@ -71,7 +71,9 @@ void DiffPage::refresh() {
 
 void DiffPage::show_diff(const Diff& diff) {
     constexpr std::size_t most_drawn = 12;
-    Report report = diff.runs_before > 0 ? diff_report(diff) : Report{};
+    Diff folded = diff;
+    fold_noise(folded);
+    Report report = diff.runs_before > 0 ? diff_report(folded) : Report{};
     total_->setText(shown(report.title));
     rows_->set_table(std::move(report.table));
     set_notes(report.notes);

@@ -47,7 +47,7 @@ void MappingsPage::plot_mapping(Id object) {
     periods_ = use->periods;
     std::uint64_t highest = mib;
     for (const MappingPeriod& period : periods_) {
-        highest = std::max({highest, period.resident_bytes.value_or(0), period.hot ? period.hot->high : 0});
+        highest = std::max({highest, period.resident_bytes.value_or(0), period.hot.bytes ? period.hot.high : 0});
     }
     highest = std::min(highest, std::uint64_t{1} << 60);
     std::map<double, QString> sizes;
@@ -74,12 +74,12 @@ void MappingsPage::draw_history(const Canvas& surface) const {
                 brush);
         };
         fill(period.resident_bytes.value_or(0), resident);
-        if (period.hot) {
-            fill(period.hot->bytes, hot);
+        if (period.hot.bytes) {
+            fill(*period.hot.bytes, hot);
             const double middle = to_seconds(std::midpoint(period.time.begin, period.time.end));
-            surface.painter.drawLine(surface.at(middle, static_cast<double>(period.hot->low)),
-                                     surface.at(middle, static_cast<double>(period.hot->high)));
-            coarsest = std::max(coarsest, period.hot->granule);
+            surface.painter.drawLine(surface.at(middle, static_cast<double>(period.hot.low)),
+                                     surface.at(middle, static_cast<double>(period.hot.high)));
+            coarsest = std::max(coarsest, period.hot.granule);
         }
     }
     draw_legend(surface, {{resident, "resident"},

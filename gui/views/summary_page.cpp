@@ -49,6 +49,7 @@ void SummaryPage::refresh() {
                 streams_->setFixedHeight(streams_->horizontalHeader()->sizeHint().height() +
                                          rows * streams_->verticalHeader()->defaultSectionSize() +
                                          streams_->horizontalScrollBar()->sizeHint().height() + 4);
+                overview.notes.insert(overview.notes.end(), overview.method_notes.begin(), overview.method_notes.end());
                 set_notes(overview.notes);
             });
 }

@@ -92,7 +92,7 @@ void TablePage::refresh() {
     compute(
         [make = view_.make, keys, cache_bytes = cache_->currentData().toULongLong()](
             const Profile& profile, const Selection& selection, const Job& job) {
-            return make(profile, {.selection = selection, .by = keys, .cache_bytes = cache_bytes}, job);
+            return make(profile, {.selection = selection, .by = keys, .cache = {cache_bytes}}, job);
         },
         [this](Report report) {
             const auto section = std::ranges::find_if(report.more, [](const NamedTable& table) {

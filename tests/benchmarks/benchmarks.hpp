@@ -24,6 +24,8 @@ void bench_continuous(const Bench& bench);
 void bench_ranks(const Bench& bench);
 void bench_report_scaling(const Bench& bench);
 void bench_trace_views(const Bench& bench);
+void bench_diagnosis(const Bench& bench);
+void bench_set_misses(const Bench& bench);
 void bench_import(const Bench& bench);
 
 } // namespace memsample::test

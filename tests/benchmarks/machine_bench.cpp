@@ -64,7 +64,7 @@ void bench_continuous(const Bench& bench) {
             std::this_thread::sleep_for(std::chrono::seconds(1));
             looks.push_back(resident_bytes_of(recorder.pid()));
         }
-        medians.push_back(median_of(looks));
+        medians.push_back(median(looks));
         std::cout << fmt::format("minute {:2}: {} processes so far; the recorder has {} (median), at most {}", minute,
                                  format_count(3 * churn.out().size()),
                                  format_size(static_cast<std::uint64_t>(medians.back())),

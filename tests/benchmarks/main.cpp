@@ -17,6 +17,8 @@ int main(int argc, char** argv) try {
         {"reuse-accuracy", bench_reuse_accuracy},
         {"selective-trace", bench_selective_trace},
         {"cachegrind", bench_cachegrind},
+        {"set-misses", bench_set_misses},
+        {"diagnosis", bench_diagnosis},
         {"trace-size", bench_trace_size},
         {"representative", bench_representative},
         {"call-tree", bench_call_tree},

@@ -23,8 +23,8 @@ void bench_mappings(const Bench& bench) {
                                 "./many_mappings", kind, count});
                 seconds.push_back(bench.summary_field("run.msample", "recorder_cpu_s"));
             }
-            print_target(fmt::format("{}, --heap {}", name, heap), format_seconds(median_of(seconds)),
-                         "under 2 s of the recorder's CPU", median_of(seconds) < 2);
+            print_target(fmt::format("{}, --heap {}", name, heap), format_seconds(median(seconds)),
+                         "under 2 s of the recorder's CPU", median(seconds) < 2);
         }
     }
 }

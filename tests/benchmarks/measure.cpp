@@ -14,8 +14,6 @@ Result Bench::must_run(const Words& command) const {
     if (result.status != 0) {
         throw Error("{} failed with status {}: {}", shell_command(command), result.status, result.err);
     }
-    result.out.resize(std::min<std::size_t>(result.out.size(), 1 << 16));
-    result.out.shrink_to_fit();
     return result;
 }
 
@@ -29,17 +27,15 @@ std::string ratio_text(const std::vector<double>& ratios) {
     return fmt::format("{:.3f} ({:.3f}-{:.3f})", mean.value, mean.low.value_or(NAN), mean.high.value_or(NAN));
 }
 
-double median_of(std::vector<double> values) {
-    std::ranges::sort(values);
-    return values[values.size() / 2];
-}
-
 std::vector<std::vector<Result>> run_interleaved(const Bench& bench, const std::vector<Words>& commands, int rounds) {
     std::vector<std::vector<Result>> results(commands.size());
     for (std::size_t round = 0; round < static_cast<std::size_t>(rounds); ++round) {
         for (std::size_t turn = 0; turn < commands.size(); ++turn) {
             const std::size_t index = (round + turn) % commands.size();
-            results[index].push_back(bench.must_run(commands[index]));
+            // What this process holds would count in the peak memory of its next child.
+            std::string& out = results[index].emplace_back(bench.must_run(commands[index])).out;
+            out.resize(std::min<std::size_t>(out.size(), 1 << 16));
+            out.shrink_to_fit();
         }
     }
     return results;

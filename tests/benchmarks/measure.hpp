@@ -1,5 +1,6 @@
 #pragma once
 
+#include "stats/median.hpp"
 #include "stats/paired_ratio.hpp"
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
@@ -21,7 +22,6 @@ struct Bench {
 
 /// The mean of paired ratios, with its interval.
 std::string ratio_text(const std::vector<double>& ratios);
-double median_of(std::vector<double> values);
 
 /// Runs the commands in turn, `rounds` times, each round starting with another. Gives each one's results.
 std::vector<std::vector<Result>> run_interleaved(const Bench& bench, const std::vector<Words>& commands, int rounds);

@@ -20,8 +20,8 @@ void bench_start_up(const Bench& bench) {
                 bench.must_run(Words{bench.memsample, "record", "-q", "-o", "run.msample"} + command).seconds;
             added.push_back(recorded - bench.must_run(command).seconds);
         }
-        print_target("start-up plus finish, for " + command.front(), format_seconds(median_of(added)), "under 100 ms",
-                     median_of(added) < 0.1);
+        print_target("start-up plus finish, for " + command.front(), format_seconds(median(added)), "under 100 ms",
+                     median(added) < 0.1);
     }
 }
 

@@ -12,7 +12,7 @@ namespace {
 double median_seconds(const std::vector<Result>& runs) {
     std::vector<double> seconds;
     std::ranges::transform(runs, std::back_inserter(seconds), &Result::seconds);
-    return median_of(seconds);
+    return median(seconds);
 }
 
 } // namespace

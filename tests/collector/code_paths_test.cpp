@@ -4,6 +4,7 @@
 #include "convert/unwind.hpp"
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
+#include "x86/loop_study.hpp"
 #include "x86/loop_usage.hpp"
 
 #include <gtest/gtest.h>
@@ -46,6 +47,16 @@ protected:
                                });
     }
 
+    static LoopShape shape_in(const std::string& text, const std::map<x86::Register, std::uint64_t>& values = {}) {
+        auto [window, here] = assembled(text);
+        x86::Registers registers;
+        for (const auto& [number, value] : values) {
+            registers.values.at(number) = value;
+        }
+        return x86::find_loop_shape(window.finder(), here, {values.empty() ? nullptr : &registers})
+            .value_or(LoopShape{});
+    }
+
     /// The callers of code that is interrupted at `here`, with `stack` at 0x1000. Frame pointers lead to 0x900.
     static std::vector<std::uint64_t> callers_at(const std::string& text, const std::vector<std::uint64_t>& stack,
                                                  std::uint64_t frame_pointer) {
@@ -69,6 +80,30 @@ protected:
     static constexpr std::uint64_t pointer = 0x7f00'0000'0000;
     std::map<std::uint64_t, std::uint64_t> memory;
 };
+
+TEST_F(CodePaths, ALoopsShapeTellsHowFastItCouldRun) {
+    const LoopShape triad = shape_in(
+        "here: movupd (%rsi,%rax),%xmm0; addpd (%rdx,%rax),%xmm0; movupd %xmm0,(%rdi,%rax); "
+        "add $16,%rax; cmp %rax,%rcx; jne here",
+        {{x86::rsi, pointer}, {x86::rdx, 2 * pointer}, {x86::rdi, 3 * pointer}, {x86::rax, 16}, {x86::rcx, 16'016}});
+    EXPECT_EQ(std::tuple(triad.instructions, triad.accesses, triad.branches), std::tuple(6, 3, 1));
+    EXPECT_EQ(std::tuple(triad.chained_cycles, triad.issue_cycles), std::tuple(100, 150));
+    EXPECT_EQ(std::tuple(triad.streamed_bytes, triad.written_bytes, triad.advance), std::tuple(48, 16, 16));
+    EXPECT_EQ(std::tuple(triad.rounds, triad.lines_at_one_place), std::tuple(1000, 3));
+    EXPECT_EQ(shape_in("0: mulsd (%rdi),%xmm0; addsd %xmm1,%xmm0; add $8,%rdi; dec %rcx; here: jnz 0b").chained_cycles,
+              700U);
+    EXPECT_EQ(shape_in("here: pxor %xmm0,%xmm0; addsd (%rdi),%xmm0; add $8,%rdi; jmp here").chained_cycles, 100U);
+    EXPECT_EQ(shape_in("here: mov (%rax),%rax; test %rax,%rax; jnz here").chained_cycles, 500U);
+    EXPECT_EQ(shape_in("here: add (%rdi),%rax; ret").instructions, 0U);
+}
+
+TEST_F(CodePaths, ALoopThatOnlyWaitsIsKnown) {
+    EXPECT_TRUE(shape_in("here: pause; inc %rax; cmp (%rdi),%edx; je here").spins);
+    EXPECT_TRUE(shape_in("here: mov (%rdi),%eax; test %eax,%eax; jz here").spins);
+    EXPECT_TRUE(shape_in("0: mov $1,%eax; here: xchg %eax,(%rdi); test %eax,%eax; jnz 0b").spins);
+    EXPECT_FALSE(shape_in("here: mov (%rax),%rax; test %rax,%rax; jnz here").spins);
+    EXPECT_FALSE(shape_in("here: cmp (%rdi),%eax; lea 4(%rdi),%rdi; jne here").spins);
+}
 
 TEST_F(CodePaths, AnUnrolledLoopStepsByItsElement) {
     const Usage unrolled = usage_in("0: add (%rdi),%rax; here: add 96(%rdi),%rax; add 192(%rdi),%rax; add $288,%rdi; "

@@ -80,5 +80,43 @@ TEST(Diffing, AnExactChangeMustStillBeLargeEnoughButCanFailTheGate) {
     EXPECT_TRUE(has_significant_row(diff_runs(trace(1e6), trace(1.06e6), {})));
 }
 
+std::vector<RunCosts> counted(const std::map<std::string, double>& functions) {
+    RunCosts run{.run_noise = 0.002};
+    for (const auto& [name, amount] : functions) {
+        run.total.add(run.costs[{CostKind::function, name}] = {amount, 0, 0, name});
+    }
+    return {run};
+}
+
+/// The names of the rows that are called worse.
+std::vector<std::string> worse_rows(const Diff& diff) {
+    std::vector<std::string> names;
+    for (const Change& row : diff.rows) {
+        if (row.is_significant && row.after > row.before) {
+            names.push_back(row.label);
+        }
+    }
+    return names;
+}
+
+TEST(Diffing, CodeThatTakesOverFromOtherCodeIsNotWorse) {
+    using Names = std::vector<std::string>;
+    const auto before = counted({{"old", 1e6}, {"main", 1e5}});
+    EXPECT_EQ(worse_rows(diff_runs(before, counted({{"rewritten", 2e5}, {"main", 1e5}}), {})), Names{});
+    EXPECT_EQ(worse_rows(diff_runs(before, counted({{"renamed", 1e6}, {"main", 1e5}}), {})), Names{});
+    EXPECT_EQ(worse_rows(diff_runs(before, counted({{"main", 6e5}}), {})), Names{});
+    EXPECT_EQ(worse_rows(diff_runs(before, counted({{"rewritten", 2e6}, {"main", 1e5}}), {})), Names{"rewritten"});
+    EXPECT_EQ(worse_rows(diff_runs(before, counted({{"old", 2e5}, {"main", 3e5}}), {})), Names{"main"});
+}
+
+TEST(Diffing, SmallRowsOfNoiseAreFolded) {
+    Diff diff = diff_runs(counted({{"large", 1e6}, {"tiny", 10}, {"grown", 1e4}}),
+                          counted({{"large", 1e6}, {"tiny", 90}, {"grown", 4e4}}), {});
+    fold_noise(diff);
+    ASSERT_EQ(diff.rows.size(), 2U);
+    EXPECT_EQ(diff.rows[1].label, "grown");
+    EXPECT_EQ(diff.notes.size(), 1U);
+}
+
 } // namespace
 } // namespace memsample::test

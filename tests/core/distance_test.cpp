@@ -1,3 +1,4 @@
+#include "locality/burst_counter.hpp"
 #include "locality/distance_counter.hpp"
 
 #include <gtest/gtest.h>
@@ -37,7 +38,7 @@ private:
 void compare_with_naive(std::uint64_t seed, std::size_t accesses, std::uint64_t lines, std::uint64_t spread,
                         unsigned far_one_in) {
     std::mt19937_64 random(seed);
-    DistanceCounter counter(seed % 2 == 0 ? Keeps::ages : Keeps::distances);
+    DistanceCounter counter;
     NaiveStack naive;
     for (std::size_t index = 0; index < accesses; ++index) {
         const std::uint64_t address =
@@ -60,6 +61,51 @@ RC_GTEST_PROP(DistanceCounter, EqualsANaiveStack, (std::uint64_t seed)) {
 
 TEST(DistanceCounter, EqualsANaiveStackAcrossRenumberings) {
     EXPECT_NO_THROW(compare_with_naive(1, 900'000, 3000, 192, 60));
+}
+
+/// Runs of up to `longest_run` accesses are passed over between those that are measured.
+void compare_burst_with_naive(std::uint64_t seed, std::size_t measured, std::size_t longest_run, std::uint64_t lines) {
+    struct Access {
+        std::uint64_t address = 0;
+        std::uint64_t size = 0;
+    };
+    std::mt19937_64 random(seed);
+    BurstCounter counter;
+    NaiveStack naive;
+    std::map<std::uint64_t, std::uint64_t> touched_at;
+    std::uint64_t clock = 1;
+    const auto draw = [&](unsigned far_one_in) {
+        return Access{(random() % far_one_in == 0 ? random() % lines : random() % 5) * 192 + random() % 64,
+                      std::uint64_t{1} << random() % (random() % 50 == 0 ? 9 : 4)};
+    };
+    const auto follow = [&](const Access& access) {
+        for (std::uint64_t line = access.address / 64; line <= (access.address + access.size - 1) / 64; ++line) {
+            touched_at[line] = clock++;
+        }
+        return naive.measure(access.address, access.size);
+    };
+    for (std::size_t index = 0; index < measured; ++index) {
+        std::vector<Access> run(random() % (longest_run + 1));
+        std::ranges::generate(run, [&] { return draw(30); });
+        std::ranges::for_each(run, follow);
+        counter.touch_all<Access>(run);
+
+        const Access access = draw(2);
+        const std::uint64_t age = clock - touched_at[access.address / 64];
+        const std::uint64_t distance = follow(access);
+        const BurstCounter::Reuse reuse = counter.measure(access.address, access.size);
+        RC_ASSERT(reuse.lines == distance);
+        RC_ASSERT(reuse.age == (distance == Distance::infinite ? clock : age));
+    }
+    RC_ASSERT(counter.lines() == naive.size());
+}
+
+RC_GTEST_PROP(BurstCounter, EqualsANaiveStack, (std::uint64_t seed)) {
+    compare_burst_with_naive(seed, 60, *rc::gen::inRange(0, 40), *rc::gen::inRange(1, 400));
+}
+
+TEST(BurstCounter, EqualsANaiveStackOverALongBurst) {
+    EXPECT_NO_THROW(compare_burst_with_naive(1, 1000, 400, 1500));
 }
 
 /// In several runs of accesses, as the chunks of a thread come.

@@ -84,9 +84,9 @@ TEST(UsedBytes, ASmallHotIndexDoesNotHideALargeArray) {
         used.add(2, 8 * mib + random() % (400 * mib));
         used.add(2, 8 * mib + random() % (400 * mib));
     }
-    const Footprint::Resolved hot = used.resolve(408 * mib).value();
-    EXPECT_LT(hot.low, 408 * mib);
-    EXPECT_GT(hot.high, 390 * mib);
+    const UsedSize size = used.size(408 * mib, traits_of(Source::timer));
+    EXPECT_LT(size.low, 408 * mib);
+    EXPECT_GT(size.bytes, 350 * mib);
 }
 
 } // namespace

@@ -122,7 +122,7 @@ TEST(Footprint, PartsMergeToWhatTheWholeWouldGive) {
         parts[0].merge(parts[2]);
         parts[0].merge(parts[1]);
         const UsedBytes& merged = parts[0].settle().at(7);
-        EXPECT_EQ(merged.estimate(0), whole.estimate());
+        EXPECT_EQ(merged.size(0, traits_of(Source::trace)).bytes, whole.estimate());
         EXPECT_EQ(merged.span(), whole.span());
         EXPECT_NEAR(ratio(whole.estimate().value_or(0), bytes), 1, 0.1);
     }

@@ -104,9 +104,10 @@ TEST(BesideTheTimer, RowsFollowTheWaitAndShowTheirTime) {
     ASSERT_EQ(stores.size(), 1U);
     EXPECT_EQ((Json{stores[0]["function"], stores[0]["share"], stores[0]["time_share"]}), (Json{"counter", 1.0, 0.3}));
     const std::string screen = first_screen(run.profile());
-    EXPECT_THAT(screen, testing::ContainsRegex("of wait.*of time.*\n.*chase.*\n.*60.0%.*arithmetic"));
+    EXPECT_THAT(screen, testing::ContainsRegex("of wait.*of time.*\n.*chase.*\n.*60%.*arithmetic"));
     EXPECT_THAT(screen, testing::Not(HasSubstr("Not included")));
-    EXPECT_THAT(screen, HasSubstr("That code has 10% (8-13%) of the sampled time"));
+    EXPECT_THAT(screen,
+                HasSubstr("in 10% (8-13%) of the sampled time. That code has 100% (96-100%) of the loads' wait"));
     EXPECT_EQ(run.verdict(), "no");
 }
 
@@ -126,7 +127,7 @@ TEST(BesideTheTimer, LevelsDecideWhatTheTimerAloneCannot) {
     const LoopSession waiting({stream}, true);
     EXPECT_EQ(view_json(waiting.profile(), "summary", {{.source = Source::timer}})["memory_bound"], "unknown");
     EXPECT_EQ(waiting.verdict(), "yes");
-    EXPECT_EQ(waiting.findings(), Findings{"slow-access stream"});
+    EXPECT_EQ(waiting.findings(), Findings{"bandwidth stream"});
 
     const LoopSession prefetched({{.name = "stream", .period = 20, .latency = 32, .outcome = {Level::l2}, .stride = 8}},
                                  true);
@@ -147,7 +148,7 @@ TEST(BesideTheTimer, AStoreBoundLoopLeadsWhereItHasTheTime) {
     const Loop fill{
         .name = "fill", .kind = AccessKind::store, .period = 10'000, .outcome = {Level::l1, true}, .stride = 4096};
     const LoopSession run({lasting(fill, 2000), lasting(counter_loop, 300), lasting(chase_loop, 300)}, true);
-    EXPECT_EQ(run.findings(), (Findings{"slow-stores fill", "hot-access chase"}));
+    EXPECT_EQ(run.findings(), (Findings{"column-walk fill", "hot-access chase"}));
     EXPECT_THAT(run.view("summary")["findings"][0]["remedy"].get<std::string>(), HasSubstr("Swap the loops"));
     EXPECT_EQ(run.verdict(), "yes");
 }
@@ -166,6 +167,23 @@ TEST(BesideTheTimer, TheTimersFindingsStandWhereTheHardwareSawNothing) {
     const Loop columns{.name = "columns", .stride = 4096};
     EXPECT_EQ(LoopSession({columns, lasting(chase_loop, 200)}, true).findings(),
               (Findings{"column-walk columns", "hot-access chase"}));
+}
+
+TEST(TheTimerAlone, AFewStraySamplesDoNotAddTheirWholeObjectToASmallTree) {
+    SessionBuilder builder;
+    const Id site = builder.site({{"search", "/src/app.c", 1}});
+    const Id nodes = builder.variable("nodes", mib, 8 * kib);
+    const Id stray = builder.variable("stray", 16 * mib, 64 * mib);
+    builder.writer().add(Usage{.id = site, .follows_links = true});
+    std::mt19937_64 random(1);
+    for (std::uint64_t step = 0; step < 1000; ++step) {
+        const bool is_stray = step % 200 == 0;
+        builder.sample({step * millisecond, site, is_stray ? stray : nodes,
+                        is_stray ? 16 * mib + random() % (64 * mib) : mib + random() % (8 * kib)});
+    }
+    const Json summary = view_json(*builder.finish(), "summary");
+    EXPECT_EQ(summary["memory_bound"], "no");
+    EXPECT_EQ(summary["findings"], Json::array());
 }
 
 TEST(WithNoTimer, TheVerdictSetsTheWaitAgainstTheRunningTime) {

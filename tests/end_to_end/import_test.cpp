@@ -114,8 +114,7 @@ TEST_F(ImportRecordings, BroadwellsFirstScreenLeadsWithTheWaitAndDoesNotTakeStor
     for (const char* const part :
          {"1,180 pebs samples of loads and 1,257 of stores", "Memory-bound: no. 7% (5-10%) of the loads' wait",
           "Look first\n* [test] waits longest, for [stack of thread 20932]: 90% (87-92%)", "12 records were lost",
-          "95.1%  93.2-96.5  1,121     997       53  L1 96% LFB 3%",
-          "79.9%  77.6-82.1     65,520,523     997       0.8%"}) {
+          "95% (93-97%)  L1 96% LFB 3%", "80% (77-83%)       0.8%"}) {
         EXPECT_THAT(screen, HasSubstr(part));
     }
 }

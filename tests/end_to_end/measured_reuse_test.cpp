@@ -27,7 +27,7 @@ TEST_F(MeasuredReuse, ATraceGivesTheExactCurve) {
     EXPECT_DOUBLE_EQ(miss_ratio({"--object", "table"}, 2048), 16384.0 / 400'000);
     EXPECT_NEAR(miss_ratio({"--function", "gather"}, 256), 0.75, 0.01);
 
-    const Json code = view("code", {"--cache", "128 KiB"});
+    const Json code = view("code", {"--cache", "128 KiB:full"});
     EXPECT_EQ(code["cache_bytes"], 128 << 10);
     const Json sweep = row_with(code, "function", "sweep");
     EXPECT_EQ(sweep["line"], marked_line("reuse.cpp", "sweep"));

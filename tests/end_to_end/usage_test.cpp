@@ -29,7 +29,7 @@ TEST_F(Usage, MistakesAreNamed) {
         {{"record", "--budget", "2,5", "true"}, "with a point"},
         {{"record", "--max-size", "ten", "true"}, "--max-size: 'ten' is not a size"},
         {{"record", "-D", "-1", "true"}, "--control"},
-        {{"report", "--view", "objetcs"}, "summary, code, objects"},
+        {{"report", "--view", "objetcs"}, "summary, code, loops, objects"},
         {{"report", "--by", "colour"}, "function, line"},
         {{"report", "--time", "1,5,2"}, "one comma"},
         {{"report", "--time", "3,2"}, "does not end after"},

@@ -42,12 +42,12 @@ inline void read_everything(File session) try {
     const std::span<const StoredChunk> chunks = profile->session().sample_chunks();
     read_spread(profile->session(), chunks.first(std::min<std::size_t>(chunks.size(), 8)), FieldSet::all(),
                 max_chunk_rows, {}, [](const Rows& /*rows*/) {});
+    if (samples > 200'000) {
+        // Some views read every sample, whatever the time.
+        return;
+    }
     std::ostringstream out;
     for (const View& view : all_views()) {
-        if (samples > 200'000 && fittest_streams(*profile, {}).traits.is_trace) {
-            // Some views read a trace from its start, whatever the time.
-            return;
-        }
         const Query query{selection,
                           view.takes_keys ? view.name == "processes"
                                                 ? std::vector{Key::process}
@@ -55,7 +55,8 @@ inline void read_everything(File session) try {
                                           : std::vector<Key>(),
                           50,
                           {},
-                          0,
+                          samples % 3 == 0 ? ChosenCache{32 * kib} : ChosenCache{},
+                          true,
                           samples % 2 == 0 ? 0 : 0.1};
         const Report report = run_view(view, *profile, query, {});
         for (const Format format : {Format::text, Format::json, Format::csv}) {

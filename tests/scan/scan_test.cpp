@@ -110,11 +110,11 @@ TEST(Scan, GivesEachThreadsAccessesInOrderWithTheDistancesOfASimulation) {
         EXPECT_NEAR(curve.points.at(2 * size).miss_ratio.value, (truths[0][size] + truths[1][size]) / 2, 1e-12) << size;
     }
     // The builder's caches have 32 KiB and 1 MiB.
-    const Breakdown breakdown = Breakdown::of(*profile, {.tid = 101}, {Key::object}, {});
+    const Breakdown breakdown = Breakdown::of(*profile, {.tid = 101}, {Key::object}, {}, MissQuestion{});
     EXPECT_NEAR(breakdown.total_misses().misses(0) / breakdown.total_misses().accesses, truths[1][3], 1e-12);
     EXPECT_NEAR(breakdown.total_misses().misses(1) / breakdown.total_misses().accesses, truths[1][8], 1e-12);
     const Group gather = Breakdown::of(*profile, {.function = "gather"}, {}, {}).cells().at(0);
-    EXPECT_NEAR(ratio(breakdown.extent(gather.object).footprint.value_or(0), 256 * kib), 1, 0.05);
+    EXPECT_NEAR(ratio(breakdown.extent(gather.object).used.bytes.value_or(0), 256 * kib), 1, 0.05);
 }
 
 TEST(Scan, MergesTheThreadsOfATraceByTheEndsOfTheirIntervals) {

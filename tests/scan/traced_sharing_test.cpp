@@ -40,11 +40,13 @@ public:
         mark(thread, elapsed.end);
     }
 
-    Json sharing() {
+    Json sharing() { return view("sharing"); }
+
+    Json view(const std::string& name) {
         for (TraceEncoder& encoder : encoders_) {
             builder_.writer().add(encoder.finish());
         }
-        return view_json(*builder_.finish(), "sharing");
+        return view_json(*builder_.finish(), name);
     }
 
 private:
@@ -111,6 +113,18 @@ TEST(TracedSharing, AThreadThatIsPreemptedOnceStillContendsForOtherBytes) {
     EXPECT_EQ(rows[0]["samples"], 3000);
     // The same bytes were only passed on, and passed back.
     EXPECT_EQ(sharing_with(0)["rows"].size(), 0U);
+}
+
+TEST(TracedSharing, AShortContestIsAFindingThoughItProvesFewHandovers) {
+    TracedThreads threads;
+    for (std::uint64_t number = 0; number < 10; ++number) {
+        threads.run(0, turn(number));
+        threads.run(1, turn(number, 30 * microsecond));
+    }
+    const Json findings = threads.view("summary")["findings"];
+    ASSERT_EQ(findings.size(), 1U);
+    EXPECT_EQ(findings[0]["kind"], "false-sharing");
+    EXPECT_EQ(findings[0]["object"], "counters");
 }
 
 TEST(TracedSharing, OneOverlapOfTwoIntervalsProvesNoContest) {

@@ -4,9 +4,9 @@
 
 namespace memsample::test {
 
-DataCounts cachegrind_data_counts(const Words& command, std::uint64_t bytes, const Launch& launch) {
+DataCounts cachegrind_data_counts(const Words& command, std::uint64_t bytes, const Launch& launch, std::uint64_t ways) {
     const Words cachegrind{"valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=/dev/null",
-                           fmt::format("--D1={},{},64", bytes, bytes / 64)};
+                           fmt::format("--D1={},{},64", bytes, ways != 0 ? ways : bytes / 64)};
     std::string log = run(cachegrind + command, launch).err;
     std::erase(log, ',');
     std::erase(log, ' ');

@@ -9,7 +9,8 @@ struct DataCounts {
     double miss_ratio = 0;
 };
 
-/// Runs the command under Cachegrind, with a fully associative data cache of `bytes`.
-DataCounts cachegrind_data_counts(const Words& command, std::uint64_t bytes, const Launch& launch);
+/// Runs the command under Cachegrind, with a data cache of `bytes`, which is fully associative unless it has `ways`.
+DataCounts cachegrind_data_counts(const Words& command, std::uint64_t bytes, const Launch& launch,
+                                  std::uint64_t ways = 0);
 
 } // namespace memsample::test

@@ -30,7 +30,7 @@ if(TARGET memsample-agent)
     endforeach()
 endif()
 
-foreach(name spin edited)
+foreach(name spin edited grid)
     add_executable(${name} ${name}.c)
     memsample_workload(${name})
 endforeach()

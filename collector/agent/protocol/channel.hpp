@@ -46,7 +46,7 @@ constexpr bool is_signal_queue_crowded(std::uint64_t queued, std::uint64_t limit
 }
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 5;
+inline constexpr std::uint32_t protocol_version = 6;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 /// Numbered after the large segments.
@@ -104,6 +104,9 @@ struct BurstStart {
     std::uint64_t paced_time = 0;
     std::uint64_t unrecorded = 0; ///< all that were counted
     std::uint64_t planned_bytes = 0;
+    std::uint64_t native_cpu_time = 0; ///< like `native_time`, with that in the kernel
+    std::uint64_t native_faults = 0;   ///< page faults in that time
+    std::uint64_t paced_faults = 0;    ///< those in `paced_time`
 };
 
 /// The body of a burst_end piece.

@@ -4,18 +4,25 @@
 #include "tracer/output.hpp"
 
 #include <algorithm>
+#include <sys/resource.h>
+#include <utility>
 
 namespace memsample::agent {
 namespace {
 
 constexpr std::uint64_t one_mib = 1 << 20;
-constexpr std::uint64_t short_burst_bytes = 384 << 10;
+constexpr std::uint64_t short_burst_bytes = 128 << 10;
 constexpr std::uint64_t first_long_burst_bytes = 4 * one_mib;
 /// Segments that a long burst leaves to the short ones that follow it.
 constexpr std::uint32_t spare_segments = 32;
 /// The interrupt and the signal, which the thread's clock can't show.
 constexpr std::int64_t tick_cost = 20'000;
-constexpr std::uint64_t lap_accesses = 32 << 10;
+/// The first lap has so many accesses. The others last about `lap_time`, within these bounds.
+constexpr std::uint64_t fewest_lap_accesses = 6 << 10;
+constexpr std::uint64_t most_lap_accesses = 64 << 10;
+constexpr std::uint64_t lap_time = 40'000;
+/// What it takes to copy a block and link it.
+constexpr std::uint64_t translation_cost = 6'000;
 
 /// Code that needs so many would cost more to pace than to record.
 constexpr std::uint64_t most_lap_translations = 250;
@@ -24,12 +31,21 @@ std::uint64_t cpu_time() {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
+/// Since the last call.
+std::uint64_t new_faults(BurstState& burst) {
+    rusage usage{};
+    system_call(SYS_getrusage, RUSAGE_THREAD, &usage);
+    const auto faults = static_cast<std::uint64_t>(usage.ru_minflt + usage.ru_majflt);
+    return faults - std::min(faults, std::exchange(burst.faults_at_mark, faults));
+}
+
 void earn_credit(BurstState& burst, std::uint64_t time) {
     Channel& shared = channel();
     // CPU time from before a pause was not watched, and earns nothing.
     if (shared.resumed_at > burst.last_resumption || time < burst.credited_until) {
         burst.credited_until = time - std::min(time, shared.settings.tick_period);
         burst.last_resumption = shared.resumed_at;
+        burst.last_burst_end = burst.credited_until;
     }
     const auto earned =
         static_cast<std::int64_t>((time - burst.credited_until) / 1000 * shared.settings.budget_millionths / 1000) -
@@ -54,7 +70,9 @@ std::uint64_t next_long_burst(const BurstState& burst) {
 
 void start_lap(Context& context) {
     context.cursor = 0;
-    context.set_limit(lap_accesses);
+    const BurstStart& start = context.burst.start;
+    const std::uint64_t accesses = start.paced_accesses * lap_time / std::max<std::uint64_t>(start.paced_time, 1);
+    context.set_limit(std::clamp(accesses, fewest_lap_accesses, most_lap_accesses));
     context.burst.translations_before_lap = context.translations;
     context.burst.lap_time = 0;
 }
@@ -64,8 +82,11 @@ void start_lap(Context& context) {
 bool end_lap(Context& context) {
     constexpr std::uint32_t most_laps = 5;
     constexpr std::uint64_t harmless_translations = 2;
+    // The system calls on the way to the dispatcher and back fall within the lap's time.
+    constexpr std::uint64_t gate_time = 600;
     BurstState& burst = context.burst;
     burst.start.unrecorded += context.cursor;
+    burst.start.paced_faults = new_faults(burst);
     const std::uint64_t translations = context.translations - burst.translations_before_lap;
     if (translations >= most_lap_translations) {
         // An access a nanosecond is usual for code that sprawls so.
@@ -73,7 +94,8 @@ bool end_lap(Context& context) {
         return true;
     }
     burst.start.paced_accesses = context.cursor;
-    burst.start.paced_time = std::max<std::uint64_t>(burst.lap_time, 1);
+    const std::uint64_t in_gates = std::min(gate_time * (translations / 2 + 1), burst.lap_time / 2);
+    burst.start.paced_time = std::max<std::uint64_t>(burst.lap_time - in_gates, 1);
     return ++burst.laps == most_laps || (burst.laps > 1 && translations <= harmless_translations);
 }
 
@@ -110,14 +132,16 @@ bool plan_burst(Context& context) {
     const std::uint64_t long_bytes = next_long_burst(burst);
     const std::uint64_t room =
         shared.settings.backlog_limit - std::min(shared.backlog.load(), shared.settings.backlog_limit);
-    burst.is_long = burst.cost_per_mib != 0 && room * segment_bytes >= long_bytes + spare_segments * segment_bytes &&
+    const bool is_in_debt = shared.credit <= -most_shared_debt;
+    burst.is_long = !is_in_debt && burst.cost_per_mib != 0 &&
+                    room * segment_bytes >= long_bytes + spare_segments * segment_bytes &&
                     burst.long_credit >= static_cast<std::int64_t>(burst.cost_per_mib * long_bytes / one_mib / 2);
     burst.start = {.native_time = burst.native_time,
                    .planned_bytes = burst.is_long ? long_bytes : next_short_burst(burst)};
-    // The debts of many short threads must not keep a busy one from ever being seen.
-    const bool is_overdue = burst.cost_per_mib == 0 && burst.native_time >= longest_unseen;
-    const bool can_afford =
-        (burst.is_long || burst.short_credit >= 0) && (shared.credit > -most_shared_debt || is_overdue);
+    // The debts of many short threads, or of one long burst, must not hide a busy thread: the code that it runs then
+    // would be missing from the counts.
+    const bool is_overdue = burst.native_time >= longest_unseen;
+    const bool can_afford = (burst.is_long || burst.short_credit >= 0) && (!is_in_debt || is_overdue);
     // Whatever is forced on a recorder that lags keeps it at work long after the program has ended. The thread's
     // last long burst doesn't count as lag.
     const bool is_forced =
@@ -127,6 +151,9 @@ bool plan_burst(Context& context) {
 
 void start_burst(Context& context) {
     context.activity = Activity::pacing;
+    context.burst.start.native_cpu_time =
+        context.burst.started_at - std::min(context.burst.started_at, context.burst.last_burst_end);
+    context.burst.start.native_faults = new_faults(context.burst);
     context.burst.laps = 0;
     context.burst.lap_resumed_at = 0;
 
@@ -173,14 +200,23 @@ void end_burst(Context& context) {
     const std::uint64_t time = cpu_time();
     const BurstEnd end{estimate_cost(context, time - burst.started_at)};
     write_piece(context, PieceKind::burst_end, &end, sizeof end);
-    (burst.is_long ? burst.long_credit : burst.short_credit) -= static_cast<std::int64_t>(end.cost);
+    // Copying code is paid for once, and must not leave a long stretch with no short burst.
+    const std::uint64_t of_copying =
+        std::min(end.cost, translation_cost * (context.translations - burst.translations_before));
+    const std::uint64_t of_short = burst.is_long ? 0 : end.cost - of_copying;
+    burst.short_credit -= static_cast<std::int64_t>(of_short);
+    // Long bursts make nearly all of the recorder's work, which takes from the caches and cores that the program
+    // shares.
+    const std::uint64_t of_recorder = burst.is_long ? end.cost / 2 : 0;
+    burst.long_credit -= static_cast<std::int64_t>(end.cost - of_short + of_recorder);
     channel().credit -= static_cast<std::int64_t>(end.cost);
     burst.cost_per_mib = burst.is_long             ? end.cost * one_mib / burst.start.planned_bytes + 1
                          : burst.cost_per_mib != 0 ? burst.cost_per_mib
                                                    : usual_cost_per_mib;
     ++(burst.is_long ? burst.long_bursts : burst.short_bursts);
     burst.credited_until = std::min(burst.started_at + end.cost, time);
-    burst.native_since = time;
+    burst.native_since = burst.last_burst_end = time;
+    new_faults(burst);
     // One that recorded nothing leaves its stretch to the next.
     burst.native_time = context.activity == Activity::bursting ? 0 : burst.native_time + (time - burst.credited_until);
 }

@@ -35,6 +35,8 @@ struct BurstState {
     std::uint64_t credited_until = 0;
     std::uint64_t native_since = 0; ///< its last tick, or the end of its last burst
     std::uint64_t native_time = 0;  ///< in user code, and not yet part of any burst
+    std::uint64_t last_burst_end = 0;
+    std::uint64_t faults_at_mark = 0; ///< at that end, or at the start of a lap
     std::uint64_t last_resumption = 0;
     std::uint64_t cost_per_mib = 0;
     std::uint32_t long_bursts = 0;

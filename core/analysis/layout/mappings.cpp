@@ -1,5 +1,6 @@
 #include "analysis/layout/mappings.hpp"
 
+#include "analysis/layout/object_footprints.hpp"
 #include "profile/code_map.hpp"
 #include "scan/cell_map.hpp"
 #include "scan/scan.hpp"
@@ -87,7 +88,7 @@ class MappingCounter {
 public:
     MappingCounter(const Profile& profile, const Mappings& mappings, const std::map<Id, MappingSurvey>& surveys,
                    Range time)
-        : profile_(profile), time_(time), is_dense_(mappings.streams.traits.has_distances),
+        : profile_(profile), time_(time), traits_(mappings.streams.traits),
           index_of_object_(profile.objects().size(), no_mapping), samples_(mappings.uses.size() * most_periods),
           used_(mappings.streams.traits) {
         for (const MappingUse& use : mappings.uses) {
@@ -97,7 +98,9 @@ public:
     }
 
     /// Samples keep addresses for each instruction, which is too much to hold once for each lane.
-    Needs needs() const { return {{Field::time, Field::weight}, true, is_dense_ ? Order::any : Order::thread}; }
+    Needs needs() const {
+        return {{Field::time, Field::weight}, true, traits_.has_distances ? Order::any : Order::thread};
+    }
     bool takes_folded(TimeSpan times) const {
         return periods_of(profile_.elapsed(times.first)) == periods_of(profile_.elapsed(times.last));
     }
@@ -123,20 +126,17 @@ public:
         const std::size_t index = index_of_object_[use.object];
         add_slices(use, index);
         const FlatMap<std::uint64_t, UsedBytes>& used = used_.settle();
-        UsedBytes in_all;
         const std::uint64_t length = (time_.end - time_.begin) / grids_[index].periods;
         for (std::size_t period = 0; period < grids_[index].periods; ++period) {
             const std::uint64_t owner = index * most_periods + period;
             const std::uint64_t begin = time_.begin + period * length;
             MappingPeriod& own = use.periods.emplace_back(MappingPeriod{{begin, begin + length}, samples_[owner]});
             if (const auto found = used.find(owner); found != used.end()) {
-                own.hot = found->second.resolve(use.bytes);
-                in_all.merge(found->second);
+                own.hot = found->second.size(use.bytes, traits_);
             }
             use.whole.samples += own.samples;
         }
         use.whole.time = time_;
-        use.whole.hot = in_all.resolve(use.bytes);
     }
 
 private:
@@ -210,7 +210,7 @@ private:
 
     const Profile& profile_;
     Range time_;
-    bool is_dense_;
+    StreamTraits traits_;
     std::vector<std::uint8_t> index_of_object_;
     std::vector<MappingGrid> grids_;
     CellMap<2, SliceSums> slices_;       ///< by site, and by 256 times the mapping plus the slice
@@ -248,9 +248,12 @@ Mappings survey_mappings(const Profile& profile, const Selection& selection, con
     Mappings mappings{fittest_streams(profile, selection, Purpose::picture)};
     mappings.streams.drops_made_up = true;
     constexpr double for_the_survey = 0.4;
-    const std::map<Id, MappingSurvey> surveys =
-        scan_for(profile, selection, mappings.streams, PlacedCounter(), job.part(0, for_the_survey))
-            .surveys(profile, mappings.placed);
+    Scan scan(profile);
+    const PlacedCounter& placed = scan.add(selection, mappings.streams, PlacedCounter());
+    const auto planned_extents = plan_extents(scan, selection, fittest_streams(profile, selection));
+    scan.run(job.part(0, for_the_survey));
+    const std::map<Id, MappingSurvey> surveys = placed.surveys(profile, mappings.placed);
+    std::map<Id, ObjectExtent> extents = planned_extents();
     for (const auto& [object, survey] : surveys) {
         std::set<Id> processes;
         std::ranges::for_each(survey.regions, [&](Id id) { processes.insert(tables.regions[id].process); });
@@ -267,6 +270,7 @@ Mappings survey_mappings(const Profile& profile, const Selection& selection, con
     MappingCounter counter = scan_for(profile, selection, mappings.streams, blank, job.part(for_the_survey, 1));
     for (MappingUse& use : mappings.uses) {
         counter.fill(use);
+        use.whole.hot = extents[use.object].used;
         add_residency(use, profile, surveys.at(use.object).regions);
     }
     return mappings;

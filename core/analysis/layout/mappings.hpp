@@ -2,7 +2,7 @@
 #pragma once
 
 #include "scan/stream_choice.hpp"
-#include "stats/footprint.hpp"
+#include "stats/used_bytes.hpp"
 
 namespace memsample {
 
@@ -17,7 +17,7 @@ struct MappingSlice {
 struct MappingPeriod {
     Range time; ///< nanoseconds into the recording
     std::uint64_t samples = 0;
-    std::optional<Footprint::Resolved> hot;
+    UsedSize hot;
     std::optional<std::uint64_t> resident_bytes; ///< in the process that had the most, at the last look by then
 };
 

@@ -134,7 +134,7 @@ private:
         std::uint64_t sum = 0;
         std::uint64_t blind_samples = 0;
         for (const auto& [object, used] : footprints_.settle()) {
-            const std::optional<std::uint64_t> bytes = used.estimate(profile_.objects()[object].size);
+            const std::optional<std::uint64_t> bytes = used.size(profile_.objects()[object].size, traits_).bytes;
             // Without its main object's, a sum would look far too small.
             if (!bytes && object == main_object) {
                 return std::nullopt;

@@ -1,6 +1,7 @@
 #include "analysis/reuse/censoring.hpp"
 
 #include "analysis/reuse/curve_sizes.hpp"
+#include "analysis/reuse/far_sweeps.hpp"
 #include "scan/scan.hpp"
 
 #include <algorithm>
@@ -29,12 +30,22 @@ Censoring::Censoring(const Profile& profile, std::vector<std::uint64_t> sizes, c
     : sizes_(std::move(sizes)) {
     std::ranges::sort(sizes_);
     sizes_.erase(std::unique(sizes_.begin(), sizes_.end()), sizes_.end());
+    std::map<Id, std::uint64_t> lines_by_process;
     for (const Burst& burst : profile.tables().bursts) {
-        resident_lines_ = std::max({resident_lines_, burst.lines, burst.resident_bytes / line_bytes});
+        std::uint64_t& lines = lines_by_process[profile.tables().threads[burst.thread].process];
+        lines = std::max({lines, burst.lines, burst.resident_bytes / line_bytes});
+    }
+    for (const auto& [process, lines] : lines_by_process) {
+        resident_lines_ = std::max(resident_lines_, lines);
+        cold_lines_ += static_cast<double>(lines);
     }
     AgeCells by_site(sizes_);
     FirstTouches first_touches;
-    const Needs needs{{Field::site, Field::burst, Field::distance, Field::age}};
+    const FarSweeps sweeps(profile, job.quiet());
+    std::unordered_map<std::uint64_t, SweepLengths> lengths_by_site;
+    double accesses = 0;
+    Needs needs{{Field::weight, Field::burst, Field::distance, Field::age}};
+    needs.fields |= FarSweeps::fields;
     for_each_batch(profile, {}, streams_that(profile, &StreamTraits::is_censored), needs, job, [&](const Batch& batch) {
         for (std::size_t row = 0; row < batch.size; ++row) {
             const Distance distance = Distance::unpack(batch[Field::distance][row]);
@@ -43,7 +54,9 @@ Censoring::Censoring(const Profile& profile, std::vector<std::uint64_t> sizes, c
             const Burst& burst = profile.tables().bursts[batch[Field::burst][row]];
             const double weight = ratio(burst.pace + 1, burst.samples);
             by_site.add(batch[Field::site][row], batch[Field::age][row], distance, weight);
+            accesses += static_cast<double>(batch[Field::weight][row]);
             if (distance.is_censored) {
+                lengths_by_site[batch[Field::site][row]][log_bin(sweeps.lines_around(batch, row))] += weight;
                 first_touches[{log_bin(batch[Field::age][row]), log_bin(distance.lines)}] += weight;
             }
         }
@@ -58,9 +71,10 @@ Censoring::Censoring(const Profile& profile, std::vector<std::uint64_t> sizes, c
     for (const auto& [site, cells] : sites) {
         job.step(0, 0);
         if (std::ranges::any_of(cells, &AgeCell::is_censored)) {
-            add_site(static_cast<Id>(site), cells);
+            add_site(static_cast<Id>(site), cells, add_sweeps(static_cast<Id>(site), lengths_by_site[site]));
         }
     }
+    add_cold_misses(sites, accesses);
 }
 
 std::vector<Censoring::Step> Censoring::steps_of(std::span<const AgeCell> cells) const {
@@ -133,15 +147,37 @@ void Censoring::extrapolate(const FirstTouches& first_touches) {
     }
 }
 
+/// A sweep loses every line to a cache that is smaller than itself.
+double Censoring::add_sweeps(Id site, const SweepLengths& lengths) {
+    double total = 0;
+    for (const auto& [bin, weight] : lengths) {
+        total += weight;
+    }
+    double in_far_sweeps = 0;
+    for (const auto& [bin, weight] : lengths) {
+        const std::uint64_t lines = first_in_log_bin(bin);
+        if (lines <= reach_) {
+            continue;
+        }
+        in_far_sweeps += ratio(weight, total);
+        Chances& own = oldest_by_site_.try_emplace(site, oldest_).first->second;
+        for (std::size_t size = 0; size < sizes_.size() && sizes_[size] < lines; ++size) {
+            own[size] += static_cast<float>(ratio(weight, total)) * (1 - oldest_[size]);
+        }
+    }
+    return in_far_sweeps;
+}
+
 template <class Visit>
-void Censoring::walk_back(const std::vector<Step>& own, double pooled_samples, Visit visit) const {
-    Chances chances = oldest_;
+void Censoring::walk_back(const std::vector<Step>& own, double may_borrow, double pooled_samples, Chances chances,
+                          Visit visit) const {
     for (std::size_t age = log_bin_count; age-- > 0;) {
         visit(age, chances);
         if (age >= oldest_age_) {
             continue;
         }
-        const double trust = ratio(own[age].samples_at_risk, own[age].samples_at_risk + pooled_samples);
+        const double trust =
+            1 - may_borrow * (1 - ratio(own[age].samples_at_risk, own[age].samples_at_risk + pooled_samples));
         const auto goes_on = static_cast<float>(1 - trust * own[age].hazard - (1 - trust) * pooled_[age].hazard);
         for (float& chance : chances) {
             chance *= goes_on;
@@ -155,13 +191,14 @@ void Censoring::walk_back(const std::vector<Step>& own, double pooled_samples, V
     visit(log_bin_count, chances);
 }
 
-void Censoring::add_site(Id site, const std::vector<AgeCell>& cells) {
+void Censoring::add_site(Id site, const std::vector<AgeCell>& cells, double in_far_sweeps) {
     const auto key_of = [&](std::size_t age) { return std::uint64_t{site} * log_bin_count + age; };
     std::vector<bool> has_first_touch(log_bin_count + 1);
     for (const AgeCell& cell : cells) {
         has_first_touch[cell.age] = has_first_touch[cell.age] || cell.is_censored;
     }
-    walk_back(steps_of(cells), 1, [&](std::size_t age, const Chances& chances) {
+    // What other code reuses in longer bursts says nothing of a sweep that is longer still.
+    walk_back(steps_of(cells), 1 - in_far_sweeps, 1, oldest_of(site), [&](std::size_t age, const Chances& chances) {
         if (has_first_touch[age]) {
             chances_[key_of(age)] = chances;
         }
@@ -183,14 +220,44 @@ void Censoring::add_site(Id site, const std::vector<AgeCell>& cells) {
     }
 }
 
+/// Some of the oldest accesses are their line's first, and miss at any size.
+void Censoring::add_cold_misses(const std::map<std::uint64_t, std::vector<AgeCell>>& sites, double accesses) {
+    double weight = 0;
+    double of_oldest = 0;
+    for (const auto& [site, cells] : sites) {
+        for (const AgeCell& cell : cells) {
+            weight += cell.weight;
+            of_oldest += cell.is_censored ? cell.weight * chances(static_cast<Id>(site), cell.age).back() : 0;
+        }
+    }
+    const auto cold = static_cast<float>(std::min(ratio(cold_lines_, accesses * ratio(of_oldest, weight)), 1.0));
+    const auto add_to = [&](Chances& own, const Chances& if_oldest) {
+        for (std::size_t size = 0; size < sizes_.size(); ++size) {
+            own[size] = std::min(own[size] + own.back() * cold * (1 - if_oldest[size]), 1.0F);
+        }
+    };
+    for (auto& [key, own] : chances_) {
+        add_to(own, oldest_of(static_cast<Id>(key / log_bin_count)));
+    }
+    for (auto& [site, own] : oldest_by_site_) {
+        add_to(own, own);
+    }
+    add_to(oldest_, oldest_);
+}
+
 const Censoring::Chances& Censoring::chances(Id site, std::size_t age_bin) const {
     const auto found = chances_.find(std::uint64_t{site} * log_bin_count + age_bin);
     return found != chances_.end() ? found->second : oldest_;
 }
 
+const Censoring::Chances& Censoring::oldest_of(Id site) const {
+    const auto found = oldest_by_site_.find(site);
+    return found != oldest_by_site_.end() ? found->second : oldest_;
+}
+
 std::vector<double> Censoring::miss_ratios(std::span<const AgeCell> cells) const {
     std::vector<double> ratios;
-    walk_back(steps_of(cells), 0, [&](std::size_t age, const Chances& chances) {
+    walk_back(steps_of(cells), 1, 0, oldest_, [&](std::size_t age, const Chances& chances) {
         if (age == log_bin_count) {
             ratios.assign(chances.begin(), chances.end() - 1);
         }

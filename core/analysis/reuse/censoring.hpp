@@ -56,17 +56,25 @@ public:
     /// The miss ratio of these accesses at each size, by their own reuses where they have any.
     std::vector<double> miss_ratios(std::span<const AgeCell> cells) const;
 
-    /// For what is older than any burst could see: by how much its chance of a miss may be lower, or higher.
+    /// For what is older than any burst could see: the chance of a miss, if all that is known is the process's memory.
+    double usual_oldest(std::size_t size) const { return oldest_[size]; }
+    /// The same for one site, with regard to the length of its sweeps. It is never less.
+    const Chances& oldest_of(Id site) const;
+    /// By how much the usual chance may be lower, or higher.
     double room_below(std::size_t size) const { return oldest_[size] - oldest_at_least_[size]; }
     double room_above(std::size_t size) const {
         return (sizes_[size] <= resident_lines_ ? 1 : oldest_[size]) - oldest_[size];
     }
+    /// The lines that the processes had in memory. Each may have had a cold miss, which no cache would have spared.
+    double cold_lines() const { return cold_lines_; }
     /// The lines that such accesses had typically come past.
     std::uint64_t reach() const { return reach_; }
 
 private:
     /// Weights, by the bins of age and of footprint.
     using FirstTouches = std::map<std::pair<std::size_t, std::size_t>, double>;
+    /// The weights of a site's first touches, by the bin of their sweep's length.
+    using SweepLengths = std::map<std::size_t, double>;
     struct Step {
         double hazard = 0;
         double samples_at_risk = 0;
@@ -75,18 +83,27 @@ private:
 
     std::vector<Step> steps_of(std::span<const AgeCell> cells) const;
     /// Calls `visit(age, chances)` from the oldest age down, and last with log_bin_count for an access of any age.
-    /// The steps of all sites together count as `pooled_samples` beside its own.
-    template <class Visit> void walk_back(const std::vector<Step>& own, double pooled_samples, Visit visit) const;
+    /// `chances` are those of the oldest accesses. The steps of all sites together count as `pooled_samples` beside
+    /// its own, for the part of its accesses that `may_borrow` from them.
+    template <class Visit>
+    void walk_back(const std::vector<Step>& own, double may_borrow, double pooled_samples, Chances chances,
+                   Visit visit) const;
     void extrapolate(const FirstTouches& first_touches);
-    void add_site(Id site, const std::vector<AgeCell>& cells);
+    /// Returns the part of the site's first touches whose sweeps are longer than any burst.
+    double add_sweeps(Id site, const SweepLengths& lengths);
+    void add_site(Id site, const std::vector<AgeCell>& cells, double in_far_sweeps);
+    /// Of a session with so many accesses.
+    void add_cold_misses(const std::map<std::uint64_t, std::vector<AgeCell>>& sites, double accesses);
 
     std::vector<std::uint64_t> sizes_;
     std::uint64_t resident_lines_ = 0;
+    double cold_lines_ = 0;
     std::uint64_t reach_ = 0;
     std::size_t oldest_age_ = 0; ///< from this bin on, too little was seen
     std::vector<Step> pooled_;
     Chances oldest_;
     Chances oldest_at_least_;
+    std::unordered_map<Id, Chances> oldest_by_site_;
     std::unordered_map<std::uint64_t, Chances> chances_; ///< by site and age
 };
 

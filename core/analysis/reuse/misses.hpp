@@ -1,10 +1,14 @@
 #pragma once
 
-// What caches of given sizes would make of the accesses that bursts or a trace saw.
+// What the machine's caches, or a chosen one, would make of the accesses that bursts or a trace saw.
 
 #include "analysis/reuse/censoring.hpp"
+#include "locality/machine.hpp"
+#include "model/fate.hpp"
+#include "scan/batch.hpp"
 #include "scan/stream_choice.hpp"
-#include "stats/tally.hpp"
+
+#include <memory>
 
 namespace memsample {
 
@@ -19,47 +23,76 @@ struct MissTally {
     PerCache expected{}; ///< of the accesses that were censored short of the cache's size
     double oldest = 0;   ///< older than any burst or probe could see
 
+    // These are parts of the misses.
+    PerCache by_sweeps{}; ///< of the oldest accesses, which only the length of their sweep suggests
+    PerCache conflicts{}; ///< that a fully associative cache would have hit
+    PerCache unhidden{};  ///< that no prefetcher foresaw
+    PerCache invalidated{};
+    double first_touches = 0;
+
+    double first_tlb_misses = 0;
+    double page_walks = 0; ///< the misses of both TLBs
+    double splits = 0;
+    double used_bytes = 0; ///< of the lines that missed L1
+
     double misses(std::size_t cache) const { return certain.at(cache) + expected.at(cache); }
     MissTally& operator+=(const MissTally& other);
 };
 
-/// Fully associative LRU caches, one set for each thread.
+struct MissQuestion {
+    ChosenCache cache;
+    /// Whether a fair part of a long trace will do. A tally's ratios then hold, and its amounts don't.
+    bool may_draw = false;
+};
+
+/// Turns each row's distance and fate into misses.
 class MissModel {
 public:
-    /// The recorded machine's caches, or else one of `cache_bytes`, if that isn't 0.
-    MissModel(const Profile& profile, const StreamChoice& streams, std::uint64_t cache_bytes, const Job& job);
+    MissModel(const Profile& profile, const StreamChoice& streams, const MissQuestion& question, const Job& job);
 
-    /// Smallest first. One that the user chose has level 0.
+    /// Smallest first. One that the user chose has level 0, and has no ways if it is fully associative.
     const std::vector<Cache>& caches() const { return caches_; }
     const StreamChoice& streams() const { return streams_; }
+    /// If not, the caches are fully associative.
+    bool has_sets() const { return has_sets_; }
+    /// Whether it also knows of TLBs, prefetchers, split accesses and the use of lines.
+    bool is_of_whole_machine() const { return has_sets_ && chosen_.bytes == 0; }
+    bool may_draw() const { return may_draw_; }
 
-    /// The least distance at which an access misses any of the caches.
-    std::uint64_t nearest_miss() const { return lines_.front(); }
-    bool may_miss(Distance distance) const { return distance.is_censored || distance.lines >= nearest_miss(); }
-
-    /// For an access that may miss. The caller counts all accesses itself.
-    void add_misses(MissTally& tally, Id site, Distance distance, std::uint64_t age, double weight) const;
-
+    void add_needs(Needs& needs) const;
+    /// False for most rows, which add_misses need not be given.
+    bool may_miss(const Batch& batch, std::size_t row) const {
+        const Distance distance = Distance::unpack(batch[Field::distance][row]);
+        return distance.is_censored || distance.lines >= lines_.front() || (has_sets_ && batch[Field::fate][row] != 0);
+    }
+    /// The caller counts all accesses itself.
+    void add_misses(MissTally& tally, const Batch& batch, std::size_t row) const;
     /// The interval covers the sampling of accesses, and all that no burst saw.
     Share miss_ratio(const MissTally& tally, std::size_t cache) const;
 
 private:
+    struct Access {
+        Distance distance;
+        Fate fate;
+        const Censoring::Chances* chances = nullptr; ///< for a first touch in a burst
+        double company = 1;
+    };
+    /// Whether the model of the sets ran for this cache. For the others, the distance decides.
+    bool is_simulated(std::size_t cache) const;
+    /// In a fully associative cache of so many lines.
+    double chance_of_miss(const Access& access, double lines) const;
+    double chance_in_sets(const Access& access, std::size_t cache) const;
+
+    const Tables& tables_;
     StreamChoice streams_;
+    ChosenCache chosen_;
+    bool may_draw_;
+    bool has_sets_ = false;
     std::vector<Cache> caches_;
     std::array<std::uint64_t, max_modelled_caches> lines_{UINT64_MAX};
     std::unique_ptr<Censoring> own_censoring_; ///< for a size that the profile's lacks
     const Censoring* censoring_ = nullptr;
     std::array<std::size_t, max_modelled_caches> size_index_{}; ///< among its sizes
 };
-
-/// `constant`, `stride N` or `irregular`; empty if the site ran too seldom to tell.
-std::string pattern_text(const Pattern& pattern);
-/// In bytes; none unless most of the site's steps are alike.
-std::optional<std::int64_t> stride_of(const Pattern& pattern);
-
-/// Of a stride in either direction.
-constexpr std::uint64_t length_of(std::int64_t stride) {
-    return stride < 0 ? 0 - static_cast<std::uint64_t>(stride) : static_cast<std::uint64_t>(stride);
-}
 
 } // namespace memsample

@@ -1,6 +1,7 @@
 #include "analysis/reuse/reuse_measure.hpp"
 
 #include "analysis/reuse/censoring.hpp"
+#include "stats/student.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,11 +10,20 @@
 namespace memsample {
 namespace {
 
+/// The factor by which a burst's weight may be off. Its pace was corrected for the cost of counting, and the right
+/// correction may be anything from none to twice that.
+double doubt_of_pace(const Burst& burst) {
+    // Earlier releases made none. Counting slowed quick code more than slow code, by about this power of the pace.
+    constexpr double without_correction = 0.25;
+    return burst.counted_pace != 0 ? std::max(ratio(burst.pace, burst.counted_pace), 1.0)
+                                   : std::pow(std::max(static_cast<double>(burst.pace), 1.0), without_correction);
+}
+
 /// The selected accesses of bursts, sorted in the ways that the curve and its band need.
 class BurstSurvey {
 public:
     BurstSurvey(const Profile& profile, const Job& job)
-        : bursts_(profile.tables().bursts), censoring_(censoring_of(profile, job)), has_access_(bursts_.size()) {}
+        : bursts_(profile.tables().bursts), censoring_(censoring_of(profile, job)), burst_weights_(bursts_.size()) {}
 
     static Needs needs() {
         return {.fields = {Field::site, Field::weight, Field::distance, Field::age, Field::burst},
@@ -28,11 +38,14 @@ public:
     }
 
     std::uint64_t samples() const { return total_.samples; }
-    std::uint64_t bursts() const { return static_cast<std::uint64_t>(std::ranges::count(has_access_, true)); }
+    std::uint64_t bursts() const {
+        return burst_weights_.size() - static_cast<std::uint64_t>(std::ranges::count(burst_weights_, 0.0));
+    }
 
     void add_points(ReuseCurve& curve, const Job& job) const {
         const Parts parts = sum_up();
-        const std::vector<std::vector<double>> errors = bootstrap(job);
+        const std::vector<double> errors = bootstrap(job);
+        const double spread_of_few = student_factor();
         const auto tilted = tilted_.by_group();
         const std::vector<double> if_slower = censoring_.miss_ratios(tilted.at(0));
         const std::vector<double> if_faster = censoring_.miss_ratios(tilted.at(1));
@@ -45,41 +58,41 @@ public:
             const double open = std::max(parts.undecided[size] - parts.expected[size], 0.0);
             const double thin = std::sqrt(parts.expected[size] * open / (bursts_past(sizes[size]) + 1));
             const double tilt = std::abs(if_faster[size] - if_slower[size]) / 2;
-            const std::vector<double>& own = errors[size];
-            const double down = std::hypot(std::max(-own[own.size() / 40], value - counting.low), thin, tilt);
-            const double up =
-                std::hypot(std::max(own[own.size() - 1 - own.size() / 40], counting.high - value), thin, tilt);
+            const double drawn = spread_of_few * errors[size];
+            const double down = std::hypot(std::max(drawn, value - counting.low), thin, tilt);
+            const double up = std::hypot(std::max(drawn, counting.high - value), thin, tilt);
+            const double below = parts.oldest * censoring_.room_below(size) + parts.by_sweeps[size];
+            const double if_cold = std::min(parts.oldest, ratio(censoring_.cold_lines(), total_.weight));
+            const double above = std::max({parts.oldest * censoring_.room_above(size) - parts.by_sweeps[size],
+                                           if_cold - parts.expected[size], 0.0});
             curve.points.push_back(
                 {sizes[size] * line_bytes,
-                 {value, std::max(value - down - parts.oldest * censoring_.room_below(size), 0.0),
-                  std::clamp(value + up + parts.oldest * censoring_.room_above(size), value, before.high)}});
+                 {value, std::max(value - down - below, 0.0), std::clamp(value + up + above, value, before.high)}});
         }
         std::erase_if(curve.points, [](const CurvePoint& point) { return !is_curve_size(point.cache_bytes); });
         curve.reach = censoring_.reach() * line_bytes;
     }
 
 private:
-    /// Shares of all the selected accesses. The first three are by size.
+    /// Shares of all the selected accesses. All but the last are by size.
     struct Parts {
         std::vector<double> certain;
         std::vector<double> undecided; ///< first touches whose footprint had not reached the size
         std::vector<double> expected;  ///< the misses among those
-
+        std::vector<double> by_sweeps; ///< the misses among those that only the lengths of sweeps suggest
         double oldest = 0;
     };
 
     void add_access(Id site, std::uint64_t burst, std::uint64_t age, Distance distance, std::uint64_t weight) {
         constexpr std::size_t group_count = 100;
-        // Pacing slows quick code more than slow code, by an unknown amount.
-        constexpr double pace_doubt = 0.25;
         const auto value = static_cast<double>(weight);
         total_.add({}, 0, 0, weight);
-        has_access_[burst] = true;
+        burst_weights_[burst] += value;
         by_site_.add(distance.is_censored ? site : 0, distance.is_censored ? age : 0, distance, value);
         by_burst_.add(burst % group_count, age, distance, value);
         if (burst != last_burst_) {
             last_burst_ = burst;
-            tilt_ = std::pow(std::max(static_cast<double>(bursts_[burst].pace), 1.0), pace_doubt);
+            tilt_ = doubt_of_pace(bursts_[burst]);
         }
         tilted_.add(0, age, distance, value / tilt_);
         tilted_.add(1, age, distance, value * tilt_);
@@ -87,8 +100,10 @@ private:
 
     Parts sum_up() const {
         const std::size_t count = censoring_.sizes().size();
-        Parts parts{std::vector<double>(count), std::vector<double>(count), std::vector<double>(count)};
+        Parts parts{std::vector<double>(count), std::vector<double>(count), std::vector<double>(count),
+                    std::vector<double>(count)};
         for (const auto& [site, cells] : by_site_.by_group()) {
+            const Censoring::Chances& if_oldest = censoring_.oldest_of(static_cast<Id>(site));
             for (const AgeCell& cell : cells) {
                 const double share = ratio(cell.weight, total_.weight);
                 const Censoring::Chances& chances = censoring_.chances(static_cast<Id>(site), cell.age);
@@ -97,8 +112,9 @@ private:
                     const double undecided = size >= cell.sizes_reached && cell.is_censored ? share : 0;
                     parts.undecided[size] += undecided;
                     parts.expected[size] += undecided * chances[size];
+                    parts.by_sweeps[size] +=
+                        undecided * chances.back() * (if_oldest[size] - censoring_.usual_oldest(size));
                 }
-
                 parts.oldest += cell.is_censored ? share * chances.back() : 0;
             }
         }
@@ -107,12 +123,22 @@ private:
 
     double bursts_past(std::uint64_t lines) const {
         return static_cast<double>(std::ranges::count_if(
-            bursts_, [&](const Burst& burst) { return has_access_[burst.id] && burst.lines >= lines; }));
+            bursts_, [&](const Burst& burst) { return burst_weights_[burst.id] > 0 && burst.lines >= lines; }));
     }
 
-    /// By size, in order: how far curves of redrawn bursts lie from the one of all. Accesses of one burst
-    /// are alike, so whole bursts are drawn.
-    std::vector<std::vector<double>> bootstrap(const Job& job) const {
+    /// From a standard error to a 95% range, for as many bursts as these are worth.
+    double student_factor() const {
+        WeightSum weights;
+        for (const double weight : burst_weights_) {
+            weights.add(weight);
+        }
+        const double count = std::max(effective_samples(weights), 2.0);
+        return student_limit(0.05, static_cast<std::size_t>(count) - 1) * std::sqrt(count / (count - 1));
+    }
+
+    /// The standard error by size, from the curves of redrawn bursts. Accesses of one burst are alike, so whole bursts
+    /// are drawn.
+    std::vector<double> bootstrap(const Job& job) const {
         constexpr std::size_t replicates = 160;
         const auto groups = by_burst_.by_group();
         const auto curve_of = [&](const std::vector<double>& draws) {
@@ -127,7 +153,7 @@ private:
             return censoring_.miss_ratios(cells);
         };
         const std::vector<double> whole = curve_of(std::vector<double>(groups.size(), 1));
-        std::vector<std::vector<double>> errors(whole.size());
+        std::vector<double> errors(whole.size());
         std::mt19937 random(1);
         for (std::size_t replicate = 0; replicate < replicates; ++replicate) {
             job.step(0, 0);
@@ -137,16 +163,16 @@ private:
             }
             const std::vector<double> redrawn = curve_of(draws);
             for (std::size_t size = 0; size < whole.size(); ++size) {
-                errors[size].push_back(redrawn[size] - whole[size]);
+                errors[size] += std::pow(redrawn[size] - whole[size], 2) / replicates;
             }
         }
-        std::ranges::for_each(errors, std::ranges::sort);
+        std::ranges::transform(errors, errors.begin(), [](double variance) { return std::sqrt(variance); });
         return errors;
     }
 
     const IdTable<Burst>& bursts_;
     const Censoring& censoring_;
-    std::vector<bool> has_access_;
+    std::vector<double> burst_weights_;
     Tally total_;
     AgeCells by_site_{censoring_.sizes()};
     AgeCells by_burst_{censoring_.sizes()};

@@ -10,7 +10,7 @@ void RunTotals::add_ending(const Ending& own, std::uint32_t rank_plus_one) {
     ending_.has_status = ending_.has_status || own.has_status;
     ending_.status = rank_plus_one != 0 && ending_.status != 0 ? ending_.status : own.status;
     for (const auto sum : {&Ending::user_time, &Ending::system_time, &Ending::watched_time, &Ending::recorder_time,
-                           &Ending::threads, &Ending::sampling_time, &Ending::burst_time}) {
+                           &Ending::threads, &Ending::sampling_time, &Ending::burst_time, &Ending::peak_bytes}) {
         ending_.*sum += own.*sum;
     }
 }
@@ -34,6 +34,8 @@ void RunTotals::add(const Session& session, const Translation& to) {
         run_ = tables.run;
         run_->start_time += to.shift;
         caches_ = tables.caches;
+        tlbs_ = tables.tlbs;
+        calibration_ = tables.calibration;
     }
     if (start < run_->start_time) {
         run_->wall_time -= std::min(run_->wall_time, run_->start_time - start);
@@ -78,6 +80,10 @@ void RunTotals::put_in(TableBuilder& joined) {
     joined.add(run);
     joined.add(heap_);
     std::ranges::for_each(caches_, [&](const Cache& cache) { joined.add(cache); });
+    std::ranges::for_each(tlbs_, [&](const Tlb& tlb) { joined.add(tlb); });
+    if (calibration_) {
+        joined.add(*calibration_);
+    }
     std::ranges::for_each(marks_, [&](const PhaseMark& mark) { joined.add(mark); });
     std::ranges::for_each(notes_, [&](const std::string& text) { joined.add(Note{text}); });
     std::ranges::for_each(untraced_, [&](const auto& entry) { joined.add(entry.second); });

@@ -20,6 +20,8 @@ private:
 
     std::optional<Run> run_;
     std::vector<Cache> caches_;
+    std::vector<Tlb> tlbs_;
+    std::optional<Calibration> calibration_;
     Ending ending_{.has_usage = true};
     HeapSetup heap_;
     std::vector<std::string> notes_;

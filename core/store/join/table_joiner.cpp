@@ -131,6 +131,10 @@ void TableJoiner::add_code(const Tables& tables, Names& names, Translation& to) 
         if (const SiteType& typed = tables.site_types[own]; typed.id != 0) {
             joined_.add(SiteType{site.id, names.types(typed.type), typed.offset});
         }
+        if (LoopShape shape = tables.loop_shapes[own]; shape.id != 0) {
+            shape.id = site.id;
+            joined_.add(shape);
+        }
         if (Usage usage = tables.usages[own]; usage.id != 0) {
             usage.id = site.id;
             joined_.add(usage);

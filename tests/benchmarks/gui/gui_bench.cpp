@@ -58,7 +58,7 @@ void bench_window() {
         redraws.push_back(time_until_drawn(window, [&](Range drawn) { return drawn == time; }));
     }
     print_target("zoom or selection redrawn: median, worst",
-                 format_seconds(median_of(redraws)) + ", " + format_seconds(std::ranges::max(redraws)), "within 200 ms",
+                 format_seconds(median(redraws)) + ", " + format_seconds(std::ranges::max(redraws)), "within 200 ms",
                  std::ranges::max(redraws) <= 0.2);
     window.session()->workspace().select({});
     for (const View& view : all_views()) {
