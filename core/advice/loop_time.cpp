@@ -40,6 +40,16 @@ RoundTime fitted_to(RoundTime round, double measured) {
     return round;
 }
 
+/// Where bursts have seen the misses, a round that is much quicker than the model tells of a quicker machine, and not
+/// of fewer misses. Its core is then quicker too, by up to a little more than twice.
+RoundTime on_this_machine(RoundTime typical, double measured, const StudiedLoop& loop) {
+    constexpr double common_part = 0.6;
+    const bool has_seen_misses = std::ranges::any_of(loop.uses, &DataUse::is_modelled);
+    const double factor =
+        has_seen_misses ? std::clamp(std::pow(measured / typical.whole(), common_part), 0.45, 1.0) : 1;
+    return fitted_to({typical.core * factor, typical.memory * factor}, measured);
+}
+
 /// What each access of one use costs, before the change and after it.
 std::pair<double, double> costs_of(const StudiedLoop& loop, std::size_t use, const ChangedLoop& changed,
                                    const Case& one) {
@@ -65,7 +75,8 @@ double saved_in_plain_loop(const StudiedLoop& loop, const ChangedLoop& changed, 
     if (modelled.memory == 0) {
         return 0;
     }
-    const RoundTime now = loop.round_time > 0.0 ? fitted_to(modelled, *loop.round_time * one.pace) : modelled;
+    const RoundTime now =
+        loop.round_time > 0.0 ? on_this_machine(modelled, *loop.round_time * one.pace, loop) : modelled;
     // What the fit says of today's misses says little of those of another kind.
     const double kept = memory_after / modelled.memory;
     const RoundTime after{core_time(loop, one, changed.breaks_chain) * now.core / modelled.core *
