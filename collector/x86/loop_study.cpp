@@ -76,15 +76,13 @@ std::uint32_t most_lines_at_one_place(const CodePath& round, const PaperRun& run
 /// By the test that ends it first; 0 if none is known to.
 std::uint64_t rounds_left(const CodePath& round, const PaperRun& run, const PaperRun& other_run) {
     std::uint64_t fewest = UINT64_MAX;
-    const Instruction* flags_from = nullptr;
     std::optional<std::uint64_t> left;
     // The round may begin between a test and its branch.
     for (std::size_t step = 0; step < 2 * round.size(); ++step) {
         const std::size_t position = step % round.size();
-        if (round[position]->flow == Flow::branch && flags_from != nullptr) {
+        if (round[position]->flow == Flow::branch) {
             fewest = std::min(fewest, left.value_or(UINT64_MAX));
         } else if (round[position]->timing.sets_flags) {
-            flags_from = round[position];
             left = run.rounds_to_close_gap(position);
             left = left == other_run.rounds_to_close_gap(position) ? left : std::nullopt;
         }

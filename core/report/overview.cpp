@@ -72,9 +72,8 @@ std::vector<Finding> rank_findings(std::vector<Finding>& findings, const std::ve
     std::vector<Finding> behind;
     for (const Finding& finding : missed) {
         const auto* const lost = std::get_if<finding::LostRecords>(&finding.what);
-        const bool is_minor = (lost != nullptr && lost->is_minor) ||
-                              std::holds_alternative<finding::KernelTime>(finding.what) ||
-                              std::holds_alternative<finding::UnnamedCode>(finding.what);
+        const bool is_minor = (lost != nullptr && lost->is_minor) || is_a<finding::KernelTime>(finding) ||
+                              is_a<finding::UnnamedCode>(finding);
         (is_minor || in_front.size() == room_in_front ? behind : in_front).push_back(finding);
     }
     findings.insert(findings.begin(), in_front.begin(), in_front.end());

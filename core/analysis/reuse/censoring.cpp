@@ -250,6 +250,14 @@ const Censoring::Chances& Censoring::chances(Id site, std::size_t age_bin) const
     return found != chances_.end() ? found->second : oldest_;
 }
 
+Censoring::Room Censoring::room_around(const Unseen& unseen, double accesses, std::size_t size) const {
+    const double chance_lower_by = oldest_[size] - oldest_at_least_[size];
+    const double chance_higher_by = (sizes_[size] <= resident_lines_ ? 1 : oldest_[size]) - oldest_[size];
+    const double if_cold = std::min(unseen.oldest, ratio(cold_lines_, accesses));
+    return {unseen.oldest * chance_lower_by + unseen.by_sweeps,
+            std::max({unseen.oldest * chance_higher_by - unseen.by_sweeps, if_cold - unseen.expected, 0.0})};
+}
+
 const Censoring::Chances& Censoring::oldest_of(Id site) const {
     const auto found = oldest_by_site_.find(site);
     return found != oldest_by_site_.end() ? found->second : oldest_;

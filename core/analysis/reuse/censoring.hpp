@@ -60,13 +60,20 @@ public:
     double usual_oldest(std::size_t size) const { return oldest_[size]; }
     /// The same for one site, with regard to the length of its sweeps. It is never less.
     const Chances& oldest_of(Id site) const;
-    /// By how much the usual chance may be lower, or higher.
-    double room_below(std::size_t size) const { return oldest_[size] - oldest_at_least_[size]; }
-    double room_above(std::size_t size) const {
-        return (sizes_[size] <= resident_lines_ ? 1 : oldest_[size]) - oldest_[size];
-    }
-    /// The lines that the processes had in memory. Each may have had a cold miss, which no cache would have spared.
-    double cold_lines() const { return cold_lines_; }
+
+    /// Shares of some accesses, at one size.
+    struct Unseen {
+        double oldest = 0;    ///< that are older than any burst could see
+        double by_sweeps = 0; ///< the misses among those that only the lengths of sweeps suggest
+        double expected = 0;  ///< all the misses that no burst proved
+    };
+    struct Room {
+        double below = 0;
+        double above = 0;
+    };
+    /// By how much the miss ratio of so many accesses may be lower, or higher, for all that no burst saw.
+    Room room_around(const Unseen& unseen, double accesses, std::size_t size) const;
+
     /// The lines that such accesses had typically come past.
     std::uint64_t reach() const { return reach_; }
 
@@ -97,6 +104,7 @@ private:
 
     std::vector<std::uint64_t> sizes_;
     std::uint64_t resident_lines_ = 0;
+    /// The lines that the processes had in memory. Each may have had a cold miss, which no cache would have spared.
     double cold_lines_ = 0;
     std::uint64_t reach_ = 0;
     std::size_t oldest_age_ = 0; ///< from this bin on, too little was seen

@@ -146,14 +146,12 @@ Share MissModel::miss_ratio(const MissTally& tally, std::size_t cache) const {
         return {value, value, value};
     }
     const Share drawn = wilson_interval(value, ratio(tally.accesses * tally.accesses, tally.squared_weight));
-    const double oldest = ratio(tally.oldest, tally.accesses);
-    const double by_sweeps = ratio(tally.by_sweeps.at(cache), tally.accesses);
-    const double below = std::min(oldest * censoring_->room_below(size_index_.at(cache)) + by_sweeps,
-                                  ratio(tally.expected.at(cache), tally.accesses));
-    const double if_cold = std::min(oldest, ratio(censoring_->cold_lines(), tally.accesses));
-    const double above = std::max({oldest * censoring_->room_above(size_index_.at(cache)) - by_sweeps,
-                                   if_cold - ratio(tally.expected.at(cache), tally.accesses), 0.0});
-    return {value, std::max(drawn.low - below, 0.0), std::min(drawn.high + above, 1.0)};
+    const Censoring::Unseen unseen{ratio(tally.oldest, tally.accesses),
+                                   ratio(tally.by_sweeps.at(cache), tally.accesses),
+                                   ratio(tally.expected.at(cache), tally.accesses)};
+    const Censoring::Room room = censoring_->room_around(unseen, tally.accesses, size_index_.at(cache));
+    return {value, std::max(drawn.low - std::min(room.below, unseen.expected), 0.0),
+            std::min(drawn.high + room.above, 1.0)};
 }
 
 } // namespace memsample

@@ -61,10 +61,8 @@ public:
             const double drawn = spread_of_few * errors[size];
             const double down = std::hypot(std::max(drawn, value - counting.low), thin, tilt);
             const double up = std::hypot(std::max(drawn, counting.high - value), thin, tilt);
-            const double below = parts.oldest * censoring_.room_below(size) + parts.by_sweeps[size];
-            const double if_cold = std::min(parts.oldest, ratio(censoring_.cold_lines(), total_.weight));
-            const double above = std::max({parts.oldest * censoring_.room_above(size) - parts.by_sweeps[size],
-                                           if_cold - parts.expected[size], 0.0});
+            const auto [below, above] = censoring_.room_around(
+                {parts.oldest, parts.by_sweeps[size], parts.expected[size]}, total_.weight, size);
             curve.points.push_back(
                 {sizes[size] * line_bytes,
                  {value, std::max(value - down - below, 0.0), std::clamp(value + up + above, value, before.high)}});
