@@ -31,6 +31,8 @@ memsample_man_page(memsample cli "write a session for another tool" export)
 memsample_man_page(memsample cli "add names to a session" symbolize)
 memsample_man_page(memsample cli "turn a perf.data into a session" import)
 memsample_man_page(memsample cli "measure what recording costs" overhead)
+memsample_man_page(memsample cli "measure what a fix would gain" try)
+memsample_man_page(memsample cli "measure the costs of misses on this machine" calibrate)
 memsample_man_page(memsample cli "tell what can be recorded" doctor)
 
 set(completions ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

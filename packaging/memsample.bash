@@ -14,6 +14,7 @@ _memsample() {
         *) words='text json csv' ;;
         esac
         ;;
+    --change) words='huge-pages align=64 stagger pool@ allocator=' ;;
     --metric) words='time wait misses peak-heap' ;;
     --source) words='auto pebs ibs timer faults' ;;
     --heap) words='sampled all off' ;;
@@ -26,7 +27,7 @@ _memsample() {
             words=$("$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
         elif [[ $word == -* ]]; then
             words=$("$program" "${command[@]}" --help 2>/dev/null | sed -n 's/^ \{2,6\}\(-., \)\{0,1\}\(--[a-z-]*\).*/\2/p')
-        elif [[ ${command[*]} == @(record|overhead) && -n $word && $word != */* && $previous != -o ]]; then
+        elif [[ ${command[*]} == @(record|overhead|try) && -n $word && $word != */* && $previous != -o ]]; then
             mapfile -t COMPREPLY < <(compgen -c -- "$word")
             return
         fi

@@ -11,14 +11,14 @@ target_link_libraries(memsample_translate PRIVATE Zydis::Zydis)
 set_target_properties(memsample_translate PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # Each folder may include only those before it here.
-memsample_check_order(protocol base heap translate tracer heap_only entry)
+memsample_check_order(protocol base heap translate tracer heap_only entry change)
 
 # The agent runs inside other programs: no C++ runtime, no sanitizers, and no vector registers, which are the program's.
 enable_language(ASM)
 function(memsample_agent_part name type)
-    cmake_parse_arguments(PARSE_ARGV 2 part "" "" "FOLDERS;ASSEMBLY")
+    cmake_parse_arguments(PARSE_ARGV 2 part "" "" "FOLDERS;SOURCES")
     memsample_sources(sources ${part_FOLDERS})
-    add_library(${name} ${type} ${sources} ${part_ASSEMBLY})
+    add_library(${name} ${type} ${sources} ${part_SOURCES})
     if(CMAKE_UNITY_BUILD_BATCH_SIZE GREATER 0)
         # It is small, and its code should not depend on which files share a batch.
         set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
@@ -34,12 +34,15 @@ function(memsample_agent_part name type)
         VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
 endfunction()
 
-memsample_agent_part(memsample_agent_common OBJECT FOLDERS protocol base heap entry
-    ASSEMBLY base/support.S heap/detour_gates.S entry/system_call_gate.S)
+memsample_agent_part(memsample_agent_base OBJECT FOLDERS protocol base SOURCES base/support.S)
+memsample_agent_part(memsample_agent_common OBJECT FOLDERS heap entry SOURCES heap/detour_gates.S entry/system_call_gate.S)
 memsample_agent_part(memsample-heap MODULE FOLDERS heap_only)
-memsample_agent_part(memsample-agent MODULE FOLDERS translate tracer ASSEMBLY tracer/gates.S)
-target_link_libraries(memsample-heap PRIVATE memsample_agent_common)
-target_link_libraries(memsample-agent PRIVATE memsample_agent_common Zydis::Zydis)
+memsample_agent_part(memsample-agent MODULE FOLDERS translate tracer SOURCES tracer/gates.S)
+memsample_agent_part(memsample-try MODULE FOLDERS change SOURCES heap/block_set.cpp heap/frame_rule.cpp heap/library.cpp
+    heap/stack_bounds.cpp heap_only/clock_guard.cpp heap_only/without_tracer.cpp)
+target_link_libraries(memsample-heap PRIVATE memsample_agent_base memsample_agent_common)
+target_link_libraries(memsample-agent PRIVATE memsample_agent_base memsample_agent_common Zydis::Zydis)
+target_link_libraries(memsample-try PRIVATE memsample_agent_base)
 
 # It knows the ABIs of Open MPI and MPICH, so it builds with neither and works with both.
 memsample_sources(mpi_sources mpi)
@@ -51,6 +54,6 @@ target_link_options(memsample-mpi PRIVATE LINKER:-z,now,--as-needed)
 set_target_properties(memsample-mpi PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
 
-add_dependencies(memsample-agent memsample-heap memsample-mpi)
+add_dependencies(memsample-agent memsample-heap memsample-mpi memsample-try)
 
-install(TARGETS memsample-agent memsample-heap memsample-mpi DESTINATION ${MEMSAMPLE_AGENT_FOLDER})
+install(TARGETS memsample-agent memsample-heap memsample-mpi memsample-try DESTINATION ${MEMSAMPLE_AGENT_FOLDER})

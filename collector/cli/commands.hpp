@@ -17,6 +17,7 @@ int import_command(Arguments arguments);
 int doctor_command(Arguments arguments);
 int calibrate_command(Arguments arguments);
 int overhead_command(Arguments arguments);
+int try_command(Arguments arguments);
 int stand_in_command(Arguments arguments);
 
 } // namespace memsample

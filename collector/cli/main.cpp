@@ -31,6 +31,7 @@ constexpr std::array commands{
             recorder_failure_status},
     Command{"top", "Show the hottest processes, objects and functions, live", top_command},
     Command{"report", "Show which code and data a session's samples fall on", report_command},
+    Command{"try", "Measure what a fix would gain, without editing the source", try_command},
     Command{"diff", "Compare what two versions of a program cost", diff_command},
     Command{"dump", "Print every sample", dump_command},
     Command{"export", "Write a session for pprof, flame graphs, Perfetto or Paraver", export_command},

@@ -2,6 +2,7 @@
 #include "cli/console.hpp"
 #include "cli/session_options.hpp"
 #include "overhead/comparison.hpp"
+#include "overhead/recorded_runs.hpp"
 #include "recorder/output_name.hpp"
 #include "report/views.hpp"
 
@@ -45,11 +46,7 @@ int overhead_command(Arguments arguments) {
     if (comparison.command.empty()) {
         throw UsageError("name the command to measure");
     }
-    // Better said now than after all the runs.
-    if (const auto folder = std::filesystem::absolute(output.empty() ? "file" : output).parent_path();
-        ::access(folder.c_str(), W_OK) != 0) {
-        throw Error("cannot write in {}: {}; choose another place with -o", folder.string(), errno_text());
-    }
+    check_output_folder(output);
     if (comparison.modes.empty()) {
         comparison.modes = default_modes(Host{});
     }

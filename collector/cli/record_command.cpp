@@ -30,6 +30,24 @@ void add_schedule_options(Options& options, RecordOptions& record) {
                 [&](const std::string& text) { record.control = text; });
 }
 
+void add_working_set_options(Options& options, RecordOptions& request) {
+    options.heading("How much memory is cold");
+    options.add_flag(0, "working-set",
+                     "Also measure from the page tables how much of each large mapping is touched. This makes the "
+                     "pages look older to the kernel.",
+                     request.measures_working_set);
+    options.add(0, "working-set-every", "TIME",
+                "Likewise, but start afresh this often. For a process that was running already, the whole run's figure "
+                "is then only bounded.",
+                [&](const std::string& text) {
+                    request.measures_working_set = true;
+                    request.working_set_interval = parse_duration(text, second);
+                    if (request.working_set_interval < 100 * millisecond) {
+                        throw Error("it must be at least 100ms");
+                    }
+                });
+}
+
 void add_output_options(Options& options, RecordOptions& request) {
     options.heading("Output");
     options.add('o', "output", "FILE",
@@ -133,6 +151,7 @@ int record_command(Arguments arguments) {
         "  memsample record -D 30s --duration 10s ./server\n"
         "  memsample record --source faults -c 1 ./app\n"
         "  memsample record -p 1234 --duration 30s\n"
+        "  memsample record -p 1234 --working-set --duration 5m\n"
         "  memsample record -a --switch-output 10m --keep 144 -o /var/lib/memsample/\n"
         "  mpirun -n 4 memsample record --mpi -o run/%r.msample ./app\n");
     RecordOptions request;
@@ -144,6 +163,7 @@ int record_command(Arguments arguments) {
     add_tracing_options(options, request.tracing);
     bool wants_heap = false;
     add_heap_options(options, request.tracing, wants_heap);
+    add_working_set_options(options, request);
     add_schedule_options(options, request);
     add_mpi_options(options, request.tracing, ranks);
     add_output_options(options, request);
@@ -165,6 +185,9 @@ int record_command(Arguments arguments) {
     settle_agent(request, wants_heap);
     if (request.command.empty() && !request.target.is_set()) {
         throw UsageError("name the command to record, or what is running with -p or -a");
+    }
+    if (request.measures_working_set && request.target.is_set() && !request.target.is_tasks()) {
+        throw UsageError("--working-set is for a command or for -p, since it would age the pages of every process");
     }
     if (request.delay == never && request.control.empty()) {
         throw UsageError("with -D -1, only --control could start sampling");

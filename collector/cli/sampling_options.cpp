@@ -93,8 +93,11 @@ void add_sampling_options(Options& options, SamplingOptions& sampling, std::set<
 
 void add_target_options(Options& options, RecordOptions& request) {
     options.heading("What is running already");
-    options.add('p', "pid", "PID[,PID]", "These processes, with all their threads and the children that they start.",
+    options.add('p', "pid", "PID[,PID]", "These processes, with all their threads and descendants.",
                 [&](const std::string& text) { append_numbers(request.target.pids, text); });
+    options.add(0, "no-descendants", "",
+                "With -p, leave out the children that run already. Those that start later are sampled.",
+                [&](const std::string&) { request.target.has_descendants = false; });
     options.add('t', "tid", "TID[,TID]", "These threads alone.",
                 [&](const std::string& text) { append_numbers(request.target.tids, text); });
     options.add_flag('a', "all-cpus", "The whole machine.", request.target.is_machine);
@@ -123,6 +126,9 @@ void settle_sampling(RecordOptions& request, const std::set<std::string>& rates)
     if ((!target.pids.empty() && !target.tids.empty()) ||
         (target.is_tasks() && (target.is_machine || !target.cgroup.empty()))) {
         throw UsageError("-p, -t, and -a or -G each choose what to sample; give only one");
+    }
+    if (!target.has_descendants && target.pids.empty()) {
+        throw UsageError("--no-descendants needs -p");
     }
     target.is_machine =
         target.cgroup.empty() && (target.is_machine || (!target.is_tasks() && !request.sampling.cpus.empty()));

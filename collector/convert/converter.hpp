@@ -81,6 +81,7 @@ public:
 
     // For the agent's notes, likewise.
     ProcessTable& processes() { return processes_; }
+    Catalogue& catalogue() { return catalogue_; }
     HeapTracker& heaps() { return heaps_; }
     BlockDescriber& block_describer() { return block_describer_; }
     ProcessWatcher& watcher() { return watcher_; }

@@ -245,6 +245,17 @@ bool ProcessTable::is_running(std::uint32_t pid) const {
            std::ranges::any_of(found->second.threads, [](const auto& thread) { return !thread.second.exited; });
 }
 
+std::vector<LiveProcess*> ProcessTable::running() {
+    std::vector<LiveProcess*> processes;
+    for (auto& [pid, process] : processes_) {
+        if (is_running(pid)) {
+            processes.push_back(&process);
+        }
+    }
+    std::ranges::sort(processes, {}, [](const LiveProcess* process) { return process->record.id; });
+    return processes;
+}
+
 Id ProcessTable::thread_id(LiveProcess& process, std::uint32_t tid) {
     LiveProcess::LiveThread& thread = process.threads[tid];
     if (thread.id == 0) {

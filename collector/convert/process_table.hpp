@@ -78,6 +78,8 @@ public:
     /// Null if it isn't known.
     LiveProcess* find(std::uint32_t pid);
     bool is_running(std::uint32_t pid) const;
+    /// In the order in which they became known.
+    std::vector<LiveProcess*> running();
     /// Looks again for a mapping that was never reported, as after mremap. Null if there is none.
     Mapping* find_unreported(LiveProcess& process, std::uint64_t address, std::uint64_t time);
 

@@ -3,11 +3,33 @@
 #include "os/child.hpp"
 #include "support/text.hpp"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <set>
+
 namespace memsample {
+namespace {
+
+/// Those that the loader searches, with LD_LIBRARY_PATH, and those into which people install.
+std::vector<std::filesystem::path> library_folders() {
+    void* const program = ::dlopen(nullptr, RTLD_LAZY);
+    Dl_serinfo size{};
+    ::dlinfo(program, RTLD_DI_SERINFOSIZE, &size);
+    std::vector<Dl_serinfo> room(size.dls_size / sizeof size + 1, size);
+    ::dlinfo(program, RTLD_DI_SERINFO, room.data());
+    std::vector<std::filesystem::path> folders;
+    for (const Dl_serpath& entry : std::span(&room.front().dls_serpath[0], size.dls_cnt)) {
+        folders.emplace_back(entry.dls_name);
+    }
+    folders.insert(folders.end(), {"/usr/local/lib", "/usr/local/lib64"});
+    return folders;
+}
+
+} // namespace
 
 std::vector<std::filesystem::path> libraries_of(const std::filesystem::path& program) {
     const File listing(::memfd_create("libraries", MFD_CLOEXEC));
@@ -25,6 +47,33 @@ std::vector<std::filesystem::path> libraries_of(const std::filesystem::path& pro
         libraries.emplace_back(trim(line.substr(start, line.rfind(" (0x") - start)));
     }
     return libraries;
+}
+
+std::filesystem::path find_library(const std::string& name) {
+    namespace fs = std::filesystem;
+    std::error_code error;
+    if (fs::is_regular_file(name, error)) {
+        return fs::absolute(name).lexically_normal();
+    }
+    // Only a package for developers has the name without a version. Debian's usual tcmalloc is the minimal one.
+    const std::array starts{name + ".", name + ".so.", "lib" + name + ".so", "lib" + name + "_minimal.so"};
+    for (const fs::path& folder : name.find('/') == std::string::npos ? library_folders() : std::vector<fs::path>()) {
+        if (fs::is_regular_file(folder / name, error)) {
+            return fs::absolute(folder / name);
+        }
+        std::set<fs::path> found;
+        for (fs::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+            const std::string file = entry->path().filename();
+            if (file.find(".so") != std::string::npos &&
+                std::ranges::any_of(starts, [&file](const std::string& start) { return file.starts_with(start); })) {
+                found.insert(entry->path());
+            }
+        }
+        if (!found.empty()) {
+            return fs::absolute(*found.begin());
+        }
+    }
+    return {};
 }
 
 } // namespace memsample

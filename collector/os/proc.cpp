@@ -7,6 +7,47 @@
 #include <sys/mman.h>
 
 namespace memsample {
+namespace {
+
+/// From START-END PERMISSIONS OFFSET DEVICE INODE PATH.
+MappedPages mapping_of_line(const std::string& line) {
+    std::vector<std::string> words = split(line, ' ');
+    words.resize(std::max<std::size_t>(words.size(), 5));
+    const std::vector<std::string> ends = split(words[0], '-');
+    MappedPages mapping{.start = to_number(ends.front(), 16).value_or(0),
+                        .end = to_number(ends.back(), 16).value_or(0),
+                        .offset = to_number(words[2], 16).value_or(0)};
+    const bool has_own_copies = words[1].ends_with('p') && words[1].find('w') != std::string::npos;
+    // The first segment of System V shared memory has the inode 0.
+    if (words[3] != "00:00" && !has_own_copies) {
+        mapping.shared = {words[3], to_number(words[4]).value_or(0)};
+    }
+    return mapping;
+}
+
+void add_amount(MappedPages& mapping, std::string_view name, std::uint64_t bytes) {
+    const bool is_reserved_pool = name.ends_with("_Hugetlb:");
+    mapping.is_from_reserved_pool = mapping.is_from_reserved_pool || (is_reserved_pool && bytes > 0);
+    mapping.resident_bytes += name == "Rss:" || is_reserved_pool ? bytes : 0;
+    mapping.huge_bytes += name == "AnonHugePages:" || name.ends_with("PmdMapped:") || is_reserved_pool ? bytes : 0;
+    mapping.referenced_bytes += name == "Referenced:" ? bytes : 0;
+}
+
+std::vector<MappedPages> parse_mapped_pages(const std::string& text) {
+    std::vector<MappedPages> mappings;
+    for (const std::string& line : split(text, '\n')) {
+        const std::string_view first = std::string_view(line).substr(0, line.find(' '));
+        if (first.find('-') != std::string_view::npos) {
+            mappings.push_back(mapping_of_line(line));
+        } else if (!mappings.empty() && line.ends_with(" kB")) {
+            const std::string_view amount = std::string_view(line).substr(first.size(), line.size() - first.size() - 2);
+            add_amount(mappings.back(), first, kib * to_number(trim(amount)).value_or(0));
+        }
+    }
+    return mappings;
+}
+
+} // namespace
 
 std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid) {
     std::vector<MmapRecord> mappings;
@@ -34,23 +75,13 @@ std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid)
 }
 
 std::vector<MappedPages> read_mapped_pages(const SystemRoot& root, std::uint32_t pid) {
-    std::vector<MappedPages> mappings;
-    for (const std::string& line : split(root.text(fmt::format("proc/{}/smaps", pid)).value_or(""), '\n')) {
-        const std::string_view first = std::string_view(line).substr(0, line.find(' '));
-        if (const std::size_t dash = first.find('-'); dash != std::string_view::npos) {
-            mappings.push_back(
-                {to_number(first.substr(0, dash), 16).value_or(0), to_number(first.substr(dash + 1), 16).value_or(0)});
-        } else if (!mappings.empty() && line.ends_with(" kB")) {
-            const std::uint64_t bytes =
-                kib * to_number(trim(std::string_view(line).substr(first.size(), line.size() - first.size() - 2)))
-                          .value_or(0);
-            const bool is_reserved_pool = first.ends_with("_Hugetlb:");
-            mappings.back().resident_bytes += first == "Rss:" || is_reserved_pool ? bytes : 0;
-            mappings.back().huge_bytes +=
-                first == "AnonHugePages:" || first.ends_with("PmdMapped:") || is_reserved_pool ? bytes : 0;
-        }
-    }
-    return mappings;
+    return parse_mapped_pages(root.text(fmt::format("proc/{}/smaps", pid)).value_or(""));
+}
+
+std::uint64_t read_huge_page_bytes(const SystemRoot& root, std::uint32_t pid) {
+    const std::vector<MappedPages> all =
+        parse_mapped_pages(root.text(fmt::format("proc/{}/smaps_rollup", pid)).value_or(""));
+    return all.empty() ? 0 : all.front().huge_bytes;
 }
 
 std::uint64_t read_private_resident_bytes(const SystemRoot& root, std::uint32_t pid) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 namespace memsample {
 namespace {
@@ -16,7 +17,18 @@ namespace {
 class StatLine {
 public:
     /// Counted from the end of the command's name.
-    enum Field : std::uint8_t { letter = 1, user = 12, system, child_user, child_system, threads = 18, start = 20 };
+    enum Field : std::uint8_t {
+        letter = 1,
+        parent,
+        user = 12,
+        system,
+        child_user,
+        child_system,
+        threads = 18,
+        start = 20,
+        cpu = 37,
+        real_time_priority
+    };
 
     StatLine(const SystemRoot& root, const std::string& path) {
         const std::string line = root.text(path).value_or("");
@@ -36,6 +48,18 @@ private:
 
 StatLine thread_stat(const SystemRoot& root, std::uint32_t pid, std::uint32_t tid) {
     return {root, fmt::format("proc/{}/task/{}/stat", pid, tid)};
+}
+
+std::vector<std::uint32_t> numbered_entries(const std::filesystem::path& folder) {
+    std::vector<std::uint32_t> numbers;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+        if (const auto number = to_number(entry->path().filename().string())) {
+            numbers.push_back(static_cast<std::uint32_t>(*number));
+        }
+    }
+    return numbers;
 }
 
 /// With cgroup v1 a process has several. This is the most telling one.
@@ -106,14 +130,34 @@ bool is_stopped(const SystemRoot& root, std::uint32_t pid) {
     return state == 'Z' ? std::ranges::any_of(list_threads(root, pid), is_stop, state_of) : is_stop(state);
 }
 
-std::vector<std::uint32_t> list_threads(const SystemRoot& root, std::uint32_t pid) {
-    std::vector<std::uint32_t> tids;
-    std::error_code error;
-    for (std::filesystem::directory_iterator task(root.path(fmt::format("proc/{}/task", pid)), error), end;
-         !error && task != end; task.increment(error)) {
-        tids.push_back(static_cast<std::uint32_t>(to_number(task->path().filename().string()).value_or(pid)));
+std::set<int> last_cpus_of(const SystemRoot& root, std::uint32_t pid) {
+    std::set<int> cpus;
+    for (const std::uint32_t tid : list_threads(root, pid)) {
+        const StatLine stat = thread_stat(root, pid, tid);
+        if (stat.has(StatLine::cpu) && stat.number(StatLine::real_time_priority) == 0) {
+            cpus.insert(static_cast<int>(stat.number(StatLine::cpu)));
+        }
     }
-    return tids;
+    return cpus;
+}
+
+std::vector<std::uint32_t> list_threads(const SystemRoot& root, std::uint32_t pid) {
+    return numbered_entries(root.path(fmt::format("proc/{}/task", pid)));
+}
+
+std::vector<std::uint32_t> list_descendants(const SystemRoot& root, const std::vector<std::uint32_t>& pids) {
+    std::map<std::uint64_t, std::vector<std::uint32_t>> children;
+    for (const std::uint32_t pid : numbered_entries(root.path("proc"))) {
+        children[StatLine(root, fmt::format("proc/{}/stat", pid)).number(StatLine::parent)].push_back(pid);
+    }
+    std::vector<std::uint32_t> family = pids;
+    std::set<std::uint32_t> seen(pids.begin(), pids.end());
+    seen.insert(static_cast<std::uint32_t>(::getpid()));
+    for (std::size_t next = 0; next < family.size(); ++next) {
+        std::ranges::copy_if(children[family[next]], std::back_inserter(family),
+                             [&seen](std::uint32_t child) { return seen.insert(child).second; });
+    }
+    return {family.begin() + std::ssize(pids), family.end()};
 }
 
 std::string user_name(std::uint32_t uid) {

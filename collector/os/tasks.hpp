@@ -3,6 +3,8 @@
 
 #include "os/proc.hpp"
 
+#include <set>
+
 namespace memsample {
 
 struct TaskIdentity {
@@ -28,10 +30,16 @@ std::optional<TaskState> read_state(const SystemRoot& root, std::uint32_t tid);
 /// Of that thread alone, in nanoseconds; 0 if it has gone.
 std::uint64_t thread_user_time(const SystemRoot& root, std::uint32_t tid);
 
+/// Where its threads ran last, but for those that would not give way to an ordinary thread.
+std::set<int> last_cpus_of(const SystemRoot& root, std::uint32_t pid);
+
 /// Whether a signal or a debugger has stopped the process.
 bool is_stopped(const SystemRoot& root, std::uint32_t pid);
 
 std::vector<std::uint32_t> list_threads(const SystemRoot& root, std::uint32_t pid);
+
+/// The children of these processes, and theirs, but for this process and its own. Parents come first.
+std::vector<std::uint32_t> list_descendants(const SystemRoot& root, const std::vector<std::uint32_t>& pids);
 
 /// Its name, or else its number.
 std::string user_name(std::uint32_t uid);

@@ -1,17 +1,9 @@
 #include "overhead/comparison.hpp"
 
 #include "analysis/overhead.hpp"
-#include "os/child.hpp"
-#include "os/clock.hpp"
-#include "os/signal_relay.hpp"
-#include "os/temp_folder.hpp"
-#include "recorder/output_name.hpp"
+#include "os/command_timer.hpp"
+#include "overhead/recorded_runs.hpp"
 #include "store/session.hpp"
-#include "store/session_writer.hpp"
-
-#include <fcntl.h>
-#include <poll.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
@@ -45,23 +37,20 @@ class Runner {
 public:
     explicit Runner(const Comparison& comparison) : comparison_(comparison) {}
 
-    std::string recording_of(const Mode& mode) const { return (folder_.path() / mode.name).string(); }
+    std::string recording_of(const Mode& mode) const { return (timer_.folder() / mode.name).string(); }
 
     Trial run(const Mode& mode, std::uint32_t round) {
         std::vector<std::string> words = mode.prefix;
+        words.insert(words.end(), comparison_.command.begin(), comparison_.command.end());
         if (mode.record_options) {
             fs::remove(recording_of(mode));
-            words = {comparison_.recorder.string(), "record", "-q", "-o", literal_output_name(recording_of(mode))};
-            words.insert(words.end(), mode.record_options->begin(), mode.record_options->end());
-            words.emplace_back("--");
+            words = recording_command(*mode.record_options, recording_of(mode), comparison_.command);
         }
-        words.insert(words.end(), comparison_.command.begin(), comparison_.command.end());
         const auto before = list_files(mode);
-        Trial trial = time_command(words);
-        trial.mode = mode.name;
-        trial.round = round;
+        const TimedRun timed = timer_.run(words);
+        Trial trial{mode.name, round, timed.time, static_cast<std::uint32_t>(timed.status), timed.peak_rss};
         if (mode.record_options) {
-            read_recording(mode, trial);
+            read_recording(mode, timed.last_errors, trial);
             return trial;
         }
         for (const auto& [path, version] : list_files(mode)) {
@@ -78,36 +67,10 @@ public:
     }
 
 private:
-    Trial time_command(const std::vector<std::string>& words) {
-        const std::string errors = (folder_.path() / "stderr").string();
-        Child child(words, [&] {
-            signals_.unblock_in_child();
-            ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-            ::dup2(::open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
-            ::dup2(::open(errors.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600), STDERR_FILENO);
-        });
-        const std::uint64_t start = now();
-        if (const int error = child.release(); error != 0) {
-            throw Error("{}", cannot_run_text(words.front(), error));
-        }
-        bool interrupted = false;
-        std::optional<ChildExit> exit;
-        while (!(exit = child.poll_exit())) {
-            pollfd signals{signals_.descriptor(), POLLIN, 0};
-            ::poll(&signals, 1, 1000);
-            interrupted = signals_.relay_to(child.pid()) || interrupted;
-        }
-        if (interrupted) {
-            throw Error("interrupted, so no comparison was saved");
-        }
-        return {.time = now() - start, .status = static_cast<std::uint32_t>(exit->status), .peak_rss = exit->peak_rss};
-    }
-
-    void read_recording(const Mode& mode, Trial& trial) const {
+    void read_recording(const Mode& mode, const std::string& errors, Trial& trial) const {
         File file = File::try_open(recording_of(mode));
         if (!file) {
-            throw Error("the mode {} can't run: {}", mode.name,
-                        trim(as_text(File::open(folder_.path() / "stderr").read_at(0, 4 * kib))));
+            throw Error("the mode {} can't run: {}", mode.name, errors);
         }
         const Session session(std::move(file), mode.name);
         const Ending ending = session.tables().ending.value_or(Ending{});
@@ -123,31 +86,17 @@ private:
     }
 
     const Comparison& comparison_;
-    SignalRelay signals_;
-    TempFolder folder_;
+    CommandTimer timer_{CommandTimer::Streams::unused};
     std::set<fs::path> own_files_;
 };
 
-ChunkWriter continue_copy_of(const std::string& recording, File output) {
-    const File input = File::open(recording);
-    for (std::uint64_t offset = 0; offset < input.size(); offset += mib) {
-        if (!output.write_at(offset, input.read_at(offset, mib))) {
-            throw Error("cannot write the session: {}", errno_text());
-        }
-    }
-    return {std::move(output), ChunkReader(File::open(recording), recording, {}).chunks()};
-}
-
 } // namespace
 
-void run_comparison(const Comparison& comparison, const std::function<File()>& create_output) {
+void run_comparison(const Comparison& comparison, const std::function<File()>& create_output) try {
     std::vector<Mode> modes{parse_mode(native_mode)};
     std::ranges::copy_if(comparison.modes, std::back_inserter(modes),
                          [&](const Mode& mode) { return std::ranges::count(modes, mode.name, &Mode::name) == 0; });
-    const Run run{.run_id = new_run_id(),
-                  .command = shell_command(comparison.command),
-                  .start_time = now(),
-                  .wall_time = now(CLOCK_REALTIME)};
+    const Run run = run_starting_now(comparison.command);
     Runner runner(comparison);
     comparison.on_progress("warming up");
     runner.run(modes.front(), 0);
@@ -160,19 +109,15 @@ void run_comparison(const Comparison& comparison, const std::function<File()>& c
         }
     }
     const auto recorded = std::ranges::find_if(modes, [](const Mode& mode) { return mode.record_options.has_value(); });
-    SessionWriter writer(recorded != modes.end() ? continue_copy_of(runner.recording_of(*recorded), create_output())
-                                                 : ChunkWriter(create_output(), no_size_limit));
-    if (recorded == modes.end()) {
-        writer.add(run);
-        writer.add(Ending{.time = now()});
+    std::optional<ChunkReader> recording;
+    if (recorded != modes.end()) {
+        recording.emplace(File::open(runner.recording_of(*recorded)), recorded->name, Job{});
     }
-    for (Trial& trial : trials) {
-        writer.add(std::move(trial));
-    }
-    writer.close();
-    if (const int error = writer.totals().write_error; error != 0) {
-        throw Error("cannot write the session: {}", errno_text(error));
-    }
+    save_runs(create_output(), recording ? &*recording : nullptr, run, [&](SessionWriter& writer) {
+        std::ranges::for_each(trials, [&](const Trial& trial) { writer.add(trial); });
+    });
+} catch (const Interrupted&) {
+    throw Error("interrupted, so no comparison was saved");
 }
 
 } // namespace memsample

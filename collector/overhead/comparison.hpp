@@ -10,7 +10,6 @@ struct Comparison {
     std::vector<std::string> command;
     std::vector<Mode> modes; ///< native is added if it is missing
     std::uint32_t rounds = 5;
-    std::filesystem::path recorder = "/proc/self/exe";
     std::function<void(const std::string&)> on_progress;
 };
 

@@ -109,8 +109,10 @@ void Pipeline::convert_rounds() {
         sort(round);
         convert(round.horizon);
         if (round.handover) {
+            end_page_watch();
             hand_over(*round.handover);
         }
+        attend_to_pages(round);
         if (round.counters) {
             writer_->add(*round.counters);
         }
@@ -127,6 +129,7 @@ void Pipeline::convert_rounds() {
     }
     lock.unlock();
     convert(UINT64_MAX);
+    end_page_watch();
 }
 
 void Pipeline::sort(const Round& round) {
@@ -191,6 +194,24 @@ void Pipeline::convert(std::uint64_t horizon) {
     }
     if (!hurry_.stop_requested()) {
         converter_->watcher().look(horizon);
+    }
+}
+
+void Pipeline::attend_to_pages(const Round& round) {
+    if (page_settings_ && !page_watch_ && round.is_sampling) {
+        page_watch_.emplace(*writer_, *converter_, *page_settings_);
+        // The next file of a rotation starts afresh.
+        page_settings_->birth.reset();
+    }
+    if (page_watch_ && !hurry_.stop_requested()) {
+        page_watch_->attend();
+    }
+}
+
+void Pipeline::end_page_watch() {
+    if (page_watch_) {
+        page_watch_->finish();
+        page_watch_.reset();
     }
 }
 

@@ -8,6 +8,7 @@
 #include "represent/sample_thinner.hpp"
 #include "represent/trace_director.hpp"
 #include "tracing/access_converter.hpp"
+#include "working_set/page_watch.hpp"
 
 namespace memsample {
 
@@ -27,6 +28,7 @@ public:
         std::uint64_t horizon = 0; ///< no later round holds a record from before this time
         std::optional<Counters> counters;
         std::optional<Handover> handover;
+        bool is_sampling = false;
     };
 
     /// From `hurry` on, what is left is counted as lost, and not converted.
@@ -40,6 +42,8 @@ public:
     PythonNamer& python_namer() { return converter_->python_namer(); }
     /// For --representative. With a trace, that has the detail, and else the samples do.
     void thin_samples(bool has_trace);
+    /// For --working-set. The watch starts when sampling first does.
+    void watch_pages(PageWatchSettings settings) { page_settings_ = std::move(settings); }
     /// Also converts what the agents publish.
     AccessConverter& follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
                                    const Topology& topology);
@@ -66,6 +70,8 @@ private:
     void convert_record(std::uint64_t time, ByteSpan bytes);
     void sort(const Round& round);
     void convert(std::uint64_t horizon);
+    void attend_to_pages(const Round& round);
+    void end_page_watch();
     void hand_over(const Handover& handover);
     void note_bad_record(const std::exception& error);
 
@@ -84,6 +90,8 @@ private:
     std::unique_ptr<TraceOutlet> outlet_;
     TraceDirector* director_ = nullptr; ///< the outlet, if it is one
     std::optional<AccessConverter> accesses_;
+    std::optional<PageWatchSettings> page_settings_;
+    std::optional<PageWatch> page_watch_;
     RecordSorter sorter_;
     bool noted_bad_record_ = false;
     std::uint64_t dropped_records_ = 0;

@@ -22,6 +22,8 @@ struct RecordOptions {
     std::uint64_t max_size = no_size_limit;
     std::uint64_t switch_interval = 0; ///< between files; 0 for one file
     std::size_t keep = SIZE_MAX;
+    bool measures_working_set = false;
+    std::uint64_t working_set_interval = 0; ///< see PageWatchSettings::fixed_interval
     SearchPaths search_paths;
     Target target;
     /// Ends the process with a status, and runs no destructors. With it, Ctrl-C need not wait for work that is stuck.

@@ -25,6 +25,12 @@ std::uint64_t start_first_file(RecordingParts& parts, Heading heading) {
     if (parts.options.tracing.reduction == Reduction::representative) {
         parts.pipeline.thin_samples(agent::is_trace(parts.options.tracing.mode));
     }
+    if (parts.options.measures_working_set) {
+        const bool is_from_birth = parts.attachment == nullptr && parts.options.delay == 0;
+        parts.pipeline.watch_pages({parts.options.working_set_interval,
+                                    is_from_birth ? std::optional(start) : std::nullopt,
+                                    [&listener = parts.listener](const std::string& text) { listener.warned(text); }});
+    }
     return start;
 }
 

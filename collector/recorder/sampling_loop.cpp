@@ -56,7 +56,7 @@ void SamplingLoop::run() {
 bool SamplingLoop::has_subject_ended() {
     const bool is_asked_to_end = parts_.program.attend();
     if (parts_.attachment != nullptr && now() >= next_look_) {
-        next_look_ = now() + std::max(usual_drain_interval, parts_.attachment->processes().size() * 2 * millisecond);
+        next_look_ = now() + std::max(usual_drain_interval, parts_.attachment->chosen_count() * 2 * millisecond);
         if (parts_.attachment->has_ended()) {
             return true;
         }
@@ -95,6 +95,7 @@ void SamplingLoop::obey_commands() {
 
 void SamplingLoop::drain() {
     Pipeline::Round round = parts_.drain();
+    round.is_sampling = is_sampling_;
     if (is_sampling_ && round.horizon >= next_rotation_) {
         next_rotation_ = round.horizon + parts_.options.switch_interval -
                          (round.horizon - next_rotation_) % parts_.options.switch_interval;

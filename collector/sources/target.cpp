@@ -38,6 +38,7 @@ Attachment::Attachment(const SystemRoot& root, Target target, const std::vector<
     }
     if (target_.is_tasks()) {
         find_tasks();
+        add_descendants();
     } else if (target_.cgroup.empty()) {
         require_level(root, 0, "the whole machine");
         description_ = "all processes";
@@ -61,6 +62,10 @@ Attachment::Attachment(const SystemRoot& root, Target target, const std::vector<
     }
 }
 
+bool Attachment::may_read(std::uint32_t tid) const {
+    return static_cast<bool>(File(::open(root_.path(fmt::format("proc/{}/maps", tid)).c_str(), O_RDONLY | O_CLOEXEC)));
+}
+
 void Attachment::find_tasks() {
     constexpr std::size_t most_named = 4;
     const bool is_threads = !target_.tids.empty();
@@ -76,7 +81,7 @@ void Attachment::find_tasks() {
         if (std::ranges::count(watched_, tid, &Watched::tid) > 0) {
             continue;
         }
-        if (!File(::open(root_.path(fmt::format("proc/{}/maps", tid)).c_str(), O_RDONLY | O_CLOEXEC))) {
+        if (!may_read(tid)) {
             const std::string cause =
                 fmt::format("{} {} is user {}'s, or is not dumpable", noun, tid, user_name(identity->uid));
             if (!root_.has_capability(CAP_PERFMON)) {
@@ -97,9 +102,50 @@ void Attachment::find_tasks() {
     description_ = fmt::format("{}{} {}", noun, names.size() == 1 ? "" : is_threads ? "s" : "es", join(names, ", "));
 }
 
+std::vector<std::uint32_t> Attachment::descendants() const {
+    if (!target_.has_descendants || target_.pids.empty()) {
+        return {};
+    }
+    return list_descendants(root_, {processes_.begin(), processes_.begin() + std::ssize(watched_)});
+}
+
+void Attachment::add_descendants() {
+    std::size_t refused = 0;
+    for (const std::uint32_t pid : descendants()) {
+        const std::optional<TaskState> state = read_state(root_, pid);
+        if (!state || state->has_ended) {
+            continue;
+        }
+        if (may_sample(pid)) {
+            descendants_.push_back({pid, *state, *state});
+            processes_.push_back(pid);
+        } else {
+            ++refused;
+        }
+    }
+    if (!descendants_.empty()) {
+        description_ += fmt::format(" and {} descendant{}", descendants_.size(), descendants_.size() == 1 ? "" : "s");
+    }
+    if (refused > 0) {
+        warning_ =
+            fmt::format("{} of the descendants belong to another user or are not dumpable, and are left out", refused);
+    }
+}
+
+bool Attachment::may_sample(std::uint32_t pid) const {
+    return may_read(pid) || root_.has_capability(CAP_PERFMON);
+}
+
 std::vector<std::uint32_t> Attachment::threads() const {
-    std::vector<std::uint32_t> tids = target_.tids;
-    for (const std::uint32_t pid : target_.tids.empty() ? processes_ : std::vector<std::uint32_t>()) {
+    if (!target_.tids.empty()) {
+        return target_.tids;
+    }
+    // A child that was forked just before its parent got its events has inherited none.
+    std::set<std::uint32_t> pids(processes_.begin(), processes_.end());
+    std::ranges::copy_if(descendants(), std::inserter(pids, pids.end()),
+                         [this](std::uint32_t pid) { return may_sample(pid); });
+    std::vector<std::uint32_t> tids;
+    for (const std::uint32_t pid : pids) {
         std::ranges::copy(list_threads(root_, pid), std::back_inserter(tids));
     }
     return tids;
@@ -121,8 +167,17 @@ std::optional<CpuTimes> Attachment::cpu_times() const {
     if (target_.pids.empty() || !has_all_cpus_) {
         return std::nullopt;
     }
+    std::vector<Watched> tasks = watched_;
+    for (const Watched& descendant : descendants_) {
+        const std::optional<TaskState> state = read_state(root_, descendant.tid);
+        // Its parent may have taken over the time of its whole life.
+        if (!state || state->start_ticks != descendant.first.start_ticks) {
+            return std::nullopt;
+        }
+        tasks.push_back({descendant.tid, descendant.first, *state});
+    }
     CpuTimes times;
-    for (const Watched& task : watched_) {
+    for (const Watched& task : tasks) {
         times.user += task.last.times.user - task.first.times.user;
         times.system += task.last.times.system - task.first.times.system;
     }

@@ -7,19 +7,11 @@
 #include "support/units.hpp"
 #include "tracing/obstacles.hpp"
 
-#include <dlfcn.h>
-#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 namespace memsample {
 namespace {
-
-std::filesystem::path agent_path(std::string_view name) {
-    std::error_code ignored;
-    return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().parent_path() /
-           MEMSAMPLE_AGENT_FOLDER / name;
-}
 
 bool can_run_agent_code() {
 #ifdef __x86_64__
@@ -30,26 +22,8 @@ bool can_run_agent_code() {
 #endif
 }
 
-template <std::size_t Size> void copy_text(std::array<char, Size>& to, const std::string& text) {
-    text.copy(to.data(), Size - 1);
-}
-
-/// LD_PRELOAD has no way to quote.
-std::string preloadable_path(std::string_view name, const File& file) {
-    const std::string path = agent_path(name).string();
-    return path.find_first_of(" :$") == std::string::npos && path.size() < agent::Settings().agent_path.size()
-               ? path
-               : path_of_descriptor(file);
-}
-
 std::string_view agent_name(agent::Mode mode) {
     return mode == agent::Mode::heap_only ? agent::heap_file_name : agent::file_name;
-}
-
-agent::FileIdentity own_loader() {
-    Dl_info loader{};
-    ::dladdr(std::bit_cast<void*>(::getauxval(AT_BASE)), &loader);
-    return agent::identity_of(loader.dli_fname);
 }
 
 agent::Admission judge_command(const std::string& command, agent::Mode mode) {
@@ -88,7 +62,7 @@ std::string why_no_agent(const SystemRoot& root, const std::string& command, age
 
 AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& command, const SearchPaths& paths)
     : options_(options), filter_(resolve_choice(options.choice, find_program(command), paths)),
-      agent_(File::open(agent_path(agent_name(options.mode)))) {
+      environment_(channel_, agent_name(options.mode), options.follows_mpi ? agent_path(agent::mpi_file_name) : "") {
     constexpr std::uint64_t burst_backlog = 128 * mib;
     constexpr std::uint64_t trace_backlog = 32 * mib;
     agent::Settings& settings = channel_->settings;
@@ -99,27 +73,9 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     settings.budget_millionths = static_cast<std::uint32_t>(options.budget * 1e6);
     settings.backlog_limit = static_cast<std::uint32_t>(
         (settings.mode == agent::Mode::bursts ? burst_backlog : trace_backlog) / agent::segment_bytes);
-    settings.seccomp_filters = agent::count_seccomp_filters().value_or(0);
-    settings.loader = own_loader();
     settings.tick_period = tick_period();
-    settings.pid_namespace = agent::own_pid_namespace();
     channel_->longest_burst = burst_backlog / 8 * 7;
     choose_code();
-
-    copy_text(settings.agent_path, preloadable_path(agent_name(options.mode), agent_));
-    if (options.follows_mpi) {
-        mpi_hooks_ = File::open(agent_path(agent::mpi_file_name));
-        copy_text(settings.mpi_path, preloadable_path(agent::mpi_file_name, mpi_hooks_));
-    }
-    copy_text(settings.channel_path, channel_.path());
-    const char* const others = agent::preloaded_libraries(environ);
-    entries_ = {fmt::format("{}{}:{}:{}", agent::preload_variable, settings.agent_path.data(), settings.mpi_path.data(),
-                            others != nullptr ? others : ""),
-                fmt::format("{}{}", agent::channel_variable, channel_.path())};
-    for (char** entry = environ; *entry != nullptr; ++entry) {
-        environment_.push_back(*entry);
-    }
-    environment_.insert(environment_.end(), {entries_[0].data(), entries_[1].data(), nullptr});
 }
 
 void AgentLaunch::choose_code() {
@@ -137,10 +93,6 @@ void AgentLaunch::choose_code() {
         }
         channel_->chosen_files[settings.chosen_file_count++] = agent::hash_path(path);
     }
-}
-
-void AgentLaunch::set_environment() {
-    environ = environment_.data();
 }
 
 void AgentLaunch::set_paused(bool paused, std::uint32_t reason) {

@@ -2,7 +2,7 @@
 
 #include "model/heap_records.hpp"
 #include "os/system_root.hpp"
-#include "tracing/shared_channel.hpp"
+#include "tracing/agent_environment.hpp"
 #include "tracing/trace_filter.hpp"
 
 namespace memsample {
@@ -19,7 +19,7 @@ public:
     AgentLaunch(const TracingOptions& options, const std::string& command, const SearchPaths& paths);
 
     /// For the forked child, before its exec.
-    void set_environment();
+    void set_environment() { environment_.apply(); }
     /// Threads run natively while it is paused, and come back at their next tick.
     void set_paused(bool paused, std::uint32_t reason = agent::paused_for_now);
 
@@ -40,11 +40,8 @@ private:
 
     const TracingOptions& options_;
     TraceFilter filter_;
-    File agent_;
-    File mpi_hooks_;
     SharedChannel channel_;
-    std::array<std::string, 2> entries_;
-    std::vector<char*> environment_;
+    AgentEnvironment environment_;
 };
 
 } // namespace memsample

@@ -233,6 +233,9 @@ Planned<Breakdown> Breakdown::plan(Scan& scan, const Selection& selection, const
         // The views of a breakdown give those a table of their own.
         breakdown.streams_.note_as_read(*stores);
     }
+    if (has(Key::object)) {
+        breakdown.touched_ = touched_whole_objects(profile, selection);
+    }
     const auto extents = has(Key::object) ? plan_extents(scan, selection, streams) : nullptr;
     return [breakdown, counters, extents] {
         Breakdown filled = breakdown;
@@ -297,6 +300,11 @@ std::map<Id, double> Breakdown::modules_without_lines() const {
         }
     }
     return weights;
+}
+
+std::optional<TouchedSize> Breakdown::touched(Id object) const {
+    const auto found = touched_.find(object);
+    return found != touched_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 ObjectExtent Breakdown::extent(Id object) const {

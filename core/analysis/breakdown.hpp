@@ -2,6 +2,7 @@
 
 #include "analysis/cell_counter.hpp"
 #include "analysis/layout/object_footprints.hpp"
+#include "analysis/layout/working_set.hpp"
 #include "stats/tally.hpp"
 
 namespace memsample {
@@ -62,6 +63,8 @@ public:
     std::vector<Group> groups(const std::vector<Key>& keys, bool only_attributed) const;
     /// Known if `object` was among the constructor's keys.
     ObjectExtent extent(Id object) const;
+    /// Likewise, if the working set was measured and the object is whole mappings.
+    std::optional<TouchedSize> touched(Id object) const;
 
 private:
     Breakdown(const Profile& profile, StreamChoice streams, bool is_of_one_kind)
@@ -79,6 +82,7 @@ private:
     std::shared_ptr<const MissModel> miss_model_;
     MissTally total_misses_;
     std::map<Id, ObjectExtent> extents_;
+    std::map<Id, TouchedSize> touched_;
 };
 
 } // namespace memsample

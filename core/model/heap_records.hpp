@@ -78,4 +78,20 @@ struct Residency {
     std::uint64_t time = 0; ///< 0 if unknown
 };
 
+/// What the page tables showed of one of the kernel's mappings, at the end of an interval. Where they leave an amount
+/// open, it has two bounds.
+struct TouchedPages {
+    Id region = 0; ///< that fills the mapping, or holds it
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::uint64_t since = 0; ///< when the pages were last marked as untouched
+    std::uint64_t time = 0;
+    std::uint32_t processes = 0; ///< that share it, and are all counted in this row
+    std::uint64_t resident_bytes = 0;
+    std::uint64_t touched_bytes = 0;
+    std::uint64_t most_touched_bytes = 0;
+    std::uint64_t ever_touched_bytes = 0; ///< since the file began
+    std::uint64_t most_ever_touched_bytes = 0;
+};
+
 } // namespace memsample

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/experiment_records.hpp"
 #include "model/heap_records.hpp"
 #include "model/type_records.hpp"
 
@@ -41,6 +42,8 @@ struct Tables {
     std::vector<Gap> gaps;
     std::vector<Counters> counters; ///< in time order
     std::vector<Trial> trials;
+    IdTable<Experiment> experiments;
+    std::vector<TimedPair> timed_pairs;
     std::vector<Untraced> untraced;
     std::vector<Variable> variables; ///< in file order: of two at one offset, the later holds
     IdTable<Stream> streams;
@@ -61,6 +64,7 @@ struct Tables {
     std::vector<PhaseMark> phase_marks;      ///< in time order
     IdTable<Residency> residencies;          ///< the last look at each region
     std::vector<Residency> resident_history; ///< every look, in time order
+    std::vector<TouchedPages> touched_pages; ///< in time order
     IdTable<Type> types;
     IdTable<std::vector<Member>> members; ///< by owner
     IdTable<SiteType> site_types;

@@ -91,6 +91,12 @@ HeapChains::HeapChains(const Tables& tables, std::vector<std::string> wrappers) 
     std::ranges::copy_if(split(tables.heap.wrappers, '\n'), std::back_inserter(wrappers),
                          [](const std::string& glob) { return !glob.empty(); });
     FrameSifter sifter(tables, wrappers);
+    std::set<std::string_view> python_files;
+    for (const Module& module : tables.modules) {
+        if (module.is_python) {
+            python_files.insert(module.path);
+        }
+    }
     std::map<std::pair<Id, Id>, Id> callees;
     const auto extend = [&](Id chain, const OwnFrame& frame) {
         std::size_t depth = 0;
@@ -99,13 +105,15 @@ HeapChains::HeapChains(const Tables& tables, std::vector<std::string> wrappers) 
         }
         const auto [known, added] = callees.try_emplace({chain, frame.site}, nodes_.size());
         if (added) {
-            nodes_.push_back({frame.place, chain, frame.site, frame.function});
+            nodes_.push_back(
+                {frame.place, chain, frame.site, frame.function, python_files.contains(frame.place.module)});
         }
         return known->second;
     };
     std::vector<Id> own(tables.calls.size());
     std::vector<bool> is_in_wrapper(own.size());
     of_call_.resize(own.size());
+    naming_calls_.resize(own.size());
     for (std::size_t id = 1; id < own.size(); ++id) {
         const Call& call = tables.calls[id];
         const Id caller = call.caller < id ? call.caller : 0;
@@ -114,6 +122,8 @@ HeapChains::HeapChains(const Tables& tables, std::vector<std::string> wrappers) 
         for (const OwnFrame& frame : is_in_wrapper[caller] ? std::span<const OwnFrame>() : site.frames) {
             own[id] = extend(own[id], frame);
         }
+        const bool is_named_further_out = own[id] != 0 && (is_in_wrapper[caller] || site.frames.empty());
+        naming_calls_[id] = is_named_further_out ? naming_calls_[caller] : static_cast<Id>(id);
         is_in_wrapper[id] = is_in_wrapper[caller] || site.ends_in_wrapper;
         of_call_[id] =
             own[id] != 0 ? own[id] : extend(0, sifter.number({.module = place_of(tables, call.site).module}));

@@ -25,8 +25,11 @@ public:
         return is_mapping ? static_cast<Id>(chain + nodes_.size()) : chain;
     }
     Id of_region(const Region& region) const { return of_call(region.call, region.kind == RegionKind::mapped_block); }
+    /// The call, or the nearest of its callers, whose site has the innermost frame of its chain.
+    Id naming_call(std::uint64_t call) const { return call < naming_calls_.size() ? naming_calls_[call] : 0; }
     /// Its innermost frame.
     const CodePlace& place(Id chain) const { return nodes_[node_of(chain)].place; }
+    bool is_in_python(Id chain) const { return nodes_[node_of(chain)].is_python; }
     Id caller(Id chain) const { return nodes_[node_of(chain)].caller; }
     /// Equal for chains that end at one line.
     Id site(Id chain) const { return nodes_[node_of(chain)].site; }
@@ -42,6 +45,7 @@ private:
         Id caller = 0;
         Id site = 0;
         Id function = 0;
+        bool is_python = false;
     };
 
     Id node_of(Id chain) const { return chain < nodes_.size() ? chain : static_cast<Id>(chain - nodes_.size()); }
@@ -50,6 +54,7 @@ private:
 
     std::vector<Node> nodes_{1};
     std::vector<Id> of_call_;
+    std::vector<Id> naming_calls_;
 };
 
 } // namespace memsample

@@ -70,6 +70,9 @@ public:
         return locate(region, address, site).object;
     }
 
+    /// The object that has what no variable in the region has.
+    Id of_region(std::uint64_t region) const { return regions_[region].object; }
+
     /// How far into its variable an address is. The variable must have been found there.
     std::uint64_t offset_in_variable(std::uint64_t region, std::uint64_t address) const;
     /// The variable that pointed at a large block, with the member; empty if none was seen.

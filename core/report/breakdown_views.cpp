@@ -4,6 +4,7 @@
 #include "report/common_columns.hpp"
 #include "report/miss_columns.hpp"
 #include "report/object_columns.hpp"
+#include "report/touched_columns.hpp"
 #include "report/views.hpp"
 #include "stats/footprint.hpp"
 
@@ -307,6 +308,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
         put_hardware_fields(table, breakdown, group);
         put_source_label(table, profile.objects()[group.object].source, profile.objects()[group.object].name);
         put_miss_causes(table, breakdown, group, false);
+        put_touched(table, breakdown.touched(group.object), ColumnRole::detail);
     });
 
     const Tally& all = breakdown.total();

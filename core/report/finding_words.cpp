@@ -6,6 +6,7 @@
 #include "report/blind_spot_words.hpp"
 #include "report/cause_words.hpp"
 #include "report/share_words.hpp"
+#include "report/try_hint.hpp"
 #include "support/number_list.hpp"
 #include "support/page_size.hpp"
 
@@ -258,6 +259,8 @@ private:
 WordedFinding put_in_words(const Profile& profile, const Finding& finding) {
     WordedFinding words = std::visit(FindingWriter(profile), finding.what);
     words.speedup = finding.speedup;
+    words.changes = changes_for(profile, finding);
+    words.try_command = try_command_for(profile.tables().run, words.changes);
     return words;
 }
 

@@ -2,6 +2,7 @@
 
 #include "report/overview.hpp"
 #include "report/share_words.hpp"
+#include "report/try_hint.hpp"
 
 #include <sstream>
 
@@ -12,13 +13,15 @@ namespace {
 constexpr std::ptrdiff_t lines_for_findings = 19;
 
 void write_finding(std::ostream& out, const WordedFinding& finding, const Terminal& terminal) {
-    if (!finding.speedup) {
-        write_paragraph(out, "* ", finding.in_full(), terminal);
-        return;
+    if (finding.speedup) {
+        write_paragraph(out, "* ",
+                        fmt::format("{}: estimated speed-up {}", finding.kind, speedup_text(*finding.speedup)),
+                        terminal);
     }
-    write_paragraph(out, "* ", fmt::format("{}: estimated speed-up {}", finding.kind, speedup_text(*finding.speedup)),
-                    terminal);
-    write_paragraph(out, "  ", finding.without_gain(), terminal);
+    write_paragraph(out, finding.speedup ? "  " : "* ", finding.without_gain(), terminal);
+    if (!finding.try_command.empty()) {
+        write_try_command(out, finding.try_command, terminal.width);
+    }
 }
 
 void write_findings(std::ostream& out, const std::vector<WordedFinding>& findings, bool shows_all,

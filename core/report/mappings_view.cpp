@@ -2,6 +2,7 @@
 
 #include "profile/code_map.hpp"
 #include "report/common_columns.hpp"
+#include "report/touched_columns.hpp"
 #include "report/views.hpp"
 
 #include <algorithm>
@@ -35,11 +36,32 @@ void put_heat(Table& table, const MappingPeriod& period) {
     const UsedSize& hot = period.hot;
     table.put("resident_bytes", "resident", Style::bytes,
               known_if(period.resident_bytes.has_value(), period.resident_bytes.value_or(0)));
+    put_touched(table, period.touched ? std::optional(period.touched->touched) : std::nullopt);
     table.put("hot_bytes", "hot (est.)", Style::bytes, known(hot.bytes.value_or(0)));
     table.put("hot_bytes_low", "at least", Style::bytes, known(hot.low));
     table.put("hot_bytes_high", "at most", Style::bytes, known(hot.high));
     table.put("seen_bytes", "", Style::bytes, known(hot.seen_bytes));
     table.put("resolution_bytes", "in steps of", Style::bytes, known(hot.granule));
+}
+
+/// People need it only where the touches are not just those of the row's own time.
+void put_touched_since(Table& table, const MappingPeriod& period) {
+    constexpr std::uint64_t time_to_clear = 100 * millisecond;
+    const std::uint64_t since = period.touched ? period.touched->time.begin : 0;
+    const bool differs = std::max(since, period.time.begin) - std::min(since, period.time.begin) > time_to_clear;
+    table.put("touched_since_s", "", Style::seconds, known_if(period.touched.has_value(), to_seconds(since)));
+    table.put("", "touched since", Style::seconds, known_if(period.touched && differs, to_seconds(since)));
+}
+
+void describe_working_set(Report& report, const std::vector<WatchedObject>& watched) {
+    const TouchedSize total = total_of(watched);
+    report.facts.put("resident_bytes", "", Style::bytes, known_if(!watched.empty(), total.resident_bytes));
+    report.facts.put("touched_bytes", "", Style::bytes, known_if(!watched.empty(), total.bytes));
+    report.facts.put("touched_bytes_high", "", Style::bytes, known_if(!watched.empty(), total.most_bytes));
+    if (!watched.empty()) {
+        report.notes.push_back(working_set_text(watched) +
+                               " Touched bytes are measured from the page tables, in whole pages.");
+    }
 }
 
 /// In a slice that has only stores, and so no weight, it is a share of the samples.
@@ -115,10 +137,12 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
                                          table.put("end_s", "to", Style::seconds, to_seconds(row.item.time.end));
                                          table.put("samples", "samples", Style::count, row.item.samples);
                                          put_heat(table, row.item);
+                                         put_touched_since(table, row.item);
                                      }),
                            mappings.uses.empty() ? 0 : mappings.uses.front().periods.size()});
     report.more.push_back(slice_functions_table(slices));
     describe_streams(report, profile, mappings.streams);
+    describe_working_set(report, mappings.watched);
     if (mappings.uses.empty()) {
         report.notes = {profile.session().sample_count() == 0
                             ? no_samples_note(profile, selection)
@@ -138,8 +162,8 @@ Report mappings_report(const Profile& profile, const Selection& selection, const
                                   "such samples, the hot bytes are not known; --reuse measures its addresses.");
     }
     if (mappings.left_out > 0) {
-        report.notes.push_back(
-            fmt::format("{} lighter mappings are left out; --object chooses one.", mappings.left_out));
+        report.notes.push_back(fmt::format("{} {} mappings are left out; --object chooses one.", mappings.left_out,
+                                           mappings.watched.empty() ? "lighter" : "smaller"));
     }
     return report;
 }

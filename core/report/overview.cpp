@@ -5,6 +5,7 @@
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
 #include "report/summary_view.hpp"
+#include "report/touched_columns.hpp"
 #include "report/verdict_words.hpp"
 
 #include <algorithm>
@@ -195,6 +196,10 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
     overview.notes = recorder_notes(profile.tables());
     for (const Finding& finding : left_out) {
         overview.summary.notes.push_back(overview.notes.emplace_back(put_in_words(profile, finding).in_full()));
+    }
+    if (const std::vector<WatchedObject> watched = working_set_of(profile, query.selection); !watched.empty()) {
+        overview.summary.notes.push_back(
+            overview.notes.emplace_back(working_set_text(watched) + " See --view mappings."));
     }
     if (wants_bursts && !profile.tables().run.imported && profile.tables().run.target.empty()) {
         overview.summary.notes.push_back(

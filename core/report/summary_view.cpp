@@ -139,7 +139,10 @@ Report summary_report(const Profile& profile, const Selection& selection, const 
         table.put("speedup_low", "", Style::factor, known_if(finding.speedup.has_value(), speedup.low));
         table.put("speedup_high", "", Style::factor, known_if(finding.speedup.has_value(), speedup.high));
         table.put("remedy", "", Style::text, known(finding.remedy));
-        table.put("text", "finding", Style::text, finding.in_full());
+        table.put("change", "", Style::text, known(finding.changes.empty() ? "" : finding.changes.front().text));
+        table.put("try_command", "", Style::text, known(join(finding.try_command, " ")));
+        table.put("text", "", Style::text, finding.in_full());
+        table.put("", "finding", Style::text, finding.with_command());
     };
     report.more.push_back(
         {.key = "findings", .heading = "Findings", .table = Table::of(findings, put_finding), .is_prose = true});

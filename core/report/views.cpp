@@ -27,6 +27,7 @@ std::span<const View> all_views() {
         View{"ranks", "MPI ranks, clustered by behaviour", ranks_view, nullptr, false, true},
         View{"messages", "MPI calls, with peer, size and buffer", messages_view, nullptr, false, true},
         View{"overhead", "what recording cost", overhead_view},
+        View{"try", "the changes that `memsample try` measured", try_view},
     };
     return views;
 }

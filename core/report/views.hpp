@@ -58,6 +58,7 @@ Report mappings_view(const Profile& profile, const Query& query, const Job& job)
 Report ranks_view(const Profile& profile, const Query& query, const Job& job);
 Report messages_view(const Profile& profile, const Query& query, const Job& job);
 Report overhead_view(const Profile& profile, const Query& query, const Job& job);
+Report try_view(const Profile& profile, const Query& query, const Job& job);
 
 void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
                   const Job& job);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "advice/changes.hpp"
 #include "report/share_words.hpp"
+
 #include <string>
 
 namespace memsample {
@@ -18,10 +20,15 @@ struct WordedFinding {
     Id object = 0;
     std::optional<Share> share;
     std::optional<Estimate> speedup;
+    std::vector<Change> changes;          ///< that `memsample try` can make for it
+    std::vector<std::string> try_command; ///< see try_command_for
 
     std::string without_gain() const { return remedy.empty() ? text : text + " " + remedy; }
     std::string in_full() const {
         return speedup ? without_gain() + " The estimated speed-up is " + speedup_text(*speedup) + "." : without_gain();
+    }
+    std::string with_command() const {
+        return try_command.empty() ? in_full() : in_full() + " Measure it: " + join(try_command, " ");
     }
 };
 

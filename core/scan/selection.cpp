@@ -129,11 +129,16 @@ std::vector<char> objects_named(const Profile& profile, const std::string& name)
     return passes;
 }
 
-std::vector<char> selected_threads(const Tables& tables, const Selection& selection) {
+std::vector<char> selected_processes(const Tables& tables, const Selection& selection) {
     std::vector<char> processes(tables.processes.size());
     for (std::size_t id = 0; id < processes.size(); ++id) {
         processes[id] = is_selected(tables.processes[id], selection) ? 1 : 0;
     }
+    return processes;
+}
+
+std::vector<char> selected_threads(const Tables& tables, const Selection& selection) {
+    const std::vector<char> processes = selected_processes(tables, selection);
     std::vector<char> threads(tables.threads.size());
     for (std::size_t id = 0; id < threads.size(); ++id) {
         const Thread& thread = tables.threads[id];

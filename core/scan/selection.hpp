@@ -59,6 +59,8 @@ Range selected_time(const Profile& profile, const Selection& selection);
 /// For each object, whether it has this name, glob or id.
 std::vector<char> objects_named(const Profile& profile, const std::string& name);
 
+/// For each process, whether the selection allows it.
+std::vector<char> selected_processes(const Tables& tables, const Selection& selection);
 /// For each thread, whether the selection allows it.
 std::vector<char> selected_threads(const Tables& tables, const Selection& selection);
 /// `A,B` in hexadecimal.

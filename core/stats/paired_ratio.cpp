@@ -5,7 +5,7 @@
 #include <cmath>
 
 namespace memsample {
-MeanRatio mean_ratio(std::span<const double> ratios) {
+MeanRatio mean_ratio(std::span<const double> ratios, double chance) {
     const auto count = static_cast<double>(ratios.size());
     double mean = 0;
     for (const double value : ratios) {
@@ -18,7 +18,7 @@ MeanRatio mean_ratio(std::span<const double> ratios) {
     for (const double value : ratios) {
         variance += std::pow(std::log(value) - mean, 2) / (count - 1);
     }
-    const double reach = student_limit(0.05, ratios.size() - 1) * std::sqrt(variance / count);
+    const double reach = student_limit(chance, ratios.size() - 1) * std::sqrt(variance / count);
     return {std::exp(mean), std::exp(mean - reach), std::exp(mean + reach)};
 }
 

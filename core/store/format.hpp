@@ -78,6 +78,9 @@ enum class ChunkKind : std::uint32_t {
     tlbs,
     calibration,
     loop_shapes,
+    experiments,
+    timed_pairs,
+    touched_pages,
 };
 
 constexpr bool holds_samples(ChunkKind kind) {

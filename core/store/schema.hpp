@@ -3,6 +3,7 @@
 // Which chunk kind and columns store each record. A column's number is its place in the list,
 // from 1: add new ones at the end, and never remove one.
 
+#include "model/experiment_records.hpp"
 #include "model/heap_records.hpp"
 #include "model/message.hpp"
 #include "model/type_records.hpp"
@@ -127,6 +128,16 @@ template <> struct Schema<LoopShape> : Layout<ChunkKind::loop_shapes,
     &LoopShape::branches, &LoopShape::chained_cycles, &LoopShape::issue_cycles, &LoopShape::streamed_bytes,
     &LoopShape::written_bytes, &LoopShape::advance, &LoopShape::rounds, &LoopShape::lines_at_one_place,
     &LoopShape::calls, &LoopShape::prefetches, &LoopShape::spins, &LoopShape::stays> {};
+template <> struct Schema<Experiment> : Layout<ChunkKind::experiments,
+    &Experiment::id, &Experiment::change, &Experiment::end, &Experiment::most_pairs, &Experiment::sameness,
+    &Experiment::remark, &Experiment::recipe> {};
+template <> struct Schema<TimedPair> : Layout<ChunkKind::timed_pairs,
+    &TimedPair::experiment, &TimedPair::control_time, &TimedPair::changed_time, &TimedPair::control_peak_bytes,
+    &TimedPair::changed_peak_bytes> {};
+template <> struct Schema<TouchedPages> : Layout<ChunkKind::touched_pages,
+    &TouchedPages::region, &TouchedPages::start, &TouchedPages::end, &TouchedPages::since, &TouchedPages::time,
+    &TouchedPages::processes, &TouchedPages::resident_bytes, &TouchedPages::touched_bytes,
+    &TouchedPages::most_touched_bytes, &TouchedPages::ever_touched_bytes, &TouchedPages::most_ever_touched_bytes> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
@@ -138,7 +149,7 @@ using ForAllRecords =
                Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
                Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
                Holder<SessionPart>, Holder<Message>, Holder<BlockDescription>, Holder<Tlb>, Holder<Calibration>,
-               Holder<LoopShape>, Holder<Ending>>;
+               Holder<LoopShape>, Holder<Experiment>, Holder<TimedPair>, Holder<TouchedPages>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

@@ -55,8 +55,8 @@ Tables TableBuilder::finish() {
     std::ranges::sort(tables_.caches, {}, &Cache::level);
     std::ranges::sort(tables_.counters, {}, &Counters::time);
     std::ranges::stable_sort(tables_.phase_marks, {}, &PhaseMark::time);
-
     std::ranges::stable_sort(tables_.resident_history, {}, &Residency::time);
+    std::ranges::stable_sort(tables_.touched_pages, {}, &TouchedPages::time);
     return std::move(tables_);
 }
 

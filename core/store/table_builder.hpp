@@ -23,6 +23,9 @@ public:
     void add(const Gap& row) { tables_.gaps.push_back(row); }
     void add(const Counters& row) { tables_.counters.push_back(row); }
     void add(Trial row) { tables_.trials.push_back(std::move(row)); }
+    void add(Experiment row) { put(tables_.experiments, row); }
+    void add(const TimedPair& row) { tables_.timed_pairs.push_back(row); }
+    void add(const TouchedPages& row) { tables_.touched_pages.push_back(row); }
     void add(const Variable& row) { tables_.variables.push_back(row); }
     void add(Stream row) { put(tables_.streams, row); }
     void add(Process row) { put(tables_.processes, row); }

@@ -49,6 +49,7 @@ SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selec
     const Profile& shown = *workspace_.profile();
     tabs_->setTabVisible(index_of("ranks"), ranks_in(shown.tables()).size() > 1);
     tabs_->setTabVisible(index_of("messages"), !shown.session().message_chunks().empty());
+    tabs_->setTabVisible(index_of("try"), shown.tables().experiments.size() > 1);
     tabs_->setTabVisible(tabs_->indexOf(diff_), false);
     tabs_->setDocumentMode(true);
     splitter_->addWidget(tabs_);

@@ -55,7 +55,7 @@ void MappingsPage::plot_mapping(Id object) {
         sizes[static_cast<double>(bytes)] = shown(format_size(bytes));
     }
     history_->set_heading(
-        shown(fmt::format("{}: {}, sampled in {} process{}", workspace().profile()->objects()[use->object].name,
+        shown(fmt::format("{}: {}, in {} process{}", workspace().profile()->objects()[use->object].name,
                           format_size(use->bytes), use->processes, use->processes == 1 ? "" : "es")));
     history_->set_axis(QwtAxis::YLeft, 0, 1.3 * static_cast<double>(highest), sizes);
     history_->set_axis(QwtAxis::XBottom, to_seconds(use->whole.time.begin), to_seconds(use->whole.time.end),
@@ -66,6 +66,7 @@ void MappingsPage::plot_mapping(Id object) {
 void MappingsPage::draw_history(const Canvas& surface) const {
     const QColor resident = translucent(Qt::gray, 110);
     const QColor hot = series_colour(0);
+    const QColor touched = translucent(series_colour(1), 170);
     std::uint64_t coarsest = 0;
     for (const MappingPeriod& period : periods_) {
         const auto fill = [&](std::uint64_t bytes, const QBrush& brush) {
@@ -74,13 +75,23 @@ void MappingsPage::draw_history(const Canvas& surface) const {
                 brush);
         };
         fill(period.resident_bytes.value_or(0), resident);
-        if (period.hot.bytes) {
+        // The estimate would hide the measurement, and says less.
+        if (period.touched) {
+            fill(period.touched->touched.bytes, touched);
+        } else if (period.hot.bytes) {
             fill(*period.hot.bytes, hot);
             const double middle = to_seconds(std::midpoint(period.time.begin, period.time.end));
             surface.painter.drawLine(surface.at(middle, static_cast<double>(period.hot.low)),
                                      surface.at(middle, static_cast<double>(period.hot.high)));
             coarsest = std::max(coarsest, period.hot.granule);
         }
+    }
+    if (!periods_.empty() && periods_.back().touched) {
+        const bool adds_up = periods_.size() > 1 && periods_.back().touched->time.begin < periods_.front().time.end;
+        draw_legend(surface,
+                    {{resident, "resident"},
+                     {touched, adds_up ? "touched since the start: measured" : "touched in each interval: measured"}});
+        return;
     }
     draw_legend(surface, {{resident, "resident"},
                           {hot, coarsest != 0 ? shown("hot: estimated in steps of up to " + format_size(coarsest) +

@@ -35,7 +35,7 @@ void SummaryPage::refresh() {
                 verdict_->setText(shown(overview.verdict));
                 QStringList findings;
                 for (const WordedFinding& finding : overview.findings) {
-                    findings.push_back("• " + shown(finding.in_full()));
+                    findings.push_back("• " + shown(finding.with_command()));
                 }
                 findings_->setText(findings.join('\n'));
                 facts_->setText(facts_text(overview.summary.facts));

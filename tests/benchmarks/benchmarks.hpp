@@ -26,6 +26,10 @@ void bench_report_scaling(const Bench& bench);
 void bench_trace_views(const Bench& bench);
 void bench_diagnosis(const Bench& bench);
 void bench_set_misses(const Bench& bench);
+void bench_try_gains(const Bench& bench);
+void bench_try_false_gains(const Bench& bench);
+void bench_try_suite(const Bench& bench);
+void bench_working_set(const Bench& bench);
 void bench_import(const Bench& bench);
 
 } // namespace memsample::test

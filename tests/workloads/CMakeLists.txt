@@ -35,6 +35,12 @@ foreach(name spin edited grid)
     memsample_workload(${name})
 endforeach()
 
+foreach(file changes/churn.cpp changes/cold.c changes/gains.c changes/placements.cpp)
+    cmake_path(GET file STEM name)
+    add_executable(${name} ${file})
+    memsample_workload(${name})
+endforeach()
+
 add_executable(blocks heap/blocks.c)
 add_executable(structs heap/structs.cpp)
 target_include_directories(blocks PRIVATE ${PROJECT_SOURCE_DIR}/resources/include)

@@ -46,13 +46,12 @@ bool add_agent_entries(ExecRoom& room, const char* const* environment) {
     room.entries[count + 2] = nullptr;
     // The loader obeys the last LD_PRELOAD, so the program's own stays where it is.
     const char* const others = preloaded_libraries(environment);
-    return join_into(room.preload, {preload_variable, settings.agent_path.data(), ":", settings.mpi_path.data(), ":",
-                                    others != nullptr ? others : ""}) &&
+    return join_into(room.preload, {preload_variable, settings.agent_path.data(), ":", settings.companion_path.data(),
+                                    ":", others != nullptr ? others : ""}) &&
            join_into(room.channel, {channel_variable, settings.channel_path.data()});
 }
 
-} // namespace
-
+/// The channel's entry; null if the environment doesn't end with one.
 char** find_agent_entry(char** environment) {
     char** end = environment;
     while (*end != nullptr) {
@@ -64,6 +63,7 @@ char** find_agent_entry(char** environment) {
                : nullptr;
 }
 
+/// Removes the two entries that end with `last`, and blanks their text.
 void remove_agent_entries(char** last) {
     for (char* const text : {last[-1], last[0]}) {
         std::fill_n(text, std::string_view(text).size(), '\0');
@@ -71,6 +71,21 @@ void remove_agent_entries(char** last) {
     // Some programs find the auxiliary vector by walking past the environment, so it starts earlier.
     last[-1] = nullptr;
     last[0] = std::bit_cast<char*>(std::uint64_t{AT_IGNORE});
+}
+
+} // namespace
+
+bool enter_program(int count, char** arguments, char** environment) {
+    char** const entry = find_agent_entry(environment);
+    if (entry == nullptr) {
+        return false;
+    }
+    const bool has_connected = connect(*entry + channel_variable.size(), count > 0 ? arguments[0] : "");
+    remove_agent_entries(entry);
+    if (has_connected) {
+        ++channel().agents_started;
+    }
+    return has_connected;
 }
 
 bool may_follow_exec() {

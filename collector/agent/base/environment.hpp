@@ -16,10 +16,9 @@ struct ExecRoom {
     std::array<char, 4096> path;
 };
 
-/// The channel's entry; null if the environment doesn't end with one. `environment` is the kernel's array.
-char** find_agent_entry(char** environment);
-/// Removes the two entries that end with `last`, and blanks their text.
-void remove_agent_entries(char** last);
+/// Connects to the channel that the environment names, and removes the two entries. It takes what the loader gives a
+/// constructor. False if there is no channel to be had.
+bool enter_program(int count, char** arguments, char** environment);
 
 /// Comes before any other work for an exec, which a seccomp filter could forbid. Counts a refusal.
 bool may_follow_exec();

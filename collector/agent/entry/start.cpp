@@ -21,16 +21,9 @@ void after_fork_in_child() {
 
 [[gnu::constructor]] void start_agent(int count, char** arguments, char** environment) {
     resolve_hooks();
-    char** const entry = find_agent_entry(environment);
-    if (entry == nullptr) {
+    if (!enter_program(count, arguments, environment)) {
         return;
     }
-    const bool has_connected = connect(*entry + channel_variable.size(), count > 0 ? arguments[0] : "");
-    remove_agent_entries(entry);
-    if (!has_connected) {
-        return;
-    }
-    ++channel().agents_started;
     start_clock(is_trace(channel().settings.mode));
     look_for_inline_seccomp();
     set_top_of_first_stack(arguments);

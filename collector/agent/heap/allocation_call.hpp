@@ -3,9 +3,12 @@
 // A hook that asks for memory has exactly one frame in this section while the allocator runs. So a call chain tells
 // whether a request is only a step of another, and the fast path keeps no count that an exception could leave wrong.
 
-#include "protocol/system.hpp"
+#include "base/hook_table.hpp"
 
 #define ALLOCATION_CALL [[gnu::section("memsample_allocation_calls")]]
+#define DEFINE_EXPORTED(result, name, parameters)                                                                      \
+    result hook_##name parameters EXPORTED_AS(name);                                                                   \
+    ALLOCATION_CALL result hook_##name parameters
 
 // The linker's names for the ends of the section.
 // NOLINTBEGIN(readability-identifier-naming)

@@ -6,9 +6,6 @@
 #include "heap/sampler.hpp"
 
 #define CALLER __builtin_return_address(0)
-#define DEFINE_EXPORTED(result, name, parameters)                                                                      \
-    result hook_##name parameters EXPORTED_AS(name);                                                                   \
-    ALLOCATION_CALL result hook_##name parameters
 
 namespace memsample::agent {
 namespace {

@@ -11,7 +11,5 @@ namespace memsample::agent {
 /// Fills in return addresses, innermost first. Of the agent's own, it keeps only allocation calls. Where .eh_frame
 /// gives out, a sketch of the stack follows them; see protocol/stack_sketch.hpp. Returns the number of words.
 std::size_t find_call_chain(std::span<std::uint64_t> chain);
-/// After a library is unloaded.
-void forget_unwind_rules();
 
 } // namespace memsample::agent

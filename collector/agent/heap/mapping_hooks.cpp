@@ -3,7 +3,7 @@
 #include "base/limits.hpp"
 #include "base/tracer_link.hpp"
 #include "heap/allocator_watch.hpp"
-#include "heap/call_chain.hpp"
+#include "heap/frame_walk.hpp"
 #include "heap/sampler.hpp"
 
 #include <dlfcn.h>

@@ -8,6 +8,7 @@
 // recorder frees segments. Nothing here takes a lock, so a process may die at any point, and the
 // recorder checks all that it reads.
 
+#include "protocol/change_plan.hpp"
 #include "protocol/id_board.hpp"
 #include "protocol/note.hpp"
 #include "protocol/obstacle.hpp"
@@ -24,6 +25,8 @@ inline constexpr std::string_view file_name = "libmemsample-agent.so";
 /// The agent without its tracer, for where only the heap is wanted.
 inline constexpr std::string_view heap_file_name = "libmemsample-heap.so";
 inline constexpr std::string_view mpi_file_name = "libmemsample-mpi.so";
+/// It changes the program, and so goes only into the runs of `memsample try`.
+inline constexpr std::string_view try_file_name = "libmemsample-try.so";
 /// The kernel adds to the name of a file that has been replaced.
 constexpr bool is_agent_file(std::string_view name) {
     return name.starts_with(file_name) || name.starts_with(heap_file_name) || name.starts_with(mpi_file_name);
@@ -46,7 +49,7 @@ constexpr bool is_signal_queue_crowded(std::uint64_t queued, std::uint64_t limit
 }
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 6;
+inline constexpr std::uint32_t protocol_version = 7;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 /// Numbered after the large segments.
@@ -129,14 +132,6 @@ constexpr std::uint64_t hash_path(std::string_view path) {
     return hash;
 }
 
-/// Tells one file from all others on the machine.
-struct FileIdentity {
-    std::uint64_t device = 0;
-    std::uint64_t inode = 0;
-
-    bool operator==(const FileIdentity&) const = default;
-};
-
 /// Written by the recorder before the program starts.
 struct Settings {
     std::uint32_t version = protocol_version;
@@ -154,7 +149,7 @@ struct Settings {
     FileIdentity loader; ///< the recorder's own
     HeapSettings heap;
     std::array<char, 1024> agent_path{};
-    std::array<char, 1024> mpi_path{}; ///< empty without --mpi
+    std::array<char, 1024> companion_path{}; ///< of the MPI hooks or an allocator, to preload too; may be empty
     std::array<char, 64> channel_path{};
 };
 
@@ -197,6 +192,8 @@ struct Channel {
     IdBoard<ThreadFlag> threads;
     IdBoard<ProcessFlag> processes;
     std::array<std::uint64_t, 1024> chosen_files; ///< hashes of their real paths
+    ChangePlan change_plan;
+    ChangeTally change_tally;
 
     static constexpr std::size_t most_chosen_code = 1 << 20;
 

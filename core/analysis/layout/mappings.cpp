@@ -24,10 +24,15 @@ bool is_large_mapping(const DataObject& object, const Region& region) {
             region.kind == RegionKind::heap || region.kind == RegionKind::mapped_block);
 }
 
+bool has_bounds(const Region& region) {
+    return region.kind != RegionKind::small_blocks && region.kind != RegionKind::neighbourhood;
+}
+
 struct MappingSurvey {
     Tally tally;
     std::uint64_t end = 0; ///< the highest offset that is mapped
     std::set<Id> regions;
+    const WatchedObject* watched = nullptr;
 };
 
 /// The first scan finds which mappings have samples, and how many.
@@ -50,14 +55,20 @@ public:
     void merge(const PlacedCounter& other) { cells_.merge(other.cells_); }
 
     /// By object. `placed` gets all the samples that have an address or an object.
-    std::map<Id, MappingSurvey> surveys(const Profile& profile, Tally& placed) const {
+    std::map<Id, MappingSurvey> surveys(const Profile& profile, const std::vector<WatchedObject>& watched,
+                                        Tally& placed) const {
+        // A watched block or variable is a mapping too, and a cold one has no samples.
         std::map<Id, MappingSurvey> surveys;
+        for (const WatchedObject& object : watched) {
+            surveys[object.object].watched = &object;
+        }
         cells_.for_each([&](const auto& key, const SiteSums& rows) {
             const auto [site, region_id, object] = key;
             const Region& region = profile.tables().regions[region_id];
             const Tally tally = rows.tally(profile.tables().sites[site]);
             placed += tally;
-            if (is_large_mapping(profile.objects()[object], region)) {
+            if (is_large_mapping(profile.objects()[object], region) ||
+                (surveys.contains(object) && has_bounds(region))) {
                 MappingSurvey& survey = surveys[object];
                 survey.tally += tally;
                 survey.end = std::max(survey.end, region.end - region.start + region.offset);
@@ -75,12 +86,26 @@ private:
 struct MappingGrid {
     std::uint64_t end = 0;
     unsigned slice_bits = 0;
-    std::size_t periods = 1;
+    std::vector<std::uint64_t> period_ends;
 
-    explicit MappingGrid(const MappingSurvey& survey)
+    MappingGrid(const MappingSurvey& survey, Range time)
         : end(survey.end), slice_bits(static_cast<unsigned>(std::countr_zero(std::bit_ceil(
-                               std::min(end, UINT64_MAX / 2) / most_slices + (end % most_slices != 0 ? 1 : 0))))),
-          periods(std::clamp<std::uint64_t>(survey.tally.samples / samples_for_a_period, 1, most_periods)) {}
+                               std::min(end, UINT64_MAX / 2) / most_slices + (end % most_slices != 0 ? 1 : 0))))) {
+        // Samples are set beside the working set's intervals, where there are such.
+        const std::vector<TouchedInterval>* const intervals =
+            survey.watched != nullptr ? &survey.watched->intervals : nullptr;
+        const std::uint64_t periods = std::clamp<std::uint64_t>(
+            intervals != nullptr ? intervals->size() : survey.tally.samples / samples_for_a_period, 1, most_periods);
+        for (std::uint64_t count = 1; count <= periods; ++count) {
+            period_ends.push_back(intervals != nullptr ? (*intervals)[count * intervals->size() / periods - 1].time.end
+                                                       : time.begin + count * ((time.end - time.begin) / periods));
+        }
+    }
+
+    std::size_t period_at(std::uint64_t elapsed) const {
+        return static_cast<std::size_t>(std::upper_bound(period_ends.begin(), period_ends.end() - 1, elapsed) -
+                                        period_ends.begin());
+    }
 };
 
 /// The second scan adds up the heaviest mappings' samples, by slice and by period.
@@ -93,7 +118,7 @@ public:
           used_(mappings.streams.traits) {
         for (const MappingUse& use : mappings.uses) {
             index_of_object_[use.object] = static_cast<std::uint8_t>(grids_.size());
-            grids_.emplace_back(surveys.at(use.object));
+            grids_.emplace_back(surveys.at(use.object), time);
         }
     }
 
@@ -126,11 +151,11 @@ public:
         const std::size_t index = index_of_object_[use.object];
         add_slices(use, index);
         const FlatMap<std::uint64_t, UsedBytes>& used = used_.settle();
-        const std::uint64_t length = (time_.end - time_.begin) / grids_[index].periods;
-        for (std::size_t period = 0; period < grids_[index].periods; ++period) {
+        const std::vector<std::uint64_t>& ends = grids_[index].period_ends;
+        for (std::size_t period = 0; period < ends.size(); ++period) {
             const std::uint64_t owner = index * most_periods + period;
-            const std::uint64_t begin = time_.begin + period * length;
-            MappingPeriod& own = use.periods.emplace_back(MappingPeriod{{begin, begin + length}, samples_[owner]});
+            const std::uint64_t begin = period > 0 ? ends[period - 1] : time_.begin;
+            MappingPeriod& own = use.periods.emplace_back(MappingPeriod{{begin, ends[period]}, samples_[owner]});
             if (const auto found = used.find(owner); found != used.end()) {
                 own.hot = found->second.size(use.bytes, traits_);
             }
@@ -155,11 +180,9 @@ private:
     };
 
     Periods periods_of(std::uint64_t elapsed) const {
-        const double place = ratio(elapsed - std::min(elapsed, time_.begin), time_.end - time_.begin);
         Periods periods{};
         for (std::size_t index = 0; index < grids_.size(); ++index) {
-            const auto count = static_cast<double>(grids_[index].periods);
-            periods[index] = static_cast<std::uint8_t>(std::min(place * count, count - 1));
+            periods[index] = static_cast<std::uint8_t>(grids_[index].period_at(elapsed));
         }
         return periods;
     }
@@ -241,25 +264,46 @@ void add_residency(MappingUse& use, const Profile& profile, const std::set<Id>& 
     }
 }
 
+void add_touches(MappingUse& use, const WatchedObject& watched) {
+    use.whole.touched = {use.whole.time, watched.whole};
+    for (MappingPeriod& period : use.periods) {
+        period.touched = *std::ranges::find(watched.intervals, period.time.end,
+                                            [](const TouchedInterval& one) { return one.time.end; });
+        period.resident_bytes = period.touched->touched.resident_bytes;
+    }
+}
+
+MappingUse use_of(const Profile& profile, Id object, const MappingSurvey& survey) {
+    std::set<Id> processes;
+    std::ranges::for_each(survey.regions, [&](Id id) { processes.insert(profile.tables().regions[id].process); });
+    MappingUse use{object, profile.objects()[object].size, processes.size(), survey.tally};
+    if (survey.watched != nullptr) {
+        use.bytes = use.bytes != 0 ? use.bytes : survey.watched->bytes;
+        use.processes = std::max<std::size_t>(use.processes, survey.watched->processes);
+        use.whole.resident_bytes = survey.watched->whole.resident_bytes;
+    }
+    return use;
+}
+
 } // namespace
 
 Mappings survey_mappings(const Profile& profile, const Selection& selection, const Job& job) {
-    const Tables& tables = profile.tables();
-    Mappings mappings{fittest_streams(profile, selection, Purpose::picture)};
+    Mappings mappings{.streams = fittest_streams(profile, selection, Purpose::picture),
+                      .watched = working_set_of(profile, selection)};
     mappings.streams.drops_made_up = true;
     constexpr double for_the_survey = 0.4;
     Scan scan(profile);
     const PlacedCounter& placed = scan.add(selection, mappings.streams, PlacedCounter());
     const auto planned_extents = plan_extents(scan, selection, fittest_streams(profile, selection));
     scan.run(job.part(0, for_the_survey));
-    const std::map<Id, MappingSurvey> surveys = placed.surveys(profile, mappings.placed);
+    const std::map<Id, MappingSurvey> surveys = placed.surveys(profile, mappings.watched, mappings.placed);
     std::map<Id, ObjectExtent> extents = planned_extents();
     for (const auto& [object, survey] : surveys) {
-        std::set<Id> processes;
-        std::ranges::for_each(survey.regions, [&](Id id) { processes.insert(tables.regions[id].process); });
-        mappings.uses.push_back({object, profile.objects()[object].size, processes.size(), survey.tally});
+        mappings.uses.push_back(use_of(profile, object, survey));
     }
-    std::ranges::stable_sort(mappings.uses, std::greater(), [](const MappingUse& use) { return use.tally.weight; });
+    std::ranges::stable_sort(mappings.uses, std::greater(), [](const MappingUse& use) {
+        return std::pair(use.whole.resident_bytes, use.tally.weight);
+    });
     mappings.left_out = mappings.uses.size() - std::min(mappings.uses.size(), most_mappings);
     mappings.uses.resize(mappings.uses.size() - mappings.left_out);
 
@@ -271,7 +315,11 @@ Mappings survey_mappings(const Profile& profile, const Selection& selection, con
     for (MappingUse& use : mappings.uses) {
         counter.fill(use);
         use.whole.hot = extents[use.object].used;
-        add_residency(use, profile, surveys.at(use.object).regions);
+        if (const MappingSurvey& survey = surveys.at(use.object); survey.watched != nullptr) {
+            add_touches(use, *survey.watched);
+        } else {
+            add_residency(use, profile, survey.regions);
+        }
     }
     return mappings;
 }

@@ -1,6 +1,7 @@
 // Large stretches of memory that no allocation names, such as a database's buffer pool.
 #pragma once
 
+#include "analysis/layout/working_set.hpp"
 #include "scan/stream_choice.hpp"
 #include "stats/used_bytes.hpp"
 
@@ -19,6 +20,7 @@ struct MappingPeriod {
     std::uint64_t samples = 0;
     UsedSize hot;
     std::optional<std::uint64_t> resident_bytes; ///< in the process that had the most, at the last look by then
+    std::optional<TouchedInterval> touched;      ///< the last that ended in it, if the working set was measured
 };
 
 struct MappingUse {
@@ -34,8 +36,9 @@ struct MappingUse {
 struct Mappings {
     StreamChoice streams;
     Tally placed;                 ///< all samples with an address or an object
-    std::vector<MappingUse> uses; ///< the heaviest first
+    std::vector<MappingUse> uses; ///< the heaviest first, or the most resident if the working set was measured
     std::size_t left_out = 0;
+    std::vector<WatchedObject> watched; ///< with those that are left out
 };
 
 Mappings survey_mappings(const Profile& profile, const Selection& selection, const Job& job);

@@ -199,6 +199,12 @@ void TableJoiner::add_data(const Tables& tables, const Names& names, Translation
             joined_.add(Residency{region, look.resident_bytes, look.huge_bytes, to.time(look.time)});
         }
     }
+    for (TouchedPages pages : tables.touched_pages) {
+        pages.region = to.regions(pages.region);
+        pages.since = to.time(pages.since);
+        pages.time = to.time(pages.time);
+        joined_.add(pages);
+    }
 }
 
 void TableJoiner::add_spans_of_time(const Tables& tables, Translation& to) {
