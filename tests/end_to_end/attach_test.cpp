@@ -160,15 +160,6 @@ TEST_F(Attach, TopShowsEachInterval) {
     EXPECT_TRUE(fs::is_empty(folder.path()));
 }
 
-std::string free_loopback_port() {
-    const File listener(::socket(AF_INET, SOCK_STREAM, 0));
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    EXPECT_EQ(::bind(listener.descriptor(), reinterpret_cast<sockaddr*>(&address), size), 0);
-    ::getsockname(listener.descriptor(), reinterpret_cast<sockaddr*>(&address), &size);
-    return std::to_string(ntohs(address.sin_port));
-}
-
 TEST_F(Attach, RedisUnderItsOwnLoad) {
     if (!is_installed("redis-server")) {
         GTEST_SKIP() << "redis-server is not installed";
