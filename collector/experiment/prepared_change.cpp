@@ -54,7 +54,7 @@ class SitePlanner {
 public:
     SitePlanner(const Tables& tables, PreparedChange& prepared) : tables_(tables), prepared_(prepared) {}
 
-    void add(const AllocatingCall& call) {
+    void add(const SiteCall& call) {
         // A recording leaves out the frames within `operator new`.
         constexpr std::uint32_t unrecorded_frames = 2;
         agent::CallRule& rule = prepared_.plan.rules.at(prepared_.plan.rule_count++);
@@ -99,7 +99,7 @@ void plan_site(PreparedChange& prepared, const Profile& profile) {
         prepared.obstacle = fmt::format("{} is a variable, which only the source can move.", prepared.change.site);
     } else {
         SitePlanner planner(profile.tables(), prepared);
-        std::ranges::for_each(site.calls, [&](const AllocatingCall& call) { planner.add(call); });
+        std::ranges::for_each(site.calls, [&](const SiteCall& call) { planner.add(call); });
         std::ranges::for_each(site.variables, [&](const Variable& variable) { planner.add(variable); });
     }
 }

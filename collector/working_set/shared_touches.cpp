@@ -4,16 +4,16 @@
 
 namespace memsample {
 
-Touches unite(const std::vector<Touches>& parts, std::uint64_t page_bytes) {
+TouchBounds unite(const std::vector<TouchBounds>& parts, std::uint64_t page_bytes) {
     struct KnownPart {
-        const Touches* touches;
+        const TouchBounds* touches;
         const PageSet* mapped_in;
         std::uint64_t untouched_bytes; ///< at most
     };
-    Touches all;
+    TouchBounds all;
     std::vector<KnownPart> known;
     std::size_t pages = 0;
-    for (const Touches& part : parts) {
+    for (const TouchBounds& part : parts) {
         all.resident_bytes = std::max(all.resident_bytes, part.resident_bytes);
         all.least_bytes = std::max(all.least_bytes, part.least_bytes);
         all.most_bytes += part.most_bytes;

@@ -7,7 +7,7 @@
 
 namespace memsample {
 
-struct Touches {
+struct TouchBounds {
     std::optional<PageSet> mapped_in; ///< It holds all that was touched.
     std::uint64_t resident_bytes = 0;
     std::uint64_t least_bytes = 0;
@@ -16,6 +16,6 @@ struct Touches {
 
 /// The bounds are close if the processes have mapped in little that they didn't touch, or if one has done most of the
 /// work.
-Touches unite(const std::vector<Touches>& parts, std::uint64_t page_bytes);
+TouchBounds unite(const std::vector<TouchBounds>& parts, std::uint64_t page_bytes);
 
 } // namespace memsample

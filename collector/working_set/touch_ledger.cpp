@@ -10,8 +10,8 @@ namespace {
 /// Each thread's stack would otherwise have a row in every interval.
 constexpr std::uint64_t least_resident_bytes = mib;
 
-TouchedPages row_of(const SeenMapping& seen, std::uint32_t processes, const Touches& in_interval,
-                    const Touches& in_whole_run) {
+TouchedPages row_of(const SeenMapping& seen, std::uint32_t processes, const TouchBounds& in_interval,
+                    const TouchBounds& in_whole_run) {
     const std::uint64_t size = seen.pages.end - seen.pages.start;
     return {.region = seen.region,
             .start = seen.pages.start,
@@ -34,11 +34,11 @@ std::span<const TouchLedger::Account> TouchLedger::overlapping(const std::vector
                                         [&](const Account& one) { return one.seen.pages.start < pages.end; })};
 }
 
-Touches TouchLedger::Account::in_interval() const {
+TouchBounds TouchLedger::Account::in_interval() const {
     return {seen.mapped_in, seen.pages.resident_bytes, seen.pages.referenced_bytes, seen.pages.referenced_bytes};
 }
 
-Touches TouchLedger::Account::in_whole_run() const {
+TouchBounds TouchLedger::Account::in_whole_run() const {
     const std::uint64_t most = std::min(touched_before + seen.pages.referenced_bytes, seen.pages.resident_bytes);
     return {seen.mapped_in, seen.pages.resident_bytes, ever_touched, std::max(most, ever_touched)};
 }
@@ -97,7 +97,7 @@ void TouchLedger::retire(Account account) {
         ended_.push_back(std::move(account));
         return;
     }
-    const auto add = [this](std::optional<Touches>& sum, Touches more) {
+    const auto add = [this](std::optional<TouchBounds>& sum, TouchBounds more) {
         sum = sum ? unite({std::move(*sum), std::move(more)}, page_bytes_) : std::move(more);
     };
     FormerSharers& former = former_sharers_[*account.seen.pages.shared];
@@ -108,8 +108,8 @@ void TouchLedger::retire(Account account) {
 }
 
 TouchedPages TouchLedger::shared_row(const std::vector<const Account*>& sharers, const FormerSharers& former) const {
-    std::vector<Touches> in_interval;
-    std::vector<Touches> in_whole_run;
+    std::vector<TouchBounds> in_interval;
+    std::vector<TouchBounds> in_whole_run;
     for (const Account* const account : sharers) {
         in_interval.push_back(account->in_interval());
         in_whole_run.push_back(account->in_whole_run());

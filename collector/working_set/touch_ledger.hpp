@@ -45,15 +45,15 @@ private:
         std::uint64_t touched_before = 0; ///< summed over the intervals before the last clearing
         std::uint64_t ever_touched = 0;   ///< at least
 
-        Touches in_interval() const;
-        Touches in_whole_run() const;
+        TouchBounds in_interval() const;
+        TouchBounds in_whole_run() const;
     };
 
     /// What the processes that no longer map some shared memory had touched of it.
     struct FormerSharers {
         Account last;
-        std::optional<Touches> in_interval;
-        std::optional<Touches> in_whole_run;
+        std::optional<TouchBounds> in_interval;
+        std::optional<TouchBounds> in_whole_run;
         std::uint32_t since_last_row = 0;
     };
 

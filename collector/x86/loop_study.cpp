@@ -1,6 +1,7 @@
 #include "x86/loop_study.hpp"
 
 #include "support/page_size.hpp"
+#include "support/units.hpp"
 #include "x86/round_cycles.hpp"
 
 #include <set>

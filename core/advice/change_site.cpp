@@ -55,7 +55,7 @@ public:
 
     /// After all the others.
     void add_chosen(Id call) {
-        AllocatingCall found = from_named_site(call);
+        SiteCall found = from_named_site(call);
         Instructions start;
         for (const Id site : found.sites) {
             start.push_back(instruction_of(site));
@@ -64,12 +64,12 @@ public:
             }
         }
         found.sites.resize(start.size());
-        AllocatingCall& known = chosen_[start];
+        SiteCall& known = chosen_[start];
         known = {found.sites, std::max(known.frames_inside, found.frames_inside)};
     }
 
-    std::vector<AllocatingCall> calls() const {
-        std::vector<AllocatingCall> calls;
+    std::vector<SiteCall> calls() const {
+        std::vector<SiteCall> calls;
         for (const auto& [instructions, call] : chosen_) {
             if (!instructions.empty()) {
                 calls.push_back(call);
@@ -83,7 +83,7 @@ private:
         return {profile_.tables().sites[site].module, profile_.tables().sites[site].offset};
     }
 
-    AllocatingCall from_named_site(Id call) const {
+    SiteCall from_named_site(Id call) const {
         const Tables& tables = profile_.tables();
         std::vector<Id> sites = sites_of_calls(tables, profile_.chains().naming_call(call));
         const std::size_t inside = sites_of_calls(tables, call).size() - sites.size();
@@ -98,7 +98,7 @@ private:
     const Profile& profile_;
     std::size_t most_depth_;
     std::set<Instructions> others_; ///< with each of their starts
-    std::map<Instructions, AllocatingCall> chosen_;
+    std::map<Instructions, SiteCall> chosen_;
 };
 
 void add_variable(ChangeSite& site, const Tables& tables, const DataObject& object) {

@@ -6,14 +6,14 @@
 
 namespace memsample {
 
-struct AllocatingCall {
+struct SiteCall {
     /// The site that the blocks are named by, and as many of its callers as tell them from other blocks.
     std::vector<Id> sites;
     std::uint32_t frames_inside = 0; ///< the most that were seen between that site and the allocator
 };
 
 struct ChangeSite {
-    std::vector<AllocatingCall> calls;
+    std::vector<SiteCall> calls;
     std::vector<Variable> variables;
     std::vector<std::string> places; ///< where a user would edit
     std::string obstacle;            ///< as a sentence, if there are neither calls nor variables

@@ -89,11 +89,11 @@ public:
         : before_(before), after_(after), run_noise_(run_noise) {}
 
     /// `key` is null for the total.
-    Change estimate(const CostKey* key, double chance) const {
+    CostChange estimate(const CostKey* key, double chance) const {
         constexpr double grain_of_a_ratio = 1e-4;
         const bool is_ratio = key != nullptr && key->kind == CostKind::cache;
         double grain = 0;
-        Change change{key != nullptr ? *key : CostKey{}};
+        CostChange change{key != nullptr ? *key : CostKey{}};
         const auto costs_in = [&](const std::vector<RunCosts>& runs) {
             std::vector<Cost> costs;
             for (const RunCosts& run : runs) {
@@ -153,7 +153,7 @@ private:
     double run_noise_;
 };
 
-bool is_beyond_noise(const Change& change, double least_change, double least_amount) {
+bool is_beyond_noise(const CostChange& change, double least_change, double least_amount) {
     const double difference = std::abs(change.after - change.before);
     return (change.low > 0 || change.high < 0) && difference >= least_change * change.before &&
            difference >= least_amount;
@@ -167,10 +167,10 @@ void mark_replacements(Diff& diff) {
         return;
     }
     std::map<CostKind, double> gone;
-    for (const Change& row : diff.rows) {
+    for (const CostChange& row : diff.rows) {
         gone[row.key.kind] += row.after <= next_to_nothing * row.before ? row.before : 0;
     }
-    for (Change& row : diff.rows) {
+    for (CostChange& row : diff.rows) {
         const double growth = row.after - row.before;
         const bool is_new = row.before <= next_to_nothing * row.after;
         // The two sides may differ by their noise.
@@ -233,11 +233,11 @@ Diff diff_runs(std::vector<RunCosts> before, std::vector<RunCosts> after, const 
     const auto tested =
         std::ranges::count_if(seen, [&](const auto& entry) { return entry.second.second >= least_for(entry.first); });
     for (const auto& [key, use] : seen) {
-        Change& row = diff.rows.emplace_back(
+        CostChange& row = diff.rows.emplace_back(
             estimator.estimate(&key, chance / static_cast<double>(std::max<std::ptrdiff_t>(tested, 1))));
         row.is_significant = is_beyond_noise(row, settings.least_change, least_for(key));
     }
-    std::ranges::stable_sort(diff.rows, std::greater(), [](const Change& row) {
+    std::ranges::stable_sort(diff.rows, std::greater(), [](const CostChange& row) {
         return row.key.kind == CostKind::cache ? 0 : std::max(row.before, row.after);
     });
     mark_replacements(diff);
@@ -247,7 +247,7 @@ Diff diff_runs(std::vector<RunCosts> before, std::vector<RunCosts> after, const 
 void fold_noise(Diff& diff) {
     constexpr double worth_a_row = 0.05;
     const double least = worth_a_row * std::max(diff.total.before, diff.total.after);
-    const std::size_t folded = std::erase_if(diff.rows, [least](const Change& row) {
+    const std::size_t folded = std::erase_if(diff.rows, [least](const CostChange& row) {
         return row.key.kind != CostKind::cache && !row.is_significant && !row.is_replacement &&
                std::max(row.before, row.after) < least;
     });

@@ -10,7 +10,7 @@ struct DiffSettings {
     double least_change = 0.05;
 };
 
-struct Change {
+struct CostChange {
     CostKey key;
     std::string label;
     double before = 0; ///< the mean of the runs
@@ -31,8 +31,8 @@ struct Diff {
     std::size_t runs_after = 0;
     double run_noise = 0;
     double least_change = 0;
-    Change total;
-    std::vector<Change> rows; ///< the costliest first; caches by size
+    CostChange total;
+    std::vector<CostChange> rows; ///< the costliest first; caches by size
     std::vector<std::string> notes;
     std::vector<std::string> warnings; ///< of all the runs, like `losses`; see RunCosts
     std::vector<std::string> losses;

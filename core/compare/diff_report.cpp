@@ -23,11 +23,11 @@ std::string amount_text(double amount, CostUnit unit) {
     return unit == CostUnit::bytes ? format_size(whole) : format_count(whole);
 }
 
-const char* direction_of(const Change& change) {
+const char* direction_of(const CostChange& change) {
     return change.after < change.before ? "better" : "worse";
 }
 
-void put_change(Table& table, const Change& change, CostUnit unit) {
+void put_change(Table& table, const CostChange& change, CostUnit unit) {
     const bool is_new = change.before == 0;
     const bool has_range = !is_new && change.is_bounded();
     const double value = ratio(change.after, change.before) - 1;
@@ -50,7 +50,7 @@ void put_change(Table& table, const Change& change, CostUnit unit) {
 }
 
 std::string total_text(const Diff& diff) {
-    const Change& total = diff.total;
+    const CostChange& total = diff.total;
     if (!total.is_bounded()) {
         return fmt::format("{}: {} before and {} after, which can't be judged, since a run lacks an unknown part.",
                            diff.method, amount_text(total.before, diff.unit), amount_text(total.after, diff.unit));
@@ -189,8 +189,8 @@ Diff diff_sessions(const std::vector<std::filesystem::path>& before, const std::
 }
 
 Report diff_report(const Diff& diff) {
-    const bool has_kinds =
-        std::ranges::any_of(diff.rows, [&](const Change& row) { return row.key.kind != diff.rows.front().key.kind; });
+    const bool has_kinds = std::ranges::any_of(
+        diff.rows, [&](const CostChange& row) { return row.key.kind != diff.rows.front().key.kind; });
     Report report{.view = "diff", .title = total_text(diff)};
     for (const std::vector<std::string>* const notes : {&diff.warnings, &diff.losses, &diff.notes}) {
         report.notes.insert(report.notes.end(), notes->begin(), notes->end());
@@ -199,7 +199,7 @@ Report diff_report(const Diff& diff) {
         report.notes.emplace_back("The ranges allow for what the runs lack.");
     }
     report.title.front() = static_cast<char>(std::toupper(report.title.front()));
-    report.table = Table::of(diff.rows, [&](Table& table, const Change& row) {
+    report.table = Table::of(diff.rows, [&](Table& table, const CostChange& row) {
         const bool is_cache = row.key.kind == CostKind::cache;
         put_change(table, row, is_cache ? CostUnit::ratio : diff.unit);
         table.put("kind", has_kinds ? "kind" : "", Style::text, name_of(row.key.kind));

@@ -86,7 +86,7 @@ void DiffPage::show_diff(const Diff& diff) {
     drawn_.resize(std::min(drawn_.size(), is_curve ? 2 * most_drawn : most_drawn));
     std::map<double, QString> names;
     double longest = 1e-9;
-    for (const Change& row : drawn_) {
+    for (const CostChange& row : drawn_) {
         names[-static_cast<double>(names.size())] =
             fontMetrics().elidedText(shown(row.label), Qt::ElideMiddle, 30 * fontMetrics().averageCharWidth());
         longest = std::max({longest, row.before, row.after});
@@ -104,7 +104,7 @@ void DiffPage::draw_bars(const Canvas& surface) const {
     const QColor better = series_colour(2);
     draw_legend(surface,
                 {{before, "before"}, {alike, "after, with its 95% range"}, {better, "better"}, {loss_colour, "worse"}});
-    for (double y = 0; const Change& row : drawn_) {
+    for (double y = 0; const CostChange& row : drawn_) {
         surface.painter.fillRect(surface.box(0, y, row.before, y + 0.38), before);
         surface.painter.fillRect(surface.box(0, y - 0.38, row.after, y), !row.is_significant      ? alike
                                                                          : row.after < row.before ? better

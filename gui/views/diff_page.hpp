@@ -34,7 +34,7 @@ private:
     QComboBox* metric_ = new QComboBox;
     Plot* bars_ = new Plot("diff plot");
     TableView* rows_ = new TableView("rows");
-    std::vector<Change> drawn_;
+    std::vector<CostChange> drawn_;
 };
 
 } // namespace memsample

@@ -78,8 +78,8 @@ void measure_postgres(const Bench& bench) {
     const std::string port = free_loopback_port();
     const Words address{"-h", "127.0.0.1", "-p", port, "-U", "bench", "postgres"};
     bench.must_run(as_user + Words{tools / "initdb", "--no-sync", "--auth=trust", "--username=bench", "cluster"});
-    const Subprocess master(as_user + Words{tools / "postgres", "-D", "cluster", "-h", "127.0.0.1", "-p", port, "-k", "",
-                                            "-c", "shared_buffers=1GB", "-c", "fsync=off", "-c", "autovacuum=off"},
+    const Subprocess master(as_user + Words{tools / "postgres", "-D", "cluster", "-h", "127.0.0.1", "-p", port, "-k",
+                                            "", "-c", "shared_buffers=1GB", "-c", "fsync=off", "-c", "autovacuum=off"},
                             {bench.folder.path()});
     wait_for_words(master, "ready to accept");
     bench.must_run(Words{tools / "pgbench", "-q", "-i", "-s", std::to_string(rows / 100'000)} + address);
@@ -90,8 +90,9 @@ void measure_postgres(const Bench& bench) {
     query("checkpoint");
     const double data_bytes = std::stod(query("select pg_total_relation_size('pgbench_accounts')"));
     for (const int used : {rows, rows / 10}) {
-        write_file(bench.folder / "load.sql",
-                   fmt::format("\\set key random(1, {})\nselect abalance from pgbench_accounts where aid = :key;", used));
+        write_file(
+            bench.folder / "load.sql",
+            fmt::format("\\set key random(1, {})\nselect abalance from pgbench_accounts where aid = :key;", used));
         compare_touched(bench, fmt::format("PostgreSQL, {} of {} rows", used, rows), master.pid(),
                         Words{tools / "pgbench", "-n", "-M", "prepared", "-c", "4", "-t", std::to_string(used / 20),
                               "-f", "load.sql"} +

@@ -26,7 +26,7 @@ std::vector<RunCosts> noisy_runs(std::mt19937_64& random, std::size_t count, dou
 }
 
 bool has_significant_row(const Diff& diff) {
-    return std::ranges::any_of(diff.rows, &Change::is_significant);
+    return std::ranges::any_of(diff.rows, &CostChange::is_significant);
 }
 
 TEST(Student, AgreesWithTheTables) {
@@ -91,7 +91,7 @@ std::vector<RunCosts> counted(const std::map<std::string, double>& functions) {
 /// The names of the rows that are called worse.
 std::vector<std::string> worse_rows(const Diff& diff) {
     std::vector<std::string> names;
-    for (const Change& row : diff.rows) {
+    for (const CostChange& row : diff.rows) {
         if (row.is_significant && row.after > row.before) {
             names.push_back(row.label);
         }

@@ -1,8 +1,8 @@
 #include "end_to_end/attach_fixture.hpp"
 
+#include "support/loopback.hpp"
 #include "support/units.hpp"
 
-#include <arpa/inet.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
