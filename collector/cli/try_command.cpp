@@ -25,10 +25,10 @@ struct TryRequest {
     std::string output;
     Format format = Format::text;
 
-    bool needs_session() const {
-        return changes.empty() ||
-               std::ranges::any_of(changes, [](const Change& change) { return !change.site.empty(); });
+    bool names_sites() const {
+        return std::ranges::any_of(changes, [](const Change& change) { return !change.site.empty(); });
     }
+    bool records() const { return from.empty() && (changes.empty() || names_sites()); }
 };
 
 void add_change(std::vector<Change>& changes, const Change& change) {
@@ -75,23 +75,21 @@ TryRequest parse_try_request(Arguments arguments) {
 
 /// Said before anything runs, since a command may take long or have effects.
 void announce_runs(const TryRequest& request) {
-    const bool records = request.needs_session() && request.from.empty();
+    const std::size_t recordings = request.records() ? (request.names_sites() ? 2 : 1) : 0;
     const std::size_t changes = request.changes.empty() ? most_suggested_changes : request.changes.size();
     say(fmt::format("this runs the command at most {} times: {}once to warm up, and up to {} times for {}",
-                    (records ? 1 : 0) + Experimenter::most_runs(changes, request.settings.most_pairs),
-                    records ? "once to record it, " : "", 1 + 2 * request.settings.most_pairs,
+                    recordings + Experimenter::most_runs(changes, request.settings.most_pairs),
+                    std::array{"", "once to record it, ", "once or twice to record it, "}.at(recordings),
+                    1 + 2 * request.settings.most_pairs,
                     request.changes.empty()
                         ? fmt::format("each of up to {} changes", changes)
                         : (changes == 1 ? "the change" : fmt::format("each of {} changes", changes))));
 }
 
 /// Returns the session's path.
-std::string record_once(const TryRequest& request, CommandTimer& timer) {
-    say("recording");
-    std::string session = timer.folder() / "recording.msample";
-    // Bursts make the findings surer, and add nothing to the sites.
-    const std::vector<std::string> options =
-        request.changes.empty() ? std::vector<std::string>{"--reuse"} : std::vector<std::string>();
+std::string record_once(const TryRequest& request, CommandTimer& timer, const std::string& name,
+                        const std::vector<std::string>& options) {
+    std::string session = timer.folder() / (name + ".msample");
     const TimedRun run = timer.run(recording_command(options, session, request.command));
     const std::string last_words = run.last_errors.empty() ? "" : ": " + split(run.last_errors, '\n').back();
     if (!File::try_open(session)) {
@@ -157,6 +155,25 @@ Preparation prepare_changes(const TryRequest& request, const std::string& sessio
     return preparation;
 }
 
+Preparation record_and_prepare(const TryRequest& request, CommandTimer& timer) {
+    say("recording");
+    // Bursts make the findings surer, and add nothing to the sites.
+    const std::vector<std::string> options =
+        request.changes.empty() ? std::vector<std::string>{"--reuse"} : std::vector<std::string>();
+    Preparation preparation = prepare_changes(request, record_once(request, timer, "sampled", options));
+    if (!request.names_sites() || std::ranges::none_of(preparation.changes, &PreparedChange::may_site_be_missed)) {
+        return preparation;
+    }
+    say("recording again with every allocation, since a site was not among those that were drawn");
+    const Preparation whole = prepare_changes(request, record_once(request, timer, "whole", {"--heap", "all"}));
+    for (std::size_t index = 0; index < whole.changes.size(); ++index) {
+        if (preparation.changes[index].may_site_be_missed) {
+            preparation.changes[index] = whole.changes[index];
+        }
+    }
+    return preparation;
+}
+
 void save_experiments(const TryRequest& request, const Run& run, const Preparation& preparation,
                       const Experimenter& experimenter) {
     std::filesystem::path path;
@@ -183,8 +200,8 @@ int try_command(Arguments arguments) {
     const Run run = run_starting_now(request.command);
     CommandTimer timer(CommandTimer::Streams::compared);
     announce_runs(request);
-    const bool records = request.needs_session() && request.from.empty();
-    const Preparation preparation = prepare_changes(request, records ? record_once(request, timer) : request.from);
+    const Preparation preparation =
+        request.records() ? record_and_prepare(request, timer) : prepare_changes(request, request.from);
     if (request.changes.empty() && !preparation.changes.empty()) {
         std::vector<std::string> names;
         std::ranges::transform(preparation.changes, std::back_inserter(names),

@@ -89,6 +89,7 @@ private:
 void plan_site(PreparedChange& prepared, const Profile& profile) {
     const ChangeSite site = find_change_site(profile, prepared.change.site, agent::CallRule::most_depth);
     prepared.places = site.places;
+    prepared.may_site_be_missed = site.may_be_missed;
     if (!site.obstacle.empty()) {
         prepared.obstacle = site.obstacle;
     } else if (site.calls.size() > agent::ChangePlan::most_rules ||

@@ -13,6 +13,7 @@ struct PreparedChange {
     std::filesystem::path library;   ///< of an allocator
     std::vector<std::string> places; ///< where a user would edit; for all sites, the likeliest, if any are known
     std::string obstacle;            ///< why it can't be applied, as a sentence; empty if that is still to be seen
+    bool may_site_be_missed = false; ///< by a recording that tracked only a draw of the small blocks
 };
 
 /// `profile` may be null unless the change has a site.

@@ -20,10 +20,6 @@ Allocations all_allocations(const Profile& profile) {
     return allocations;
 }
 
-std::string place_to_edit(const CodePlace& place) {
-    return place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : place.describe();
-}
-
 void add_place(std::vector<std::string>& places, const std::string& place) {
     if (std::ranges::count(places, place) == 0) {
         places.push_back(place);
@@ -113,6 +109,11 @@ void add_variable(ChangeSite& site, const Tables& tables, const DataObject& obje
     }
 }
 
+/// Of the small blocks, a recording tracks only a draw.
+bool may_have_missed_sites(const Profile& profile) {
+    return profile.tables().heap.mode == HeapMode::sampled;
+}
+
 std::string why_no_site(const Profile& profile, const std::string& name, const std::set<Id>& chains, bool is_object) {
     if (std::ranges::any_of(chains, [&](Id chain) { return profile.chains().is_in_python(chain); })) {
         return "The agent can't tell one line of Python from another; leave the site out.";
@@ -120,13 +121,22 @@ std::string why_no_site(const Profile& profile, const std::string& name, const s
     if (profile.tables().heap.mode == HeapMode::off) {
         return "The recording has no allocations, as its heap was not tracked.";
     }
-    return is_object ? fmt::format("{} is not a variable, and no line is known that allocates it.", name)
-                     : fmt::format("The site was never reached: the recording has no data called {}, and no allocation "
-                                   "there. `memsample report --view objects` lists the names.",
-                                   name);
+    if (is_object) {
+        return fmt::format("{} is not a variable, and no line is known that allocates it.", name);
+    }
+    return fmt::format("{}: the recording has no data called {}, and no allocation there. {}",
+                       may_have_missed_sites(profile) ? "The site was never reached, or is one that sampling missed"
+                                                      : "The site was never reached",
+                       name,
+                       may_have_missed_sites(profile) ? "Leave out --from, or record with --heap all."
+                                                      : "`memsample report --view objects` lists the names.");
 }
 
 } // namespace
+
+std::string place_to_edit(const CodePlace& place) {
+    return place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : place.describe();
+}
 
 ChangeSite find_change_site(const Profile& profile, const std::string& name, std::size_t most_depth) {
     const HeapChains& chains = profile.chains();
@@ -137,6 +147,8 @@ ChangeSite find_change_site(const Profile& profile, const std::string& name, std
         const DataObject& object = profile.objects()[id];
         if (named[id] != 0 && object.chain != 0) {
             chosen.insert(object.chain);
+        } else if (named[id] != 0 && object.is_mixed) {
+            chosen.insert(object.mixed_chains.begin(), object.mixed_chains.end());
         } else if (named[id] != 0 && object.naming == Naming::variable) {
             add_variable(site, profile.tables(), object);
         }
@@ -162,7 +174,9 @@ ChangeSite find_change_site(const Profile& profile, const std::string& name, std
     }
     site.calls = finder.calls();
     if (site.calls.empty() && site.variables.empty()) {
-        site.obstacle = why_no_site(profile, name, chosen, std::ranges::count(named, 1) > 0);
+        const bool is_object = std::ranges::count(named, 1) > 0;
+        site.obstacle = why_no_site(profile, name, chosen, is_object);
+        site.may_be_missed = chosen.empty() && !is_object && may_have_missed_sites(profile);
     }
     return site;
 }

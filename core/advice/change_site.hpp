@@ -2,6 +2,7 @@
 
 // From the name of some data to the calls that allocate it, by which the agent of `memsample try` knows its blocks.
 
+#include "profile/code_map.hpp"
 #include "profile/profile.hpp"
 
 namespace memsample {
@@ -17,7 +18,11 @@ struct ChangeSite {
     std::vector<Variable> variables;
     std::vector<std::string> places; ///< where a user would edit
     std::string obstacle;            ///< as a sentence, if there are neither calls nor variables
+    bool may_be_missed = false;      ///< A recording of every allocation might have it.
 };
+
+/// Like `app.c:12`, or else the function. It is also a name of the site.
+std::string place_to_edit(const CodePlace& place);
 
 /// `name` is as --object takes it. A call has up to `most_depth` sites.
 ChangeSite find_change_site(const Profile& profile, const std::string& name, std::size_t most_depth);

@@ -1,5 +1,6 @@
 #include "advice/changes.hpp"
 
+#include "advice/change_site.hpp"
 #include "scan/selection.hpp"
 #include "support/page_size.hpp"
 
@@ -13,6 +14,13 @@ std::uint64_t parse_alignment(std::string_view text) {
         throw Error("the alignment must be a power of two from {} to {}", least, format_size(huge_page_bytes));
     }
     return bytes;
+}
+
+/// What glibc's allocator waits for is its own bookkeeping, which no change to one site's blocks is meant for.
+bool is_in_allocator(const CodePlace& place) {
+    constexpr std::array entries{"malloc", "calloc", "realloc", "free", "cfree", "__libc_malloc", "__libc_free"};
+    return base_name(place.module).starts_with("libc.so") &&
+           (base_name(place.file) == "malloc.c" || std::ranges::count(entries, place.function) > 0);
 }
 
 /// A visitor of causes, for the findings about one object.
@@ -35,10 +43,17 @@ public:
     }
 
     std::vector<Change> operator()(const cause::PointerChase& chase) const {
-        std::vector<Change> changes = huge_pages_for(chase.footprint);
+        std::vector<Change> changes;
         if (is_from_allocator() && has_site() && !object_.birth) {
-            changes.insert(changes.begin(), at_site("pool"));
+            changes.push_back(at_site("pool"));
         }
+        // Either site may be that of the nodes.
+        for (const Id chain : object_.mixed_chains) {
+            if (!profile_.chains().is_in_python(chain)) {
+                changes.push_back(parse_change("pool@" + place_to_edit(profile_.chains().place(chain))));
+            }
+        }
+        std::ranges::move(huge_pages_for(chase.footprint), std::back_inserter(changes));
         return changes;
     }
 
@@ -133,6 +148,9 @@ Change parse_change(std::string_view text) {
 
 std::vector<Change> changes_for(const Profile& profile, const Finding& finding) {
     if (const auto* const loop = std::get_if<finding::SlowLoop>(&finding.what)) {
+        if (is_in_allocator(place_of(profile.tables(), loop->site))) {
+            return {parse_change("allocator=mimalloc"), parse_change("allocator=jemalloc")};
+        }
         return std::visit(ChangeChooser(profile, loop->object), loop->cause);
     }
     if (const auto* const shared = std::get_if<finding::Contention>(&finding.what);

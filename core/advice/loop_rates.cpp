@@ -22,7 +22,7 @@ MissRates modelled_rates(const MissTally& tally, const MissModel& model) {
 class RateFinder {
 public:
     RateFinder(StudiedLoop& loop, const Profile& profile, const CodeMeasure& measure)
-        : loop_(loop), tables_(profile.tables()), measure_(measure), regular_(tables_) {
+        : loop_(loop), tables_(profile.tables()), objects_(profile.objects()), measure_(measure), regular_(tables_) {
         for (const DataUse& use : loop.uses) {
             footprint_ += static_cast<double>(use.footprint);
             modelled_accesses_ += use.misses.accesses;
@@ -58,10 +58,34 @@ public:
     }
 
 private:
+    /// Nodes can be in the order of their addresses, and yet have other blocks between them. No prefetcher foresees
+    /// gaps of uneven size, so such a list is walked far more slowly than its memory could be streamed.
+    bool is_spread_list(const DataUse& use) const {
+        constexpr double smallest_node_bytes = 16;
+        if (use.movement != Movement::links) {
+            return false;
+        }
+        if (model_ != nullptr && use.misses.samples >= 4 * samples_for_a_rate) {
+            const MissRates rates = modelled_rates(use.misses, *model_);
+            return rates.l1 > 0.25 && rates.prefetched < 0.5;
+        }
+        const Penalties usual = penalties_of(tables_);
+        const double rate = progress_of(use.motion, use.runs_backwards).rate;
+        const double of_stream = line_bytes / usual.ram_line;
+        if (rate == 0 || rate > of_stream / 2 || use.footprint <= regular_.l2().size) {
+            return false;
+        }
+        // The loop's own work may be what makes it slow.
+        const double work =
+            loop_.is_plain ? std::max(loop_.shape->issue_cycles, loop_.shape->chained_cycles) / 100.0 * usual.cycle : 0;
+        return objects_[use.object].is_mixed || (loop_.is_plain && rate * work < smallest_node_bytes / 2);
+    }
+
     void find_by_strides(DataUse& use) const {
         // Code that handles one element at a call, or takes them from a list, can still go through them in order.
         if ((use.movement == Movement::scattered || use.movement == Movement::links) &&
-            (progress_of(use.motion, use.runs_backwards).rate > 0 || laps_in_order(use.motion))) {
+            (progress_of(use.motion, use.runs_backwards).rate > 0 || laps_in_order(use.motion)) &&
+            !is_spread_list(use)) {
             use.movement = Movement::stream;
             use.traffic.is_chained = false;
         }
@@ -111,7 +135,7 @@ private:
             if (use.movement != Movement::stream || use.traffic.rates.l2 == 0) {
                 continue;
             }
-            const Progress progress = progress_of(use.motion, use.runs_backwards);
+            const AddressProgress progress = progress_of(use.motion, use.runs_backwards);
             const double advance = static_cast<double>(use.stride) * use.traffic.per_round;
             const double round_time = ratio(advance, progress.rate);
             const bool may_lap = footprint_ < fastest * progress.usual_time;
@@ -192,6 +216,7 @@ private:
 
     StudiedLoop& loop_;
     const Tables& tables_;
+    const ObjectMap& objects_;
     const CodeMeasure& measure_;
     RegularMisses regular_;
     const MissModel* model_ = nullptr;

@@ -32,7 +32,7 @@ bool has_laps_of(const Motion& motion, double lap_bytes) {
 
 } // namespace
 
-Progress progress_of(const Motion& motion, bool runs_backwards) {
+AddressProgress progress_of(const Motion& motion, bool runs_backwards) {
     constexpr std::size_t fewest_steps = 8;
     const std::vector<Motion::Step>& steps = motion.steps;
     if (steps.size() < fewest_steps) {

@@ -7,13 +7,13 @@
 namespace memsample {
 
 /// How a use's address moved from sample to sample.
-struct Progress {
+struct AddressProgress {
     double rate = 0;       ///< in bytes a nanosecond; 0 unless it moved on steadily
     double usual_jump = 0; ///< in either direction; 0 if there are too few steps to tell
     double usual_time = 0;
 };
 
-Progress progress_of(const Motion& motion, bool runs_backwards);
+AddressProgress progress_of(const Motion& motion, bool runs_backwards);
 
 /// Code that gets through its data within a few samples seems to jump about. But if it keeps to the order of the
 /// addresses, it lands equally far on each time, when that is counted round from the end to the start.

@@ -244,13 +244,16 @@ void ObjectMap::add_guesses(const HeapChains& chains, std::map<Id, Id>& chain_ob
             continue;
         }
         std::vector<Id> sites;
+        std::vector<Id> chains_of_sites;
         std::vector<std::string> names;
         for (const Id chain : guess) {
             if (std::ranges::count(sites, chains.site(chain)) == 0 && sites.size() <= most_named) {
                 names.push_back(sites.size() < most_named ? chains.place(chain).describe() : "others");
                 sites.push_back(sites.size() < most_named ? chains.site(chain) : 0);
+                chains_of_sites.push_back(chain);
             }
         }
+        chains_of_sites.resize(std::min(chains_of_sites.size(), most_named));
         std::ranges::sort(sites);
         if (!by_sites.contains(sites)) {
             DataObject object = allocated_by(chains, guess.front());
@@ -259,7 +262,8 @@ void ObjectMap::add_guesses(const HeapChains& chains, std::map<Id, Id>& chain_ob
                 add(sites.size() == 1 ? object
                                       : DataObject{.kind = ObjectKind::heap,
                                                    .name = fmt::format("[mixed heap: {}]", join(names, " or ")),
-                                                   .is_mixed = true});
+                                                   .is_mixed = true,
+                                                   .mixed_chains = chains_of_sites});
             has_own_name.insert(by_sites[sites]);
         }
         id = by_sites[sites];

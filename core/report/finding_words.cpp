@@ -260,6 +260,9 @@ WordedFinding put_in_words(const Profile& profile, const Finding& finding) {
     WordedFinding words = std::visit(FindingWriter(profile), finding.what);
     words.speedup = finding.speedup;
     words.changes = changes_for(profile, finding);
+    if (!words.changes.empty() && words.changes.front().kind == ChangeKind::allocator) {
+        words.remedy = "That is the allocator's own work. Allocate less often, or use another allocator.";
+    }
     words.try_command = try_command_for(profile.tables().run, words.changes);
     return words;
 }

@@ -66,7 +66,7 @@ TEST_F(WorkingSet, OfARunningServerIsAllThatItTouchedInTheWholeTime) {
     const Json objects = view("objects");
     EXPECT_NEAR(mib_of(row_with(objects, "name", "variable")["touched_bytes"]), 2, 0.2);
     EXPECT_EQ(row_with(objects, "name", pool["name"])["touched_bytes"], pool["touched_bytes"]);
-    EXPECT_THAT(memsample({"report", session}).out, HasSubstr("are cold"));
+    EXPECT_THAT(memsample({"report", session}).out, testing::ContainsRegex("are[ \n]+cold"));
 }
 
 TEST_F(WorkingSet, InFixedIntervalsIsEachIntervalsOwnAndBoundsTheWhole) {

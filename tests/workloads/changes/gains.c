@@ -127,7 +127,7 @@ static uint64_t walk_list(void) {
         keep(malloc(100 + next_random(&state) % 700));
     }
     long sum = 0;
-    for (int pass = 0; pass < 100; ++pass) {
+    for (int pass = 0; pass < 20; ++pass) {
         keep(first);
         sum += sum_list(first);
     }

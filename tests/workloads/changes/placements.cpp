@@ -131,6 +131,18 @@ std::string place_facts() {
            of_small("first", first_caller) + of_small("second", second_caller);
 }
 
+/// Its one small block comes after so many others that a draw all but surely misses it.
+std::string rare_facts() {
+    for (int count = 0; count < 1'000'000; ++count) {
+        void* volatile passing = std::malloc(200);
+        std::free(passing);
+    }
+    void* volatile rare = std::malloc(8); // rare
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(rare) % (1 << 20) == 0;
+    std::free(rare);
+    return is_aligned ? "rare-aligned" : "";
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -138,6 +150,7 @@ int main(int argc, char** argv) {
     if (mode == "refusing") {
         ::prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     }
-    const std::string facts = mode.empty() ? place_facts() : huge_facts();
+    const auto find_facts = mode == "rare" ? rare_facts : huge_facts;
+    const std::string facts = mode.empty() ? place_facts() : find_facts();
     std::ofstream("placements.txt", std::ios::app) << facts << '\n';
 }
