@@ -39,6 +39,13 @@ std::string tunables_with_huge_pages() {
 
 } // namespace
 
+bool has_more_huge_pages(const WatchedRun& changed, const WatchedRun& alone) {
+    // Pages that live only for a moment can escape the watch. But one that is filled spares up to 511 faults.
+    constexpr std::uint64_t spared_faults = 256;
+    return changed.reach.huge_page_bytes > alone.reach.huge_page_bytes ||
+           (changed.reach.machine_gave_huge_pages && changed.run.minor_faults + spared_faults < alone.run.minor_faults);
+}
+
 WatchedRun ChangeRunner::run_alone(bool watches_huge_pages) {
     WatchedRun watched;
     RunSetup setup;
@@ -71,7 +78,9 @@ WatchedRun ChangeRunner::run_with_agent(const PreparedChange& change, Role role)
     if (is_huge_pages && role == Role::counting) {
         setup.watch = HugePageWatch(watched.reach.huge_page_bytes);
     }
+    const std::uint64_t huge_page_faults = read_huge_page_faults(SystemRoot());
     watched.run = timer_.run(command_, setup);
+    watched.reach.machine_gave_huge_pages = read_huge_page_faults(SystemRoot()) > huge_page_faults;
     std::ranges::copy(channel->change_tally, watched.reach.tally.begin());
     watched.reach.had_agent = channel->agents_started > 0;
     watched.reach.left_out = channel.untraced();

@@ -8,7 +8,8 @@ namespace memsample {
 /// What a run showed of how far a change reaches.
 struct Reach {
     std::array<std::uint64_t, std::tuple_size_v<agent::ChangeTally>> tally{};
-    std::uint64_t huge_page_bytes = 0; ///< the most that its processes were seen to have
+    std::uint64_t huge_page_bytes = 0;    ///< the most that its processes were seen to have
+    bool machine_gave_huge_pages = false; ///< to any process, during the run
     bool had_agent = false;
     std::vector<Untraced> left_out; ///< programs that the agent could not change
 
@@ -19,6 +20,9 @@ struct WatchedRun {
     TimedRun run;
     Reach reach;
 };
+
+/// Whether a changed run got huge pages that the command alone does not.
+bool has_more_huge_pages(const WatchedRun& changed, const WatchedRun& alone);
 
 /// Runs one command, with or without a change.
 class ChangeRunner {

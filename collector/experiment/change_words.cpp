@@ -89,7 +89,8 @@ std::string why_nothing_changed(const PreparedChange& change, const Reach& reach
 
 } // namespace
 
-std::string why_not_applied(const PreparedChange& change, const Reach& reach, const Reach& alone) {
+std::string why_not_applied(const PreparedChange& change, const WatchedRun& changed, const WatchedRun& alone) {
+    const Reach& reach = changed.reach;
     if (!reach.had_agent) {
         return "The agent never started: the program ended in its dynamic loader, or could not open memsample's "
                "memory.";
@@ -100,18 +101,18 @@ std::string why_not_applied(const PreparedChange& change, const Reach& reach, co
                    : fmt::format("No process took its malloc from {}.", change.library.string());
     }
     const bool is_huge_pages = change.change.kind == ChangeKind::huge_pages;
-    const std::uint64_t changed = reach[Tallied::placed_block] + reach[Tallied::pooled_block] +
-                                  reach[Tallied::advised_mapping] + reach[Tallied::advised_variable];
+    const std::uint64_t moved = reach[Tallied::placed_block] + reach[Tallied::pooled_block] +
+                                reach[Tallied::advised_mapping] + reach[Tallied::advised_variable];
     // The setting for glibc's heap leaves no count.
-    if (changed == 0 && !(is_huge_pages && change.plan.is_everywhere)) {
+    if (moved == 0 && !(is_huge_pages && change.plan.is_everywhere)) {
         return why_nothing_changed(change, reach);
     }
-    if (!is_huge_pages || reach.huge_page_bytes > alone.huge_page_bytes) {
+    if (!is_huge_pages || has_more_huge_pages(changed, alone)) {
         return "";
     }
-    if (alone.huge_page_bytes > 0) {
+    if (alone.reach.huge_page_bytes > 0) {
         return fmt::format("The program has {} in huge pages already, and the change added none.",
-                           format_size(alone.huge_page_bytes));
+                           format_size(alone.reach.huge_page_bytes));
     }
     return "The program got no huge pages: it has too little data, or turns them off itself, or the kernel had none "
            "free.";

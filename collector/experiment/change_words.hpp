@@ -7,7 +7,7 @@
 namespace memsample {
 
 /// Empty if the change took effect. `alone` is of the run without the agent.
-std::string why_not_applied(const PreparedChange& change, const Reach& reach, const Reach& alone);
+std::string why_not_applied(const PreparedChange& change, const WatchedRun& changed, const WatchedRun& alone);
 
 /// The programs that ran without the change; empty if there were none.
 std::string left_out_text(const Reach& reach);

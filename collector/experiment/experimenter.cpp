@@ -56,7 +56,7 @@ void Experimenter::try_one(const PreparedChange& change, Experiment& experiment)
     if (fails_changed(first.run, experiment)) {
         return;
     }
-    const std::string obstacle = why_not_applied(change, first.reach, alone_.reach);
+    const std::string obstacle = why_not_applied(change, first, alone_);
     experiment.remark = trim(obstacle + " " + left_out_text(first.reach));
     if (!obstacle.empty()) {
         experiment.end = ExperimentEnd::not_applied;

@@ -94,7 +94,8 @@ std::optional<ChildExit> Child::poll_exit() {
     }
     return ChildExit{*status(),
                      {to_nanoseconds(usage.ru_utime), to_nanoseconds(usage.ru_stime)},
-                     static_cast<std::uint64_t>(usage.ru_maxrss) * kib};
+                     static_cast<std::uint64_t>(usage.ru_maxrss) * kib,
+                     static_cast<std::uint64_t>(usage.ru_minflt)};
 }
 
 std::filesystem::path find_program(const std::string& command) {

@@ -11,6 +11,7 @@ struct ChildExit {
     int status = 0; ///< as a shell reports it
     CpuTimes times;
     std::uint64_t peak_rss = 0;
+    std::uint64_t minor_faults = 0;
 };
 
 /// A command that is forked at once, and held before its exec until events are attached to it.

@@ -123,6 +123,7 @@ TimedRun CommandTimer::run(const std::vector<std::string>& words, const RunSetup
     return {time,
             exit->status,
             exit->peak_rss,
+            exit->minor_faults,
             output_digest.value(),
             errors_digest.value(),
             std::string(trim(as_text(last)))};

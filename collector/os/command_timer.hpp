@@ -18,6 +18,7 @@ struct TimedRun {
     std::uint64_t time = 0;
     int status = 0; ///< as a shell reports it
     std::uint64_t peak_rss = 0;
+    std::uint64_t minor_faults = 0;
     std::uint64_t output_digest = 0;
     std::uint64_t errors_digest = 0;
     std::string last_errors; ///< the end of what it wrote to stderr

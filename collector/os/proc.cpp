@@ -21,6 +21,7 @@ MappedPages mapping_of_line(const std::string& line) {
     // The first segment of System V shared memory has the inode 0.
     if (words[3] != "00:00" && !has_own_copies) {
         mapping.shared = {words[3], to_number(words[4]).value_or(0)};
+        mapping.is_code_of_file = words[1] == "r-xp";
     }
     return mapping;
 }
@@ -82,6 +83,16 @@ std::uint64_t read_huge_page_bytes(const SystemRoot& root, std::uint32_t pid) {
     const std::vector<MappedPages> all =
         parse_mapped_pages(root.text(fmt::format("proc/{}/smaps_rollup", pid)).value_or(""));
     return all.empty() ? 0 : all.front().huge_bytes;
+}
+
+std::uint64_t read_huge_page_faults(const SystemRoot& root) {
+    constexpr std::string_view name = "thp_fault_alloc ";
+    for (const std::string& line : split(root.text("proc/vmstat").value_or(""), '\n')) {
+        if (line.starts_with(name)) {
+            return to_number(line.substr(name.size())).value_or(0);
+        }
+    }
+    return 0;
 }
 
 std::uint64_t read_private_resident_bytes(const SystemRoot& root, std::uint32_t pid) {

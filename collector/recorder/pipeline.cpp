@@ -197,11 +197,25 @@ void Pipeline::convert(std::uint64_t horizon) {
     }
 }
 
-void Pipeline::attend_to_pages(const Round& round) {
-    if (page_settings_ && !page_watch_ && round.is_sampling) {
+void Pipeline::watch_pages(PageWatchSettings settings, bool is_sampling) {
+    page_settings_ = std::move(settings);
+    // A command that sets how long to record may be the load, so the marks are cleared before it starts.
+    if (is_sampling) {
+        start_page_watch();
+    }
+}
+
+void Pipeline::start_page_watch() {
+    if (page_settings_ && !page_watch_) {
         page_watch_.emplace(*writer_, *converter_, *page_settings_);
         // The next file of a rotation starts afresh.
         page_settings_->birth.reset();
+    }
+}
+
+void Pipeline::attend_to_pages(const Round& round) {
+    if (round.is_sampling) {
+        start_page_watch();
     }
     if (page_watch_ && !hurry_.stop_requested()) {
         page_watch_->attend();

@@ -42,8 +42,8 @@ public:
     PythonNamer& python_namer() { return converter_->python_namer(); }
     /// For --representative. With a trace, that has the detail, and else the samples do.
     void thin_samples(bool has_trace);
-    /// For --working-set. The watch starts when sampling first does.
-    void watch_pages(PageWatchSettings settings) { page_settings_ = std::move(settings); }
+    /// For --working-set, before the first round. The watch starts when sampling first does.
+    void watch_pages(PageWatchSettings settings, bool is_sampling);
     /// Also converts what the agents publish.
     AccessConverter& follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
                                    const Topology& topology);
@@ -70,6 +70,7 @@ private:
     void convert_record(std::uint64_t time, ByteSpan bytes);
     void sort(const Round& round);
     void convert(std::uint64_t horizon);
+    void start_page_watch();
     void attend_to_pages(const Round& round);
     void end_page_watch();
     void hand_over(const Handover& handover);

@@ -29,7 +29,8 @@ std::uint64_t start_first_file(RecordingParts& parts, Heading heading) {
         const bool is_from_birth = parts.attachment == nullptr && parts.options.delay == 0;
         parts.pipeline.watch_pages({parts.options.working_set_interval,
                                     is_from_birth ? std::optional(start) : std::nullopt,
-                                    [&listener = parts.listener](const std::string& text) { listener.warned(text); }});
+                                    [&listener = parts.listener](const std::string& text) { listener.warned(text); }},
+                                   parts.options.delay == 0);
     }
     return start;
 }

@@ -26,7 +26,7 @@ std::vector<SeenMapping> PageWatch::large_mappings_of(LiveProcess& process, bool
     std::vector<SeenMapping> large;
     for (const MappedPages& pages : read_mapped_pages(root_, pid)) {
         const bool counts = pages.end - pages.start >= huge_page_bytes && !pages.is_from_reserved_pool &&
-                            (pages.resident_bytes > 0 || pages.shared);
+                            !pages.is_code_of_file && (pages.resident_bytes > 0 || pages.shared);
         const Id region = counts ? regions_.region_of(process, pages) : 0;
         if (region == 0) {
             continue;

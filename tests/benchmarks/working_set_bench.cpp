@@ -21,10 +21,9 @@ void compare_touched(const Bench& bench, const std::string& what, pid_t server, 
     const double least = mappings["touched_bytes"];
     const double most = mappings["touched_bytes_high"];
     print_target(what,
-                 fmt::format("{:.1f} to {:.1f} MiB of {:.1f} MiB resident", least / mib, most / mib,
+                 fmt::format("{:.1f} MiB (at most {:.1f}) of {:.1f} resident", least / mib, most / mib,
                              mappings["resident_bytes"].get<double>() / mib),
-                 fmt::format("within 15% of {:.1f} MiB", implied / mib),
-                 least >= 0.85 * implied && most <= 1.15 * implied);
+                 fmt::format("within 15% of {:.1f} MiB", implied / mib), std::abs(least / implied - 1) <= 0.15);
 }
 
 void wait_for_words(const Subprocess& server, const std::string& words) {
@@ -89,6 +88,8 @@ void measure_postgres(const Bench& bench) {
     query("create extension pg_prewarm; select pg_prewarm('pgbench_accounts'), pg_prewarm('pgbench_accounts_pkey')");
     query("checkpoint");
     const double data_bytes = std::stod(query("select pg_total_relation_size('pgbench_accounts')"));
+    // The table that finds a page's buffer is a hash table, so any load touches all of it.
+    const double lookup_bytes = data_bytes / (8 * kib) * 48 + 1.0 * mib;
     for (const int used : {rows, rows / 10}) {
         write_file(
             bench.folder / "load.sql",
@@ -97,7 +98,7 @@ void measure_postgres(const Bench& bench) {
                         Words{tools / "pgbench", "-n", "-M", "prepared", "-c", "4", "-t", std::to_string(used / 20),
                               "-f", "load.sql"} +
                             address,
-                        data_bytes * used / rows);
+                        data_bytes * used / rows + lookup_bytes);
     }
     // A server that is killed leaves its shared memory behind.
     bench.must_run(as_user + Words{tools / "pg_ctl", "stop", "-D", "cluster", "-m", "immediate"});

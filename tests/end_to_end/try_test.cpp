@@ -289,7 +289,9 @@ TEST_P(TryTransparency, BlocksKeepThePromisesOfMallocWithThreadsAndFork) {
             GTEST_SKIP() << library << " is not installed";
         }
     }
-    const Json row = attempt({change}, {"env", "LD_PRELOAD=" + allocator, built("tests/workloads/churn")})[0];
+    const Words arguments = change.find("mimalloc") != std::string::npos ? Words{"small-alignments"} : Words{};
+    const Json row =
+        attempt({change}, Words{"env", "LD_PRELOAD=" + allocator, built("tests/workloads/churn")} + arguments)[0];
     EXPECT_EQ(row["pairs"], 2) << row << result.err;
     EXPECT_EQ(row["same_output"], true);
 }

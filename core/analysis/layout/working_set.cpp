@@ -128,7 +128,8 @@ std::vector<WatchedObject> working_set_of(const Profile& profile, const Selectio
         // What several processes touched between them can't be given to some of them.
         const bool is_selected = has_all_processes || (row.processes == 1 && processes[process] != 0);
         if (const Id object = object_of(profile, row); is_selected && objects[object] != 0) {
-            sums[object][row.time][process].add_mapping(row);
+            // Rows that each stand for all their processes lie apart, whichever process their regions are of.
+            sums[object][row.time][row.processes > 1 ? 0 : process].add_mapping(row);
         }
     }
     std::vector<WatchedObject> watched;

@@ -57,9 +57,12 @@ std::size_t draw_size(std::mt19937_64& random) {
     return 16 + random() % (kind < 996 ? 200 << 10 : 5 << 20);
 }
 
+/// mimalloc 2.0 breaks large alignments by itself, so with an argument the program asks for none.
+std::uint64_t alignments = 10;
+
 /// Every way of asking for memory is in this one function, which the tests name as the site.
 [[gnu::noinline]] Block at_site(Block old, std::size_t size, std::uint64_t way) {
-    const std::size_t alignment = std::size_t{16} << way / 8 % 10;
+    const std::size_t alignment = std::size_t{16} << way / 8 % alignments;
     void* memory = nullptr;
     if (old != nullptr) {
         const std::size_t kept = std::min(*old, size);
@@ -152,7 +155,8 @@ void fork_and_work(std::uint64_t seed) {
 
 } // namespace
 
-int main() {
+int main(int argc, char** /*argv*/) {
+    alignments = argc > 1 ? 1 : alignments;
     check_refusals();
     check_mapping();
     std::atomic<std::uint64_t> sizes = 0;

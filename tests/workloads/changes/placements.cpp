@@ -133,7 +133,7 @@ std::string place_facts() {
 
 /// Its one small block comes after so many others that a draw all but surely misses it.
 std::string rare_facts() {
-    for (int count = 0; count < 1'000'000; ++count) {
+    for (int round = 0; round < 1'000'000; ++round) {
         void* volatile passing = std::malloc(200);
         std::free(passing);
     }
