@@ -200,6 +200,9 @@ int try_command(Arguments arguments) {
     const Run run = run_starting_now(request.command);
     CommandTimer timer(CommandTimer::Streams::compared);
     announce_runs(request);
+    if (std::error_code error; std::filesystem::is_fifo("/proc/self/fd/0", error)) {
+        say("a pipe can be read only once, so the command gets no input; if it needs some, give a file with <");
+    }
     const Preparation preparation =
         request.records() ? record_and_prepare(request, timer) : prepare_changes(request, request.from);
     if (request.changes.empty() && !preparation.changes.empty()) {

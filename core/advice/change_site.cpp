@@ -145,10 +145,10 @@ ChangeSite find_change_site(const Profile& profile, const std::string& name, std
     const std::vector<char> named = objects_named(profile, name);
     for (Id id = 1; id < named.size(); ++id) {
         const DataObject& object = profile.objects()[id];
-        if (named[id] != 0 && object.chain != 0) {
-            chosen.insert(object.chain);
-        } else if (named[id] != 0 && object.is_mixed) {
+        if (named[id] != 0 && !object.mixed_chains.empty()) {
             chosen.insert(object.mixed_chains.begin(), object.mixed_chains.end());
+        } else if (named[id] != 0 && object.chain != 0) {
+            chosen.insert(object.chain);
         } else if (named[id] != 0 && object.naming == Naming::variable) {
             add_variable(site, profile.tables(), object);
         }

@@ -1,7 +1,6 @@
 #include "advice/changes.hpp"
 
 #include "advice/change_site.hpp"
-#include "scan/selection.hpp"
 #include "support/page_size.hpp"
 
 namespace memsample {
@@ -49,7 +48,7 @@ public:
         }
         // Either site may be that of the nodes.
         for (const Id chain : object_.mixed_chains) {
-            if (!profile_.chains().is_in_python(chain)) {
+            if (object_.is_mixed && !profile_.chains().is_in_python(chain)) {
                 changes.push_back(parse_change("pool@" + place_to_edit(profile_.chains().place(chain))));
             }
         }
@@ -71,7 +70,11 @@ public:
         const bool is_out_of_reach = object_.kind == ObjectKind::stack ||
                                      (object_.kind == ObjectKind::mapping && object_.naming == Naming::given);
         const bool has_them = object_.huge_page_share.value_or(0) > 0.5;
-        return is_out_of_reach || has_them ? std::vector<Change>() : std::vector{at_site("huge-pages")};
+        if (is_out_of_reach || has_them) {
+            return {};
+        }
+        // With no line to edit, the recipe had better be the setting that is for the whole heap.
+        return {is_from_allocator() && object_.line == 0 ? parse_change("huge-pages") : at_site("huge-pages")};
     }
 
 private:
@@ -92,14 +95,9 @@ private:
         if (object_.chain == 0) {
             return object_.name;
         }
-        const std::string line = fmt::format("{}:{}", base_name(object_.file), object_.line);
-        const std::vector<char> named = objects_named(profile_, line);
-        for (Id id = 0; id < named.size(); ++id) {
-            if (named[id] != 0 && profile_.objects()[id].chain != object_.chain) {
-                return object_.name;
-            }
-        }
-        return object_.line != 0 && named[id_] != 0 ? line : object_.name;
+        // A block's number, or the mixture of its callers, may differ in the next recording.
+        const bool has_one_caller = object_.distinction.starts_with(" via ") && object_.mixed_chains.empty();
+        return has_one_caller ? object_.name : place_to_edit(profile_.chains().place(object_.chain));
     }
 
     Change at_site(const std::string& change) const {

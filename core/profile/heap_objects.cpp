@@ -258,6 +258,7 @@ void ObjectMap::add_guesses(const HeapChains& chains, std::map<Id, Id>& chain_ob
         if (!by_sites.contains(sites)) {
             DataObject object = allocated_by(chains, guess.front());
             object.add_distinction(" via several callers");
+            object.mixed_chains = guess;
             by_sites[sites] =
                 add(sites.size() == 1 ? object
                                       : DataObject{.kind = ObjectKind::heap,

@@ -34,7 +34,7 @@ struct DataObject {
     Id type = 0;                        ///< of a variable, or of its elements
     Id chain = 0;                       ///< that allocated it
     bool is_mixed = false;              ///< its samples are in untracked blocks of one of several sites
-    std::vector<Id> mixed_chains;       ///< then a chain of each site that its name tells
+    std::vector<Id> mixed_chains;       ///< where its blocks may be of several: one for each site, or for each caller
     std::optional<std::uint64_t> birth; ///< of a single block, on the session's clock
     std::optional<std::uint64_t> death;
     std::optional<double> huge_page_share; ///< of what is resident

@@ -106,7 +106,8 @@ TEST_F(WorkingSet, OfSharedMemoryIsWhatAllItsProcessesTouchedBetweenThem) {
     EXPECT_EQ(pool["processes"], 3);
     EXPECT_EQ(pool["resident_bytes"], 64 * mib);
     EXPECT_NEAR(mib_of(pool["touched_bytes"]), 16, 0.5);
-    EXPECT_NEAR(mib_of(pool["touched_bytes_high"]), 16, 0.5);
+    // The kernel may also count a page for the parent when a child first maps it in.
+    EXPECT_THAT(mib_of(pool["touched_bytes_high"]), testing::AllOf(testing::Ge(16), testing::Le(32)));
 }
 
 TEST_F(WorkingSet, IsMeasuredOnlyWhenAskedFor) {
