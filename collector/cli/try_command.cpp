@@ -25,10 +25,10 @@ struct TryRequest {
     std::string output;
     Format format = Format::text;
 
-    bool names_sites() const {
-        return std::ranges::any_of(changes, [](const Change& change) { return !change.site.empty(); });
+    bool records() const {
+        const auto has_site = [](const Change& change) { return !change.site.empty(); };
+        return from.empty() && (changes.empty() || std::ranges::any_of(changes, has_site));
     }
-    bool records() const { return from.empty() && (changes.empty() || names_sites()); }
 };
 
 void add_change(std::vector<Change>& changes, const Change& change) {
@@ -75,12 +75,10 @@ TryRequest parse_try_request(Arguments arguments) {
 
 /// Said before anything runs, since a command may take long or have effects.
 void announce_runs(const TryRequest& request) {
-    const std::size_t recordings = request.records() ? (request.names_sites() ? 2 : 1) : 0;
     const std::size_t changes = request.changes.empty() ? most_suggested_changes : request.changes.size();
     say(fmt::format("this runs the command at most {} times: {}once to warm up, and up to {} times for {}",
-                    recordings + Experimenter::most_runs(changes, request.settings.most_pairs),
-                    std::array{"", "once to record it, ", "once or twice to record it, "}.at(recordings),
-                    1 + 2 * request.settings.most_pairs,
+                    (request.records() ? 2 : 0) + Experimenter::most_runs(changes, request.settings.most_pairs),
+                    request.records() ? "once or twice to record it, " : "", 1 + 2 * request.settings.most_pairs,
                     request.changes.empty()
                         ? fmt::format("each of up to {} changes", changes)
                         : (changes == 1 ? "the change" : fmt::format("each of {} changes", changes))));
@@ -161,14 +159,18 @@ Preparation record_and_prepare(const TryRequest& request, CommandTimer& timer) {
     const std::vector<std::string> options =
         request.changes.empty() ? std::vector<std::string>{"--reuse"} : std::vector<std::string>();
     Preparation preparation = prepare_changes(request, record_once(request, timer, "sampled", options));
-    if (!request.names_sites() || std::ranges::none_of(preparation.changes, &PreparedChange::may_site_be_missed)) {
+    if (std::ranges::none_of(preparation.changes, &PreparedChange::may_site_be_missed)) {
         return preparation;
     }
     say("recording again with every allocation, since a site was not among those that were drawn");
     const Preparation whole = prepare_changes(request, record_once(request, timer, "whole", {"--heap", "all"}));
-    for (std::size_t index = 0; index < whole.changes.size(); ++index) {
-        if (preparation.changes[index].may_site_be_missed) {
-            preparation.changes[index] = whole.changes[index];
+    for (PreparedChange& one : preparation.changes) {
+        const auto better = std::ranges::find_if(whole.changes, [&one](const PreparedChange& other) {
+            return one.change.lacks_site ? other.change.text.starts_with(one.change.text + "@")
+                                         : other.change.text == one.change.text;
+        });
+        if (one.may_site_be_missed && better != whole.changes.end()) {
+            one = *better;
         }
     }
     return preparation;

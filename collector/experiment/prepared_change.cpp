@@ -125,7 +125,9 @@ PreparedChange prepare_change(const Change& change, const Profile* profile, cons
     } else if (profile != nullptr && !change.site.empty()) {
         plan_site(prepared, *profile);
     } else if (profile != nullptr) {
-        prepared.places = places_of_large_blocks(*profile, agent::smallest_staggered_bytes);
+        prepared.may_site_be_missed = change.lacks_site;
+        prepared.places = change.lacks_site ? std::vector<std::string>()
+                                            : places_of_large_blocks(*profile, agent::smallest_staggered_bytes);
     }
     if (change.kind == ChangeKind::huge_pages && prepared.obstacle.empty()) {
         prepared.obstacle = why_no_huge_pages(root);

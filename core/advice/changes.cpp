@@ -63,7 +63,9 @@ public:
     template <class Other> std::vector<Change> operator()(const Other& /*cause*/) const { return {}; }
 
     std::vector<Change> padding() const {
-        return is_from_allocator() ? std::vector{at_site("align=64")} : std::vector<Change>();
+        Change change = at_site("align=64");
+        change.lacks_site = object_.chain == 0;
+        return is_from_allocator() ? std::vector{change} : std::vector<Change>();
     }
 
     std::vector<Change> huge_pages() const {

@@ -15,6 +15,7 @@ struct Change {
     std::string site; ///< as --object takes it; empty for all
     std::uint64_t alignment = 0;
     std::string library;
+    bool lacks_site = false; ///< It is for all only because the recording could not name the blocks.
 };
 
 /// Throws, with the forms that there are.

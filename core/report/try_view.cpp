@@ -14,7 +14,8 @@ bool has_gain(const ExperimentResult& result) {
 const char* result_word(const ExperimentResult& result) {
     if (result.measured) {
         if (!is_significant(result.measured->speedup)) {
-            return "no gain";
+            // The remark of a timed change tells of programs that it could not reach.
+            return result.experiment.remark.empty() ? "no gain" : "partly applied";
         }
         return has_gain(result) ? "gain" : "loss";
     }

@@ -149,6 +149,13 @@ TEST_F(Try, AStaticProgramCannotBeChanged) {
     expect_not_applied(attempt({"align=64"}, {"./app"})[0], "statically linked");
 }
 
+TEST_F(Try, AScriptAroundAStaticProgramIsNeverNoGain) {
+    shell("echo 'int main(){}' | cc -static -xc - -o app");
+    const Json row = attempt({"align=64"}, {"sh", "-c", "./app; true"})[0];
+    EXPECT_NE(row["result"], "no gain");
+    EXPECT_THAT(row["remark"].dump(), HasSubstr("may not have reached app"));
+}
+
 TEST_F(Try, AChangeFollowsExecThroughAnEmptyEnvironment) {
     attempt({"stagger"}, {"sh", "-c", "env -i \"$0\"; true", placements});
     EXPECT_THAT(read_file(folder / "placements.txt"), HasSubstr("large-staggered"));
