@@ -83,7 +83,7 @@ pthread_key_t thread_end_key;
 bool wants_huge_arenas = false;
 
 Slab* slab_of(const void* block) {
-    const unsigned bits = slab_bits_by_arena[word_of(block) >> arena_bits].load(std::memory_order_relaxed);
+    const unsigned bits = slab_bits_by_arena[word_of(block) >> arena_bits];
     return std::bit_cast<Slab*>(word_of(block) >> bits << bits);
 }
 
@@ -98,7 +98,7 @@ std::uint64_t map_arena(unsigned slab_bits) {
     if (wants_huge_arenas) {
         advise_huge_pages(start, start + arena_bytes);
     }
-    slab_bits_by_arena[start >> arena_bits].store(static_cast<std::uint8_t>(slab_bits));
+    slab_bits_by_arena[start >> arena_bits] = static_cast<std::uint8_t>(slab_bits);
     return start;
 }
 
@@ -174,7 +174,7 @@ void let_go(Slab*& slab) {
 
 } // namespace
 
-constinit std::array<std::atomic<std::uint8_t>, std::size_t{1} << (47 - arena_bits)> slab_bits_by_arena{};
+std::array<std::uint8_t, std::size_t{1} << (47 - arena_bits)> slab_bits_by_arena;
 
 void start_pool(bool in_huge_pages) {
     wants_huge_arenas = in_huge_pages;

@@ -21,8 +21,9 @@ inline constexpr std::uint64_t most_pool_alignment = 64;
 inline constexpr unsigned arena_bits = 25;
 
 #pragma GCC visibility push(hidden)
-/// For each stretch of addresses that could be an arena, the logarithm of its slabs' size; 0 if it is none.
-extern std::array<std::atomic<std::uint8_t>, std::size_t{1} << (47 - arena_bits)> slab_bits_by_arena;
+/// For each stretch of addresses that could be an arena, the logarithm of its slabs' size; 0 if it is none. An entry is
+/// set once, before any block there is given out.
+extern std::array<std::uint8_t, std::size_t{1} << (47 - arena_bits)> slab_bits_by_arena;
 #pragma GCC visibility pop
 
 void start_pool(bool in_huge_pages);
@@ -32,7 +33,7 @@ void* take_from_pool(std::size_t size, std::size_t alignment);
 
 inline bool is_in_pool(const void* block) {
     const std::uint64_t arena = reinterpret_cast<std::uint64_t>(block) >> arena_bits;
-    return arena < slab_bits_by_arena.size() && slab_bits_by_arena[arena].load(std::memory_order_relaxed) != 0;
+    return arena < slab_bits_by_arena.size() && slab_bits_by_arena[arena] != 0;
 }
 
 void give_to_pool(void* block);

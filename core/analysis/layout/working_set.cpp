@@ -133,6 +133,7 @@ std::vector<WatchedObject> working_set_of(const Profile& profile, const Selectio
         }
     }
     std::vector<WatchedObject> watched;
+    watched.reserve(sums.size());
     for (const auto& [object, own] : sums) {
         watched.push_back(watched_object(profile, selection, object, own));
     }

@@ -25,7 +25,10 @@ static void on_signal(int signal) {
 static char* filled_mapping(size_t bytes, int sharing) {
     char* const room = mmap(NULL, bytes + (size_t)2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char* const data = mmap(room + page, bytes, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    return memset(data, 1, bytes);
+    for (size_t offset = 0; offset < bytes; offset += page) {
+        data[offset] = 1;
+    }
+    return data;
 }
 
 __attribute__((noinline)) static void use(volatile char* data, size_t bytes) {

@@ -23,7 +23,9 @@ static uint64_t next_random(uint64_t* state) {
 
 /// Each read depends on the last, and goes to one line of any page. Those lines fit in a cache.
 KERNEL uint64_t probe(uint64_t* table) {
-    memset(table, 0, table_bytes);
+    for (size_t index = 0; index < table_bytes / sizeof *table; ++index) {
+        table[index] = 0;
+    }
     keep(table);
     uint64_t state = 1;
     for (long step = 0; step < 8000000; ++step) {
@@ -91,7 +93,8 @@ static uint64_t mix_channels(void) {
     static float* channels[channel_count];
     for (size_t channel = 0; channel < channel_count; ++channel) {
         const size_t shift = is_fixed ? 64 * (channel + 1) : 0;
-        channels[channel] = (float*)((char*)calloc(1, (256 << 10) + shift) + shift); // channels
+        char* const block = calloc(1, (256 << 10) + shift); // channels
+        channels[channel] = (float*)(block + shift);
     }
     for (int pass = 0; pass < 1500; ++pass) {
         amplify(channels);
