@@ -182,24 +182,23 @@ TEST(Views, HostileNamesStayTextInEveryFormat) {
 TEST(Views, AnEmptySessionStillHasItsColumnsAndSaysWhy) {
     SessionBuilder builder;
     const auto profile = builder.finish({.time = 2 * second, .has_usage = true});
+    struct Expected {
+        std::string column = "samples";
+        std::string note = "slept";
+    };
+    std::map<std::string_view, Expected> by_view{{"reuse", {"miss_ratio"}},
+                                                 {"overhead", {"slowdown", "memsample overhead"}},
+                                                 {"try", {"speedup", "memsample try"}},
+                                                 {"heap", {"peak_bytes", "no allocations"}},
+                                                 {"calls", {"accesses", "needs a trace"}},
+                                                 {"ranks", {"samples", "no MPI"}},
+                                                 {"messages", {"peer", "no MPI"}}};
     for (const View& view : all_views()) {
         const Report report = run_view(view, *profile, {}, {});
         std::ostringstream out;
         write_csv(out, report.table);
-        EXPECT_THAT(out.str(), HasSubstr(view.name == "reuse"      ? "miss_ratio"
-                                         : view.name == "overhead" ? "slowdown"
-                                         : view.name == "heap"     ? "peak_bytes"
-                                         : view.name == "calls"    ? "accesses"
-                                         : view.name == "messages" ? "peer"
-                                                                   : "samples"))
-            << view.name;
-        EXPECT_THAT(report.notes,
-                    testing::Contains(HasSubstr(view.name == "overhead"                           ? "memsample overhead"
-                                                : view.name == "heap"                             ? "no allocations"
-                                                : view.name == "calls"                            ? "needs a trace"
-                                                : view.name == "ranks" || view.name == "messages" ? "no MPI"
-                                                                                                  : "slept")))
-            << view.name;
+        EXPECT_THAT(out.str(), HasSubstr(by_view[view.name].column)) << view.name;
+        EXPECT_THAT(report.notes, testing::Contains(HasSubstr(by_view[view.name].note))) << view.name;
     }
 }
 

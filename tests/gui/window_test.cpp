@@ -245,12 +245,12 @@ TEST_F(Window, EveryViewShowsSomethingOrSaysWhatWouldAndNamesStayText) {
         wait_for_jobs();
         const std::string notes = page.findChild<QLabel*>("notes")->text().toStdString();
         EXPECT_EQ(page.objectName(), shown(view.name));
-        EXPECT_TRUE(!page.table().rows.empty() || notes.find("--source pebs") != std::string::npos ||
-                    notes.find("memsample overhead") != std::string::npos ||
-                    notes.find("no allocations") != std::string::npos ||
-                    notes.find("needs a trace") != std::string::npos || notes.find("debug info") != std::string::npos ||
-                    notes.find("between threads") != std::string::npos || notes.find("no MPI") != std::string::npos ||
-                    notes.find("in a mapping") != std::string::npos)
+        EXPECT_TRUE(
+            !page.table().rows.empty() || notes.find("--source pebs") != std::string::npos ||
+            notes.find("memsample overhead") != std::string::npos || notes.find("memsample try") != std::string::npos ||
+            notes.find("no allocations") != std::string::npos || notes.find("needs a trace") != std::string::npos ||
+            notes.find("debug info") != std::string::npos || notes.find("between threads") != std::string::npos ||
+            notes.find("no MPI") != std::string::npos || notes.find("in a mapping") != std::string::npos)
             << view.name;
     }
     for (const QLabel* label : window->findChildren<QLabel*>()) {
