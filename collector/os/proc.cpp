@@ -9,19 +9,40 @@
 namespace memsample {
 namespace {
 
-/// From START-END PERMISSIONS OFFSET DEVICE INODE PATH.
-MappedPages mapping_of_line(const std::string& line) {
-    std::vector<std::string> words = split(line, ' ');
-    words.resize(std::max<std::size_t>(words.size(), 5));
+/// A line of `maps`, or the first of a mapping's lines in `smaps`.
+struct MapsLine {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::string permissions;
+    std::uint64_t offset = 0;
+    std::string device;
+    std::uint64_t inode = 0;
+    std::string path; ///< the only one that can hold spaces
+};
+
+std::optional<MapsLine> parse_maps_line(const std::string& line) {
+    const std::vector<std::string> words = split(line, ' ');
+    if (words.size() < 5) {
+        return std::nullopt;
+    }
     const std::vector<std::string> ends = split(words[0], '-');
-    MappedPages mapping{.start = to_number(ends.front(), 16).value_or(0),
-                        .end = to_number(ends.back(), 16).value_or(0),
-                        .offset = to_number(words[2], 16).value_or(0)};
-    const bool has_own_copies = words[1].ends_with('p') && words[1].find('w') != std::string::npos;
+    const std::uint64_t start = to_number(ends.front(), 16).value_or(0);
+    return MapsLine{.start = start,
+                    .end = to_number(ends.back(), 16).value_or(start),
+                    .permissions = words[1],
+                    .offset = to_number(words[2], 16).value_or(0),
+                    .device = words[3],
+                    .inode = to_number(words[4]).value_or(0),
+                    .path = std::string(trim(join({words.begin() + 5, words.end()}, " ")))};
+}
+
+MappedPages pages_of(const MapsLine& line) {
+    MappedPages mapping{.start = line.start, .end = line.end, .offset = line.offset};
+    const bool has_own_copies = line.permissions.ends_with('p') && line.permissions.find('w') != std::string::npos;
     // The first segment of System V shared memory has the inode 0.
-    if (words[3] != "00:00" && !has_own_copies) {
-        mapping.shared = {words[3], to_number(words[4]).value_or(0)};
-        mapping.is_code_of_file = words[1] == "r-xp";
+    if (line.device != "00:00" && !has_own_copies) {
+        mapping.shared = {line.device, line.inode};
+        mapping.is_code_of_file = line.permissions == "r-xp";
     }
     return mapping;
 }
@@ -39,7 +60,7 @@ std::vector<MappedPages> parse_mapped_pages(const std::string& text) {
     for (const std::string& line : split(text, '\n')) {
         const std::string_view first = std::string_view(line).substr(0, line.find(' '));
         if (first.find('-') != std::string_view::npos) {
-            mappings.push_back(mapping_of_line(line));
+            mappings.push_back(pages_of(parse_maps_line(line).value_or(MapsLine{})));
         } else if (!mappings.empty() && line.ends_with(" kB")) {
             const std::string_view amount = std::string_view(line).substr(first.size(), line.size() - first.size() - 2);
             add_amount(mappings.back(), first, kib * to_number(trim(amount)).value_or(0));
@@ -52,25 +73,21 @@ std::vector<MappedPages> parse_mapped_pages(const std::string& text) {
 
 std::vector<MmapRecord> read_mappings(const SystemRoot& root, std::uint32_t pid) {
     std::vector<MmapRecord> mappings;
-    for (const std::string& line : split(root.text(fmt::format("proc/{}/maps", pid)).value_or(""), '\n')) {
-        // START-END PERMISSIONS OFFSET DEVICE INODE PATH, of which only the path can hold spaces.
-        const std::vector<std::string> words = split(line, ' ');
-        if (words.size() < 5) {
+    for (const std::string& text : split(root.text(fmt::format("proc/{}/maps", pid)).value_or(""), '\n')) {
+        const std::optional<MapsLine> line = parse_maps_line(text);
+        if (!line) {
             continue;
         }
-        const std::vector<std::string> ends = split(words[0], '-');
         const auto allows = [&](char letter, std::uint32_t bit) {
-            return words[1].find(letter) != std::string::npos ? bit : 0;
+            return line->permissions.find(letter) != std::string::npos ? bit : 0;
         };
-        const std::uint64_t start = to_number(ends.front(), 16).value_or(0);
-        const std::string path(trim(join({words.begin() + 5, words.end()}, " ")));
         mappings.push_back({.pid = pid,
-                            .start = start,
-                            .size = to_number(ends.back(), 16).value_or(start) - start,
-                            .offset = to_number(words[2], 16).value_or(0),
-                            .inode = to_number(words[4]).value_or(0),
+                            .start = line->start,
+                            .size = line->end - line->start,
+                            .offset = line->offset,
+                            .inode = line->inode,
                             .protection = allows('r', PROT_READ) | allows('w', PROT_WRITE) | allows('x', PROT_EXEC),
-                            .path = path.empty() ? "//anon" : path});
+                            .path = line->path.empty() ? "//anon" : line->path});
     }
     return mappings;
 }

@@ -102,8 +102,7 @@ void add_variable(ChangeSite& site, const Tables& tables, const DataObject& obje
         if (variable.module == object.module && tables.texts[variable.name] == object.name &&
             variable.offset < thread_local_origin) {
             site.variables.push_back(variable);
-            add_place(site.places,
-                      object.line != 0 ? fmt::format("{}:{}", base_name(object.file), object.line) : object.name);
+            add_place(site.places, object.line != 0 ? file_and_line(object.file, object.line) : object.name);
             return;
         }
     }
@@ -135,7 +134,7 @@ std::string why_no_site(const Profile& profile, const std::string& name, const s
 } // namespace
 
 std::string place_to_edit(const CodePlace& place) {
-    return place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : place.describe();
+    return place.line != 0 ? file_and_line(place.file, place.line) : place.describe();
 }
 
 ChangeSite find_change_site(const Profile& profile, const std::string& name, std::size_t most_depth) {

@@ -76,9 +76,8 @@ private:
             return false;
         }
         // The loop's own work may be what makes it slow.
-        const double work =
-            loop_.is_plain ? std::max(loop_.shape->issue_cycles, loop_.shape->chained_cycles) / 100.0 * usual.cycle : 0;
-        return objects_[use.object].is_mixed || (loop_.is_plain && rate * work < smallest_node_bytes / 2);
+        return objects_[use.object].is_mixed ||
+               (loop_.is_plain && rate * core_time(loop_, Case{usual}) < smallest_node_bytes / 2);
     }
 
     void find_by_strides(DataUse& use) const {

@@ -10,11 +10,6 @@ constexpr double instructions_in_flight = 300;
 constexpr double most_misses_in_flight = 10;
 constexpr double page_walkers = 2.5;
 
-double core_time(const StudiedLoop& loop, const Case& one, bool breaks_chain = false) {
-    const std::uint32_t hundredths = std::max(loop.shape->issue_cycles, breaks_chain ? 0 : loop.shape->chained_cycles);
-    return std::max(hundredths, 1U) / 100.0 * one.penalties.cycle * one.core;
-}
-
 /// The times of a round: of its instructions, and of the accesses that those can run beside.
 struct RoundTime {
     double core = 0;
@@ -112,6 +107,11 @@ double saved_at_accesses(const StudiedLoop& loop, const ChangedLoop& changed, co
 }
 
 } // namespace
+
+double core_time(const StudiedLoop& loop, const Case& one, bool breaks_chain) {
+    const std::uint32_t hundredths = std::max(loop.shape->issue_cycles, breaks_chain ? 0 : loop.shape->chained_cycles);
+    return std::max(hundredths, 1U) / 100.0 * one.penalties.cycle * one.core;
+}
 
 double overlap_of(const Traffic& traffic, const StudiedLoop& loop) {
     // A branch that is not foreseen, or the length of a call, keeps the next misses out of reach.

@@ -20,6 +20,8 @@ struct AccessTime {
 AccessTime time_of_access(const Traffic& traffic, const StudiedLoop& loop, const Case& one);
 /// How many of its misses are under way at once.
 double overlap_of(const Traffic& traffic, const StudiedLoop& loop);
+/// Of a plain loop's round, with all its data in L1.
+double core_time(const StudiedLoop& loop, const Case& one, bool breaks_chain = false);
 /// Of a plain loop, by the model alone.
 double modelled_round_time(const StudiedLoop& loop, const Case& one);
 

@@ -23,7 +23,7 @@ std::string label_text(const SourceLabel& label, std::string_view place) {
 /// The line to show; empty if the description is of code that the chain leaves out, such as an interpreter's.
 std::string place_in_chain(const Tables& tables, const HeapChains& chains, const BlockDescription& description) {
     const Id innermost = chains.of_call(description.call);
-    std::string text = fmt::format("{}:{}", base_name(tables.texts[description.file]), description.line);
+    std::string text = file_and_line(tables.texts[description.file], description.line);
     for (Id chain = innermost; chain != 0; chain = chains.caller(chain)) {
         if (const CodePlace& place = chains.place(chain);
             place.line != 0 && place.line == description.line && place.file == tables.texts[description.file]) {

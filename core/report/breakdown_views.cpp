@@ -297,8 +297,7 @@ Report objects_report(const Profile& profile, const Breakdown& breakdown, const 
         } else {
             const CodePlace place = place_of(tables, group.site);
             table.put("top_code", "top access", Style::text,
-                      place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line)
-                                      : plain_name(place.label()),
+                      place.line != 0 ? file_and_line(place.file, place.line) : plain_name(place.label()),
                       ColumnRole::detail);
         }
         put_thread_and_caller(table, profile, group, keys);

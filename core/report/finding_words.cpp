@@ -215,8 +215,7 @@ private:
         constexpr std::size_t most_named = 3;
         const auto short_place = [this](Id site) {
             const CodePlace place = place_of(tables_, site);
-            return place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line)
-                                   : plain_name(place.label());
+            return place.line != 0 ? file_and_line(place.file, place.line) : plain_name(place.label());
         };
         std::vector<std::string> places;
         for (const Id site : found.other_sites) {

@@ -27,7 +27,7 @@ void put_line(Table& table, const Profile& profile, const Sharing& sharing, cons
     const auto tid_of = [&](const LineUse& use) { return std::to_string(tables.threads[use.thread].tid); };
     const auto place_text = [&](const LineUse& use) {
         const CodePlace place = place_of(tables, use.site);
-        return place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : plain_name(place.label());
+        return place.line != 0 ? file_and_line(place.file, place.line) : plain_name(place.label());
     };
     put_share(table, line.tally, sharing.total, sharing.streams);
     table.put("address", "cache line", Style::address, line.address);

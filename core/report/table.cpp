@@ -51,7 +51,7 @@ std::string display_text(const std::string& text, Style style, const Cell& next)
         return std::string(base_name(text));
     case Style::place: {
         const auto* const line = std::get_if<std::uint64_t>(&next);
-        return line != nullptr ? fmt::format("{}:{}", base_name(text), *line) : std::string(base_name(text));
+        return line != nullptr ? file_and_line(text, *line) : std::string(base_name(text));
     }
     default:
         return text;

@@ -41,7 +41,7 @@ bool goes_by_its_allocation(const DataObject& object, const HeapChains& chains, 
     }
     CodePlace function = chains.place(object.chain);
     function.line = 0;
-    return name == fmt::format("{}:{}", base_name(object.file), object.line) ||
+    return name == file_and_line(object.file, object.line) ||
            (object.naming == Naming::site && name_matches(name, function.describe()));
 }
 

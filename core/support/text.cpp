@@ -50,6 +50,10 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     return fmt::to_string(fmt::join(parts, separator));
 }
 
+std::string file_and_line(std::string_view path, std::uint64_t line) {
+    return fmt::format("{}:{}", base_name(path), line);
+}
+
 std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }

@@ -15,6 +15,8 @@ std::string lower_case(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string_view base_name(std::string_view path);
+/// Like `app.c:12`, without the folder. What is shown so can be typed back as the name of a site.
+std::string file_and_line(std::string_view path, std::uint64_t line);
 std::string to_hex(ByteSpan bytes);
 
 /// All of `text` as an unsigned number, if it is one. `0x` in front selects base 16.

@@ -49,7 +49,7 @@ std::string select_group(const Profile& profile, const Group& group, Key key, Se
         return fmt::format("{} {}", thread.tid, thread.name);
     case Key::line:
         part.lines = {std::string(place.file), place.line, place.line};
-        return place.line != 0 ? fmt::format("{}:{}", base_name(place.file), place.line) : "";
+        return place.line != 0 ? file_and_line(place.file, place.line) : "";
     default:
         part.function = place.label();
         return plain_name(part.function);
