@@ -2,6 +2,7 @@
 #include "cli/console.hpp"
 #include "cli/session_input.hpp"
 #include "cli/session_options.hpp"
+#include "names/disassembly.hpp"
 #include "report/source_view.hpp"
 #include "report/views.hpp"
 
@@ -81,10 +82,11 @@ ReportRequest parse_report_request(Arguments arguments) {
                 [&](const std::string& text) { request.query.source_map.push_back(parse_source_mapping(text)); });
     add_wrapper_option(options, request.wrappers);
     add_selection_options(options, request.query.selection);
-    options.heading("For a perf.data in place of a session");
+    options.heading("For the assembly view, and for a perf.data in place of a session");
     add_search_options(options, request.paths);
     std::ranges::move(options.parse(arguments), std::back_inserter(request.sessions));
 
+    request.query.list_code = make_code_lister(request.paths);
     if (has_tolerance && request.view == nullptr) {
         request.view = &find_view("calls");
     } else if (has_tolerance && request.view->name != "calls") {

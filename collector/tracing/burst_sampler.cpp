@@ -96,6 +96,7 @@ bool BurstSampler::add(const Touches& touches) {
         return false;
     }
     OpenBurst& burst = found->second;
+    excerpts_.add(burst.excerpt, touches);
     for (std::span<const Touch> rest = touches.all; !rest.empty();) {
         const std::size_t passed = std::min<std::uint64_t>(burst.until_next, rest.size());
         burst.counter.touch_all(rest.first(passed));
@@ -150,6 +151,7 @@ void BurstSampler::close(OpenBurst& burst, std::uint32_t tid) {
     burst.row.resident_bytes = read_private_resident_bytes(SystemRoot(), burst.pid);
     add_to_company(burst, tid);
     writer_.add(burst.row);
+    excerpts_.close(std::move(burst.excerpt), burst.row.id);
     if (burst.model) {
         burst.model->settle();
     }
@@ -190,6 +192,7 @@ void BurstSampler::weigh(ClosedBurst& burst) {
 
 void BurstSampler::flush() {
     sites_.resolve(hurry_);
+    excerpts_.flush();
     for (; !unwritten_.empty(); unwritten_.pop_front()) {
         auto& [sample, code, fate] = unwritten_.front();
         if (code->site == 0) {

@@ -5,7 +5,7 @@
 #include "os/machine.hpp"
 #include "tracing/burst_company.hpp"
 #include "tracing/burst_weights.hpp"
-#include "tracing/site_batch.hpp"
+#include "tracing/excerpt_keeper.hpp"
 
 #include <deque>
 #include <random>
@@ -21,7 +21,8 @@ public:
                  const Topology& topology, std::stop_token hurry)
         : writer_(writer), converter_(converter), stream_(stream), channel_(channel), topology_(topology),
           last_cache_(topology.caches.empty() ? Cache{} : topology.caches.back()),
-          longest_possible_(channel.longest_burst), hurry_(std::move(hurry)), sites_(converter) {}
+          longest_possible_(channel.longest_burst), hurry_(std::move(hurry)), sites_(converter),
+          excerpts_(writer, converter, sites_) {}
 
     void mark(const ReadPiece& piece) override;
     bool add(const Touches& touches) override;
@@ -62,6 +63,7 @@ private:
         double chance = 1;            ///< of each access to be kept
         std::uint64_t until_next = 0; ///< accesses to pass over
         std::vector<KeptSample> samples;
+        ExcerptKeeper::Draft excerpt;
     };
 
     /// It waits for its share of the gap after it, which the thread's next burst tells.
@@ -102,6 +104,7 @@ private:
     std::uint64_t longest_possible_;
     std::stop_token hurry_;
     SiteBatch sites_;
+    ExcerptKeeper excerpts_;
     std::map<std::uint32_t, OpenBurst> open_;     ///< by tid
     std::map<std::uint32_t, ClosedBurst> closed_; ///< likewise
     std::deque<KeptSample> unwritten_;            ///< of closed bursts

@@ -32,7 +32,7 @@ std::uint64_t add_members(cause::SparseUse& sparse, const Tables& tables, const 
 
 std::optional<cause::SparseUse> sparse_use_of(const Profile& profile, const DataUse& use) {
     constexpr std::uint64_t samples_for_a_mask = 30;
-    const Type* const type = struct_of(profile, use);
+    const Type* const type = struct_of(profile, use.accesses());
     cause::SparseUse sparse{use.stride, use.used_bytes, use.movement == Movement::strided, use.footprint};
     const std::uint64_t member_bytes = type != nullptr ? add_members(sparse, profile.tables(), use, *type) : 0;
     sparse.type = type != nullptr ? type->id : 0;

@@ -9,75 +9,6 @@
 namespace memsample {
 namespace {
 
-/// A module and an offset. One instruction may have several sites, of which each knows something else.
-using InstructionKey = std::pair<Id, std::uint64_t>;
-
-struct InstructionFacts {
-    Usage usage;
-    std::int64_t advance = 0;
-    std::uint64_t rounds = 0;
-    bool stays = false;
-    ObjectVotes objects;
-    std::int64_t measured_stride = 0;
-
-    void add(const Tables& tables, const Group& cell) {
-        const Usage& own = tables.usages[cell.site];
-        if (usage.stride == 0 && (own.stride != 0 || own.follows_links || own.crosses_rows)) {
-            usage = own;
-        }
-        const LoopShape& shape = tables.loop_shapes[cell.site];
-        advance = shape.advance != 0 ? shape.advance : advance;
-        rounds = std::max(rounds, shape.rounds);
-        stays = stays || shape.stays;
-        measured_stride = stride_of(tables.patterns[cell.site]).value_or(measured_stride);
-        const Site& site = tables.sites[cell.site];
-        if (site.size == 1 && usage == Usage{} && shape.id == 0 &&
-            is_runtime_library(tables.modules[site.module].path)) {
-            // It is a string instruction, in memcpy or memset.
-            usage = {.stride = 1, .used_bytes = 1};
-        }
-        if (cell.object != 0) {
-            const auto samples = static_cast<double>(cell.tally.samples + cell.misses.samples);
-            objects.add(cell.object, samples, samples);
-        }
-    }
-
-    /// The code's own stride is that of one element, however the loop is unrolled.
-    std::int64_t stride() const {
-        // An access that stays where it is may have been given the stride of the loop around this one.
-        if (stays && measured_stride == 0) {
-            return 0;
-        }
-        if (usage.stride != 0 || usage.crosses_rows) {
-            return usage.stride;
-        }
-        return measured_stride != 0 ? measured_stride : advance;
-    }
-
-    std::uint64_t used_bytes(std::uint64_t access_bytes) const {
-        if (usage.used_bytes != 0) {
-            return usage.used_bytes;
-        }
-        // A short step that was only measured may be that of an unrolled loop, whose other copies use the rest.
-        return length_of(stride()) < shortest_row_bytes ? length_of(stride()) : access_bytes;
-    }
-
-    Movement movement(std::uint64_t access_bytes) const {
-        const std::uint64_t length = length_of(stride());
-        if (usage.crosses_rows) {
-            return Movement::column;
-        }
-        if (usage.follows_links) {
-            return length != 0 && length < shortest_row_bytes ? Movement::stream : Movement::links;
-        }
-        if (length == 0) {
-            return stays ? Movement::fixed : Movement::scattered;
-        }
-        return length >= line_bytes / 2 && used_bytes(access_bytes) <= length / 2 ? Movement::strided
-                                                                                  : Movement::stream;
-    }
-};
-
 /// MPI libraries wait by polling, through calls that hide it from the shape of any one loop.
 bool polls_for_messages(const CodePlace& place) {
     const std::string_view module = base_name(place.module);
@@ -96,7 +27,12 @@ public:
             return std::pair(cell->tally.weight, cell->misses.accesses);
         });
         for (const Group* const cell : cells_) {
-            instructions_[key_of(cell->site)].add(tables_, *cell);
+            instructions_[key_of(cell->site)].add(tables_, cell->site);
+            ObjectVotes& votes = objects_[key_of(cell->site)];
+            if (cell->object != 0) {
+                const auto samples = static_cast<double>(cell->tally.samples + cell->misses.samples);
+                votes.add(cell->object, samples, samples);
+            }
             site_weights_[cell->site] += cell->tally.weight;
         }
     }
@@ -133,7 +69,7 @@ public:
     }
 
 private:
-    InstructionKey key_of(Id site) const { return {tables_.sites[site].module, tables_.sites[site].offset}; }
+    InstructionKey key_of(Id site) const { return instruction_of(tables_, site); }
 
     Id heaviest_site() const {
         return std::ranges::max_element(site_weights_, {}, [](const auto& entry) { return entry.second; })->first;
@@ -150,7 +86,7 @@ private:
             const InstructionFacts& facts = instructions_.at(key_of(cell->site));
             const Movement movement = facts.movement(site.size);
             // A sample that lost its address goes with its instruction's others.
-            const Id object = cell->object != 0 ? cell->object : facts.objects.heaviest();
+            const Id object = cell->object != 0 ? cell->object : objects_.at(key_of(cell->site)).heaviest();
             const Id chain = profile_.objects()[object].chain;
             // Links and rows may lie in many mappings, as they do in the heaps of V8 and .NET.
             const bool spans_objects = movement == Movement::links || movement == Movement::column;
@@ -205,7 +141,7 @@ private:
         use.line_footprint =
             use.objects.size() == 1 ? measure_.breakdown().extent(use.object).used.typical_line_bytes : 0;
         use.has_huge_pages = profile_.objects()[use.object].huge_page_share.value_or(0) > 0.5;
-        if (use.movement == Movement::strided && is_column(use)) {
+        if (use.movement == Movement::strided && walks_columns(profile_, use.accesses(), measure_.stride_places())) {
             use.movement = Movement::column;
         }
         use.traffic.is_chained = use.movement == Movement::links;
@@ -273,25 +209,12 @@ private:
         return sum;
     }
 
-    /// That needs a loop around this one, and shows in the samples wherever that is. An instruction that reads a member
-    /// of structs has only one place within its stride, and one that reads columns has a place for each column.
-    bool is_column(const DataUse& use) const {
-        const Type* const type = struct_of(profile_, use);
-        if (use.stride < shortest_row_bytes || (type != nullptr && type->size == use.stride)) {
-            return false;
-        }
-        std::size_t places = 0;
-        for (const Id object : use.objects) {
-            places += measure_.stride_places().further_places(use.sites, object);
-        }
-        return places >= StridePlaces::many;
-    }
-
     const Profile& profile_;
     const Tables& tables_;
     const CodeMeasure& measure_;
     std::vector<const Group*> cells_; ///< the heaviest first
     std::map<InstructionKey, InstructionFacts> instructions_;
+    std::map<InstructionKey, ObjectVotes> objects_;
     std::map<Id, double> site_weights_;
 };
 
@@ -323,19 +246,6 @@ std::array<Cells, 2> with_library_loop_apart(const Profile& profile, const Cells
 }
 
 } // namespace
-
-const Type* struct_of(const Profile& profile, const DataUse& use) {
-    const Tables& tables = profile.tables();
-    for (const Id id : {profile.objects()[use.object].type, tables.site_types[use.site].type}) {
-        // A loop that uses two members half a struct apart looks like an unrolled one with half the stride.
-        const Type& type = tables.types[id];
-        if (!tables.members[id].empty() &&
-            (use.stride == 0 || type.size == use.stride || type.size == 2 * use.stride)) {
-            return &type;
-        }
-    }
-    return nullptr;
-}
 
 std::vector<StudiedLoop> gather_loops(const Profile& profile, const CodeMeasure& measure) {
     const LoopMap& loop_map = loops_of(profile);

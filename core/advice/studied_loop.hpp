@@ -3,18 +3,9 @@
 // A loop with its data, as a diagnosis sees it.
 
 #include "advice/evidence.hpp"
+#include "analysis/movement.hpp"
 
 namespace memsample {
-
-/// How the addresses of some accesses follow each other.
-enum class Movement : std::uint8_t {
-    scattered, ///< in no order that is known
-    fixed,     ///< They stay in one place while the loop runs.
-    stream,    ///< in order, using most of each line
-    strided,   ///< in order, skipping most bytes
-    column,    ///< from row to row, and then down the next column
-    links,     ///< each comes from the load before
-};
 
 /// For each access, on average.
 struct MissRates {
@@ -62,6 +53,8 @@ struct DataUse {
     bool is_modelled = false;    ///< Its rates are from bursts or a trace, and not from strides and sizes.
     bool is_unclear = false;     ///< Nothing tells whether its data stays in a cache.
     bool waits_for_sure = false; ///< The hardware saw its time go to lines from beyond L2.
+
+    StridedAccesses accesses() const { return {stride, site, object, sites, objects}; }
 };
 
 struct StudiedLoop {
@@ -84,8 +77,5 @@ struct StudiedLoop {
 
 /// The heaviest first. Their uses have no miss rates yet.
 std::vector<StudiedLoop> gather_loops(const Profile& profile, const CodeMeasure& measure);
-
-/// The struct whose array the accesses are to; null if none is known.
-const Type* struct_of(const Profile& profile, const DataUse& use);
 
 } // namespace memsample

@@ -188,6 +188,26 @@ Diff diff_sessions(const std::vector<std::filesystem::path>& before, const std::
     return diff_runs(std::move(costs->front()), std::move(costs->back()), settings);
 }
 
+std::string diff_sentence(const Diff& diff, const std::string& before, const std::string& after) {
+    const CostChange& total = diff.total;
+    const std::string amounts = fmt::format("{} goes from {} to {}", diff.method, amount_text(total.before, diff.unit),
+                                            amount_text(total.after, diff.unit));
+    if (!total.is_bounded()) {
+        return fmt::format("{} can't be judged against the baseline {}, since a run lacks an unknown part: {}.", after,
+                           before, amounts);
+    }
+    const std::string change =
+        total.before > 0 ? fmt::format(", {} (95% range {} to {})", change_text(total.after / total.before - 1),
+                                       change_text(total.low), change_text(total.high))
+                         : "";
+    if (total.is_significant) {
+        return fmt::format("{} is {} than the baseline {}: {}{}.", after, direction_of(total), before, amounts, change);
+    }
+    return fmt::format("{} between {} and the baseline {}: {}{}.",
+                       total.low > 0 || total.high < 0 ? "There is too small a change to count" : "Noise hides any change",
+                       after, before, amounts, change);
+}
+
 Report diff_report(const Diff& diff) {
     const bool has_kinds = std::ranges::any_of(
         diff.rows, [&](const CostChange& row) { return row.key.kind != diff.rows.front().key.kind; });

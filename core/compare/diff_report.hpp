@@ -22,5 +22,7 @@ Diff diff_sessions(const std::vector<std::filesystem::path>& before, const std::
                    CostQuestion question, const DiffSettings& settings, const RunOpener& open, const Job& job);
 
 Report diff_report(const Diff& diff);
+/// The change of the total, or that noise hides it. The sides go by these names.
+std::string diff_sentence(const Diff& diff, const std::string& before, const std::string& after);
 
 } // namespace memsample

@@ -31,7 +31,7 @@ private:
     std::vector<Record> rows_ = std::vector<Record>(1);
 };
 
-/// All of a session but its samples, heap events and messages.
+/// All of a session but its samples, heap events, messages and excerpts.
 struct Tables {
     Run run;
     std::optional<Ending> ending;

@@ -49,6 +49,7 @@ void put_code(Table& table, const Tables& tables, const Group& group, const std:
     const bool has_function = has_any(keys, {Key::function, Key::line, Key::loop, Key::instruction});
     if (has_function) {
         table.subject().set_code(place);
+        table.subject().site = group.site;
     }
     table.put(prefix + "label", "function", Style::symbol, known_if(has_function, place.label()), ColumnRole::function);
     table.put(prefix + "function", "", Style::text, known(without_twins(place.function)));

@@ -5,11 +5,13 @@
 #include "report/common_columns.hpp"
 
 #include <cmath>
+#include <numeric>
 
 namespace memsample {
 namespace {
 
-std::vector<std::uint32_t> depth_first(const std::vector<CallPath>& paths, const std::vector<std::uint32_t>& ranked) {
+template <class Node>
+std::vector<std::uint32_t> depth_first(const std::vector<Node>& paths, const std::vector<std::uint32_t>& ranked) {
     std::map<std::uint32_t, std::vector<std::uint32_t>> children;
     for (const std::uint32_t index : ranked) {
         children[paths[index].parent].push_back(index);
@@ -27,9 +29,25 @@ std::uint64_t rounded(double count) {
     return static_cast<std::uint64_t>(std::min(std::round(count), 0x1p63));
 }
 
+/// For people, with the depth as spaces in front.
+void put_indented(Table& table, std::size_t level, const std::string& name) {
+    constexpr std::size_t deepest_indent = 24;
+    table.put("", "function", Style::text,
+              fmt::format("{:{}}{}{}", "", std::min(level, deepest_indent),
+                          level > deepest_indent ? fmt::format("({}) ", level) : "", short_name(name)),
+              ColumnRole::function);
+}
+
+void put_function(Table& table, std::size_t level, const std::string& name, const CodePlace& place) {
+    table.put("depth", "", Style::number, std::uint64_t{level});
+    table.put("function", "", Style::symbol, name);
+    table.put("file", "", Style::path, known(place.file));
+    table.put("line", "", Style::number, known(place.line));
+    table.put("module", "", Style::path, known(place.module));
+}
+
 Table paths_table(const Profile& profile, const Functions& functions, const std::vector<CallPath>& paths,
                   const std::vector<std::uint32_t>& order) {
-    constexpr std::size_t deepest_indent = 24;
     MemoryBudget budget(analysis_memory(profile.session()));
     MemoryBudget::Account account(&budget);
     std::vector<std::string> chain;
@@ -44,6 +62,7 @@ Table paths_table(const Profile& profile, const Functions& functions, const std:
                                          std::max<std::size_t>(profile.tables().frames[function.site].size(), 1) - 1);
         table.subject().set_code(place);
         table.subject().function = function.name;
+        table.subject().site = function.site;
         table.subject().in_tree = {level, ratio(path.accesses, paths.front().accesses)};
         table.put("path", "", Style::text, chain.back());
         table.put("calls", "calls", Style::count, rounded(path.calls));
@@ -52,14 +71,8 @@ Table paths_table(const Profile& profile, const Functions& functions, const std:
         table.put("self_accesses", "own", Style::count, rounded(path.own_accesses));
         table.put("time_s", "time", Style::seconds, path.time * to_seconds(1));
         table.put("self_time_s", "", Style::seconds, path.own_time * to_seconds(1));
-        table.put("depth", "", Style::number, std::uint64_t{level});
-        table.put("function", "", Style::symbol, function.name);
-        table.put("file", "", Style::path, known(place.file));
-        table.put("line", "", Style::number, known(place.line));
-        table.put("module", "", Style::path, known(place.module));
-        table.put("", "function", Style::text,
-                  fmt::format("{:{}}{}{}", "", std::min(level, deepest_indent),
-                              level > deepest_indent ? fmt::format("({}) ", level) : "", short_name(function.name)));
+        put_function(table, level, function.name, place);
+        put_indented(table, level, function.name);
     });
 }
 
@@ -71,9 +84,7 @@ std::string why_no_calls(const Tables& tables) {
         return fmt::format("The call tree needs every call and return, and only a part was traced ({}).",
                            trace->filter);
     }
-    return "The call tree needs a trace, from `record --trace`. For samples, `record -g` and `--by function,caller` "
-           "give "
-           "callers.";
+    return "The call tree needs call chains, from `record -g`, or a trace, from `record --trace`.";
 }
 
 const char* exactness_of(const CallTree& tree, const StreamChoice& streams) {
@@ -132,8 +143,60 @@ Report calls_report(const Profile& profile, const CallTree& tree, const Query& q
     return report;
 }
 
+Report function_tree_report(const Profile& profile, const FunctionTree& tree, const StreamChoice& streams,
+                            std::size_t most_rows) {
+    // A parent weighs at least as much as its children, and comes before them.
+    std::vector<std::uint32_t> ranked(tree.size() - 1);
+    std::iota(ranked.begin(), ranked.end(), 1);
+    std::ranges::stable_sort(ranked, std::greater(), [&](std::uint32_t node) { return tree[node].all.sum; });
+    ranked.resize(std::min(ranked.size(), most_rows));
+    const auto tally_of = [](const FunctionNode& node) {
+        return Tally{.samples = node.samples, .weight = node.all.sum, .squared_weight = node.all.squares};
+    };
+
+    MemoryBudget budget(analysis_memory(profile.session()));
+    MemoryBudget::Account account(&budget);
+    std::vector<std::string> chain;
+    Report report{.title = "Calls"};
+    report.table = Table::of(depth_first(tree, ranked), [&](Table& table, std::uint32_t index) {
+        const FunctionNode& node = tree[index];
+        const std::size_t level = std::max(node.depth, 1U) - 1;
+        chain.resize(level);
+        chain.push_back(level == 0 ? node.name : chain.back() + ";" + node.name);
+        account.charge(kib + chain.back().size());
+        table.subject().set_code(node.place);
+        table.subject().site = node.site;
+        table.subject().in_tree = {level, ratio(node.all.sum, tree.front().all.sum)};
+        table.put("path", "", Style::text, chain.back());
+        for (const char* const only_of_traces : {"calls", "accesses", "self_accesses", "time_s", "self_time_s"}) {
+            table.put(only_of_traces, "", Style::count, Cell());
+        }
+        put_share(table, tally_of(node), tally_of(tree.front()), streams);
+        table.put("self_share", "own share", Style::share,
+                  known_if(node.own.sum > 0, ratio(node.own.sum, tree.front().all.sum)));
+        put_function(table, level, node.name, node.place);
+        put_indented(table, level, node.name);
+    });
+    describe_streams(report, profile, streams);
+    if (ranked.size() + 1 < tree.size()) {
+        report.notes.push_back(fmt::format("These are the heaviest {} of {} paths.", format_count(ranked.size()),
+                                           format_count(tree.size() - 1)));
+    }
+    return report;
+}
+
 Report calls_view(const Profile& profile, const Query& query, const Job& job) {
-    return calls_report(profile, CallTree(profile, query.tolerance, query.selection, job), query, job.quiet());
+    if (has_call_tree(profile.tables()) || !has_call_chains(profile, job.quiet())) {
+        return calls_report(profile, CallTree(profile, query.tolerance, query.selection, job), query, job.quiet());
+    }
+    const StreamChoice streams = fittest_streams(profile, query.selection, Purpose::waits);
+    const FunctionTree tree = tree_of_stacks(profile, tally_stacks(profile, query.selection, streams, job),
+                                             TreeDirection::top_down, job.quiet());
+    Report report = function_tree_report(profile, tree, streams, query.top.value_or(SIZE_MAX));
+    if (tree.size() == 1) {
+        report.notes = {no_samples_note(profile, query.selection)};
+    }
+    return report;
 }
 
 } // namespace memsample

@@ -197,6 +197,7 @@ private:
         return {.function = site != 0 ? place.label() : "",
                 .file = std::string(place.file),
                 .line = place.line,
+                .site = site,
                 .object = object,
                 .share = share};
     }

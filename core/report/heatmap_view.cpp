@@ -1,5 +1,6 @@
 #include "report/heatmap_view.hpp"
 
+#include "analysis/layout/heatmap_maker.hpp"
 #include "report/common_columns.hpp"
 #include "report/object_columns.hpp"
 #include "report/share_words.hpp"

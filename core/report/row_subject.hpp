@@ -14,6 +14,7 @@ struct RowSubject {
 
     std::string file;
     std::uint32_t line = 0;
+    Id site = 0; ///< its heaviest, which leads to its loop and its instructions
 
     /// The processes that it is of.
     struct Owner {

@@ -9,6 +9,8 @@
 namespace memsample {
 namespace {
 
+constexpr std::uint64_t largest_file = 16 * mib;
+
 struct SourceLine {
     std::string_view file;
     std::uint64_t number = 0;
@@ -39,16 +41,6 @@ double prominence(const Breakdown& breakdown, const Group& line) {
                      ratio(line.tally.store_amount.sum, breakdown.total().store_amount.sum)});
 }
 
-std::string moved_path(std::string_view file, const SourceMap& source_map) {
-    for (const auto& [old_folder, new_folder] : source_map) {
-        if (const auto rest = std::filesystem::path(file).lexically_relative(old_folder);
-            !rest.empty() && *rest.begin() != "..") {
-            return (rest == "." ? new_folder : new_folder / rest).string();
-        }
-    }
-    return std::string(file);
-}
-
 std::string with_tabs_expanded(std::string_view line) {
     constexpr std::size_t longest_line = 400;
     std::string text;
@@ -61,7 +53,6 @@ std::string with_tabs_expanded(std::string_view line) {
 /// Appends the file's lines, and to `notes` what is amiss with it.
 void add_file(const Profile& profile, std::string_view file, const std::map<std::uint64_t, Group>& sampled,
               const SourceMap& source_map, std::vector<SourceLine>& lines, std::vector<std::string>& notes) {
-    constexpr std::uint64_t largest_file = 16 * mib;
     const std::string path = moved_path(file, source_map);
     const File input = File::try_open(path);
     std::map<std::uint64_t, SourceLine> by_number;
@@ -110,6 +101,25 @@ Report source_report(const Profile& profile, const Breakdown& breakdown, const s
 }
 
 } // namespace
+
+std::string moved_path(std::string_view file, const SourceMap& source_map) {
+    for (const auto& [old_folder, new_folder] : source_map) {
+        if (const auto rest = std::filesystem::path(file).lexically_relative(old_folder);
+            !rest.empty() && *rest.begin() != "..") {
+            return (rest == "." ? new_folder : new_folder / rest).string();
+        }
+    }
+    return std::string(file);
+}
+
+std::string text_of_line(std::string_view file, std::uint32_t line, const SourceMap& source_map) {
+    const File input = line != 0 ? File::try_open(moved_path(file, source_map)) : File();
+    if (!input || input.size() > largest_file) {
+        return "";
+    }
+    const std::vector<std::string> lines = split(as_text(input.read_at(0, input.size())), '\n');
+    return line <= lines.size() ? with_tabs_expanded(trim(lines[line - 1])) : "";
+}
 
 SourceMap::value_type parse_source_mapping(std::string_view text) {
     const std::size_t equals = text.find('=');

@@ -95,6 +95,26 @@ Report try_report(const std::vector<ExperimentResult>& results) {
     return report;
 }
 
+std::string try_sentence(const std::vector<ExperimentResult>& results) {
+    const auto best = std::ranges::max_element(results, {}, [](const ExperimentResult& result) {
+        return std::pair(has_gain(result), result.measured ? result.measured->speedup.value : 0);
+    });
+    if (best == results.end() || !best->measured) {
+        return "No change could be measured.";
+    }
+    const MeanRatio& speedup = best->measured->speedup;
+    const std::string range =
+        fmt::format("95% range {:.2f} to {:.2f}", speedup.low.value_or(0), speedup.high.value_or(0));
+    const std::string baseline =
+        fmt::format("Against the unchanged program ({})", format_seconds(best->measured->control_seconds));
+    if (has_gain(*best)) {
+        return fmt::format("{}, {} makes it {:.2f} times as fast ({}).", baseline, best->experiment.change,
+                           speedup.value, range);
+    }
+    return fmt::format("{}, no change gains more than noise. The best is {}, at {:.2f} times its speed ({}).", baseline,
+                       best->experiment.change, speedup.value, range);
+}
+
 Report try_view(const Profile& profile, const Query& /*query*/, const Job& /*job*/) {
     const Tables& tables = profile.tables();
     Report report = try_report(results_of({tables.experiments.begin(), tables.experiments.end()}, tables.timed_pairs));

@@ -7,4 +7,7 @@ namespace memsample {
 
 Report try_report(const std::vector<ExperimentResult>& results);
 
+/// The best gain against the unchanged program, or that there is none beyond noise.
+std::string try_sentence(const std::vector<ExperimentResult>& results);
+
 } // namespace memsample

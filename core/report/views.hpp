@@ -2,6 +2,7 @@
 
 #include "analysis/breakdown.hpp"
 #include "locality/machine.hpp"
+#include "report/code_listing.hpp"
 #include "report/writers.hpp"
 
 #include <span>
@@ -19,6 +20,7 @@ struct Query {
     ChosenCache cache;       ///< to predict misses for, in place of the machine's
     bool is_verbose = false; ///< The first screen then has all findings, and the notes on method.
     double tolerance = 0;    ///< within which the call tree merges subtrees
+    CodeLister list_code;    ///< Without it, the assembly view has only the offsets with samples.
 };
 
 struct View {
@@ -53,6 +55,8 @@ Report phases_view(const Profile& profile, const Query& query, const Job& job);
 Report reuse_view(const Profile& profile, const Query& query, const Job& job);
 Report calls_view(const Profile& profile, const Query& query, const Job& job);
 Report source_view(const Profile& profile, const Query& query, const Job& job);
+Report assembly_view(const Profile& profile, const Query& query, const Job& job);
+Report pattern_view(const Profile& profile, const Query& query, const Job& job);
 Report processes_view(const Profile& profile, const Query& query, const Job& job);
 Report mappings_view(const Profile& profile, const Query& query, const Job& job);
 Report ranks_view(const Profile& profile, const Query& query, const Job& job);
@@ -62,6 +66,10 @@ Report try_view(const Profile& profile, const Query& query, const Job& job);
 
 void draw_heatmap(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
                   const Job& job);
+void draw_pattern(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
+                  const Job& job);
+void draw_assembly(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
+                   const Job& job);
 /// One screen that says where to look first.
 void draw_overview(std::ostream& out, const Profile& profile, const Query& query, const Terminal& terminal,
                    const Job& job);

@@ -17,6 +17,7 @@ struct WordedFinding {
     std::string function;
     std::string file;
     std::uint32_t line = 0;
+    Id site = 0;
     Id object = 0;
     std::optional<Share> share;
     std::optional<Estimate> speedup;

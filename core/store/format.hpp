@@ -81,6 +81,7 @@ enum class ChunkKind : std::uint32_t {
     experiments,
     timed_pairs,
     touched_pages,
+    excerpts,
 };
 
 constexpr bool holds_samples(ChunkKind kind) {
@@ -89,7 +90,8 @@ constexpr bool holds_samples(ChunkKind kind) {
 
 /// These may have more rows than memory would hold. All other kinds are read when a session is opened.
 constexpr bool is_read_on_demand(ChunkKind kind) {
-    return holds_samples(kind) || kind == ChunkKind::heap_events || kind == ChunkKind::messages;
+    return holds_samples(kind) || kind == ChunkKind::heap_events || kind == ChunkKind::messages ||
+           kind == ChunkKind::excerpts;
 }
 
 constexpr std::size_t max_rows_of(ChunkKind kind) {

@@ -3,6 +3,7 @@
 // Which chunk kind and columns store each record. A column's number is its place in the list,
 // from 1: add new ones at the end, and never remove one.
 
+#include "model/excerpt.hpp"
 #include "model/experiment_records.hpp"
 #include "model/heap_records.hpp"
 #include "model/message.hpp"
@@ -138,6 +139,8 @@ template <> struct Schema<TouchedPages> : Layout<ChunkKind::touched_pages,
     &TouchedPages::region, &TouchedPages::start, &TouchedPages::end, &TouchedPages::since, &TouchedPages::time,
     &TouchedPages::processes, &TouchedPages::resident_bytes, &TouchedPages::touched_bytes,
     &TouchedPages::most_touched_bytes, &TouchedPages::ever_touched_bytes, &TouchedPages::most_ever_touched_bytes> {};
+template <> struct Schema<ExcerptRow> : Layout<ChunkKind::excerpts,
+    &ExcerptRow::burst, &ExcerptRow::site, &ExcerptRow::region, &ExcerptRow::address> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
@@ -149,7 +152,7 @@ using ForAllRecords =
                Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
                Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
                Holder<SessionPart>, Holder<Message>, Holder<BlockDescription>, Holder<Tlb>, Holder<Calibration>,
-               Holder<LoopShape>, Holder<Experiment>, Holder<TimedPair>, Holder<TouchedPages>, Holder<Ending>>;
+               Holder<LoopShape>, Holder<Experiment>, Holder<TimedPair>, Holder<TouchedPages>, Holder<ExcerptRow>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

@@ -59,6 +59,8 @@ bool Session::list_chunk(const StoredChunk& chunk) {
         heap_chunks_.push_back(chunk);
     } else if (chunk.kind == ChunkKind::messages) {
         message_chunks_.push_back(chunk);
+    } else if (chunk.kind == ChunkKind::excerpts) {
+        excerpt_chunks_.push_back(chunk);
     }
     return is_read_on_demand(chunk.kind);
 }
@@ -133,6 +135,19 @@ std::vector<Message> Session::read_messages(const StoredChunk& chunk) const {
         message.site = tables_.sites.checked(message.site);
     }
     return messages;
+}
+
+std::vector<ExcerptRow> Session::read_excerpts(const StoredChunk& chunk) const {
+    std::vector<ExcerptRow> rows = read_records<ExcerptRow>(chunk);
+    const Translation* const to = translation_of(chunk);
+    for (ExcerptRow& row : rows) {
+        if (to != nullptr) {
+            row = {to->bursts(row.burst), to->sites(row.site), to->regions(row.region), row.address};
+        }
+        row = {tables_.bursts.checked(row.burst), tables_.sites.checked(row.site), tables_.regions.checked(row.region),
+               row.address};
+    }
+    return rows;
 }
 
 } // namespace memsample

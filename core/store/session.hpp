@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/excerpt.hpp"
 #include "model/message.hpp"
 #include "model/tables.hpp"
 #include "store/chunk_reader.hpp"
@@ -23,7 +24,7 @@ struct JoinedFile {
     std::size_t part = 0;       ///< its place in Tables::parts
     std::uint32_t recorder = 0; ///< equal for the files of one rotation
     Translation to;
-    std::vector<ChunkEntry> chunks; ///< those with samples, heap events or messages, as the file has them
+    std::vector<ChunkEntry> chunks; ///< those that are read on demand, as the file has them
 };
 
 /// An open session: one file, or the files of one run. Its tables are in memory. Any thread may read its chunks.
@@ -60,6 +61,10 @@ public:
     /// With every id within its table; none if the chunk is damaged.
     std::vector<Message> read_messages(const StoredChunk& chunk) const;
 
+    const std::vector<StoredChunk>& excerpt_chunks() const { return excerpt_chunks_; }
+    /// Likewise.
+    std::vector<ExcerptRow> read_excerpts(const StoredChunk& chunk) const;
+
     /// What is known to be missing from the files; empty if they are whole. Reading chunks can add to it.
     std::vector<std::string> warnings() const;
     void note_damage(const StoredChunk& chunk) const;
@@ -84,6 +89,7 @@ private:
     std::vector<StoredChunk> sample_chunks_;
     std::vector<StoredChunk> heap_chunks_;
     std::vector<StoredChunk> message_chunks_;
+    std::vector<StoredChunk> excerpt_chunks_;
     std::uint64_t sample_count_ = 0;
     std::uint64_t start_time_ = 0;
     std::uint64_t end_time_ = 0;

@@ -34,8 +34,8 @@ void share_among_sites(const Tables& tables, IdTable<Row>& rows, bool across_cal
 
 void TableBuilder::load(const ChunkReader& reader, const ChunkEntry& chunk) {
     const auto load_if_kind = [&]<class Record>(std::type_identity<Record>) {
-        // Heap events and messages are too many to keep, and have no table.
-        if constexpr (!std::is_same_v<Record, HeapEvent> && !std::is_same_v<Record, Message>) {
+        // Heap events, messages and excerpts are too many to keep, and have no table.
+        if constexpr (!is_read_on_demand(Schema<Record>::kind)) {
             if (chunk.kind == Schema<Record>::kind) {
                 charge(chunk.rows * sizeof(Record));
                 for (Record& record : decode_records<Record>(reader.read_payload(chunk), chunk.rows)) {

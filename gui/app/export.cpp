@@ -1,7 +1,7 @@
 #include "app/export.hpp"
 
-#include "views/page.hpp"
-#include "views/table_view.hpp"
+#include "pages/page.hpp"
+#include "widgets/table_view.hpp"
 
 #include <qwt_plot.h>
 #include <qwt_plot_renderer.h>

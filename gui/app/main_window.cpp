@@ -2,7 +2,7 @@
 
 #include "app/export.hpp"
 #include "models/session_files.hpp"
-#include "views/colours.hpp"
+#include "widgets/colours.hpp"
 
 #include <QActionGroup>
 #include <QApplication>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "app/session_view.hpp"
-#include "views/run_dialog.hpp"
-#include "views/start_page.hpp"
+#include "dialogs/run_dialog.hpp"
+#include "app/start_page.hpp"
 
 #include <QMainWindow>
 #include <QStackedWidget>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "views/diff_page.hpp"
-#include "views/source_pane.hpp"
+#include "pages/diff_page.hpp"
+#include "pages/table_page.hpp"
 
 #include <QSplitter>
 #include <QTabWidget>

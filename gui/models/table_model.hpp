@@ -15,6 +15,7 @@ public:
 
     void set_table(Table table);
     const Table& table() const { return table_; }
+    const TableColumn& column_at(int section) const { return table_.columns[columns_.at(static_cast<std::size_t>(section))]; }
 
     int rowCount(const QModelIndex& parent) const override;
     int columnCount(const QModelIndex& parent) const override;
@@ -25,5 +26,9 @@ private:
     Table table_;
     std::vector<std::size_t> columns_;
 };
+
+/// What a view shows of a cell or a heading, in one of Qt's roles.
+QVariant cell_data(const Table& table, std::size_t row, std::size_t column, int role);
+QVariant heading_data(const TableColumn& column, int role);
 
 } // namespace memsample

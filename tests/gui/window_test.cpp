@@ -4,8 +4,8 @@
 #include "support/refusal.hpp"
 #include "support/session_builder.hpp"
 #include "support/subprocess.hpp"
-#include "views/colours.hpp"
-#include "views/heatmap_plot.hpp"
+#include "widgets/colours.hpp"
+#include "plots/heatmap_plot.hpp"
 
 #include <QAbstractItemModelTester>
 #include <QApplication>

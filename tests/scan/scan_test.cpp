@@ -1,5 +1,5 @@
 #include "analysis/breakdown.hpp"
-#include "analysis/layout/heatmap.hpp"
+#include "analysis/layout/heatmap_maker.hpp"
 #include "analysis/reuse/reuse_curve.hpp"
 #include "analysis/summary.hpp"
 #include "scan/chunk_choice.hpp"

@@ -13,6 +13,16 @@ std::uint64_t lines_in(const Band& band) {
 
 } // namespace
 
+std::uint64_t origin_of(const Profile& profile, Id region, std::uint64_t address, Id site) {
+    const Region& own = profile.tables().regions[region];
+    const ObjectMap::Spot spot = profile.objects().locate(region, address, site);
+    if (own.module != 0 && profile.objects()[spot.object].naming == Naming::variable) {
+        return spot.addresses.begin;
+    }
+    const bool has_bounds = own.kind != RegionKind::small_blocks && own.kind != RegionKind::neighbourhood;
+    return has_bounds && address >= own.start && address < own.end ? own.start : address;
+}
+
 void AddressSurvey::Occupancy::Cell::add(const Cell& other) {
     *this = {std::min(low, other.low), std::max(last, other.last), samples + other.samples, weight + other.weight};
 }
@@ -31,10 +41,11 @@ void AddressSurvey::Occupancy::widen(std::uint64_t new_low, std::uint64_t new_la
 
 void AddressSurvey::Occupancy::operator+=(const Occupancy& other) {
     // The cells then are at least as large as the other's, so each of those lies within one.
+    region = other.low < low ? other.region : region;
     widen(other.low, other.last);
     for (const Cell& cell : other.cells) {
-        if (cell.samples != 0) {
-            add(cell);
+        if (!cell.is_empty()) {
+            add(cell, region);
         }
     }
 }
@@ -46,9 +57,29 @@ void AddressSurvey::add(const Batch& batch) {
             const double weight = has_weights_ ? vote_of(batch[Field::weight][row]) : 1;
             objects_[{tables_.regions[batch[Field::region][row]].process, static_cast<Id>(batch.objects[row])}].add(
                 {address, address, batch.repeats[row],
-                 weight * batch.stands_for * static_cast<double>(batch.repeats[row])});
+                 weight * batch.stands_for * static_cast<double>(batch.repeats[row])},
+ static_cast<Id>(batch[Field::region][row]));
         }
     }
+}
+
+double AddressSurvey::weight() const {
+    double sum = 0;
+    objects_.for_each([&](const auto& /*key*/, const Occupancy& occupancy) {
+        std::ranges::for_each(occupancy.cells, [&](const Occupancy::Cell& cell) { sum += cell.weight; });
+    });
+    return sum;
+}
+
+void AddressSurvey::add_beside(AddressSurvey other, double part) {
+    const double scale = part * ratio(std::max(weight(), 1.0), other.weight());
+    for (std::size_t index = 0; index < other.objects_.size(); ++index) {
+        for (Occupancy::Cell& cell : other.objects_.at(index).cells) {
+            cell.samples = 0;
+            cell.weight *= scale;
+        }
+    }
+    merge(other);
 }
 
 std::vector<Band> AddressSurvey::parts() const {
@@ -61,11 +92,11 @@ std::vector<Band> AddressSurvey::parts() const {
         const std::uint64_t wide_gap = std::max((occupancy.last - occupancy.low) / 3, 64 * kib);
         const std::size_t first = parts.size();
         for (const Occupancy::Cell& cell : cells) {
-            if (cell.samples == 0) {
+            if (cell.is_empty()) {
                 break;
             }
             if (parts.size() == first || cell.low - parts.back().last > wide_gap) {
-                parts.push_back({.process = process, .object = object, .low = cell.low / line_bytes * line_bytes});
+                parts.push_back({.process = process, .object = object, .low = cell.low / line_bytes * line_bytes, .region = occupancy.region, .lowest_seen = occupancy.low});
             }
             parts.back().last = cell.last | (line_bytes - 1);
             parts.back().samples += cell.samples;

@@ -16,7 +16,12 @@ struct Band {
     std::size_t rows = 1;
     std::uint64_t samples = 0;
     double weight = 0;
+    Id region = 0;                 ///< of its object's lowest address
+    std::uint64_t lowest_seen = 0; ///< that address
 };
+
+/// Where the variable, block or mapping that holds an address starts. Of small blocks, the address itself.
+std::uint64_t origin_of(const Profile& profile, Id region, std::uint64_t address, Id site = 0);
 
 /// Where the samples of each object lie, in bounded memory for each.
 class AddressSurvey {
@@ -32,6 +37,8 @@ public:
     static bool takes_folded(TimeSpan /*times*/) { return true; }
     void add(const Batch& batch);
     void merge(const AddressSurvey& other) { objects_.merge(other.objects_); }
+    /// Makes room for the other's addresses too. They count as no samples, and together weigh `part` of its own.
+    void add_beside(AddressSurvey other, double part);
 
     /// One-row bands in address order: each object, split at its wide gaps.
     std::vector<Band> parts() const;
@@ -45,15 +52,18 @@ private:
             std::uint64_t samples = 0;
             double weight = 0;
 
+            bool is_empty() const { return low > last; }
             void add(const Cell& other);
         };
         std::array<Cell, 16> cells;
         unsigned shift = 6;
         std::uint64_t low = UINT64_MAX;
         std::uint64_t last = 0;
+        Id region = 0; ///< of `low`
 
-        void add(const Cell& more) {
+        void add(const Cell& more, Id its_region) {
             if (more.low < low || more.last > last) {
+                region = more.low < low ? its_region : region;
                 widen(more.low, more.last);
             }
             cells[(more.low >> shift) % cells.size()].add(more);
@@ -61,6 +71,8 @@ private:
         void widen(std::uint64_t new_low, std::uint64_t new_last);
         void operator+=(const Occupancy& other);
     };
+
+    double weight() const;
 
     const Tables& tables_;
     bool has_weights_;

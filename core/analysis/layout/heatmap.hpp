@@ -9,7 +9,9 @@ struct HeatmapShape {
     std::size_t rows = 64;
     std::size_t named_bands = 24;
     bool phases_side_by_side = false;
-    bool fits_samples = false; ///< use fewer cells where samples are too few to fill them
+    /// It is for a picture of so many cells. Where samples are too few to fill those, it has fewer, or dots. Bursts
+    /// then only add dots to the samples that cover the whole time.
+    bool fits_samples = false;
     /// Each of a few columns then shows only some chunks, drawn at random from its time, with their weights scaled up.
     bool is_preview = false;
 };
@@ -43,6 +45,14 @@ struct HeatCell {
     double weight = 0;
 };
 
+/// One sample of a band that has too few for cells.
+struct HeatDot {
+    double place = 0; ///< on the time axis
+    std::uint64_t address = 0;
+    Id site = 0;
+    Id object = 0;
+};
+
 /// Samples by time (columns) and address (rows, lowest first).
 struct Heatmap {
     StreamChoice streams;
@@ -50,6 +60,8 @@ struct Heatmap {
     TimeAxis time;
     std::size_t columns = 0;
     std::vector<HeatCell> cells;
+    std::map<std::size_t, std::vector<HeatDot>> dots; ///< by the index of each sparse band
+    bool has_burst_dots = false;
     std::uint64_t unplaced = 0; ///< samples with no address
     bool is_preview = false;    ///< Its weights are then estimates, and its counts only of what was read.
 
@@ -57,16 +69,9 @@ struct Heatmap {
     /// Within one section of the axis: that of the column's middle.
     Range time_of(std::size_t column) const;
     std::size_t column_of(std::uint64_t elapsed, std::size_t& hint) const;
+    bool is_one_column(std::uint64_t first_elapsed, std::uint64_t last_elapsed) const;
     /// The weights of the lightest and the heaviest cell that has any; at least 1.
     std::pair<double, double> weight_range() const;
 };
-
-Heatmap make_heatmap(const Profile& profile, const Selection& selection, HeatmapShape shape, const Job& job);
-
-/// Whether a preview would be ready much sooner than the whole picture.
-bool is_worth_a_preview(const Profile& profile, const Selection& selection, HeatmapShape shape, const Job& job);
-
-/// Samples of all streams in equal slices of the whole run. For a large session, from its chunks' summaries alone.
-std::vector<double> sample_density(const Profile& profile, std::size_t slices, const Job& job);
 
 } // namespace memsample

@@ -119,6 +119,7 @@ public:
         for (const MappingUse& use : mappings.uses) {
             index_of_object_[use.object] = static_cast<std::uint8_t>(grids_.size());
             grids_.emplace_back(surveys.at(use.object), time);
+            sampled_.push_back({UINT64_MAX, 0});
         }
     }
 
@@ -135,6 +136,7 @@ public:
         batch.for_each_time_group(periods_at, [&](const Periods& periods, std::size_t first_row, std::size_t end_row) {
             for (std::size_t row = first_row; row < end_row; ++row) {
                 if (const std::uint8_t index = index_of_object_[batch.objects[row]]; index != no_mapping) {
+                    widen(sampled_[index], {batch[Field::time][row], batch[Field::time][row]});
                     add_row(index, periods[index], batch, row);
                 }
             }
@@ -144,6 +146,9 @@ public:
     void merge(MappingCounter& other) {
         slices_.merge(other.slices_);
         used_.merge(other.used_);
+        for (std::size_t index = 0; index < sampled_.size(); ++index) {
+            widen(sampled_[index], other.sampled_[index]);
+        }
         std::ranges::transform(samples_, other.samples_, samples_.begin(), std::plus());
     }
 
@@ -162,6 +167,7 @@ public:
             use.whole.samples += own.samples;
         }
         use.whole.time = time_;
+        use.sampled_time = {profile_.elapsed(sampled_[index].first), profile_.elapsed(sampled_[index].last) + 1};
     }
 
 private:
@@ -178,6 +184,10 @@ private:
             votes += other.votes;
         }
     };
+
+    static void widen(TimeSpan& span, TimeSpan more) {
+        span = {std::min(span.first, more.first), std::max(span.last, more.last)};
+    }
 
     Periods periods_of(std::uint64_t elapsed) const {
         Periods periods{};
@@ -236,29 +246,43 @@ private:
     StreamTraits traits_;
     std::vector<std::uint8_t> index_of_object_;
     std::vector<MappingGrid> grids_;
+    std::vector<TimeSpan> sampled_; ///< by mapping
     CellMap<2, SliceSums> slices_;       ///< by site, and by 256 times the mapping plus the slice
     std::vector<std::uint64_t> samples_; ///< by mapping and period
     UsedBytesMap used_;                  ///< likewise
 };
 
-void add_residency(MappingUse& use, const Profile& profile, const std::set<Id>& regions) {
+std::vector<ResidentLook> looks_at(const Profile& profile, const std::set<Id>& regions, const MappingUse& use) {
     const Tables& tables = profile.tables();
     // A mapping that grows gets a new region at its old start.
-    std::map<Id, std::map<std::uint64_t, std::uint64_t>> resident;
-    auto look = tables.resident_history.begin();
-    for (MappingPeriod& period : use.periods) {
-        for (; look != tables.resident_history.end() &&
-               (profile.elapsed(look->time) <= period.time.end || &period == &use.periods.back()) &&
-               profile.elapsed(look->time) <= use.whole.time.end;
-             ++look) {
-            if (regions.contains(look->id)) {
-                resident[tables.regions[look->id].process][tables.regions[look->id].start] = look->resident_bytes;
-            }
+    std::map<Id, std::map<std::uint64_t, std::uint64_t>> parts_by_process;
+    std::map<Id, std::uint64_t> by_process;
+    std::multiset<std::uint64_t> sums;
+    std::vector<ResidentLook> looks;
+    for (const Residency& look : tables.resident_history) {
+        if (!regions.contains(look.id) || profile.elapsed(look.time) > use.whole.time.end) {
+            continue;
         }
-        for (const auto& [process, parts] : resident) {
-            std::uint64_t sum = 0;
-            std::ranges::for_each(parts, [&](const auto& part) { sum += part.second; });
-            period.resident_bytes = std::max(period.resident_bytes.value_or(0), std::min(sum, use.bytes));
+        const Region& region = tables.regions[look.id];
+        const auto [sum, is_new] = by_process.try_emplace(region.process);
+        if (!is_new) {
+            sums.erase(sums.find(sum->second));
+        }
+        sum->second += look.resident_bytes - std::exchange(parts_by_process[region.process][region.start], look.resident_bytes);
+        sums.insert(sum->second);
+        looks.push_back({profile.elapsed(look.time), std::min(*sums.rbegin(), use.bytes)});
+    }
+    return looks;
+}
+
+void add_residency(MappingUse& use, const Profile& profile, const std::set<Id>& regions) {
+    use.looks = looks_at(profile, regions, use);
+    for (MappingPeriod& period : use.periods) {
+        const auto after = &period == &use.periods.back()
+                               ? use.looks.end()
+                               : std::ranges::upper_bound(use.looks, period.time.end, {}, &ResidentLook::elapsed);
+        if (after != use.looks.begin()) {
+            period.resident_bytes = std::prev(after)->bytes;
         }
         use.whole.resident_bytes = std::max(use.whole.resident_bytes, period.resident_bytes);
     }
@@ -270,6 +294,7 @@ void add_touches(MappingUse& use, const WatchedObject& watched) {
         period.touched = *std::ranges::find(watched.intervals, period.time.end,
                                             [](const TouchedInterval& one) { return one.time.end; });
         period.resident_bytes = period.touched->touched.resident_bytes;
+        use.looks.push_back({period.time.end, period.touched->touched.resident_bytes});
     }
 }
 

@@ -23,6 +23,12 @@ struct MappingPeriod {
     std::optional<TouchedInterval> touched;      ///< the last that ended in it, if the working set was measured
 };
 
+/// What one look at the page tables found, in the process that had the most.
+struct ResidentLook {
+    std::uint64_t elapsed = 0;
+    std::uint64_t bytes = 0;
+};
+
 struct MappingUse {
     Id object = 0;
     std::uint64_t bytes = 0;
@@ -31,6 +37,8 @@ struct MappingUse {
     MappingPeriod whole;
     std::vector<MappingSlice> slices; ///< those with samples, by offset
     std::vector<MappingPeriod> periods;
+    std::vector<ResidentLook> looks; ///< in time order
+    Range sampled_time;              ///< from its first sample to its last
 };
 
 struct Mappings {

@@ -3,7 +3,7 @@
 #include "app/main_window.hpp"
 #include "benchmarks/measure.hpp"
 #include "support/large_session.hpp"
-#include "views/heatmap_plot.hpp"
+#include "plots/heatmap_plot.hpp"
 
 #include <QApplication>
 #include <QElapsedTimer>

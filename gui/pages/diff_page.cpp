@@ -1,0 +1,120 @@
+#include "pages/diff_page.hpp"
+
+#include "compare/diff_report.hpp"
+#include "models/session_files.hpp"
+#include "store/join/join.hpp"
+#include "widgets/colours.hpp"
+
+namespace memsample {
+
+DiffPage::DiffPage(Workspace& workspace) : Page(workspace, "diff") {
+    view_->setObjectName("compared");
+    for (const auto& [text, view] :
+         {std::pair("Objects and functions", "summary"), std::pair("Objects", "objects"),
+          std::pair("Functions", "code"), std::pair("Fields", "fields"), std::pair("Miss ratios", "reuse")}) {
+        view_->addItem(text, view);
+    }
+    metric_->setObjectName("metric");
+    metric_->addItems({"best metric", "time", "wait", "misses", "peak-heap"});
+    auto* const controls = new QHBoxLayout;
+    controls->addWidget(total_, 1);
+    for (QComboBox* const choice : {view_, metric_}) {
+        controls->addWidget(choice);
+        connect(choice, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
+    }
+    contents().addLayout(controls);
+    contents().addWidget(bars_, 3);
+    contents().addWidget(rows_, 2);
+    bars_->draw = [this](const Canvas& surface) { draw_bars(surface); };
+}
+
+void DiffPage::set_sides(DiffSides sides) {
+    sides_ = std::move(sides);
+    invalidate();
+}
+
+void DiffPage::refresh() {
+    show_diff({});
+    if (sides_.before.empty()) {
+        set_notes({"File > Compare with chooses the earlier runs."});
+        return;
+    }
+    CostQuestion question{.metric = metric_->currentIndex() > 0
+                                        ? std::optional(parse_enum<Metric>(metric_->currentText().toStdString()))
+                                        : std::nullopt};
+    ask_for_view(question, view_->currentData().toString().toStdString());
+    compute(
+        [sides = sides_, question](const Profile& /*profile*/, const Selection& selection, const Job& job) {
+            // Numbers of phases, tasks and objects, times and addresses mean something else in another run.
+            CostQuestion asked = question;
+            asked.selection = {.ranks = selection.ranks,
+                               .user = selection.user,
+                               .cgroup = selection.cgroup,
+                               .command = selection.command,
+                               .function = selection.function,
+                               .object = to_number(selection.object) ? "" : selection.object,
+                               .kind = selection.kind};
+            Diff diff = diff_sessions(
+                sides.before, sides.after, asked, {},
+                [](const std::vector<RunFile>& files, const Job& opening) {
+                    return files.size() == 1 ? load_profile(files.front().path, {}, opening)
+                                             : std::make_shared<const Profile>(open_run(files, opening), opening);
+                },
+                job);
+            if (asked.selection != selection) {
+                diff.notes.emplace_back("Only the parts of the selection that go by name apply here.");
+            }
+            return diff;
+        },
+        [this](const Diff& diff) { show_diff(diff); });
+}
+
+void DiffPage::show_diff(const Diff& diff) {
+    constexpr std::size_t most_drawn = 12;
+    Diff folded = diff;
+    fold_noise(folded);
+    Report report = diff.runs_before > 0 ? diff_report(folded) : Report{};
+    total_->setText(shown(report.title));
+    rows_->set_table(std::move(report.table));
+    set_notes(report.notes);
+    QStringList warnings;
+    std::ranges::transform(diff.warnings, std::back_inserter(warnings), [](const auto& text) { return shown(text); });
+    std::ranges::transform(diff.losses, std::back_inserter(warnings), [](const auto& text) { return shown(text); });
+    setProperty("warnings", warnings);
+    const bool is_curve = !diff.rows.empty() && diff.rows.front().key.kind == CostKind::cache;
+    drawn_ = diff.rows;
+    drawn_.resize(std::min(drawn_.size(), is_curve ? 2 * most_drawn : most_drawn));
+    std::map<double, QString> names;
+    double longest = 1e-9;
+    for (const CostChange& row : drawn_) {
+        names[-static_cast<double>(names.size())] =
+            fontMetrics().elidedText(shown(row.label), Qt::ElideMiddle, 30 * fontMetrics().averageCharWidth());
+        longest = std::max({longest, row.before, row.after});
+    }
+    bars_->setVisible(!drawn_.empty());
+    bars_->set_axis_title(QwtAxis::XBottom, is_curve ? "miss ratio" : shown(name_of(diff.unit)));
+    bars_->set_axis(QwtAxis::YLeft, 0.4 - static_cast<double>(drawn_.size()), 1.6, names);
+    bars_->set_axis(QwtAxis::XBottom, 0, 1.25 * longest, [](double amount) { return QString::number(amount, 'g', 4); });
+    bars_->replot();
+}
+
+void DiffPage::draw_bars(const Canvas& surface) const {
+    const QColor before(Qt::gray);
+    const QColor alike = series_colour(0);
+    const QColor better = series_colour(2);
+    draw_legend(surface,
+                {{before, "before"}, {alike, "after, with its 95% range"}, {better, "better"}, {loss_colour, "worse"}});
+    for (double y = 0; const CostChange& row : drawn_) {
+        surface.painter.fillRect(surface.box(0, y, row.before, y + 0.38), before);
+        surface.painter.fillRect(surface.box(0, y - 0.38, row.after, y), !row.is_significant      ? alike
+                                                                         : row.after < row.before ? better
+                                                                                                  : loss_colour);
+        if (row.before > 0 && row.is_bounded()) {
+            surface.painter.drawLine(surface.at(row.before * (1 + row.low), y - 0.19),
+                                     surface.at(std::min(row.before * (1 + row.high), surface.x_map.s2()), y - 0.19));
+        }
+        --y;
+    }
+}
+
+} // namespace memsample

@@ -1,0 +1,75 @@
+#include "widgets/small_widgets.hpp"
+
+#include "models/qt_text.hpp"
+
+#include <QBoxLayout>
+#include <QFontDatabase>
+#include <QHelpEvent>
+#include <QPainter>
+#include <QScreen>
+#include <QToolTip>
+
+namespace memsample {
+
+LineLabel::LineLabel(const char* object_name, Qt::TextElideMode mode) : mode_(mode) {
+    setObjectName(object_name);
+    setTextFormat(Qt::PlainText);
+}
+
+void LineLabel::paintEvent(QPaintEvent* /*event*/) {
+    QPainter(this).drawText(contentsRect(), alignment().toInt(),
+                            fontMetrics().elidedText(text(), mode_, contentsRect().width() + 1));
+}
+
+bool LineLabel::event(QEvent* event) {
+    if (event->type() == QEvent::ToolTip && fontMetrics().horizontalAdvance(text()) > contentsRect().width()) {
+        QToolTip::showText(static_cast<QHelpEvent*>(event)->globalPos(), plain_tip(text()), this);
+        return true;
+    }
+    return QLabel::event(event);
+}
+
+InfoButton::InfoButton() {
+    setObjectName("info");
+    setText("ℹ Notes");
+    setToolTip("How these figures were made, and how far to trust them");
+    setAutoRaise(true);
+    hide();
+    connect(this, &QToolButton::clicked, this, [this] { show_notes(); });
+}
+
+void InfoButton::set_notes(QStringList notes) {
+    notes_ = std::move(notes);
+    setVisible(!notes_.isEmpty());
+}
+
+void InfoButton::show_notes() {
+    auto* const popup = new QFrame(this, Qt::Popup);
+    popup->setAttribute(Qt::WA_DeleteOnClose);
+    popup->setFrameShape(QFrame::Box);
+    popup->setBackgroundRole(QPalette::Base);
+    (new QVBoxLayout(popup))->addWidget(plain_label("notes", notes_.join("\n\n")));
+    const int wide = 84 * fontMetrics().averageCharWidth();
+    QRect area(0, 0, wide, popup->heightForWidth(wide));
+    area.moveTopRight(mapToGlobal(rect().bottomRight()));
+    const QRect room = screen()->availableGeometry();
+    area.moveLeft(std::max(area.left(), room.left()));
+    area.moveTop(std::max(std::min(area.top(), room.bottom() - area.height()), room.top()));
+    popup->setGeometry(area);
+    popup->show();
+}
+
+QPushButton* make_button(const char* object_name, const QString& text, std::function<void()> action) {
+    auto* const button = new QPushButton(text);
+    button->setObjectName(object_name);
+    // In a dialog, Enter must not press whichever button last had the focus.
+    button->setAutoDefault(false);
+    QObject::connect(button, &QPushButton::clicked, button, std::move(action));
+    return button;
+}
+
+QFont code_font() {
+    return QFontDatabase::systemFont(QFontDatabase::FixedFont);
+}
+
+} // namespace memsample
