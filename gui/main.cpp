@@ -1,9 +1,8 @@
-#include "app/export.hpp"
 #include "app/main_window.hpp"
-#include "compare/diff_report.hpp"
 #include "report/completeness.hpp"
 #include "report/source_view.hpp"
 #include "store/join/missing_files.hpp"
+#include "widgets/theme.hpp"
 
 #include <QApplication>
 #include <QCommandLineParser>
@@ -28,7 +27,10 @@ void add_options(QCommandLineParser& parser) {
     parser.addOptions(
         {{{"h", "help"}, "Show this text."},
          {"version", "Show the version."},
-         {"view", "A view, as `memsample report --help` lists them.", "VIEW"},
+         {"view",
+          "overview, patterns, code, data, cache or heap; top-down, bottom-up, flame, allocation or misses; or any "
+          "view that `memsample report --help` lists.",
+          "VIEW"},
          {"export", "Write the view (by default the heatmap) as .png, .svg, .pdf or .csv, and exit. Needs no display.",
           "FILE"},
          {"compare", "Compare with this earlier session, or folder of runs, in the view diff. May be repeated.",
@@ -40,7 +42,8 @@ void add_options(QCommandLineParser& parser) {
          {"overlay", "Overlay phases, objects, functions, lines or threads on the reuse curve.", "WHAT"},
          {"alloc-fn", "This function only wraps the allocator: name its blocks by its caller. May be repeated.",
           "GLOB"},
-         {"source-map", "Sources that were in the folder OLD are now in NEW. May be repeated.", "OLD=NEW"}});
+         {"source-map", "Sources that were in the folder OLD are now in NEW. May be repeated.", "OLD=NEW"},
+         {"debug-dir", "Also look for the recorded binaries in DIR, for their assembly. May be repeated.", "DIR"}});
     for (const SelectionOption& option : selection_options()) {
         parser.addOption({option.name, option.help, option.value_name});
     }
@@ -59,10 +62,13 @@ Opening opening_from(const QCommandLineParser& parser) {
     Opening opening{parser.isSet("export") && !parser.isSet("window") ? "heatmap" : ""};
     std::ranges::transform(parser.values("compare"), std::back_inserter(opening.compared.before), to_path);
     opening.compared.after = {to_path(parser.positionalArguments().value(0, "."))};
-    if (parser.isSet("compare") && parser.value("view").trimmed().toLower() == (parser.isSet("view") ? "diff" : "")) {
+    if (parser.isSet("view")) {
+        opening.view = window_view_named(parser.value("view"));
+    } else if (parser.isSet("compare")) {
         opening.view = "diff";
-    } else if (parser.isSet("view")) {
-        opening.view = shown(find_view(parser.value("view").toStdString()).name);
+    }
+    if (opening.view == "diff" && !parser.isSet("compare")) {
+        throw Error("the view diff needs --compare BEFORE");
     }
     for (const SelectionOption& option : selection_options()) {
         if (parser.isSet(option.name)) {
@@ -78,11 +84,9 @@ Opening opening_from(const QCommandLineParser& parser) {
 }
 
 /// A comparison has its own warnings, of the runs on both sides.
-void say_warnings(const Page& page, const Session& session, const std::filesystem::path& path) {
-    std::vector<std::string> warnings;
-    for (const QString& warning : page.property("warnings").toStringList()) {
-        warnings.push_back(warning.toStdString());
-    }
+void say_warnings(SessionView& view, const std::filesystem::path& path) {
+    const Session& session = view.workspace().profile()->session();
+    std::vector<std::string> warnings = view.comparison().warnings();
     if (warnings.empty()) {
         session.check_chunks({});
         warnings = flaw_warnings(session, path);
@@ -96,26 +100,29 @@ void say_warnings(const Page& page, const Session& session, const std::filesyste
     }
 }
 
-void export_and_close(MainWindow& window, const QCommandLineParser& parser, const Opening& opening,
-                      const std::filesystem::path& path) {
+void export_and_close(MainWindow& window, const QCommandLineParser& parser) {
     wait_for_jobs();
     if (!window.error().isEmpty()) {
         throw Error("{}", window.error().toStdString());
     }
-    Page* page = nullptr;
+    Exported exported{{&window}};
     if (SessionView* const session = window.session()) {
-        page = opening.view.isEmpty() ? &session->current_page() : &session->show_view(opening.view);
+        const Page& page = session->page(session->workspace().view());
         if (!parser.isSet("window")) {
-            session->show_alone(*page);
+            session->show_alone();
         }
         wait_for_jobs();
-        say_warnings(*page, session->workspace().profile()->session(), path);
-        if (page->property("error").isValid()) {
-            throw Error("{}", page->property("error").toString().toStdString());
+        // Warnings name the file as the user did.
+        const std::filesystem::path typed = to_path(parser.positionalArguments().value(0, "."));
+        const std::filesystem::path& opened = session->workspace().session.path;
+        std::error_code ignored;
+        say_warnings(*session, std::filesystem::equivalent(typed, opened, ignored) ? typed : opened);
+        if (!page.error().isEmpty()) {
+            throw Error("{}", page.error().toStdString());
         }
+        exported = parser.isSet("window") ? exported : exported_view(session->workspace(), page);
     }
-    export_view(page == nullptr || parser.isSet("window") ? static_cast<QWidget&>(window) : *page,
-                parser.value("export"));
+    export_view(exported, parser.value("export"));
 }
 
 int run_window(const QCommandLineParser& parser) {
@@ -133,27 +140,24 @@ int run_window(const QCommandLineParser& parser) {
     for (const QString& mapping : parser.values("source-map")) {
         window.source_map.push_back(parse_source_mapping(mapping.toStdString()));
     }
+    std::ranges::transform(parser.values("debug-dir"), std::back_inserter(window.search_paths.debug_dirs), to_path);
     if (parser.isSet("size")) {
         const std::vector<std::string> sides = split(parser.value("size").toLower().toStdString(), 'x');
         window.resize(static_cast<int>(parse_whole(sides.front(), 400, 8000)),
                       static_cast<int>(parse_whole(sides.back(), 300, 8000)));
     }
     window.show();
-    std::filesystem::path path = opening.compared.after.front();
     if (parser.isSet("compare")) {
-        // The other views show the last of the later runs.
-        const std::vector<RunFile> last = runs_in(opening.compared.after, {}).back();
-        path = last.size() == 1 ? last.front().path : path;
-        window.open(path, opening);
+        window.open_comparison(opening);
     } else if (parser.positionalArguments().empty()) {
         window.list_folder(to_path(QDir::currentPath()));
     } else {
-        window.open(path, opening);
+        window.open(opening.compared.after.front(), opening);
     }
     if (!exports) {
         return QApplication::exec();
     }
-    export_and_close(window, parser, opening, path);
+    export_and_close(window, parser);
     return 0;
 }
 

@@ -26,11 +26,13 @@ void ExcerptKeeper::add(Draft& draft, const Touches& touches) {
         return;
     }
     const agent::Owner& owner = touches.owner;
-    for (const Touch& touch : touches.all.first(std::min(touches.all.size(), excerpt_accesses - draft.accesses.size()))) {
+    for (const Touch& touch :
+         touches.all.first(std::min(touches.all.size(), excerpt_accesses - draft.accesses.size()))) {
         const Id called_from =
             converter_.called_from(owner.pid, {owner.tid, touches.start_time, touches.operands[touch.operand].pc});
         const Id region = converter_.region_at(owner.pid, touches.end_time, touch.address).region;
-        draft.accesses.push_back({{.region = region, .address = touch.address}, sites_.ask(touches, touch, called_from)});
+        draft.accesses.push_back(
+            {{.region = region, .address = touch.address}, sites_.ask(touches, touch, called_from)});
     }
 }
 

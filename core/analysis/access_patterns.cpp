@@ -113,7 +113,8 @@ std::optional<PhasePattern> sum_up(const std::vector<const PatternUse*>& uses) {
         return std::nullopt;
     }
     std::ranges::stable_sort(kinds, std::greater(), &PatternUse::weight);
-    PhasePattern result{kinds.front().pattern, std::nullopt, {all.low, std::max(all.last, all.last + 1)}, kinds.front().site};
+    PhasePattern result{
+        kinds.front().pattern, std::nullopt, {all.low, std::max(all.last, all.last + 1)}, kinds.front().site};
     if (kinds.size() > 1 && kinds[1].pattern.is_known && kinds[1].weight >= good_part * all.weight) {
         result.besides = kinds[1].pattern;
     }

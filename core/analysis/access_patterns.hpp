@@ -27,7 +27,8 @@ struct PatternUse {
     void operator+=(const PatternUse& other);
 };
 
-/// The heaviest first. Of a long session, it reads a part that is drawn from all over the selected time. `phases` may be null.
+/// The heaviest first. Of a long session, it reads a part that is drawn from all over the selected time. `phases` may
+/// be null.
 std::vector<PatternUse> survey_patterns(const Profile& profile, const Selection& selection, const Phases* phases,
                                         const Job& job);
 

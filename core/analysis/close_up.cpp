@@ -12,7 +12,8 @@ template <class Key, class Value> Key key_of_largest(const std::map<Key, Value>&
 }
 
 /// The heaviest first. A loop weighs all its samples, but must have one with an address.
-std::vector<Id> heaviest_loops(const LoopMap& loop_map, const std::vector<PatternUse>& uses, Id object, std::size_t most) {
+std::vector<Id> heaviest_loops(const LoopMap& loop_map, const std::vector<PatternUse>& uses, Id object,
+                               std::size_t most) {
     std::map<Id, double> weights;
     std::vector<Id> loops;
     for (const PatternUse& use : uses) {
@@ -140,8 +141,8 @@ CloseUp make_close_up(const Profile& profile, const Selection& selection, const 
     constexpr std::size_t most_offered = 16;
     const LoopMap& loop_map = loops_of(profile);
     const std::vector<PatternUse> uses = survey_patterns(profile, selection, nullptr, job.part(0, 0.5));
-    const std::vector<Id> loops =
-        aim.site != 0 ? std::vector{loop_map.loop_of(aim.site)} : heaviest_loops(loop_map, uses, aim.object, most_tried);
+    const std::vector<Id> loops = aim.site != 0 ? std::vector{loop_map.loop_of(aim.site)}
+                                                : heaviest_loops(loop_map, uses, aim.object, most_tried);
     CloseUp result{.streams = fittest_streams(profile, selection, Purpose::addresses)};
     for (const Id loop : heaviest_loops(loop_map, uses, 0, most_offered)) {
         result.choices.push_back(use_for(loop_map, uses, loop, 0, 0)->site);
@@ -167,7 +168,8 @@ CloseUp make_close_up(const Profile& profile, const Selection& selection, const 
         const StreamChoice sampled = fittest_streams(profile, selection, Purpose::waits);
         if (aim.takes_stand_ins && !sampled.traits.has_distances) {
             result.streams = sampled;
-            result.found = find_loop_accesses(profile, selection, sampled, {loops.front()}, use->object, job.part(0.9, 1));
+            result.found =
+                find_loop_accesses(profile, selection, sampled, {loops.front()}, use->object, job.part(0.9, 1));
             result.basis = result.found.accesses.empty() ? CloseUp::Basis::none : CloseUp::Basis::samples;
         }
         if (result.basis == CloseUp::Basis::samples && use->pattern.stride != 0) {

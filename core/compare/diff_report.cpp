@@ -204,7 +204,8 @@ std::string diff_sentence(const Diff& diff, const std::string& before, const std
         return fmt::format("{} is {} than the baseline {}: {}{}.", after, direction_of(total), before, amounts, change);
     }
     return fmt::format("{} between {} and the baseline {}: {}{}.",
-                       total.low > 0 || total.high < 0 ? "There is too small a change to count" : "Noise hides any change",
+                       total.low > 0 || total.high < 0 ? "There is too small a change to count"
+                                                       : "Noise hides any change",
                        after, before, amounts, change);
 }
 

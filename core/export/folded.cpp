@@ -1,7 +1,7 @@
 #include "analysis/calls/path_totals.hpp"
+#include "analysis/calls/stacks.hpp"
 #include "analysis/heap/heap_survey.hpp"
 #include "export/exports.hpp"
-#include "analysis/calls/stacks.hpp"
 #include "profile/thread_histories.hpp"
 #include "report/share_words.hpp"
 

@@ -1,7 +1,7 @@
 // The numbers of fields are those of pprof's profile.proto.
+#include "analysis/calls/stacks.hpp"
 #include "analysis/heap/heap_survey.hpp"
 #include "export/exports.hpp"
-#include "analysis/calls/stacks.hpp"
 
 #include <libdeflate.h>
 #include <protozero/pbf_writer.hpp>

@@ -33,7 +33,8 @@ std::map<FunctionKey, SampledFunction> sampled_functions(const Tables& tables, c
         SampledFunction& function = functions[machine_function_of(tables, group.site)];
         function.site = function.site != 0 ? function.site : group.site;
         function.weight += group.tally.weight;
-        if (const auto [entry, is_new] = function.by_offset.try_emplace(tables.sites[group.site].offset, group); !is_new) {
+        if (const auto [entry, is_new] = function.by_offset.try_emplace(tables.sites[group.site].offset, group);
+            !is_new) {
             entry->second.tally += group.tally;
             entry->second.time += group.time;
         }
@@ -81,7 +82,8 @@ void add_function(const Tables& tables, const SampledFunction& function, CodeLis
         AssemblyRow& row = by_offset[offset];
         row.group = group;
         row.instruction.offset = offset;
-        if (const std::vector<Frame>& frames = tables.frames[group.site]; row.instruction.line == 0 && !frames.empty()) {
+        if (const std::vector<Frame>& frames = tables.frames[group.site];
+            row.instruction.line == 0 && !frames.empty()) {
             row.instruction.file = tables.texts[frames.front().file];
             row.instruction.line = frames.front().line;
         }
@@ -95,7 +97,8 @@ void add_function(const Tables& tables, const SampledFunction& function, CodeLis
 /// The function that was called, and not one that it inlines, or the line that is charged.
 CodePlace machine_place_of(const Tables& tables, Id site) {
     const Site& own = tables.sites[site];
-    return {.function = tables.frames[site].empty() ? std::string_view() : tables.texts[tables.frames[site].back().function],
+    return {.function =
+                tables.frames[site].empty() ? std::string_view() : tables.texts[tables.frames[site].back().function],
             .module = tables.modules[own.module].path,
             .function_offset = own.into_function != 0 ? own.offset - (own.into_function - 1) : 0};
 }
@@ -105,7 +108,8 @@ void put_instruction(Table& table, const Profile& profile, const Breakdown& brea
     const CodePlace function = machine_place_of(profile.tables(), row.function_site);
     put_share(table, row.group.tally, breakdown.total(), breakdown.streams());
     show_time_share(table, row.group.time, breakdown.total_time());
-    table.subject() = {.function = function.label(), .file = instruction.file, .line = instruction.line, .site = row.group.site};
+    table.subject() = {
+        .function = function.label(), .file = instruction.file, .line = instruction.line, .site = row.group.site};
     table.put("offset", "", Style::address, instruction.offset);
     table.put("address", "", Style::address, known_if(!instruction.text.empty(), instruction.address));
     table.put("", "address", Style::address, instruction.text.empty() ? instruction.offset : instruction.address);
@@ -126,7 +130,8 @@ Table around_samples(const Table& all, std::span<const Row> rows) {
     const double least = std::min(worth_showing, share_of_row(*std::ranges::max_element(rows, {}, share_of_row)));
     Table table{all.columns};
     for (std::size_t index = 0; index < rows.size(); ++index) {
-        const auto near = rows.first(std::min(index + context + 1, rows.size())).subspan(index - std::min(index, context));
+        const auto near =
+            rows.first(std::min(index + context + 1, rows.size())).subspan(index - std::min(index, context));
         if (std::ranges::any_of(near, [&](const Row& row) { return share_of_row(row) >= least; })) {
             table.rows.push_back(rows[index]);
         } else if (!table.rows.empty() && table.rows.back().cells.front().index() != 0) {
@@ -159,7 +164,8 @@ Report assembly_report(const Profile& profile, const Breakdown& breakdown, Id si
     std::vector<AssemblyRow> rows;
     for (const SampledFunction& function : functions_to_list(tables, breakdown, site)) {
         std::vector<std::uint64_t> offsets;
-        std::ranges::transform(function.by_offset, std::back_inserter(offsets), [](const auto& entry) { return entry.first; });
+        std::ranges::transform(function.by_offset, std::back_inserter(offsets),
+                               [](const auto& entry) { return entry.first; });
         CodeListing listing =
             list_code ? list_code(tables.modules[tables.sites[function.site].module], offsets, job) : CodeListing{};
         std::ranges::copy_if(listing.notes, std::back_inserter(report.notes),
@@ -170,8 +176,9 @@ Report assembly_report(const Profile& profile, const Breakdown& breakdown, Id si
         Table::of(rows, [&](Table& table, const AssemblyRow& row) { put_instruction(table, profile, breakdown, row); });
     describe_streams(report, profile, breakdown.streams());
     if (breakdown.streams().traits.is_timed) {
-        report.notes.emplace_back("A timer stops just after the instruction that made it wait. Its sample is charged to "
-                                  "the access before that point, where one was found.");
+        report.notes.emplace_back(
+            "A timer stops just after the instruction that made it wait. Its sample is charged to "
+            "the access before that point, where one was found.");
     }
     return report;
 }
@@ -204,7 +211,8 @@ void draw_assembly(std::ostream& out, const Profile& profile, const Query& query
         rest = {end, rest.end()};
     }
     if (!query.top && !report.table.rows.empty()) {
-        report.notes.emplace_back("These are the instructions around the samples. --top 0 shows all, as JSON and CSV do.");
+        report.notes.emplace_back(
+            "These are the instructions around the samples. --top 0 shows all, as JSON and CSV do.");
     }
     write_notes(out, report.notes, terminal);
 }

@@ -22,7 +22,8 @@ std::string slowdown_text(const ModeCost& cost) {
     }
     const std::string range = change(*cost.slowdown.low) + " to " + change(*cost.slowdown.high);
     return is_hidden_by_noise(cost)
-               ? fmt::format("noise hides the cost of {}: its 95% range is {}. More runs would narrow that.", mode, range)
+               ? fmt::format("noise hides the cost of {}: its 95% range is {}. More runs would narrow that.", mode,
+                             range)
                : fmt::format("{} changes the time by {} (95% range {}).", mode, change(cost.slowdown.value), range);
 }
 
@@ -33,10 +34,11 @@ std::string overhead_sentence(const Tables& tables) {
     const auto native = std::ranges::find(costs, native_mode, &ModeCost::mode);
     if (native == costs.end()) {
         const auto estimate = tables.ending ? estimated_cost(*tables.ending) : std::nullopt;
-        return estimate ? fmt::format("Against the program alone, this recording added an estimated {} to its CPU time. "
-                                      "That was worked out from what a sample costs, and not measured.",
-                                      format_percent(*estimate))
-                        : "What this recording added to the program's time is not known.";
+        return estimate
+                   ? fmt::format("Against the program alone, this recording added an estimated {} to its CPU time. "
+                                 "That was worked out from what a sample costs, and not measured.",
+                                 format_percent(*estimate))
+                   : "What this recording added to the program's time is not known.";
     }
     const std::string baseline =
         fmt::format("Against the program alone (native, {}), ", format_seconds(native->seconds.mean));

@@ -33,7 +33,8 @@ class CharacterPlot {
 public:
     static constexpr std::size_t height = 12;
 
-    CharacterPlot(std::string title, std::size_t width) : title_(std::move(title)), rows_(height, std::string(width, ' ')) {}
+    CharacterPlot(std::string title, std::size_t width)
+        : title_(std::move(title)), rows_(height, std::string(width, ' ')) {}
 
     /// Both are from 0 to below 1.
     void mark(double x, double y) {
@@ -77,7 +78,8 @@ void draw_plots(std::ostream& out, const Profile& profile, const CloseUp& close_
         in_sets.mark(ratio(index, own.size()), ratio(close_up.set_use.set_of(address), close_up.set_use.sets));
     }
     for (std::size_t line = 0; line < CharacterPlot::height + 2; ++line) {
-        const std::string text = fmt::format("{}   {}   {}", in_order.line(line), folded.line(line), in_sets.line(line));
+        const std::string text =
+            fmt::format("{}   {}   {}", in_order.line(line), folded.line(line), in_sets.line(line));
         out << text.substr(0, text.find_last_not_of(' ') + 1) << '\n';
     }
 }
@@ -162,7 +164,8 @@ Report pattern_report(const Profile& profile, const Selection& selection, const 
     facts.put("sets", "", Style::count, known_if(is_recorded, close_up.set_use.sets));
     facts.put("used_sets", "", Style::count, known_if(is_recorded, close_up.set_use.used_sets));
     facts.put("crowded", "", Style::text, known_if(is_recorded, close_up.set_use.is_crowded));
-    facts.put("tid", "", Style::number, known_if(is_recorded, std::uint64_t{tables.threads[close_up.found.thread].tid}));
+    facts.put("tid", "", Style::number,
+              known_if(is_recorded, std::uint64_t{tables.threads[close_up.found.thread].tid}));
     facts.put("start_s", "", Style::seconds, known_if(is_recorded, to_seconds(profile.elapsed(close_up.found.time))));
     if (!is_recorded) {
         report.notes.push_back(why_no_accesses(profile, selection, close_up));

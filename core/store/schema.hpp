@@ -152,7 +152,8 @@ using ForAllRecords =
                Holder<HeapSetup>, Holder<HeapEvent>, Holder<Neighbour>, Holder<BlockOwner>, Holder<Residency>,
                Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
                Holder<SessionPart>, Holder<Message>, Holder<BlockDescription>, Holder<Tlb>, Holder<Calibration>,
-               Holder<LoopShape>, Holder<Experiment>, Holder<TimedPair>, Holder<TouchedPages>, Holder<ExcerptRow>, Holder<Ending>>;
+               Holder<LoopShape>, Holder<Experiment>, Holder<TimedPair>, Holder<TouchedPages>, Holder<ExcerptRow>,
+               Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

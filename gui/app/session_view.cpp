@@ -1,141 +1,200 @@
 #include "app/session_view.hpp"
 
-#include "analysis/ranks.hpp"
-#include "pages/calls_page.hpp"
-#include "pages/fields_page.hpp"
-#include "pages/heap_page.hpp"
-#include "pages/heatmap_page.hpp"
-#include "pages/mappings_page.hpp"
-#include "pages/messages_page.hpp"
-#include "pages/overhead_page.hpp"
-#include "pages/reuse_page.hpp"
 #include "app/selection_bar.hpp"
-#include "pages/summary_page.hpp"
-#include "pages/table_page.hpp"
-#include "plots/timeline.hpp"
+#include "app/selection_panel.hpp"
+#include "app/status_line.hpp"
+#include "models/window_words.hpp"
 
-#include <QCoreApplication>
+#include <QApplication>
 #include <QSettings>
 #include <QShortcut>
 
 namespace memsample {
 
-SessionView::SessionView(std::shared_ptr<const Profile> profile, Selection selection, SourceMap source_map,
-                         const std::function<void()>& measure_overhead)
-    : workspace_(std::move(profile), std::move(selection), std::move(source_map)), source_(new SourcePane(workspace_)),
-      diff_(new DiffPage(workspace_)) {
-    const auto table_page = [this](const char* view) { return new TablePage(workspace_, view, *source_); };
-    const auto owners_page = [&](const char* view) {
-        TablePage* const page = table_page(view);
-        page->lead_to_owners([this] { show_view("heatmap"); });
-        return page;
-    };
-    for (Page* const page : std::initializer_list<Page*>{
-             new SummaryPage(workspace_, *source_), new HeatmapPage(workspace_), table_page("code"),
-             table_page("objects"), table_page("phases"), new ReusePage(workspace_), table_page("levels"),
-             new OverheadPage(workspace_, measure_overhead), new HeapPage(workspace_, *source_),
-             new FieldsPage(workspace_, *source_), table_page("sharing"), new CallsPage(workspace_, *source_),
-             owners_page("processes"), new MappingsPage(workspace_, *source_), owners_page("ranks"),
-             new MessagesPage(workspace_, *source_), diff_}) {
-        add_tab(page);
+SessionView::SessionView(OpenSession session, Selection selection)
+    : workspace_(std::move(session), std::move(selection)), timeline_(new Timeline(workspace_)),
+      places_(make_places(workspace_, *timeline_)) {
+    for (const WindowPlace& place : places_) {
+        stack_->addWidget(place.splitter);
     }
-    // A view with no page of its own shows as a table.
-    for (const View& view : all_views()) {
-        const std::string name(view.name);
-        if (name != "source" && index_of(name.c_str()) < 0) {
-            add_tab(table_page(name.c_str()));
-        }
-    }
-    const Profile& shown = *workspace_.profile();
-    tabs_->setTabVisible(index_of("ranks"), ranks_in(shown.tables()).size() > 1);
-    tabs_->setTabVisible(index_of("messages"), !shown.session().message_chunks().empty());
-    tabs_->setTabVisible(index_of("try"), shown.tables().experiments.size() > 1);
-    tabs_->setTabVisible(tabs_->indexOf(diff_), false);
-    tabs_->setDocumentMode(true);
-    splitter_->addWidget(tabs_);
-    splitter_->addWidget(source_);
-    splitter_->setCollapsible(0, false);
-    splitter_->setSizes({6800, 3200});
-    const auto has_a_line = [](const std::vector<Frame>& chain) { return !chain.empty() && chain.front().line != 0; };
-    if (std::ranges::none_of(workspace_.profile()->tables().frames, has_a_line)) {
-        source_->hide();
-    }
+    warnings_->setStyleSheet("background: #f6d9a8; color: black; padding: 4px 8px");
+    finding_->setStyleSheet("background: #0066a8; color: white; padding: 4px 8px");
+    auto* const right = new QVBoxLayout;
+    right->addWidget(warnings_);
+    right->addWidget(finding_);
+    right->addWidget(timeline_);
+    right->addWidget(stack_, 1);
+    auto* const middle = new QHBoxLayout;
+    sidebar_ = make_sidebar();
+    middle->addWidget(sidebar_);
+    middle->addLayout(right, 1);
     auto* const layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(0);
-    layout->addWidget(new SelectionBar(workspace_));
-    layout->addWidget(new Timeline(workspace_));
-    layout->addWidget(splitter_, 1);
+    layout->addWidget(make_toolbar());
+    layout->addLayout(middle, 1);
+    layout->addWidget(new StatusLine(workspace_));
+
+    workspace_.on_view.add([this] { follow_view(); });
+    workspace_.on_step.add([this] { show_banners(); });
+    workspace_.on_result.add([this] { show_banners(); });
+    workspace_.set_view("summary");
 }
 
 SessionView::~SessionView() {
-    if (remembers_layout_) {
-        QSettings settings;
-        settings.setValue("splitter", splitter_->saveState());
-        settings.setValue("view", tabs_->currentIndex());
+    for (const WindowPlace& place : remembers_layout_ ? std::span(places_) : std::span<WindowPlace>()) {
+        QSettings().setValue("panes/" + place.name, place.splitter->saveState());
     }
-    // Pages refer to the workspace, which as a member would go before them.
+    // Pages refer to the workspace, which as a member would go before them, and tell it when they are hidden.
+    hide();
+    workspace_.tasks.on_change = [] {};
+    workspace_.show_hint = [](const QString& /*text*/) {};
     qDeleteAll(findChildren<QWidget*>(Qt::FindDirectChildrenOnly));
 }
 
+QWidget* SessionView::make_toolbar() {
+    auto* const bar = new QWidget;
+    auto* const row = new QHBoxLayout(bar);
+    row->setContentsMargins(4, 2, 6, 3);
+    row->setSpacing(4);
+    row->addWidget(new SelectionBar(workspace_), 1);
+    const auto add_button = [&](const QString& text, const QString& tip, std::function<void()> action) {
+        auto* const button = new QToolButton;
+        button->setObjectName(text);
+        button->setText(text);
+        button->setToolTip(tip);
+        connect(button, &QToolButton::clicked, this, std::move(action));
+        row->addWidget(button);
+        return button;
+    };
+    add_button("Record…", "Record this command again, or another", [this] { workspace_.run({}); });
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+        if (places_[index].is_tool) {
+            tools_[index] = add_button(places_[index].name, places_[index].tip, [this, index] { go_to_place(index); });
+            tools_[index]->setCheckable(true);
+        }
+    }
+    return bar;
+}
+
+QWidget* SessionView::make_sidebar() {
+    list_->setObjectName("pages");
+    list_->setFrameShape(QFrame::NoFrame);
+    list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+    list_->setStyleSheet("QListWidget::item { padding-left: 10px }"
+                         "QListWidget::item:selected { background: #0066a8; color: white }");
+    QFont large = font();
+    large.setPointSizeF(1.15 * large.pointSizeF());
+    list_->setFont(large);
+    for (std::size_t index = 0; index < places_.size() && !places_[index].is_tool; ++index) {
+        const QKeySequence key(QString("Ctrl+%1").arg(index + 1));
+        auto* const item = new QListWidgetItem(places_[index].name, list_);
+        item->setToolTip(places_[index].tip + " (" + key.toString() + ")");
+        item->setSizeHint({1, 2 * fontMetrics().height() + 2});
+        item->setHidden(!places_[index].has_data);
+        connect(new QShortcut(key, this), &QShortcut::activated, this, [this, index] { go_to_place(index); });
+    }
+    connect(list_, &QListWidget::currentRowChanged, this, [this](int row) {
+        if (row >= 0) {
+            go_to_place(static_cast<std::size_t>(row));
+        }
+    });
+    auto* const sidebar = new QWidget;
+    sidebar->setBackgroundRole(QPalette::Base);
+    sidebar->setAutoFillBackground(true);
+    sidebar->setFixedWidth(22 * fontMetrics().averageCharWidth());
+    auto* const layout = new QVBoxLayout(sidebar);
+    layout->setContentsMargins({});
+    layout->addWidget(list_, 1);
+    layout->addWidget(new SelectionPanel(workspace_));
+    return sidebar;
+}
+
 void SessionView::restore_layout() {
-    const QSettings settings;
-    splitter_->restoreState(settings.value("splitter").toByteArray());
-    if (const int index = settings.value("view").toInt(); tabs_->isTabVisible(index)) {
-        tabs_->setCurrentIndex(index);
+    for (const WindowPlace& place : places_) {
+        place.splitter->restoreState(QSettings().value("panes/" + place.name).toByteArray());
     }
     remembers_layout_ = true;
 }
 
-void SessionView::add_tab(Page* page) {
-    const QString name = page->objectName();
-    const int index = tabs_->addTab(page, name.left(1).toUpper() + name.mid(1));
-    const QKeySequence key(index < 8 ? QString("Ctrl+%1").arg(index + 1)
-                                     : QString("Ctrl+Shift+") + (name == "messages" ? QChar('E') : name.front()));
-    tabs_->setTabToolTip(index, key.toString());
-    connect(new QShortcut(key, this), &QShortcut::activated, this, [this, name] { show_view(name); });
+void SessionView::resizeEvent(QResizeEvent* /*event*/) {
+    timeline_->fit_to_window(height());
 }
 
-int SessionView::index_of(const QString& name) const {
-    for (int index = 0; index < tabs_->count(); ++index) {
-        if (tabs_->widget(index)->objectName() == name) {
-            return index;
+Page& SessionView::page(const QString& name) const {
+    for (const WindowPlace& place : places_) {
+        for (const Pane* const pane : place.panes) {
+            if (const auto found = std::ranges::find(pane->pages(), name, &Page::objectName);
+                found != pane->pages().end()) {
+                return **found;
+            }
         }
     }
-    return -1;
+    throw Error("the window has no view '{}'", name.toStdString());
+}
+
+void SessionView::go_to_place(std::size_t index) {
+    workspace_.set_view(places_[index].panes.front()->current().objectName());
 }
 
 Page& SessionView::show_view(const QString& name) {
-    if (const int index = index_of(name); index >= 0) {
-        tabs_->setTabVisible(index, true);
-        tabs_->setCurrentIndex(index);
-        return current_page();
-    }
-    if (name == source_->objectName()) {
-        source_->show();
-    }
-    return *source_;
+    workspace_.set_view(name);
+    return page(name);
 }
 
-void SessionView::compare(DiffSides sides) {
-    diff_->set_sides(std::move(sides));
-    tabs_->setTabVisible(tabs_->indexOf(diff_), true);
-}
-
-void SessionView::show_alone(Page& page) {
-    (&page == source_ ? static_cast<QWidget*>(tabs_) : source_)->hide();
-    for (QWidget* const child : page.findChildren<QWidget*>(Qt::FindDirectChildrenOnly)) {
-        if (child->inherits("QAbstractButton") || child->inherits("QComboBox") || child->inherits("QLineEdit") ||
-            child->objectName() == "hovered") {
-            child->hide();
+void SessionView::follow_view() {
+    const Page& wanted = page(workspace_.view());
+    const auto place =
+        std::ranges::find_if(places_, [&](const WindowPlace& one) { return one.splitter->isAncestorOf(&wanted); });
+    const auto index = static_cast<int>(place - places_.begin());
+    for (Pane* const pane : place->panes) {
+        if (pane->isAncestorOf(&wanted)) {
+            pane->show_page(wanted);
         }
     }
-    QCoreApplication::processEvents();
-    page.invalidate();
+    timeline_->setVisible(!place->is_tool && workspace_.session.contents.samples);
+    stack_->setCurrentIndex(index);
+    show_banners();
+
+    const QSignalBlocker quiet(list_);
+    list_->setCurrentRow(place->is_tool ? -1 : index);
+    if (!place->is_tool) {
+        list_->item(index)->setHidden(false);
+    }
+    for (const auto& [own, button] : tools_) {
+        button->setChecked(std::cmp_equal(own, index));
+    }
+}
+
+void SessionView::show_banners() {
+    warnings_->setText(in_window_words(join(workspace_.profile()->session().warnings(), " ")));
+    warnings_->setVisible(!warnings_->text().isEmpty());
+    finding_->setText(workspace_.focus().finding);
+    const WindowPlace& place = places_[static_cast<std::size_t>(stack_->currentIndex())];
+    finding_->setVisible(!finding_->text().isEmpty() && workspace_.view() != "summary" && !place.is_tool);
+}
+
+const QString& SessionView::current_place() const {
+    return places_[static_cast<std::size_t>(stack_->currentIndex())].name;
 }
 
 Page& SessionView::current_page() const {
-    return source_->isAncestorOf(focusWidget()) ? *source_ : static_cast<Page&>(*tabs_->currentWidget());
+    for (const Pane* const pane : places_[static_cast<std::size_t>(stack_->currentIndex())].panes) {
+        if (pane->isAncestorOf(QApplication::focusWidget())) {
+            return pane->current();
+        }
+    }
+    return page(workspace_.view());
+}
+
+void SessionView::show_alone() {
+    Page& wanted = page(workspace_.view());
+    sidebar_->hide();
+    for (Pane* const pane : places_[static_cast<std::size_t>(stack_->currentIndex())].panes) {
+        pane->setVisible(pane->isAncestorOf(&wanted));
+    }
+    QCoreApplication::processEvents();
+    wanted.invalidate();
 }
 
 } // namespace memsample

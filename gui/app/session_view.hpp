@@ -1,43 +1,51 @@
 #pragma once
 
+#include "app/places.hpp"
 #include "pages/diff_page.hpp"
-#include "pages/table_page.hpp"
 
-#include <QSplitter>
-#include <QTabWidget>
+#include <QListWidget>
 
 namespace memsample {
 
-/// All that the window shows of one session: the selection, the timeline, the views and the source.
+/// All that the window shows of one session: the toolbar, the sidebar, the timeline and the current page.
 class SessionView : public QWidget {
 public:
-    SessionView(std::shared_ptr<const Profile> profile, Selection selection, SourceMap source_map,
-                const std::function<void()>& measure_overhead);
-
+    SessionView(OpenSession session, Selection selection);
     ~SessionView() override;
 
     Workspace& workspace() { return workspace_; }
-    /// Brings a view to the front, by its name for `--view`.
+    /// By its name for `--view`, which must be one.
+    Page& page(const QString& name) const;
+    /// Brings a view to the front.
     Page& show_view(const QString& name);
+    /// The one with the keyboard's focus, or else the last that was asked for.
     Page& current_page() const;
-    /// Adds the diff view.
-    void compare(DiffSides sides);
-    /// Gives one view the whole width, and no controls, for export.
-    void show_alone(Page& page);
+    /// Like `Overview`.
+    const QString& current_place() const;
+    DiffPage& comparison() const { return dynamic_cast<DiffPage&>(page("diff")); }
+    /// Gives the current view all the room, for export.
+    void show_alone();
 
-    /// Takes the layout that the user left, and saves it again at the end.
+    /// Takes the sizes of panes that the user left, and saves them again at the end.
     void restore_layout();
 
 private:
-    void add_tab(Page* page);
-    /// Of the tab that shows this view, or -1.
-    int index_of(const QString& name) const;
+    QWidget* make_toolbar();
+    QWidget* make_sidebar();
+    void go_to_place(std::size_t index);
+    void follow_view();
+    void show_banners();
+    void resizeEvent(QResizeEvent* event) override;
 
     Workspace workspace_;
-    QSplitter* splitter_ = new QSplitter;
-    QTabWidget* tabs_ = new QTabWidget;
-    SourcePane* source_;
-    DiffPage* diff_;
+    Timeline* timeline_;
+    std::vector<WindowPlace> places_;
+    QStackedWidget* stack_ = new QStackedWidget;
+    QListWidget* list_ = new QListWidget;
+    std::map<std::size_t, QToolButton*> tools_; ///< by place
+    QWidget* sidebar_ = nullptr;
+    QLabel* warnings_ = plain_label("warnings");
+    QLabel* finding_ = plain_label("finding");
     bool remembers_layout_ = false;
 };
 

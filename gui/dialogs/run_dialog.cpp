@@ -1,91 +1,57 @@
 #include "dialogs/run_dialog.hpp"
 
 #include "models/session_files.hpp"
+#include "widgets/small_widgets.hpp"
 
-#include <QDateTime>
-#include <QDialogButtonBox>
 #include <QDir>
-#include <QFontDatabase>
-#include <QFormLayout>
 
 #include <unistd.h>
 
 #include <csignal>
 
 namespace memsample {
+namespace {
 
-RunDialog::RunDialog(QWidget* parent, Task task, const QString& command, const QString& folder,
+/// A command that could not be started leaves a file too, which must not take the place of the open session.
+bool holds_samples_of_a_run(const std::filesystem::path& path) try {
+    return Session(File::open(path), path.string()).sample_count() > 0;
+} catch (const Error&) {
+    return false;
+}
+
+} // namespace
+
+RunDialog::RunDialog(QWidget* parent, const RunDefaults& defaults,
                      std::function<void(const std::filesystem::path&)> open)
-    : QDialog(parent), task_(task), open_(std::move(open)), command_(new QLineEdit(command)),
-      folder_(new QLineEdit(folder)) {
+    : QDialog(parent), open_(std::move(open)), form_(new RunForm(defaults)),
+      start_(make_button("run", "Run", [this] { start(); })), stop_(make_button("stop", "Stop", [this] { stop(); })) {
     setAttribute(Qt::WA_DeleteOnClose);
-    setWindowTitle(task == Task::record ? "Record" : "Measure the overhead");
-    command_->setObjectName("command");
-    folder_->setObjectName("folder");
+    setWindowTitle(std::array{"Record", "Measure the overhead", "Try a change"}.at(
+        static_cast<std::size_t>(defaults.request.task)));
+    command_line_->setFont(code_font());
     log_->setObjectName("log");
-    start_->setObjectName("run");
-    stop_->setObjectName("stop");
-    options_->setObjectName("options");
-    command_->setPlaceholderText("./app --size 1000");
-    options_->setPlaceholderText(task == Task::record ? "-D 2s --duration 10s" : "--runs 9 --against 'perf record'");
-    output_->setText((task == Task::record ? "recording-" : "overhead-") +
-                     QDateTime::currentDateTime().toString("yyyyMMdd-HHmmss") + ".msample");
-    source_->addItems({"auto", "pebs", "ibs", "timer", "faults"});
-    exact_->setObjectName("exact");
-    exact_->addItem("None: samples alone");
-    exact_->addItem("In bursts: measured reuse, at a few percent", "--reuse");
-    exact_->addItem("All: a full trace, many times slower", "--trace");
     log_->setReadOnly(true);
     log_->setMaximumBlockCount(5000);
-    log_->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
+    log_->setFont(code_font());
+    log_->setPlaceholderText("The output appears here.");
     stop_->setEnabled(false);
-    auto* const buttons = new QDialogButtonBox(QDialogButtonBox::Close);
-    buttons->addButton(start_, QDialogButtonBox::ActionRole);
-    buttons->addButton(stop_, QDialogButtonBox::ActionRole);
     start_->setDefault(true);
 
-    auto* const form = new QFormLayout(this);
-    form->addRow("Command", command_);
-    form->addRow("In folder", folder_);
-    form->addRow("Source", source_);
-    form->addRow("Exact accesses", exact_);
-    form->setRowVisible(exact_, task == Task::record);
-    form->addRow("", call_chains_);
-    form->setRowVisible(source_, task == Task::record);
-    form->setRowVisible(call_chains_, task == Task::record);
-    form->addRow("More options", options_);
-    form->addRow("Save as", output_);
-    form->addRow("Will run", command_line_);
-    form->addRow(log_);
-    form->addRow(buttons);
-    resize(760, 480);
+    auto* const buttons = new QHBoxLayout;
+    buttons->addWidget(state_, 1);
+    buttons->addWidget(start_);
+    buttons->addWidget(stop_);
+    buttons->addWidget(make_button("close", "Close", [this] { reject(); }));
+    auto* const layout = new QVBoxLayout(this);
+    layout->addWidget(form_);
+    layout->addWidget(command_line_);
+    layout->addWidget(log_, 1);
+    layout->addLayout(buttons);
+    resize(780, 520);
+    form_->setFocus();
 
-    for (QLineEdit* const edit : {command_, options_, output_}) {
-        connect(edit, &QLineEdit::textChanged, this, [this] { show_command_line(); });
-    }
-    for (QComboBox* const choice : {source_, exact_}) {
-        connect(choice, &QComboBox::currentIndexChanged, this, [this] { show_command_line(); });
-    }
-    connect(call_chains_, &QCheckBox::toggled, this, [this] { show_command_line(); });
-    connect(buttons, &QDialogButtonBox::rejected, this, &RunDialog::reject);
-    connect(start_, &QPushButton::clicked, this, [this] { start(); });
-    connect(stop_, &QPushButton::clicked, this, [this] { stop(); });
-    process_.setProcessChannelMode(QProcess::MergedChannels);
-    process_.setStandardInputFile(QProcess::nullDevice());
-    // In a group of its own, Stop can reach all that it starts, as Ctrl-C would.
-    process_.setChildProcessModifier([] { ::setpgid(0, 0); });
-    connect(&process_, &QProcess::readyRead, this, [this] {
-        log_->moveCursor(QTextCursor::End);
-        log_->insertPlainText(QString::fromUtf8(process_.readAll().right(64 * 1024)));
-    });
-    connect(&process_, &QProcess::finished, this, [this] { on_finished(); });
-    connect(&process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
-        if (error == QProcess::FailedToStart) {
-            log_->appendPlainText("Cannot start " + cli_program() + " in " + folder_->text() + ": " +
-                                  process_.errorString());
-            on_finished();
-        }
-    });
+    form_->on_change = [this] { show_command_line(); };
+    connect_process();
     show_command_line();
 }
 
@@ -95,48 +61,64 @@ RunDialog::~RunDialog() {
     stop();
 }
 
-std::vector<std::string> RunDialog::arguments() const {
-    std::vector<std::string> words{task_ == Task::record ? "record" : "overhead", "-o",
-                                   QString(output_->text()).replace("%", "%%").toStdString()};
-    const auto append = [&](const std::vector<std::string>& more) {
-        words.insert(words.end(), more.begin(), more.end());
-    };
-    if (source_->currentIndex() > 0) {
-        append({"--source", source_->currentText().toStdString()});
-    }
-    if (exact_->currentIndex() > 0) {
-        append({exact_->currentData().toString().toStdString()});
-    }
-    if (call_chains_->isChecked()) {
-        append({"-g"});
-    }
-    append(split_command(options_->text().toStdString()));
-    append({"--"});
-    append(split_command(command_->text().toStdString()));
-    return words;
+void RunDialog::connect_process() {
+    process_.setProcessChannelMode(QProcess::MergedChannels);
+    process_.setStandardInputFile(QProcess::nullDevice());
+    // In a group of its own, Stop can reach all that it starts, as Ctrl-C would.
+    process_.setChildProcessModifier([] { ::setpgid(0, 0); });
+    connect(&process_, &QProcess::readyRead, this, [this] {
+        log_->moveCursor(QTextCursor::End);
+        log_->insertPlainText(QString::fromUtf8(process_.readAll().right(64 * 1024)));
+    });
+    connect(&process_, &QProcess::finished, this, [this](int status, QProcess::ExitStatus ending) {
+        on_finished(status == 0 && ending == QProcess::NormalExit);
+    });
+    connect(&process_, &QProcess::errorOccurred, this, [this](QProcess::ProcessError error) {
+        if (error == QProcess::FailedToStart) {
+            log_->appendPlainText("Cannot start " + cli_program() + ": " + process_.errorString());
+            on_finished(false);
+        }
+    });
 }
 
 void RunDialog::show_command_line() {
     try {
-        command_line_->setText(shown("memsample " + shell_command(arguments())));
-        start_->setEnabled(!command_->text().trimmed().isEmpty() && process_.state() == QProcess::NotRunning);
+        std::string settings;
+        for (const std::string& setting : form_->environment()) {
+            settings +=
+                setting.substr(0, setting.find('=') + 1) + shell_quote(setting.substr(setting.find('=') + 1)) + " ";
+        }
+        result_ = form_->output();
+        command_line_->setText(shown(settings + "memsample " + shell_command(form_->arguments())));
+        start_->setEnabled(process_.state() == QProcess::NotRunning);
     } catch (const Error& error) {
         command_line_->setText(shown(error.what()));
         start_->setEnabled(false);
     }
 }
 
-void RunDialog::start() {
+void RunDialog::start() try {
     QStringList words;
-    std::ranges::transform(arguments(), std::back_inserter(words), QString::fromStdString);
-    result_ = to_path(QDir(folder_->text()).absoluteFilePath(output_->text()));
+    std::ranges::transform(form_->arguments(), std::back_inserter(words), QString::fromStdString);
+    QProcessEnvironment environment = QProcessEnvironment::systemEnvironment();
+    for (const std::string& setting : form_->environment()) {
+        const QString text = QString::fromStdString(setting);
+        environment.insert(text.section('=', 0, 0), text.section('=', 1));
+    }
+    process_.setProcessEnvironment(environment);
+    process_.setWorkingDirectory(form_->folder());
     old_result_time_ = File::try_open(result_).change_time();
     is_stopping_ = false;
     log_->clear();
+    state_->setText("Running…");
+    form_->setEnabled(false);
     start_->setEnabled(false);
     stop_->setEnabled(true);
-    process_.setWorkingDirectory(folder_->text());
+    // Otherwise the focus would move on to Close, and a stray key would stop the run.
+    log_->setFocus();
     process_.start(cli_program(), words);
+} catch (const Error& error) {
+    state_->setText(shown(error.what()));
 }
 
 void RunDialog::stop() {
@@ -146,21 +128,32 @@ void RunDialog::stop() {
     }
 }
 
-void RunDialog::on_finished() {
+void RunDialog::on_finished(bool has_succeeded) {
     stop_->setText("Stop");
     stop_->setEnabled(false);
+    form_->setEnabled(true);
+    form_->setFocus();
     show_command_line();
-    if (const File file = File::try_open(result_); file && file.change_time() != old_result_time_) {
+    const File file = File::try_open(result_);
+    const bool is_new = file && file.change_time() != old_result_time_;
+    if (is_new && (has_succeeded || is_stopping_)) {
         open_(result_);
+        accept();
+    } else if (is_new && holds_samples_of_a_run(result_)) {
         // After a failure, its messages should stay in sight.
-        if (is_stopping_ || process_.exitCode() == 0) {
-            accept();
-        }
+        state_->setText(QString("It ended with status %1. Its recording is open.").arg(process_.exitCode()));
+        open_(result_);
+    } else {
+        state_->setText("Nothing was recorded. The output says why.");
     }
 }
 
 void RunDialog::reject() {
-    process_.state() == QProcess::NotRunning ? QDialog::reject() : stop();
+    if (process_.state() == QProcess::NotRunning) {
+        QDialog::reject();
+    } else {
+        stop();
+    }
 }
 
 } // namespace memsample

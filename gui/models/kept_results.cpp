@@ -2,7 +2,8 @@
 
 namespace memsample {
 
-std::shared_ptr<const void> KeptResults::find(std::type_index type, const std::string& key, const Selection& selection) {
+std::shared_ptr<const void> KeptResults::find(std::type_index type, const std::string& key,
+                                              const Selection& selection) {
     const std::lock_guard lock(mutex_);
     const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
         return entry.type == type && entry.key == key && entry.selection == selection;

@@ -121,8 +121,7 @@ std::string find_verdict(const std::filesystem::path& path, const Job& job) try 
     const Profile profile(File::open(path), path.filename().string(), job);
     const Overview overview = make_overview(profile, {}, job);
     const std::string answer = std::get<std::string>(overview.summary.facts.at(0, "memory_bound"));
-    const std::map<std::string, std::string> words{
-        {"yes", "memory-bound"}, {"partly", "partly memory-bound"}, {"no", "not memory-bound"}};
+    const std::map<std::string, std::string> words{{"yes", "memory-bound"}, {"no", "not memory-bound"}};
     std::string verdict = words.contains(answer) ? words.at(answer) : "can't tell";
     if (!overview.findings.empty()) {
         const QString title = finding_title(overview.findings.front().kind);

@@ -21,21 +21,24 @@ QString any_word(const char* words) {
 const QRegularExpression& tokens_of(Language language) {
     const QString never = "(?!)";
     static const std::array by_language{
-        tokens_of(R"(/\*)", "//.*",
-                  R"(^\s*#\s*\w+|)" +
-                      any_word("as auto bool break case catch char class const constexpr continue default defer delete "
-                               "do double else enum extern false final float fn for func function go goto if impl import "
-                               "in inline int let long loop match mut namespace new nullptr operator package private "
-                               "protected pub public range return self short signed sizeof static struct switch template "
-                               "this throw trait true try typedef typename union unsigned use using var virtual void "
-                               "volatile while")),
-        tokens_of(R"("{3}|'{3})", "#.*",
-                  any_word("and as assert async await break class continue def del elif else except False finally for "
-                           "from global if import in is lambda None not or pass raise return True try while with yield")),
+        tokens_of(
+            R"(/\*)", "//.*",
+            R"(^\s*#\s*\w+|)" +
+                any_word("as auto bool break case catch char class const constexpr continue default defer delete "
+                         "do double else enum extern false final float fn for func function go goto if impl import "
+                         "in inline int let long loop match mut namespace new nullptr operator package private "
+                         "protected pub public range return self short signed sizeof static struct switch template "
+                         "this throw trait true try typedef typename union unsigned use using var virtual void "
+                         "volatile while")),
+        tokens_of(
+            R"("{3}|'{3})", "#.*",
+            any_word("and as assert async await break class continue def del elif else except False finally for "
+                     "from global if import in is lambda None not or pass raise return True try while with yield")),
         tokens_of(never, "!.*",
-                  "(?i)" + any_word("allocatable allocate call case character complex contains cycle deallocate dimension "
-                                    "do else end exit function if implicit integer intent logical module none parameter "
-                                    "pointer print program real return select subroutine then type use while")),
+                  "(?i)" +
+                      any_word("allocatable allocate call case character complex contains cycle deallocate dimension "
+                               "do else end exit function if implicit integer intent logical module none parameter "
+                               "pointer print program real return select subroutine then type use while")),
         tokens_of(never, "<.*>", R"(^\s*(?:(?:lock|rep\w*) )?\w+)")};
     return by_language.at(static_cast<std::size_t>(language));
 }
@@ -59,7 +62,8 @@ std::vector<SyntaxSpan> SyntaxReader::read(const QString& line) {
     };
     const auto add_long_comment = [&](qsizetype start, qsizetype text_start) {
         const qsizetype end = line.indexOf(awaited_end_, text_start);
-        return add(start, end < 0 ? line.size() : end + std::exchange(awaited_end_, {}).size(), SyntaxSpan::Kind::comment);
+        return add(start, end < 0 ? line.size() : end + std::exchange(awaited_end_, {}).size(),
+                   SyntaxSpan::Kind::comment);
     };
     for (qsizetype done = awaited_end_.isEmpty() ? 0 : add_long_comment(0, 0); done < line.size();) {
         const QRegularExpressionMatch token = tokens_of(language_).match(line, done);

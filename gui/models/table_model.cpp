@@ -41,10 +41,12 @@ QVariant cell_data(const Table& table, std::size_t row, std::size_t column, int 
     const auto* const text = std::get_if<std::string>(&cell);
     const auto* const real = std::get_if<double>(&cell);
     const bool is_share = real != nullptr && table.columns[column].role == ColumnRole::share;
-    const bool has_range = is_share && column + 1 < table.columns.size() && table.columns[column + 1].style == Style::bounds;
+    const bool has_range =
+        is_share && column + 1 < table.columns.size() && table.columns[column + 1].style == Style::bounds;
     switch (role) {
     case Qt::DisplayRole:
-        return padded(shown(table.display(row, column)) + (style == Style::bounds && real != nullptr ? "%" : ""), style);
+        return padded(shown(table.display(row, column)) + (style == Style::bounds && real != nullptr ? "%" : ""),
+                      style);
     case Qt::ToolTipRole:
         if (has_range) {
             return shown("95% range " + table.display(row, column + 1) + "%");

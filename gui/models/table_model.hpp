@@ -15,7 +15,9 @@ public:
 
     void set_table(Table table);
     const Table& table() const { return table_; }
-    const TableColumn& column_at(int section) const { return table_.columns[columns_.at(static_cast<std::size_t>(section))]; }
+    const TableColumn& column_at(int section) const {
+        return table_.columns[columns_.at(static_cast<std::size_t>(section))];
+    }
 
     int rowCount(const QModelIndex& parent) const override;
     int columnCount(const QModelIndex& parent) const override;

@@ -60,13 +60,18 @@ QString in_window_words(std::string_view text) {
 }
 
 QString finding_title(std::string_view kind) {
-    static const std::map<std::string_view, const char*> titles{
-        {"conflict", "Cache conflicts"},         {"tlb", "TLB misses"},
-        {"bandwidth", "Memory bandwidth"},       {"split-lines", "Accesses split across lines"},
-        {"sparse-lines", "Little of each line is used"}, {"working-set", "Just too large for the cache"},
-        {"hot-access", "Scattered accesses"},    {"waiting", "Waiting for other threads"},
-        {"slow-access", "The longest wait"},     {"outlier-rank", "Ranks that differ"},
-        {"lost", "Lost records"},                {"kernel-time", "Time in the kernel"}};
+    static const std::map<std::string_view, const char*> titles{{"conflict", "Cache conflicts"},
+                                                                {"tlb", "TLB misses"},
+                                                                {"bandwidth", "Memory bandwidth"},
+                                                                {"split-lines", "Accesses split across lines"},
+                                                                {"sparse-lines", "Little of each line is used"},
+                                                                {"working-set", "Just too large for the cache"},
+                                                                {"hot-access", "Scattered accesses"},
+                                                                {"waiting", "Waiting for other threads"},
+                                                                {"slow-access", "The longest wait"},
+                                                                {"outlier-rank", "Ranks that differ"},
+                                                                {"lost", "Lost records"},
+                                                                {"kernel-time", "Time in the kernel"}};
     const auto title = titles.find(kind);
     return title != titles.end() ? title->second : capitalised(shown(kind).replace('-', ' '));
 }

@@ -2,12 +2,28 @@
 
 #include "compare/diff_report.hpp"
 #include "models/session_files.hpp"
+#include "models/window_words.hpp"
 #include "store/join/join.hpp"
 #include "widgets/colours.hpp"
 
-namespace memsample {
+#include <QFileDialog>
+#include <QPointer>
 
-DiffPage::DiffPage(Workspace& workspace) : Page(workspace, "diff") {
+namespace memsample {
+namespace {
+
+/// Files of the same name are told apart by their folders.
+std::string name_of_side(const std::vector<std::filesystem::path>& side,
+                         const std::vector<std::filesystem::path>& other) {
+    const std::filesystem::path first = (side.front() / "").lexically_normal().parent_path();
+    const bool is_ambiguous = first.filename() == (other.front() / "").lexically_normal().parent_path().filename();
+    return (is_ambiguous ? first : first.filename()).string() +
+           (side.size() > 1 ? fmt::format(" and {} more", side.size() - 1) : "");
+}
+
+} // namespace
+
+DiffPage::DiffPage(Workspace& workspace) : Page(workspace, "diff", "Compare") {
     view_->setObjectName("compared");
     for (const auto& [text, view] :
          {std::pair("Objects and functions", "summary"), std::pair("Objects", "objects"),
@@ -15,14 +31,18 @@ DiffPage::DiffPage(Workspace& workspace) : Page(workspace, "diff") {
         view_->addItem(text, view);
     }
     metric_->setObjectName("metric");
-    metric_->addItems({"best metric", "time", "wait", "misses", "peak-heap"});
-    auto* const controls = new QHBoxLayout;
-    controls->addWidget(total_, 1);
+    metric_->addItem("Best measure");
+    for (const auto& [text, metric] : {std::pair("Time", "time"), std::pair("Wait of loads", "wait"),
+                                       std::pair("Misses", "misses"), std::pair("Peak heap", "peak-heap")}) {
+        metric_->addItem(text, metric);
+    }
     for (QComboBox* const choice : {view_, metric_}) {
-        controls->addWidget(choice);
+        controls().addWidget(choice);
         connect(choice, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
     }
-    contents().addLayout(controls);
+    controls().addWidget(make_button("baseline", "Baseline…", [this] { choose_baseline(); }));
+    contents().addWidget(total_);
+    contents().addWidget(flaws_);
     contents().addWidget(bars_, 3);
     contents().addWidget(rows_, 2);
     bars_->draw = [this](const Canvas& surface) { draw_bars(surface); };
@@ -33,17 +53,36 @@ void DiffPage::set_sides(DiffSides sides) {
     invalidate();
 }
 
+void DiffPage::choose_baseline() {
+    const QPointer<DiffPage> self(this);
+    const std::filesystem::path own = workspace().session.path;
+    DiffSides sides{{}, sides_.after.empty() ? std::vector{own} : sides_.after};
+    std::ranges::transform(QFileDialog::getOpenFileNames(window(), "Choose one or more earlier runs",
+                                                         path_text(own.parent_path()), "Sessions (*.msample *.data)"),
+                           std::back_inserter(sides.before), to_path);
+    if (self && !sides.before.empty()) {
+        set_sides(std::move(sides));
+    }
+}
+
 void DiffPage::refresh() {
     show_diff({});
     if (sides_.before.empty()) {
-        set_notes({"File > Compare with chooses the earlier runs."});
+        show_message("Compare tells what has changed since an earlier recording, and whether that is more than noise.",
+                     "Choose the baseline…", [this] { choose_baseline(); });
         return;
     }
-    CostQuestion question{.metric = metric_->currentIndex() > 0
-                                        ? std::optional(parse_enum<Metric>(metric_->currentText().toStdString()))
-                                        : std::nullopt};
+    CostQuestion question{.metric =
+                              metric_->currentIndex() > 0
+                                  ? std::optional(parse_enum<Metric>(metric_->currentData().toString().toStdString()))
+                                  : std::nullopt};
     ask_for_view(question, view_->currentData().toString().toStdString());
+    std::string options = fmt::format("{} {}", view_->currentIndex(), metric_->currentIndex());
+    for (const std::filesystem::path& path : sides_.before) {
+        options += fmt::format("\n{} {}", path.string(), File::try_open(path).change_time());
+    }
     compute(
+        options,
         [sides = sides_, question](const Profile& /*profile*/, const Selection& selection, const Job& job) {
             // Numbers of phases, tasks and objects, times and addresses mean something else in another run.
             CostQuestion asked = question;
@@ -66,7 +105,7 @@ void DiffPage::refresh() {
             }
             return diff;
         },
-        [this](const Diff& diff) { show_diff(diff); });
+        [this](const auto& diff) { show_diff(*diff); });
 }
 
 void DiffPage::show_diff(const Diff& diff) {
@@ -74,13 +113,15 @@ void DiffPage::show_diff(const Diff& diff) {
     Diff folded = diff;
     fold_noise(folded);
     Report report = diff.runs_before > 0 ? diff_report(folded) : Report{};
-    total_->setText(shown(report.title));
+    total_->setText(diff.runs_before > 0 ? shown(diff_sentence(diff, name_of_side(sides_.before, sides_.after),
+                                                               name_of_side(sides_.after, sides_.before)))
+                                         : "");
     rows_->set_table(std::move(report.table));
     set_notes(report.notes);
-    QStringList warnings;
-    std::ranges::transform(diff.warnings, std::back_inserter(warnings), [](const auto& text) { return shown(text); });
-    std::ranges::transform(diff.losses, std::back_inserter(warnings), [](const auto& text) { return shown(text); });
-    setProperty("warnings", warnings);
+    warnings_ = diff.warnings;
+    warnings_.insert(warnings_.end(), diff.losses.begin(), diff.losses.end());
+    flaws_->setText(in_window_words(join(warnings_, " ")));
+    flaws_->setVisible(!warnings_.empty());
     const bool is_curve = !diff.rows.empty() && diff.rows.front().key.kind == CostKind::cache;
     drawn_ = diff.rows;
     drawn_.resize(std::min(drawn_.size(), is_curve ? 2 * most_drawn : most_drawn));
@@ -102,8 +143,9 @@ void DiffPage::draw_bars(const Canvas& surface) const {
     const QColor before(Qt::gray);
     const QColor alike = series_colour(0);
     const QColor better = series_colour(2);
-    draw_legend(surface,
-                {{before, "before"}, {alike, "after, with its 95% range"}, {better, "better"}, {loss_colour, "worse"}});
+    draw_legend(
+        surface,
+        {{before, "baseline"}, {alike, "this run, with its 95% range"}, {better, "better"}, {loss_colour, "worse"}});
     for (double y = 0; const CostChange& row : drawn_) {
         surface.painter.fillRect(surface.box(0, y, row.before, y + 0.38), before);
         surface.painter.fillRect(surface.box(0, y - 0.38, row.after, y), !row.is_significant      ? alike

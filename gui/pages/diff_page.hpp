@@ -3,7 +3,6 @@
 #include "compare/diff.hpp"
 #include "pages/page.hpp"
 #include "widgets/plot.hpp"
-#include "widgets/table_view.hpp"
 
 #include <QComboBox>
 
@@ -22,6 +21,10 @@ public:
     Table table() const override { return rows_->table(); }
 
     void set_sides(DiffSides sides);
+    /// Asks for the earlier runs.
+    void choose_baseline();
+    /// Of the runs on both sides.
+    const std::vector<std::string>& warnings() const { return warnings_; }
 
 private:
     void refresh() override;
@@ -29,7 +32,9 @@ private:
     void draw_bars(const Canvas& surface) const;
 
     DiffSides sides_;
-    QLabel* total_ = plain_label("total");
+    std::vector<std::string> warnings_;
+    QLabel* total_ = bold_label("sentence", "", 1.15);
+    QLabel* flaws_ = plain_label("flaws");
     QComboBox* view_ = new QComboBox;
     QComboBox* metric_ = new QComboBox;
     Plot* bars_ = new Plot("diff plot");

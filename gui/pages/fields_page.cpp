@@ -2,7 +2,6 @@
 
 #include "report/fields_view.hpp"
 #include "widgets/colours.hpp"
-#include "pages/table_page.hpp"
 
 namespace memsample {
 namespace {
@@ -11,48 +10,52 @@ constexpr std::uint64_t most_drawn_lines = 12;
 
 } // namespace
 
-FieldsPage::FieldsPage(Workspace& workspace, SourcePane& source) : Page(workspace, "fields") {
-    contents().addWidget(rows_, 1);
-    contents().addWidget(layout_, 1);
-    connect_rows(*rows_, workspace, source);
-    rows_->on_current = [this, point_at_source = rows_->on_current](std::size_t row) {
-        point_at_source(row);
-        show_type(row_types_.at(row));
-    };
+FieldsPage::FieldsPage(Workspace& workspace) : Page(workspace, "fields", "Fields") {
+    follow(Follows::object);
+    auto* const row = new QHBoxLayout;
+    row->addWidget(rows_, 4);
+    row->addWidget(layout_, 3);
+    contents().addLayout(row);
+    layout_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+    lead_rows_to_lines(*rows_);
+    rows_->on_current = [this](std::size_t index) { show_type(result_->row_types.at(index)); };
     layout_->draw = [this](const Canvas& surface) { draw_layout(surface); };
 }
 
 void FieldsPage::refresh() {
     compute(
+        "",
         [](const Profile& profile, const Selection& selection, const Job& job) {
             const FieldBreakdown breakdown = tally_fields(profile, selection, job);
-            return std::tuple(fields_report(profile, selection, breakdown), breakdown.fields,
-                              heat_of_types(profile.tables(), breakdown));
+            Result result{fields_report(profile, selection, breakdown), {}, heat_of_types(profile.tables(), breakdown)};
+            std::ranges::transform(breakdown.fields, std::back_inserter(result.row_types), &FieldTally::type);
+            return result;
         },
-        [this](auto result) {
-            auto& [report, fields, types] = result;
-            types_ = std::move(types);
-            row_types_.clear();
-            std::ranges::transform(fields, std::back_inserter(row_types_), &FieldTally::type);
+        [this](const auto& result) {
+            result_ = result;
             shown_ = nullptr;
-            rows_->set_table(std::move(report.table));
-            set_notes(report.notes);
-            layout_->setVisible(!types_.empty());
-            show_type(types_.empty() ? 0 : types_.front().type);
+            rows_->set_table(result->report.table);
+            set_notes(result->report.notes);
+            layout_->setVisible(!result->types.empty());
+            show_type(result->types.empty() ? 0 : result->types.front().type);
+            if (result->report.table.rows.empty()) {
+                show_empty(result->report.notes);
+            }
         });
 }
 
 void FieldsPage::show_type(Id type) {
-    const auto found = std::ranges::find(types_, type, &TypeHeat::type);
-    if (found == types_.end()) {
+    const auto found = std::ranges::find(result_->types, type, &TypeHeat::type);
+    if (found == result_->types.end()) {
         return;
     }
     shown_ = &*found;
     const Tables& tables = workspace().profile()->tables();
     const std::uint64_t size = tables.types[type].size;
-    layout_->set_heading(
-        shown(fmt::format("{}: {} bytes; {} hot (orange), {} cold (blue), {} of padding{}",
-                          fitted(tables.texts[tables.types[type].name], 40), size, shown_->bytes[0], shown_->bytes[1],
+    layout_->set_heading(shown(fmt::format("{}: {} bytes", fitted(tables.texts[tables.types[type].name], 40), size)));
+    layout_->set_axis_title(
+        QwtAxis::XBottom,
+        shown(fmt::format("{} hot (orange), {} cold (blue), {} of padding{}", shown_->bytes[0], shown_->bytes[1],
                           shown_->bytes[2], size > most_drawn_lines * line_bytes ? "; only its start is drawn" : "")));
     const std::uint64_t lines = std::min((size - 1) / line_bytes + 1, most_drawn_lines);
     std::map<double, QString> rows;
@@ -83,7 +86,7 @@ void FieldsPage::draw_layout(const Canvas& surface) const {
             painter.fillRect(box, part.state == TypeHeat::State::padding
                                       ? QBrush(Qt::gray, Qt::BDiagPattern)
                                       : QBrush(part.state == TypeHeat::State::hot ? series_colour(1)
-                                                                                  : series_colour(0).lighter(130)));
+                                                                                  : series_colour(0).lighter(150)));
             painter.setPen(Qt::black);
             painter.drawText(
                 box, Qt::AlignCenter,

@@ -1,9 +1,8 @@
 #include "pages/heap_page.hpp"
 
-#include "analysis/layout/heatmap.hpp"
+#include "plots/time_plot.hpp"
 #include "report/heap_view.hpp"
 #include "widgets/colours.hpp"
-#include "pages/table_page.hpp"
 
 #include <numeric>
 
@@ -27,18 +26,37 @@ std::map<Id, double> flame_weights(const Profile& profile, const Selection& sele
     return weights;
 }
 
+std::vector<FlameFrame> frames_of_chains(const HeapChains& chains, const std::map<Id, double>& weights,
+                                         bool are_bytes) {
+    const std::vector<Flame> flames = stack_flames(chains, weights);
+    std::vector<FlameFrame> frames;
+    frames.reserve(flames.size());
+    for (const Flame& flame : flames) {
+        const CodePlace& place = chains.place(flame.chain);
+        frames.push_back({flame.depth,
+                          flame.start,
+                          flame.weight,
+                          flame.depth == 0 ? "all" : shown(place.describe()),
+                          shown(are_bytes ? format_size(static_cast<std::uint64_t>(std::min(flame.weight, 0x1p63)))
+                                          : format_percent(ratio(flame.weight, flames.front().weight))),
+                          {.file = std::string(place.file), .line = place.line}});
+    }
+    return frames;
+}
+
 } // namespace
 
 struct HeapPage::Result {
     Report report;
     HeapCurve curve;
     std::vector<std::string> series_names;
-    std::vector<Flame> flames;
+    std::vector<FlameFrame> frames;
     Range time;
 };
 
-HeapPage::HeapPage(Workspace& workspace, SourcePane& source)
-    : Page(workspace, "heap"), flames_(new FlamePlot(workspace.profile()->chains())) {
+HeapPage::HeapPage(Workspace& workspace)
+    : Page(workspace, "heap", "Heap"), flames_(new FlamePlot(workspace)),
+      to_line_(make_button("to line", "", [this] { this->workspace().lead_to("source", picked_); })) {
     below_->setObjectName("below");
     below_->addItem("Flame graph of the bytes at the peak", "peak");
     below_->addItem("Flame graph of all bytes allocated", "allocated");
@@ -46,65 +64,73 @@ HeapPage::HeapPage(Workspace& workspace, SourcePane& source)
     below_->addItem("Flame graph of access samples", "samples");
     below_->addItem("Table of call chains", "table");
     connect(below_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
+    auto* const row = new QHBoxLayout;
+    row->addWidget(below_);
+    row->addStretch();
+    row->addWidget(to_line_);
     contents().addWidget(stack_, 1);
-    contents().addWidget(below_, 0, Qt::AlignRight);
-    contents().addWidget(flames_, 1);
+    contents().addLayout(row);
+    contents().addWidget(flames_->scroller(), 1);
     contents().addWidget(rows_, 1);
     rows_->hide();
-    connect_rows(*rows_, workspace, source);
+    offer_line({});
+    lead_rows_to_lines(*rows_);
+    rows_->on_current = [this](std::size_t index) { offer_line(Focus::on(rows_->subject_at(index))); };
+    flames_->on_picked = [this](const FlameFrame& frame) { offer_line(frame.focus); };
     stack_->draw = [this](const Canvas& surface) { draw_stack(surface); };
-    stack_->on_drag = [&workspace](QRectF area) {
-        const auto elapsed = [](double seconds) { return static_cast<std::uint64_t>(std::max(seconds, 0.0) * second); };
-        workspace.select(&Selection::time, Range{elapsed(area.left()), elapsed(area.right()) + 1});
-    };
+    stack_->on_drag = [&workspace](QRectF area) { workspace.select(&Selection::time, dragged_time(area)); };
+}
+
+void HeapPage::offer_line(const Focus& focus) {
+    picked_ = focus;
+    to_line_->setEnabled(focus.line != 0);
+    to_line_->setText(focus.line != 0 ? without_mnemonics(shown("Show " + file_and_line(focus.file, focus.line)))
+                                      : "Pick a frame to see its line");
 }
 
 void HeapPage::refresh() {
+    const QString metric = below_->currentData().toString();
     compute(
-        [metric = below_->currentData().toString()](const Profile& profile, const Selection& selection,
-                                                    const Job& job) {
-            HeapSurvey survey(profile, selection, job.part(0, 0.5));
-            Result result{
-                heap_report(profile, survey),
-                survey.curve,
-                {},
-                stack_flames(profile.chains(), flame_weights(profile, selection, survey, metric, job.part(0.5, 1))),
-                {survey.filter.times.front().begin, survey.filter.times.back().end}};
+        metric.toStdString(),
+        [metric](const Profile& profile, const Selection& selection, const Job& job) {
+            const HeapSurvey survey(profile, selection, job.part(0, 0.5));
+            Result result{heap_report(profile, survey),
+                          survey.curve,
+                          {},
+                          frames_of_chains(profile.chains(),
+                                           flame_weights(profile, selection, survey, metric, job.part(0.5, 1)),
+                                           metric != "samples"),
+                          {survey.filter.times.front().begin, survey.filter.times.back().end}};
             for (const Id chain : std::span(survey.chains).first(survey.curve.points.front().series.size())) {
                 result.series_names.push_back(survey.names.at(chain));
             }
             return result;
         },
-        [this](Result result) { show_result(std::move(result)); });
+        [this](const auto& result) { show_result(*result); });
 }
 
-void HeapPage::show_result(Result result) {
-    curve_ = std::move(result.curve);
-    series_names_ = std::move(result.series_names);
+void HeapPage::show_result(const Result& result) {
+    curve_ = result.curve;
+    series_names_ = result.series_names;
     time_ = result.time;
-    const QString metric = below_->currentData().toString();
-    rows_->setVisible(metric == "table");
-    flames_->setVisible(metric != "table");
-    rows_->set_table(std::move(result.report.table));
-    flames_->set_heading(below_->currentText().replace("Flame graph of ", "By allocating call chain: "));
-    const double all = result.flames.front().weight;
-    flames_->set_flames(std::move(result.flames), [is_bytes = metric != "samples", all](double weight) {
-        return is_bytes ? format_size(static_cast<std::uint64_t>(std::min(weight, 0x1p63)))
-                        : format_percent(ratio(weight, all));
-    });
+    const bool shows_table = below_->currentData() == "table";
+    rows_->setVisible(shows_table);
+    flames_->scroller()->setVisible(!shows_table);
+    rows_->set_table(result.report.table);
+    flames_->set_frames(result.frames);
+    offer_line({});
     set_notes(result.report.notes);
+    if (result.report.table.rows.empty()) {
+        show_empty(result.report.notes);
+    }
 
     double highest = kib;
     for (const HeapCurve::Point& point : curve_.points) {
         highest = std::clamp(point.all.high, highest, 0x1p60);
     }
-    std::map<double, QString> sizes;
-    const std::uint64_t step = std::bit_floor(static_cast<std::uint64_t>(highest / 2));
-    for (std::uint64_t bytes = 0; static_cast<double>(bytes) <= highest; bytes += step) {
-        sizes[static_cast<double>(bytes)] = shown(format_size(bytes));
-    }
     stack_->set_heading("Live bytes, with the total's 95% range");
-    stack_->set_axis(QwtAxis::YLeft, 0, highest / (1 - legend_room), sizes);
+    stack_->set_axis(QwtAxis::YLeft, 0, highest / (1 - legend_room),
+                     size_ticks(0, static_cast<std::uint64_t>(highest), 5));
     stack_->set_axis(QwtAxis::XBottom, to_seconds(time_.begin), to_seconds(time_.end), seconds_label);
     stack_->replot();
 }

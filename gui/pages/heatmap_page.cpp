@@ -1,5 +1,6 @@
 #include "pages/heatmap_page.hpp"
 
+#include "analysis/layout/heatmap_maker.hpp"
 #include "profile/code_map.hpp"
 #include "report/heatmap_view.hpp"
 
@@ -20,34 +21,29 @@ Range scaled_range(Range range, double fraction, double factor, std::uint64_t le
 
 } // namespace
 
-HeatmapPage::HeatmapPage(Workspace& workspace)
-    : Page(workspace, "heatmap"),
-      hovered_(plain_label("hovered",
-                           "Drag to zoom, click to select an object. The wheel zooms time, and with Ctrl addresses.")) {
+HeatmapPage::HeatmapPage(Workspace& workspace, Timeline& timeline)
+    : Page(workspace, "heatmap", "Heatmap"), timeline_(timeline), plot_(new HeatmapPlot(workspace)),
+      legend_(new HeatmapLegend(*plot_)) {
     side_by_side_->setObjectName("side by side");
-    hovered_->setWordWrap(false);
-    hovered_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    auto* const controls = new QHBoxLayout;
-    controls->addWidget(hovered_, 1);
-    controls->addWidget(side_by_side_);
-    contents().addLayout(controls);
+    controls().addWidget(legend_, 1);
+    controls().addWidget(side_by_side_);
+    let_controls_stretch();
+    contents().setContentsMargins({});
     contents().addWidget(plot_, 1);
     connect(side_by_side_, &QCheckBox::toggled, this, [this] { invalidate(); });
     resized_.setSingleShot(true);
     resized_.callOnTimeout(this, [this] { invalidate(); });
+    workspace.on_step.add([this] { forget_hover(); });
+    workspace.on_survey.add([this] { legend_->update(); });
 
     plot_->on_hover = [this](QPointF point) { describe_cell(point); };
+    plot_->on_leave = [this] { forget_hover(); };
+    plot_->on_click = [this](QPointF point) { pick(point); };
     plot_->on_wheel = [this](QPointF point, double steps, bool control) { zoom(point, steps, control); };
     plot_->on_drag = [this, &workspace](QRectF area) {
         if (has_rows()) {
             workspace.select(selection_of(plot_->place_at(area.left()), plot_->place_at(area.right()),
-                                          plot_->row_at(area.top()), plot_->row_at(area.bottom())));
-        }
-    };
-    plot_->on_click = [this, &workspace](QPointF point) {
-        if (const Id object = has_rows() ? plot_->map()->axis.band_at(plot_->row_at(point.y())).object : 0;
-            object != 0) {
-            workspace.select(&Selection::object, std::to_string(object));
+                                          plot_->bands().row_at(area.top()), plot_->bands().row_at(area.bottom())));
         }
     };
 }
@@ -58,35 +54,94 @@ void HeatmapPage::resizeEvent(QResizeEvent* /*event*/) {
     }
 }
 
+void HeatmapPage::showEvent(QShowEvent* event) {
+    Page::showEvent(event);
+    align_timeline();
+}
+
+void HeatmapPage::hideEvent(QHideEvent* event) {
+    Page::hideEvent(event);
+    timeline_.show_span(std::nullopt);
+}
+
+void HeatmapPage::align_timeline() {
+    const bool has_span = plot_->map() != nullptr && !plot_->is_side_by_side() && isVisible();
+    timeline_.show_span(has_span ? std::optional(plot_->map()->time.span()) : std::nullopt);
+}
+
 Table HeatmapPage::table() const {
     return plot_->map() != nullptr && !plot_->map()->is_preview
                ? heatmap_report(*workspace().profile(), workspace().selection(), *plot_->map()).table
                : Table{};
 }
 
+std::vector<QWidget*> HeatmapPage::picture() const {
+    if (!why_empty().isEmpty()) {
+        return Page::picture();
+    }
+    return plot_->is_side_by_side() ? std::vector<QWidget*>{plot_, legend_}
+                                    : std::vector<QWidget*>{&timeline_, plot_, legend_};
+}
+
 void HeatmapPage::refresh() {
-    layout()->activate();
+    contents().activate();
     HeatmapShape shape = plot_->shape();
     shape.phases_side_by_side = side_by_side_->isChecked();
-    compute([shape](const Profile& profile, const Selection& selection,
-                    const Job& job) { return make_heatmap(profile, selection, shape, job); },
-            [this, shape](Heatmap map) {
-                const Profile& profile = *workspace().profile();
-                // The notes count samples, and a preview has seen only some.
-                set_notes(map.is_preview ? std::vector<std::string>()
-                                         : heatmap_frame(profile, workspace().selection(), map).notes);
-                layout()->activate();
-                hovered_cell_.reset();
-                plot_->set_map(profile, shape.phases_side_by_side ? &phases_of(profile, {}) : nullptr, std::move(map));
-            },
-            [shape](const Profile& profile, const Selection& selection, const Job& job) -> std::optional<Heatmap> {
-                if (!is_worth_a_preview(profile, selection, shape, job)) {
-                    return std::nullopt;
-                }
-                HeatmapShape drawn = shape;
-                drawn.is_preview = true;
-                return make_heatmap(profile, selection, drawn, job);
-            });
+    compute(
+        fmt::format("{} {} {}", shape.columns, shape.rows, shape.phases_side_by_side),
+        [shape](const Profile& profile, const Selection& selection, const Job& job) {
+            return make_heatmap(profile, selection, shape, job);
+        },
+        [this](const auto& map) { show_map(map); },
+        [shape](const Profile& profile, const Selection& selection, const Job& job) -> std::optional<Heatmap> {
+            if (!is_worth_a_preview(profile, selection, shape, job)) {
+                return std::nullopt;
+            }
+            HeatmapShape drawn = shape;
+            drawn.is_preview = true;
+            return make_heatmap(profile, selection, drawn, job);
+        });
+}
+
+void HeatmapPage::show_map(const std::shared_ptr<const Heatmap>& map) {
+    forget_hover();
+    plot_->set_map(map);
+    legend_->update();
+    align_timeline();
+    // The notes count samples, and a preview has seen only some.
+    if (map->is_preview) {
+        set_notes({"This is a preview: each column shows a part of its time, drawn at random. Figures come with the "
+                   "whole picture."});
+        return;
+    }
+    std::vector<std::string> notes = heatmap_frame(*workspace().profile(), workspace().selection(), *map).notes;
+    if (!has_rows()) {
+        show_empty(notes);
+        return;
+    }
+    notes.emplace_back(
+        "Bands are not to scale with each other. A label or a mark shows how the instruction moves, from its "
+        "code or its measured steps.");
+    if (map->has_burst_dots && !map->dots.empty()) {
+        notes.emplace_back("Each burst adds a few marks, and more as you zoom in on it.");
+    }
+    set_notes(notes);
+}
+
+void HeatmapPage::pick(QPointF point) {
+    if (const PatternLabel* const label = plot_->label_at(point)) {
+        workspace().lead_to("pattern", {.site = label->pattern.site, .object = label->object});
+    } else if (const Id object = has_rows() ? plot_->map()->axis.bands()[plot_->bands().band_at(point.y())].object : 0;
+               object != 0) {
+        workspace().select(&Selection::object, std::to_string(object));
+    }
+}
+
+void HeatmapPage::forget_hover() {
+    hover_job_.cancel();
+    if (std::exchange(hovered_cell_, std::nullopt)) {
+        workspace().show_hint({});
+    }
 }
 
 Selection HeatmapPage::selection_of(double from, double to, std::size_t low_row, std::size_t high_row) const {
@@ -123,7 +178,16 @@ void HeatmapPage::describe_cell(QPointF point) {
         return;
     }
     const Heatmap& map = *plot_->map();
-    const std::size_t row = plot_->row_at(point.y());
+    const PatternLabel* const label = plot_->label_at(point);
+    plot_->canvas()->setCursor(label != nullptr ? Qt::PointingHandCursor : Qt::CrossCursor);
+    if (label != nullptr) {
+        hover_job_.cancel();
+        hovered_cell_ = {AddressAxis::no_row, 0};
+        workspace().show_hint(shown(place_of(workspace().profile()->tables(), label->pattern.site).describe() +
+                                    ". Click for a close-up of its loop."));
+        return;
+    }
+    const std::size_t row = plot_->bands().row_at(point.y());
     const std::size_t column = std::min(
         static_cast<std::size_t>(plot_->place_at(point.x()) * static_cast<double>(map.columns)), map.columns - 1);
     if (std::exchange(hovered_cell_, std::pair(row, column)) == std::pair(row, column)) {
@@ -131,12 +195,12 @@ void HeatmapPage::describe_cell(QPointF point) {
     }
     const Id object = map.axis.band_at(row).object;
     const Range addresses = map.axis.addresses_of(row);
-    const std::string text =
-        fmt::format("{} · {:#x} +{} · {}{}",
-                    object != 0 ? workspace().profile()->objects()[object].label() : "minor objects", addresses.begin,
-                    format_size(addresses.end - addresses.begin), format_seconds(to_seconds(map.time_of(column).begin)),
-                    map.is_preview ? "" : fmt::format(" · {} samples", format_count(map.at(row, column).samples)));
-    hovered_->setText(shown(text));
+    const std::string text = fmt::format(
+        "{} · {:#x} +{} · {}{}", object != 0 ? workspace().profile()->objects()[object].label() : "minor objects",
+        addresses.begin, format_size(addresses.end - addresses.begin),
+        format_seconds(to_seconds(map.time_of(column).begin)),
+        map.is_preview ? "" : fmt::format(" · samples here: {}", format_count(map.at(row, column).samples)));
+    workspace().show_hint(shown(text));
     Selection cell = selection_of(ratio(column, map.columns), ratio(column + 1, map.columns), row, row);
     cell.object = object != 0 ? std::to_string(object) : cell.object;
     hover_job_.start([this, text, cell, profile = workspace().profile()](const Job& job, const LatestJob::Post& post) {
@@ -144,7 +208,7 @@ void HeatmapPage::describe_cell(QPointF point) {
                                    .groups({Key::line}, false);
             !lines.empty()) {
             post([this, whole = text + " · " + place_of(profile->tables(), lines.front().site).describe()] {
-                hovered_->setText(shown(whole));
+                workspace().show_hint(shown(whole));
             });
         }
     });
@@ -157,7 +221,7 @@ void HeatmapPage::zoom(QPointF point, double steps, bool addresses) {
         workspace().go(steps < 0 ? -1 : 0);
     } else if (addresses) {
         const Heatmap& map = *plot_->map();
-        const std::size_t row = plot_->row_at(point.y());
+        const std::size_t row = plot_->bands().row_at(point.y());
         const Band& band = map.axis.band_at(row);
         const Range now = workspace().selection().address.value_or(Range{band.low, band.last});
         const Range next = scaled_range(

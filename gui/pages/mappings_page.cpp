@@ -1,102 +1,134 @@
 #include "pages/mappings_page.hpp"
 
+#include "plots/time_plot.hpp"
 #include "report/mappings_view.hpp"
 #include "widgets/colours.hpp"
-#include "pages/table_page.hpp"
-#include "plots/timeline.hpp"
 
-#include <bit>
 #include <numeric>
 
 namespace memsample {
+namespace {
 
-MappingsPage::MappingsPage(Workspace& workspace, SourcePane& source) : Page(workspace, "mappings") {
-    contents().addWidget(history_, 1);
-    contents().addWidget(slices_, 1);
-    connect_rows(*slices_, workspace, source);
-    slices_->on_current = [this, show_source = slices_->on_current](std::size_t row) {
-        plot_mapping(slices_->subject_at(row).object);
-        show_source(row);
-    };
+QColor hot_colour(bool is_measured) {
+    return translucent(series_colour(is_measured ? 1 : 0), 190);
+}
+
+/// A period may begin before its mapping was made, or end after it was gone.
+Range drawn_time(const Profile& profile, const MappingUse& use, const MappingPeriod& period) {
+    const DataObject& object = profile.objects()[use.object];
+    const Range life{profile.elapsed(object.birth.value_or(0)), profile.elapsed(object.death.value_or(UINT64_MAX))};
+    const Range& bounds = period.touched ? life : use.sampled_time;
+    const std::uint64_t begin = std::max({period.time.begin, bounds.begin, life.begin});
+    return {begin, std::max(std::min({period.time.end, bounds.end, life.end}), begin)};
+}
+
+QString hot_legend(const std::vector<MappingPeriod>& periods) {
+    if (!periods.empty() && periods.back().touched) {
+        const bool adds_up = periods.size() > 1 && periods.back().touched->time.begin < periods.front().time.end;
+        return adds_up ? "touched since the start: measured" : "touched in each interval: measured";
+    }
+    const bool has_any =
+        std::ranges::any_of(periods, [](const MappingPeriod& period) { return period.hot.bytes.has_value(); });
+    return has_any ? "hot: estimated, with its 95% range" : "hot: too few samples to tell";
+}
+
+} // namespace
+
+MappingsPage::MappingsPage(Workspace& workspace) : Page(workspace, "mappings", "Mapping") {
+    follow(Follows::object);
+    auto* const picture_column = new QVBoxLayout;
+    picture_column->addWidget(history_, 1);
+    picture_column->addWidget(legend_);
+    auto* const row = new QHBoxLayout;
+    row->addWidget(slices_, 1);
+    row->addLayout(picture_column, 1);
+    contents().addLayout(row);
+    history_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+    connect_rows(*slices_);
+    slices_->on_current = [this](std::size_t index) { plot_mapping(slices_->subject_at(index).object); };
     history_->draw = [this](const Canvas& surface) { draw_history(surface); };
-    history_->on_drag = [&workspace](QRectF area) {
-        workspace.select(&Selection::time, Range{to_elapsed(area.left()), to_elapsed(area.right()) + 1});
-    };
+    history_->on_drag = [&workspace](QRectF area) { workspace.select(&Selection::time, dragged_time(area)); };
 }
 
 void MappingsPage::refresh() {
     compute(
+        "",
         [](const Profile& profile, const Selection& selection, const Job& job) {
             Mappings mappings = survey_mappings(profile, selection, job);
-            return std::pair(mappings_report(profile, selection, mappings), std::move(mappings.uses));
+            return Result{mappings_report(profile, selection, mappings), std::move(mappings.uses)};
         },
-        [this](std::pair<Report, std::vector<MappingUse>> result) {
-            uses_ = std::move(result.second);
-            slices_->set_table(std::move(result.first.table));
-            set_notes(result.first.notes);
-            plot_mapping(uses_.empty() ? 0 : uses_.front().object);
+        [this](const auto& result) {
+            result_ = result;
+            plotted_ = nullptr;
+            slices_->set_table(result->report.table);
+            set_notes(result->report.notes);
+            if (result->uses.empty()) {
+                show_empty(result->report.notes);
+            } else {
+                plot_mapping(result->uses.front().object);
+            }
         });
 }
 
 void MappingsPage::plot_mapping(Id object) {
-    const auto use = std::ranges::find(uses_, object, &MappingUse::object);
-    history_->setVisible(use != uses_.end());
-    if (use == uses_.end()) {
+    const auto use = std::ranges::find(result_->uses, object, &MappingUse::object);
+    if (use == result_->uses.end()) {
         return;
     }
-    periods_ = use->periods;
+    plotted_ = &*use;
     std::uint64_t highest = mib;
-    for (const MappingPeriod& period : periods_) {
-        highest = std::max({highest, period.resident_bytes.value_or(0), period.hot.bytes ? period.hot.high : 0});
+    for (const MappingPeriod& period : use->periods) {
+        highest = std::max(highest, period.hot.bytes ? period.hot.high : 0);
+    }
+    for (const ResidentLook& look : use->looks) {
+        highest = std::max(highest, look.bytes);
     }
     highest = std::min(highest, std::uint64_t{1} << 60);
-    std::map<double, QString> sizes;
-    for (std::uint64_t bytes = 0; bytes <= highest; bytes += std::bit_floor(highest / 3)) {
-        sizes[static_cast<double>(bytes)] = shown(format_size(bytes));
-    }
-    history_->set_heading(
-        shown(fmt::format("{}: {}, in {} process{}", workspace().profile()->objects()[use->object].name,
-                          format_size(use->bytes), use->processes, use->processes == 1 ? "" : "es")));
-    history_->set_axis(QwtAxis::YLeft, 0, 1.3 * static_cast<double>(highest), sizes);
+    history_->set_heading(shown(fmt::format(
+        "{}: {}{}", fitted(workspace().profile()->objects()[use->object].label(), 40), format_size(use->bytes),
+        use->processes > 1 ? fmt::format(", in {} processes", use->processes) : "")));
+    history_->set_axis(QwtAxis::YLeft, 0, 1.1 * static_cast<double>(highest), size_ticks(0, highest, 4));
     history_->set_axis(QwtAxis::XBottom, to_seconds(use->whole.time.begin), to_seconds(use->whole.time.end),
                        seconds_label);
+    history_->setAxisMaxMajor(QwtAxis::XBottom, 5);
     history_->replot();
+    legend_->set_entries(
+        {{Qt::gray, "resident, at each look"}, {hot_colour(use->whole.touched.has_value()), hot_legend(use->periods)}});
+}
+
+/// Nothing is known of what was resident before the first look.
+void MappingsPage::draw_looks(const Canvas& surface) const {
+    QPolygonF line;
+    for (const ResidentLook& look : plotted_->looks) {
+        line << surface.at(to_seconds(look.elapsed), static_cast<double>(look.bytes));
+    }
+    surface.painter.setRenderHint(QPainter::Antialiasing);
+    surface.painter.setPen(QPen(Qt::gray, 2));
+    surface.painter.setBrush(Qt::gray);
+    surface.painter.drawPolyline(line);
+    for (const QPointF& point : line) {
+        surface.painter.drawEllipse(point, 2.5, 2.5);
+    }
 }
 
 void MappingsPage::draw_history(const Canvas& surface) const {
-    const QColor resident = translucent(Qt::gray, 110);
-    const QColor hot = series_colour(0);
-    const QColor touched = translucent(series_colour(1), 170);
-    std::uint64_t coarsest = 0;
-    for (const MappingPeriod& period : periods_) {
-        const auto fill = [&](std::uint64_t bytes, const QBrush& brush) {
-            surface.painter.fillRect(
-                surface.box(to_seconds(period.time.begin), 0, to_seconds(period.time.end), static_cast<double>(bytes)),
-                brush);
-        };
-        fill(period.resident_bytes.value_or(0), resident);
-        // The estimate would hide the measurement, and says less.
-        if (period.touched) {
-            fill(period.touched->touched.bytes, touched);
-        } else if (period.hot.bytes) {
-            fill(*period.hot.bytes, hot);
-            const double middle = to_seconds(std::midpoint(period.time.begin, period.time.end));
-            surface.painter.drawLine(surface.at(middle, static_cast<double>(period.hot.low)),
-                                     surface.at(middle, static_cast<double>(period.hot.high)));
-            coarsest = std::max(coarsest, period.hot.granule);
-        }
-    }
-    if (!periods_.empty() && periods_.back().touched) {
-        const bool adds_up = periods_.size() > 1 && periods_.back().touched->time.begin < periods_.front().time.end;
-        draw_legend(surface,
-                    {{resident, "resident"},
-                     {touched, adds_up ? "touched since the start: measured" : "touched in each interval: measured"}});
+    if (plotted_ == nullptr) {
         return;
     }
-    draw_legend(surface, {{resident, "resident"},
-                          {hot, coarsest != 0 ? shown("hot: estimated in steps of up to " + format_size(coarsest) +
-                                                      ", with its 95% range")
-                                              : "hot: too few samples to tell"}});
+    for (const MappingPeriod& period : plotted_->periods) {
+        const Range time = drawn_time(*workspace().profile(), *plotted_, period);
+        // The estimate would hide the measurement, and says less.
+        const std::uint64_t bytes = period.touched ? period.touched->touched.bytes : period.hot.bytes.value_or(0);
+        surface.painter.fillRect(
+            surface.box(to_seconds(time.begin), 0, to_seconds(time.end), static_cast<double>(bytes)),
+            hot_colour(period.touched.has_value()));
+        if (!period.touched && period.hot.bytes) {
+            const double middle = to_seconds(std::midpoint(time.begin, time.end));
+            surface.painter.drawLine(surface.at(middle, static_cast<double>(period.hot.low)),
+                                     surface.at(middle, static_cast<double>(period.hot.high)));
+        }
+    }
+    draw_looks(surface);
 }
 
 } // namespace memsample

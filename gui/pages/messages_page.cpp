@@ -1,8 +1,8 @@
 #include "pages/messages_page.hpp"
 
+#include "plots/message_lanes.hpp"
+#include "plots/time_plot.hpp"
 #include "widgets/colours.hpp"
-#include "pages/table_page.hpp"
-#include "plots/timeline.hpp"
 
 namespace memsample {
 namespace {
@@ -12,31 +12,10 @@ constexpr double top_of_legend = 1.12;
 
 } // namespace
 
-void draw_message_lanes(const Canvas& surface, const MessageLanes& lanes, double bottom, double top) {
-    const double height = ratio(top - bottom, lanes.ranks.size());
-    const double width = lanes.column_time() / second;
-    for (double base = top; const auto& [rank, slots] : lanes.ranks) {
-        base -= height;
-        for (double left = to_seconds(lanes.time.begin); const MessageLanes::Slot& slot : slots) {
-            double low = base;
-            for (std::size_t kind = 0; kind < slot.time.size(); ++kind) {
-                // Several threads may be in MPI at once.
-                const double high =
-                    std::min(low + 0.9 * height * slot.time.at(kind) / lanes.column_time(), base + 0.9 * height);
-                if (high > low) {
-                    surface.painter.fillRect(surface.box(left, low, left + width, high), series_colour(kind));
-                }
-                low = high;
-            }
-            left += width;
-        }
-    }
-}
-
-MessagesPage::MessagesPage(Workspace& workspace, SourcePane& source) : Page(workspace, "messages") {
+MessagesPage::MessagesPage(Workspace& workspace) : Page(workspace, "messages", "Messages") {
     contents().addWidget(plot_, 1);
     contents().addWidget(rows_, 1);
-    connect_rows(*rows_, workspace, source);
+    lead_rows_to_lines(*rows_);
     plot_->set_heading("Share of each rank's time in MPI calls");
     plot_->draw = [this](const Canvas& surface) {
         std::vector<std::pair<QColor, QString>> legend;
@@ -45,25 +24,27 @@ MessagesPage::MessagesPage(Workspace& workspace, SourcePane& source) : Page(work
             legend.emplace_back(series_colour(legend.size()), kind);
         }
         draw_legend(surface, legend);
-        draw_message_lanes(surface, lanes_, 0, 1);
+        draw_message_lanes(surface, lanes_, lanes_.ranks.size(), 0, 1);
     };
-    plot_->on_drag = [&workspace](QRectF area) {
-        workspace.select(&Selection::time, Range{to_elapsed(area.left()), to_elapsed(area.right()) + 1});
-    };
+    plot_->on_drag = [&workspace](QRectF area) { workspace.select(&Selection::time, dragged_time(area)); };
     plot_->on_hover = [this](QPointF point) { describe(point); };
 }
 
 void MessagesPage::refresh() {
     compute(
+        "",
         [](const Profile& profile, const Selection& selection, const Job& job) {
             constexpr std::size_t columns = 240;
             Report report = messages_view(profile, {selection}, job.part(0, 0.5));
-            return std::pair(std::move(report), message_lanes(profile, selection, columns, job.part(0.5, 1)));
+            return Result{std::move(report), message_lanes(profile, selection, columns, job.part(0.5, 1))};
         },
-        [this](std::pair<Report, MessageLanes> result) {
-            rows_->set_table(std::move(result.first.table));
-            set_notes(result.first.notes);
-            show_lanes(std::move(result.second));
+        [this](const auto& result) {
+            rows_->set_table(result->report.table);
+            set_notes(result->report.notes);
+            show_lanes(result->lanes);
+            if (result->report.table.rows.empty()) {
+                show_empty(result->report.notes);
+            }
         });
 }
 

@@ -1,10 +1,9 @@
 #include "pages/overhead_page.hpp"
 
+#include "report/overhead_view.hpp"
 #include "widgets/colours.hpp"
-#include "pages/table_page.hpp"
 
 #include <QGridLayout>
-#include <QPushButton>
 
 #include <cmath>
 
@@ -98,23 +97,20 @@ Plot* rate_plot(std::vector<ModeCost> costs) {
 
 } // namespace
 
-OverheadPage::OverheadPage(Workspace& workspace, const std::function<void()>& measure)
-    : Page(workspace, "overhead"), report_(overhead_view(*workspace.profile(), {}, {})) {
+OverheadPage::OverheadPage(Workspace& workspace)
+    : Page(workspace, "overhead", "Overhead"), report_(overhead_view(*workspace.profile(), {}, {})) {
     std::vector<ModeCost> costs = compare_modes(workspace.profile()->tables().trials);
     std::erase_if(costs, [](const ModeCost& cost) { return cost.runs == 0; });
-    auto* const button = new QPushButton(costs.empty() ? "Measure the overhead…" : "Measure again…");
-    button->setObjectName("measure");
-    // An imported session's command is perf's own.
-    button->setEnabled(!workspace.profile()->tables().run.imported);
-    connect(button, &QPushButton::clicked, this, measure);
-    auto* const controls = new QHBoxLayout;
-    controls->addWidget(plain_label("facts", facts_text(report_.facts)), 1);
-    controls->addWidget(button);
-    contents().addLayout(controls);
+    contents().setSpacing(10);
+    contents().addWidget(bold_label("sentence", shown(overhead_sentence(workspace.profile()->tables())), 1.15));
+    QPushButton* const button = make_button("measure", costs.empty() ? "Measure the overhead…" : "Measure again…",
+                                            [&workspace] { workspace.run({.task = RunRequest::Task::overhead}); });
     if (costs.empty()) {
+        contents().addWidget(button, 0, Qt::AlignLeft);
         contents().addStretch();
         return;
     }
+    controls().addWidget(button);
     const auto size_label = [](double bytes) {
         return shown(format_size(static_cast<std::uint64_t>(std::min(bytes, 0x1p63))));
     };

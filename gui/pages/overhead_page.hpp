@@ -9,8 +9,7 @@ namespace memsample {
 /// A comparison's bars and its cost against rate; or for an ordinary session, its own estimate.
 class OverheadPage : public Page {
 public:
-    /// `measure` offers to run a comparison of the session's command.
-    OverheadPage(Workspace& workspace, const std::function<void()>& measure);
+    explicit OverheadPage(Workspace& workspace);
 
     Table table() const override { return report_.table; }
 

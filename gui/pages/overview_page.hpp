@@ -1,27 +1,38 @@
 #pragma once
 
-#include "pages/table_page.hpp"
+#include "pages/page.hpp"
+#include "report/overview.hpp"
+
+#include <QScrollArea>
 
 namespace memsample {
 
-/// Where to look first: the findings, the top lines and objects, and the facts of the run.
-class SummaryPage : public Page {
+/// Where to look first: the verdict, a card for each finding, the top lines and objects, and how to see more.
+class OverviewPage : public Page {
 public:
-    SummaryPage(Workspace& workspace, SourcePane& source);
+    explicit OverviewPage(Workspace& workspace);
 
-    Table table() const override { return streams_->table(); }
+    Table table() const override { return streams_; }
+    std::vector<QWidget*> picture() const override { return {scroller_->widget()}; }
 
 private:
-    void refresh() override;
+    struct Result {
+        Overview overview;
+        std::vector<std::string> lines; ///< the text of each finding's
+    };
 
-    QLabel* verdict_ = plain_label("verdict");
-    QLabel* findings_ = plain_label("findings");
-    QLabel* facts_ = plain_label("facts");
-    TableView* code_ = new TableView("top code");
-    TableView* objects_ = new TableView("top objects");
-    QLabel* stores_heading_ = plain_label("stores heading");
-    TableView* stores_ = new TableView("top stores");
-    TableView* streams_ = new TableView("streams");
+    void refresh() override;
+    void show_overview(const Result& result);
+    QLayout* findings_column(const Result& result);
+    QLayout* tables_column(const Overview& overview);
+    void add_offers(QVBoxLayout& column);
+    void add_details(QVBoxLayout& column, const Report& summary);
+    void arrange_columns();
+    void resizeEvent(QResizeEvent* event) override;
+
+    QScrollArea* scroller_ = new QScrollArea;
+    QBoxLayout* columns_ = nullptr;
+    Table streams_;
 };
 
 } // namespace memsample

@@ -67,7 +67,7 @@ std::vector<ReusePage::NamedCurve> make_curves(const Profile& profile, const Sel
         for (std::uint32_t phase = 1; phase <= std::min(phases.names.size(), most_overlaid); ++phase) {
             Selection part = selection;
             part.phase = phase;
-            curves.push_back({phases.label(phase), phase - 1});
+            curves.push_back({phases.label(phase), 0, phase});
             selections.push_back(with_phase_times(part, profile, job.quiet()));
         }
     } else if (const std::optional<Key> key = overlay.key) {
@@ -99,14 +99,14 @@ QPolygonF curve_line(const Canvas& surface, const ReuseCurve& curve, double Shar
 
 } // namespace
 
-ReusePage::ReusePage(Workspace& workspace) : Page(workspace, "reuse") {
+ReusePage::ReusePage(Workspace& workspace) : Page(workspace, "reuse", "Reuse") {
     overlay_->setObjectName("overlay");
     for (const Overlay& overlay : overlays) {
         // The command line goes by the data.
         overlay_->addItem(QString("Overlay ") + overlay.name, overlay.phases || overlay.key ? overlay.name : "none");
     }
     connect(overlay_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
-    contents().addWidget(overlay_, 0, Qt::AlignRight);
+    controls().addWidget(overlay_);
     contents().addWidget(curve_plot_, 3);
     contents().addWidget(histogram_plot_, 2);
     curve_plot_->draw = [this](const Canvas& surface) { draw_curves(surface); };
@@ -114,10 +114,13 @@ ReusePage::ReusePage(Workspace& workspace) : Page(workspace, "reuse") {
 }
 
 void ReusePage::refresh() {
-    compute([overlay = overlays.at(static_cast<std::size_t>(overlay_->currentIndex()))](
-                const Profile& profile, const Selection& selection,
-                const Job& job) { return make_curves(profile, selection, overlay, job); },
-            [this](std::vector<NamedCurve> curves) { show_curves(std::move(curves)); });
+    compute(
+        overlay_->currentText().toStdString(),
+        [overlay = overlays.at(static_cast<std::size_t>(overlay_->currentIndex()))](
+            const Profile& profile, const Selection& selection, const Job& job) {
+            return make_curves(profile, selection, overlay, job);
+        },
+        [this](const auto& curves) { show_curves(*curves); });
 }
 
 void ReusePage::show_curves(std::vector<NamedCurve> curves) {
@@ -126,6 +129,9 @@ void ReusePage::show_curves(std::vector<NamedCurve> curves) {
     Report report = reuse_report(*workspace().profile(), workspace().selection(), whole);
     set_notes(report.notes);
     table_ = std::move(report.table);
+    if (whole.points.empty()) {
+        show_empty(report.notes);
+    }
     curve_plot_->set_heading(
         whole.is_exact()                   ? "Miss ratio by cache size (exact)"
         : whole.is_synthetic               ? "Miss ratio by cache size (estimated from synthetic addresses)"
@@ -157,8 +163,10 @@ void ReusePage::show_curves(std::vector<NamedCurve> curves) {
 }
 
 QColor ReusePage::colour_of(const NamedCurve& curve) const {
-    return &curve == &curves_.front() ? palette().color(curves_.size() > 1 ? QPalette::Text : QPalette::Highlight)
-                                      : series_colour(curve.colour);
+    if (&curve == &curves_.front()) {
+        return curves_.size() > 1 ? palette().color(QPalette::Text) : accent_colour(palette());
+    }
+    return curve.phase != 0 ? phase_line_colour(curve.phase, palette()) : series_colour(curve.colour);
 }
 
 void ReusePage::draw_caches(const Canvas& surface) const {
@@ -203,7 +211,7 @@ void ReusePage::draw_curves(const Canvas& surface) const {
             QPolygonF band = curve_line(surface, named.curve, &Share::low);
             std::reverse(band.begin(), band.end());
             painter.setPen(Qt::NoPen);
-            painter.setBrush(translucent(colour_of(named), 50));
+            painter.setBrush(translucent(colour_of(named), is_dark(palette()) ? 95 : 55));
             painter.drawPolygon(band + curve_line(surface, named.curve, &Share::high));
         }
         painter.setPen(QPen(colour_of(named), is_whole ? 3 : 2));

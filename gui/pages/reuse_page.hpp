@@ -1,7 +1,7 @@
 #pragma once
 
-#include "report/reuse_view.hpp"
 #include "pages/page.hpp"
+#include "report/reuse_view.hpp"
 #include "widgets/plot.hpp"
 
 #include <QComboBox>
@@ -13,13 +13,16 @@ class ReusePage : public Page {
 public:
     struct NamedCurve {
         std::string name;
-        std::size_t colour = 0;
+        std::size_t colour = 0; ///< among the series, unless it is of a phase
+        std::uint32_t phase = 0;
         ReuseCurve curve;
     };
 
     explicit ReusePage(Workspace& workspace);
 
     Table table() const override { return table_; }
+    /// As `--overlay` names it.
+    void set_overlay(const QString& name) { overlay_->setCurrentIndex(overlay_->findData(name)); }
 
 private:
     void refresh() override;

@@ -1,67 +1,118 @@
-#include "pages/table_page.hpp"
+#include "pages/source_page.hpp"
 
-#include "profile/code_map.hpp"
-#include "report/common_columns.hpp"
 #include "report/source_view.hpp"
+#include "widgets/editor.hpp"
 
-#include <QFontDatabase>
+#include <QFileDialog>
+#include <QPointer>
 
 namespace memsample {
 
-SourcePane::SourcePane(Workspace& workspace) : Page(workspace, "source") {
-    lines_->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
-    lines_->setSortingEnabled(false);
+std::shared_ptr<const Breakdown> breakdown_for(const Profile& profile, Selection selection, const Focus& focus,
+                                               KeptResults& kept, const Job& job) {
+    if (focus.object != 0 && focus.site == 0 && focus.line == 0) {
+        selection.object = std::to_string(focus.object);
+    }
+    return kept.get("breakdown", selection, [&] { return Breakdown::of(profile, selection, {Key::line}, job); });
+}
 
-    contents().addWidget(file_);
+SourcePage::SourcePage(Workspace& workspace)
+    : Page(workspace, "source", "Source"), edit_(make_button("edit", "Open in editor", [this] { edit_line(); })),
+      locate_(make_button("locate", "Find the file…", [this] { locate_file(); })) {
+    follow(Follows::focus);
+    file_label_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    controls().addWidget(file_label_, 1);
+    controls().addWidget(locate_);
+    controls().addWidget(edit_);
+    let_controls_stretch();
+    locate_->hide();
     contents().addWidget(lines_, 1);
+    lines_->on_chosen = [this](std::size_t /*row*/) { edit_->click(); };
 }
 
-void SourcePane::show_focus(Focus focus) {
-    focus_ = std::move(focus);
-    focused_selection_ = workspace().selection();
-    invalidate();
+SourcePage::Result SourcePage::find_source(const Profile& profile, const Breakdown& breakdown, const Focus& focus,
+                                           const SourceMap& source_map) {
+    Result result{.file = focus.file, .line = focus.line};
+    if (focus.line == 0) {
+        const std::vector<Group> groups = focus.site == 0 ? breakdown.groups({Key::line}, false) : std::vector<Group>();
+        const Id site = groups.empty() ? focus.site : groups.front().site;
+        const CodePlace place = place_of(profile.tables(), site);
+        result = {.file = std::string(place.line != 0 ? place.file : ""),
+                  .line = place.line,
+                  .function = site != 0 ? plain_name(place.label()) : ""};
+    }
+    if (!result.file.empty()) {
+        result.report = source_file_report(profile, breakdown, result.file, source_map);
+        result.report.table.show_only({ColumnRole::share, ColumnRole::time_share, ColumnRole::source_text});
+        for (TableColumn& column : result.report.table.columns) {
+            column.heading = column.role == ColumnRole::line_number ? "line" : column.heading;
+        }
+    }
+    return result;
 }
 
-void SourcePane::refresh() {
-    const Focus asked = focused_selection_ == workspace().selection() ? focus_ : Focus{};
+void SourcePage::refresh() {
+    const Focus& focus = workspace().focus();
     compute(
-        [asked, source_map = workspace().source_map](const Profile& profile, Selection selection, const Job& job) {
-            selection.object = asked.object != 0 ? std::to_string(asked.object) : selection.object;
-            const Breakdown breakdown = Breakdown::of(profile, selection, {Key::line}, job);
-            Focus focus = asked;
-            const std::vector<Group> groups =
-                focus.file.empty() ? breakdown.groups({Key::line}, false) : std::vector<Group>();
-            if (const CodePlace top = place_of(profile.tables(), groups.empty() ? 0 : groups.front().site);
-                top.line != 0) {
-                focus = {std::string(top.file), top.line};
-            } else if (focus.file.empty()) {
-                return std::pair(
-                    focus,
-                    Report{.notes = {groups.empty() ? "There are no samples."
-                                                    : top.label() + " has no source lines. Build it with -g, or add "
-                                                                    "its debug info with `memsample symbolize`."}});
-            }
-            Report report = source_file_report(profile, breakdown, focus.file, source_map);
-
-            report.table.show_only({ColumnRole::share, ColumnRole::time_share, ColumnRole::source_text});
-            for (TableColumn& column : report.table.columns) {
-                column.heading = column.role == ColumnRole::line_number ? "line" : column.heading;
-            }
-            return std::pair(focus, std::move(report));
+        fmt::format("{} {} {} {} {}", focus.site, focus.object, focus.line, workspace().session.source_map.size(),
+                    focus.file),
+        [focus, kept = workspace().kept, source_map = workspace().session.source_map](
+            const Profile& profile, const Selection& selection, const Job& job) {
+            return find_source(profile, *breakdown_for(profile, selection, focus, *kept, job), focus, source_map);
         },
-        [this](std::pair<Focus, Report> result) {
-            // With nothing to show, the reason goes first.
-            const bool has_file = !result.first.file.empty();
-            file_->setText(shown(has_file ? result.first.file : result.second.notes.front()));
-            set_notes(has_file ? result.second.notes : std::vector<std::string>());
-            lines_->set_table(std::move(result.second.table));
-            lines_->resizeColumnToContents(lines_->model()->columnCount() - 1);
-            for (std::size_t row = 0; row < lines_->table().rows.size(); ++row) {
-                if (lines_->subject_at(row).line == result.first.line) {
-                    lines_->show_row(row);
-                }
-            }
-        });
+        [this](const auto& result) { show_result(*result); });
+}
+
+void SourcePage::show_result(const Result& result) {
+    file_ = result.file;
+    const bool is_found = !file_.empty() && File::try_open(present_path());
+    file_label_->setText(file_.empty() ? "" : shown(present_path().string() + (is_found ? "" : " was not found")));
+    edit_->setVisible(is_found);
+    locate_->setVisible(!file_.empty() && !is_found);
+    set_notes(result.report.notes);
+    lines_->set_code(result.report.table, language_of(shown(file_)), result.line);
+    if (file_.empty() && result.function.empty()) {
+        show_message("No sample matches the selection.");
+    } else if (file_.empty()) {
+        show_message(shown(result.function) + " has no source lines, since its binary has no debug info.",
+                     "Show its instructions", [this] { workspace().set_view("assembly"); });
+        on_no_source();
+    }
+    for (std::size_t row = 0; row < lines_->table().rows.size(); ++row) {
+        if (lines_->subject_at(row).line == result.line) {
+            lines_->show_row(row);
+        }
+    }
+}
+
+std::filesystem::path SourcePage::present_path() const {
+    return moved_path(file_, workspace().session.source_map);
+}
+
+void SourcePage::edit_line() {
+    const std::vector<std::size_t> rows = lines_->selected_rows();
+    if (File::try_open(present_path())) {
+        open_in_editor(window(), present_path(), rows.empty() ? 1 : lines_->subject_at(rows.front()).line);
+    }
+}
+
+/// The other sources have most likely moved with it.
+void SourcePage::locate_file() {
+    const QPointer<SourcePage> self(this);
+    std::filesystem::path now =
+        to_path(QFileDialog::getOpenFileName(window(), "Where is " + shown(base_name(file_)) + "?"));
+    if (!self || now.empty()) {
+        return;
+    }
+    std::filesystem::path then = file_;
+    while (then.filename() == now.filename() && then.parent_path().has_relative_path() &&
+           now.parent_path().has_relative_path()) {
+        then = then.parent_path();
+        now = now.parent_path();
+    }
+    SourceMap& source_map = workspace().session.source_map;
+    source_map.insert(source_map.begin(), {then, now});
+    invalidate();
 }
 
 } // namespace memsample

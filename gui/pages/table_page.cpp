@@ -4,7 +4,6 @@
 #include <QShortcut>
 
 namespace memsample {
-
 namespace {
 
 std::vector<const char*> key_choices(std::string_view view) {
@@ -15,101 +14,138 @@ std::vector<const char*> key_choices(std::string_view view) {
         return {"line",        "function",    "instruction",     "module",
                 "line,object", "line,thread", "function,caller", "function,command"};
     }
-    return {"object", "object,line", "object,function", "object,thread", "object,command"};
+    return view == "objects"
+               ? std::vector{"object", "object,line", "object,function", "object,thread", "object,command"}
+               : std::vector<const char*>();
 }
 
 } // namespace
 
-void connect_rows(TableView& view, Workspace& workspace, SourcePane& source) {
-    view.on_current = [&](std::size_t row) {
-        if (const RowSubject& subject = view.subject_at(row); subject.line != 0 || subject.object != 0) {
-            source.show_focus({subject.file, subject.line, subject.object});
-        }
-    };
-    view.on_chosen = [&](std::size_t row) { workspace.select(view.subject_at(row).narrow(workspace.selection())); };
-}
-
-QString facts_text(const Table& facts) {
-    QStringList parts;
-    for (std::size_t column = 0; column < facts.columns.size(); ++column) {
-        if (facts.shows(column)) {
-            // Lines may break between facts, but not within a short one.
-            QString fact = shown(facts.columns[column].heading + ": " + fitted(facts.display(0, column), 200));
-            parts.push_back(fact.size() < 60 ? fact.replace(' ', QChar::Nbsp) : fact);
-        }
-    }
-    return parts.join("  ·  ");
-}
-
-TablePage::TablePage(Workspace& workspace, const char* view, SourcePane& source)
-    : Page(workspace, view), view_(find_view(view)) {
-    auto* const search = new QLineEdit;
-    search->setObjectName("search");
-    search->setPlaceholderText("Search (Ctrl+F). Double-click a row to select its samples.");
-    search->setClearButtonEnabled(true);
-    connect(search, &QLineEdit::textChanged, this, [this](const QString& text) { rows_->search(text); });
-    connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, search, [search] { search->setFocus(); });
-    keys_->setObjectName("keys");
-    for (const char* keys : key_choices(view_.name)) {
-        keys_->addItem(QString("by ") + QString(keys).replace(",", " and "), keys);
-    }
-    connect(keys_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
-    cache_->setObjectName("cache");
-    cache_->addItem("misses in the machine's caches");
-    for (std::uint64_t bytes = 4 * kib; bytes <= 256 * mib; bytes *= 2) {
-        cache_->addItem(shown("misses in " + format_size(bytes)), qulonglong{bytes});
-    }
-    connect(cache_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
-    auto* const controls = new QHBoxLayout;
-    controls->addWidget(search, 1);
-    controls->addWidget(keys_);
-    controls->addWidget(cache_);
-    contents().addLayout(controls);
-    keys_->setVisible(view_.takes_keys);
-    cache_->setVisible(view_.takes_keys && view_.name != "processes" &&
-                       fittest_streams(*workspace.profile(), {}, Purpose::addresses).traits.has_distances);
+TablePage::TablePage(Workspace& workspace, const char* view, const QString& title, Role role)
+    : Page(workspace, view, title), view_(find_view(view)), role_(role) {
+    add_controls();
     contents().addWidget(facts_);
     contents().addWidget(rows_, 3);
     contents().addWidget(section_heading_);
     contents().addWidget(section_, 2);
-    connect_rows(*rows_, workspace, source);
-    connect_rows(*section_, workspace, source);
+    for (QWidget* const optional : std::initializer_list<QWidget*>{facts_, section_heading_, section_}) {
+        optional->hide();
+    }
+    give_role(*rows_);
+    give_role(*section_);
+    if (role == Role::detail) {
+        follow(Follows::object);
+    } else if (role == Role::master) {
+        workspace.on_step.add([this] { point_at_focus(); });
+    }
 }
 
-void TablePage::lead_to_owners(const std::function<void()>& show_heatmap) {
-    for (TableView* const view : {rows_, section_}) {
-        view->on_chosen = [this, view, show_heatmap](std::size_t row) {
-            workspace().select(view->subject_at(row).narrow_to_owner(workspace().selection()));
-            show_heatmap();
+void TablePage::add_controls() {
+    auto* const search = new QLineEdit;
+    search->setObjectName("search");
+    search->setPlaceholderText("Search");
+    search->setClearButtonEnabled(true);
+    search->setMaximumWidth(22 * fontMetrics().averageCharWidth());
+    connect(search, &QLineEdit::textChanged, this, [this](const QString& text) { rows_->search(text); });
+    if (role_ != Role::detail) {
+        connect(new QShortcut(QKeySequence::Find, this), &QShortcut::activated, search,
+                [search] { search->setFocus(); });
+    }
+    keys_->setObjectName("keys");
+    for (const char* keys : key_choices(view_.name)) {
+        keys_->addItem(QString("By ") + QString(keys).replace(",", " and "), keys);
+    }
+    cache_->setObjectName("cache");
+    cache_->setToolTip("The cache for which misses are predicted");
+    cache_->addItem("Its own caches");
+    for (std::uint64_t bytes = 4 * kib; bytes <= 256 * mib; bytes *= 2) {
+        cache_->addItem(shown("Cache of " + format_size(bytes)), qulonglong{bytes});
+    }
+    controls().addWidget(search);
+    for (QComboBox* const choice : {keys_, cache_}) {
+        connect(choice, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
+        controls().addWidget(choice);
+    }
+    keys_->setVisible(keys_->count() > 0);
+    cache_->setVisible(role_ == Role::master && workspace().session.contents.exact_accesses);
+}
+
+void TablePage::give_role(TableView& view) {
+    if (role_ == Role::detail) {
+        lead_rows_to_lines(view);
+    } else {
+        connect_rows(view);
+    }
+    if (role_ == Role::master) {
+        view.on_current = [this, &view](std::size_t row) { workspace().set_focus(Focus::on(view.subject_at(row))); };
+    } else if (role_ == Role::owners) {
+        view.on_chosen = [this, &view](std::size_t row) {
+            workspace().lead_to("heatmap", {}, view.subject_at(row).narrow_to_owner(workspace().selection()));
         };
     }
 }
 
 void TablePage::refresh() {
-    std::vector<Key> keys;
-    std::ranges::transform(split(keys_->currentData().toString().toStdString(), ','), std::back_inserter(keys),
-                           parse_enum<Key>);
+    const std::string by = keys_->currentData().toString().toStdString();
+    Query query{.cache = {cache_->currentData().toULongLong()}};
+    if (!by.empty()) {
+        std::ranges::transform(split(by, ','), std::back_inserter(query.by), parse_enum<Key>);
+    }
     compute(
-        [make = view_.make, keys, cache_bytes = cache_->currentData().toULongLong()](
-            const Profile& profile, const Selection& selection, const Job& job) {
-            return make(profile, {.selection = selection, .by = keys, .cache = {cache_bytes}}, job);
+        fmt::format("{} {}", by, query.cache.bytes),
+        [make = view_.make, query](const Profile& profile, const Selection& selection, const Job& job) {
+            Query own = query;
+            own.selection = selection;
+            return make(profile, own, job);
         },
-        [this](Report report) {
-            const auto section = std::ranges::find_if(report.more, [](const NamedTable& table) {
-                return !table.heading.empty() && !table.table.rows.empty();
-            });
-            const bool has_section = section != report.more.end();
-            section_heading_->setVisible(has_section);
-            section_->setVisible(has_section);
-            if (has_section) {
-                section_heading_->setText(shown(section->heading));
-                section_->set_table(std::move(section->table));
-            }
-            facts_->setText(facts_text(report.facts));
-            facts_->setVisible(!facts_->text().isEmpty());
-            rows_->set_table(std::move(report.table));
-            set_notes(report.notes);
-        });
+        [this](const auto& report) { show_report(*report); });
+}
+
+void TablePage::show_report(const Report& report) {
+    const auto section = std::ranges::find_if(
+        report.more, [](const NamedTable& table) { return !table.heading.empty() && !table.table.rows.empty(); });
+    const bool has_section = section != report.more.end();
+    section_heading_->setVisible(has_section);
+    section_->setVisible(has_section);
+    if (has_section) {
+        section_heading_->setText(shown(section->heading));
+        section_->set_table(section->table);
+    }
+    facts_->setText(facts_text(report.facts));
+    facts_->setVisible(!facts_->text().isEmpty());
+    rows_->set_table(report.table);
+    set_notes(report.notes);
+    if (report.table.rows.empty() && !has_section) {
+        show_empty(report.notes);
+    } else if (role_ == Role::master) {
+        point_at_focus();
+    }
+}
+
+void TablePage::point_at_focus() {
+    const Focus& focus = workspace().focus();
+    const auto is_focus = [&](std::size_t row) {
+        const RowSubject& subject = rows_->subject_at(row);
+        if (subject.object != 0) {
+            return subject.object == focus.object;
+        }
+        return focus.line != 0 ? subject.line == focus.line && subject.file == focus.file
+                               : focus.site != 0 && subject.site == focus.site;
+    };
+    const auto is_picked = [&](const TableView* view) {
+        return std::ranges::any_of(view->selected_rows(),
+                                   [&](std::size_t row) { return Focus::on(view->subject_at(row)) == focus; });
+    };
+    if (is_picked(rows_) || is_picked(section_)) {
+        return;
+    }
+    for (std::size_t row = 0; row < rows_->table().rows.size(); ++row) {
+        if (is_focus(row)) {
+            rows_->show_row(row);
+            return;
+        }
+    }
+    rows_->selectionModel()->clear();
 }
 
 } // namespace memsample

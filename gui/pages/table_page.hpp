@@ -1,37 +1,41 @@
 #pragma once
 
-#include "pages/table_page.hpp"
+#include "pages/page.hpp"
 
 #include <QComboBox>
 
 namespace memsample {
 
-/// Makes a table's rows point the source pane at their line, and narrow the selection when they are chosen.
-void connect_rows(TableView& view, Workspace& workspace, SourcePane& source);
-
-/// A view whose report is a table: code, objects, phases, levels, sharing, processes or ranks.
+/// A view whose report is a table.
 class TablePage : public Page {
 public:
-    TablePage(Workspace& workspace, const char* view, SourcePane& source);
+    /// What its rows do.
+    enum class Role : std::uint8_t {
+        plain,
+        master, ///< The current one becomes the focus, which the views below follow.
+        detail, ///< They are those of the focus's object, and lead to their lines.
+        owners, ///< A chosen one selects its process, command, user, cgroup or rank, and leads to the heatmap.
+    };
+
+    TablePage(Workspace& workspace, const char* view, const QString& title, Role role = Role::plain);
 
     Table table() const override { return rows_->table(); }
 
-    /// Makes a chosen row select its process, command, user, cgroup or rank, and then call `show_heatmap`.
-    void lead_to_owners(const std::function<void()>& show_heatmap);
-
 private:
+    void add_controls();
+    void give_role(TableView& view);
     void refresh() override;
+    void show_report(const Report& report);
+    void point_at_focus();
 
     const View& view_;
-    QComboBox* keys_ = new QComboBox;
-    QComboBox* cache_ = new QComboBox;
+    Role role_;
+    QComboBox* keys_ = new QComboBox(this);
+    QComboBox* cache_ = new QComboBox(this);
     QLabel* facts_ = plain_label("facts");
     TableView* rows_ = new TableView("rows");
-    QLabel* section_heading_ = plain_label("section heading");
+    QLabel* section_heading_ = bold_label("section heading");
     TableView* section_ = new TableView("section");
 };
-
-/// `heading: value`, for each fact that people see.
-QString facts_text(const Table& facts);
 
 } // namespace memsample

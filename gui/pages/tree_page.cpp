@@ -1,106 +1,175 @@
-#include "pages/calls_page.hpp"
+#include "pages/tree_page.hpp"
 
 #include "report/calls_view.hpp"
-#include "pages/table_page.hpp"
-
-#include <QHeaderView>
+#include "report/share_words.hpp"
 
 namespace memsample {
 namespace {
 
-/// Each with its heading.
-constexpr std::array<std::pair<std::string_view, const char*>, 7> call_columns{{{"function", "function"},
-                                                                                {"calls", "calls"},
-                                                                                {"accesses", "accesses"},
-                                                                                {"share", "share"},
-                                                                                {"self_accesses", "own accesses"},
-                                                                                {"time_s", "time"},
-                                                                                {"self_time_s", "own time"}}};
+constexpr std::size_t most_tree_rows = 20'000;
+constexpr std::array<std::pair<const char*, const char*>, 3> tree_names{
+    {{"calls", "Top-down"}, {"bottom-up", "Bottom-up"}, {"flame", "Flame graph"}}};
 
-std::size_t table_row_of(const QTreeWidgetItem& item) {
-    return item.data(0, Qt::UserRole).toULongLong();
+std::vector<FlameFrame> frames_of_tree(const FunctionTree& tree, const StreamChoice& streams) {
+    const auto tally_of = [](const FunctionNode& node) {
+        return Tally{.weight = node.all.sum, .squared_weight = node.all.squares};
+    };
+    std::vector<FlameFrame> frames(tree.size());
+    for (std::size_t index = 0; index < tree.size(); ++index) {
+        const FunctionNode& node = tree[index];
+        const Share share = streams.share_of(tally_of(node), tally_of(tree.front()));
+        frames[index] = {
+            node.depth,
+            frames[index].start,
+            node.all.sum,
+            index == 0 ? "all" : shown(short_name(node.name)),
+            shown(index == 0 || streams.traits.is_complete ? format_percent(share.value) : range_text(share)),
+            {node.site, 0, std::string(node.place.file), node.place.line}};
+        for (double start = frames[index].start; const std::uint32_t child : node.children) {
+            frames[child].start = std::exchange(start, start + tree[child].all.sum);
+        }
+    }
+    return frames;
+}
+
+std::vector<Id> heaviest_objects(const std::vector<StackTally>& stacks) {
+    constexpr std::size_t most = 30;
+    std::map<Id, std::uint64_t> weights;
+    for (const StackTally& stack : stacks) {
+        weights[stack.object] += stack.weight;
+    }
+    weights.erase(0);
+    std::vector<Id> objects;
+    std::ranges::transform(weights, std::back_inserter(objects), [](const auto& entry) { return entry.first; });
+    std::ranges::stable_sort(objects, std::greater(), [&](Id object) { return weights[object]; });
+    objects.resize(std::min(objects.size(), most));
+    return objects;
 }
 
 } // namespace
 
-CallsPage::CallsPage(Workspace& workspace, SourcePane& source) : Page(workspace, "calls") {
+TreePage::TreePage(Workspace& workspace, Form form)
+    : Page(workspace, tree_names.at(static_cast<std::size_t>(form)).first,
+           tree_names.at(static_cast<std::size_t>(form)).second),
+      form_(form) {
+    object_->setObjectName("data");
+    object_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    object_->setMinimumContentsLength(18);
+    connect(object_, &QComboBox::activated, this,
+            [this] { this->workspace().select(&Selection::object, object_->currentData().toString().toStdString()); });
     tolerance_->setObjectName("tolerance");
-    tolerance_->addItem("exact", 0.0);
+    tolerance_->addItem("Exact", 0.0);
     for (const int percent : {1, 5, 20}) {
-        tolerance_->addItem(QString("merge subtrees within %1%").arg(percent), percent / 100.0);
+        tolerance_->addItem(QString("Merge subtrees within %1%").arg(percent), percent / 100.0);
     }
-    connect(tolerance_, &QComboBox::currentIndexChanged, this, [this] {
-        tree_ = std::make_shared<Memo>();
-        invalidate();
-    });
-    rows_->setObjectName("tree");
-    rows_->setUniformRowHeights(true);
-    rows_->setAlternatingRowColors(true);
-    rows_->setIndentation(12);
-    rows_->setExpandsOnDoubleClick(false);
-    for (int index = 0; const auto& [key, heading] : call_columns) {
-        rows_->headerItem()->setText(index, heading);
-        rows_->headerItem()->setTextAlignment(index, index == 0 ? Qt::AlignLeft : Qt::AlignRight);
-        rows_->header()->setSectionResizeMode(index, index == 0 ? QHeaderView::Stretch : QHeaderView::ResizeToContents);
-        ++index;
+    connect(tolerance_, &QComboBox::currentIndexChanged, this, [this] { invalidate(); });
+    controls().addWidget(object_);
+    controls().addWidget(tolerance_);
+    const bool is_of_trace = has_call_tree(workspace.profile()->tables());
+    object_->setVisible(!is_of_trace);
+    tolerance_->setVisible(is_of_trace);
+
+    contents().addWidget(facts_);
+    if (form == Form::flames) {
+        flames_ = new FlamePlot(workspace);
+        flames_->on_picked = [&workspace](const FlameFrame& frame) { workspace.set_focus(frame.focus); };
+        contents().addWidget(flames_->scroller(), 1);
+        return;
     }
-    rows_->header()->setStretchLastSection(false);
-    connect(rows_, &QTreeWidget::currentItemChanged, this, [this, &source](const QTreeWidgetItem* item) {
-        if (item == nullptr) {
-            return;
-        }
-        if (const RowSubject& subject = table_.rows.at(table_row_of(*item)).subject; subject.line != 0) {
-            source.show_focus({subject.file, subject.line});
-        }
-    });
-    connect(rows_, &QTreeWidget::itemActivated, this, [this, &workspace](const QTreeWidgetItem* item) {
-        workspace.select(table_.rows.at(table_row_of(*item)).subject.narrow(workspace.selection()));
-    });
-    auto* const controls = new QHBoxLayout;
-    controls->addWidget(facts_, 1);
-    controls->addWidget(tolerance_);
-    contents().addLayout(controls);
-    contents().addWidget(rows_, 1);
+    tree_ = new TreeView("tree");
+    tree_->opens_by_itself = form == Form::top_down;
+    tree_->on_current = [&workspace](const RowSubject& subject) { workspace.set_focus(Focus::on(subject)); };
+    tree_->on_chosen = [&workspace](const RowSubject& subject) {
+        workspace.select(subject.narrow(workspace.selection()));
+    };
+    contents().addWidget(tree_, 1);
 }
 
-void CallsPage::refresh() {
-    static constexpr std::size_t most_rows = 20'000;
+std::vector<QWidget*> TreePage::picture() const {
+    return flames_ != nullptr && why_empty().isEmpty() ? std::vector<QWidget*>{flames_} : Page::picture();
+}
+
+TreePage::Result TreePage::from_tree(const Profile& profile, const FunctionTree& tree, const StreamChoice& streams,
+                                     Form form) {
+    return {function_tree_report(profile, tree, streams, most_tree_rows),
+            form == Form::flames ? frames_of_tree(tree, streams) : std::vector<FlameFrame>()};
+}
+
+TreePage::Result TreePage::from_samples(const Profile& profile, const Selection& selection, Form form,
+                                        KeptResults& kept, const Job& job) {
+    // One scan serves all three forms, and every object.
+    Selection of_all_data = selection;
+    of_all_data.object.clear();
+    const StreamChoice streams = fittest_streams(profile, selection, Purpose::waits);
+    const auto all = kept.get("stacks", of_all_data, [&] { return tally_stacks(profile, of_all_data, streams, job); });
+    std::vector<StackTally> stacks = *all;
+    if (!selection.object.empty()) {
+        const std::vector<char> is_wanted = objects_named(profile, selection.object);
+        std::erase_if(stacks, [&](const StackTally& stack) { return is_wanted[stack.object] == 0; });
+    }
+    const TreeDirection direction = form == Form::bottom_up ? TreeDirection::bottom_up : TreeDirection::top_down;
+    Result result =
+        from_tree(profile, tree_of_stacks(profile, std::move(stacks), direction, job.quiet()), streams, form);
+    result.objects = heaviest_objects(*all);
+    return result;
+}
+
+TreePage::Result TreePage::from_trace(const Profile& profile, const Selection& selection, Form form,
+                                      const CallTree& calls, const Job& job) {
+    Report exact = calls_report(profile, calls, {.selection = selection, .top = most_tree_rows}, job);
+    if (form == Form::top_down) {
+        return {std::move(exact)};
+    }
+    const TreeDirection direction = form == Form::bottom_up ? TreeDirection::bottom_up : TreeDirection::top_down;
+    Result result = from_tree(profile, tree_of_calls(profile, calls, selection, direction, job),
+                              fittest_streams(profile, {}), form);
+    result.report.notes = std::move(exact.notes);
+    return result;
+}
+
+void TreePage::refresh() {
+    if (!workspace().session.contents.call_tree) {
+        show_empty({});
+        return;
+    }
+    const double tolerance = tolerance_->currentData().toDouble();
     compute(
-        [tree = tree_, tolerance = tolerance_->currentData().toDouble()](const Profile& profile,
-                                                                         const Selection& selection, const Job& job) {
-            return calls_report(profile,
-                                tree->get<CallTree>(job, [&] { return CallTree(profile, tolerance, {}, job); }),
-                                {.selection = selection, .top = most_rows}, job.quiet());
+        std::to_string(tolerance),
+        [kept = workspace().kept, form = form_, tolerance](const Profile& profile, const Selection& selection,
+                                                           const Job& job) {
+            if (!has_call_tree(profile.tables())) {
+                return from_samples(profile, selection, form, *kept, job);
+            }
+            const auto calls =
+                kept->get(fmt::format("tree {}", tolerance), {}, [&] { return CallTree(profile, tolerance, {}, job); });
+            return from_trace(profile, selection, form, *calls, job.quiet());
         },
-        [this](Report report) { show_report(std::move(report)); });
+        [this](const auto& result) { show_result(*result); });
 }
 
-void CallsPage::show_report(Report report) {
-    constexpr double open_share = 0.1;
-    rows_->clear();
-    table_ = std::move(report.table);
-    std::vector<std::size_t> columns;
-    columns.reserve(call_columns.size());
-    for (const auto& [key, heading] : call_columns) {
-        columns.push_back(static_cast<std::size_t>(std::ranges::find(table_.columns, key, &TableColumn::key) -
-                                                   table_.columns.begin()));
+void TreePage::show_result(const Result& result) {
+    const QString selected = QString::fromStdString(selection().object);
+    object_->clear();
+    object_->addItem("All data");
+    for (const Id object : result.objects) {
+        object_->addItem(shown(fitted(workspace().profile()->objects()[object].label(), 60)), QString::number(object));
     }
-    std::vector<QTreeWidgetItem*> chain{rows_->invisibleRootItem()};
-    for (std::size_t row = 0; row < table_.rows.size(); ++row) {
-        chain.resize(table_.rows[row].subject.in_tree.depth + 1);
-        QTreeWidgetItem* const item = chain.emplace_back(new QTreeWidgetItem(chain.back()));
-        for (int index = 0; const std::size_t column : columns) {
-            item->setText(index, shown(table_.display(row, column)));
-            item->setTextAlignment(index, (index == 0 ? Qt::AlignLeft : Qt::AlignRight) | Qt::AlignVCenter);
-            ++index;
-        }
-        item->setData(0, Qt::UserRole, qulonglong{row});
-        if (table_.rows[row].subject.in_tree.share >= open_share || !workspace().selection().function.empty()) {
-            item->setExpanded(true);
-        }
+    if (!selected.isEmpty() && object_->findData(selected) < 0) {
+        object_->addItem("The selected data", selected);
     }
-    facts_->setText(facts_text(report.facts));
-    set_notes(report.notes);
+    object_->setCurrentIndex(selected.isEmpty() ? 0 : object_->findData(selected));
+
+    table_ = result.report.table;
+    facts_->setText(facts_text(result.report.facts));
+    facts_->setVisible(!facts_->text().isEmpty());
+    set_notes(result.report.notes);
+    if (table_.rows.empty()) {
+        show_empty(result.report.notes);
+    } else if (flames_ != nullptr) {
+        flames_->set_frames(result.frames);
+    } else {
+        tree_->set_table(table_);
+    }
 }
 
 } // namespace memsample

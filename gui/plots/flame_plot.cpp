@@ -1,88 +1,108 @@
 #include "plots/flame_plot.hpp"
 
 #include "models/qt_text.hpp"
-#include "widgets/colours.hpp"
+
+#include <QScrollBar>
+#include <QTimer>
+
+#include <cmath>
 
 namespace memsample {
 
-FlamePlot::FlamePlot(const HeapChains& chains) : Plot("flame plot"), chains_(chains) {
+FlamePlot::FlamePlot(Workspace& workspace) : Plot("flame plot") {
     setAxisVisible(QwtAxis::YLeft, false);
     setAxisVisible(QwtAxis::XBottom, false);
-    draw = [this](const Canvas& surface) { draw_flames(surface); };
+    setContentsMargins({});
+    scroller_->setWidget(this);
+    scroller_->setWidgetResizable(true);
+    draw = [this](const Canvas& surface) { draw_frames(surface); };
     on_click = [this](QPointF point) {
-        if (const Flame* const flame = flame_at(point)) {
-            zoom_to(*flame);
+        if (const FlameFrame* const frame = frame_at(point)) {
+            picked_ = frame;
+            zoom_to(*frame);
+            on_picked(*frame);
         }
     };
-    on_hover = [this](QPointF point) {
-        const Flame* const flame = flame_at(point);
-        setToolTip(flame != nullptr ? plain_tip(shown(text_of(*flame))) : "");
+    // The first click of the two has moved the frames.
+    on_double_click = [this, &workspace](QPointF /*point*/) {
+        if (picked_ != nullptr && picked_->focus.line != 0) {
+            workspace.lead_to("source", picked_->focus);
+        }
     };
+    on_hover = [this, &workspace](QPointF point) {
+        const FlameFrame* const frame = frame_at(point);
+        workspace.show_hint(frame != nullptr
+                                ? frame->name + ": " + frame->amount + ". Click to zoom, or an outer frame to zoom out."
+                                : "");
+    };
+    on_leave = [&workspace] { workspace.show_hint({}); };
 }
 
-void FlamePlot::set_flames(std::vector<Flame> flames, std::function<std::string(double)> amount_text) {
-    flames_ = std::move(flames);
-    amount_text_ = std::move(amount_text);
-    zoom_to(flames_.front());
+void FlamePlot::set_frames(std::vector<FlameFrame> frames) {
+    frames_ = std::move(frames);
+    picked_ = nullptr;
+    zoom_to(frames_.front());
+    // Of the frames that nearly all pass through, as in an interpreter, only the last need be in sight.
+    constexpr double nearly_all = 0.97;
+    std::size_t stem = 0;
+    for (const FlameFrame& frame : frames_) {
+        stem = frame.weight >= nearly_all * frames_.front().weight ? std::max(stem, frame.depth) : stem;
+    }
+    QTimer::singleShot(0, this, [this, stem] {
+        scroller_->verticalScrollBar()->setValue((static_cast<int>(stem) - 1) * row_height());
+    });
 }
 
 /// Frames too thin to see don't take rows.
-void FlamePlot::zoom_to(const Flame& flame) {
-    constexpr std::size_t fewest_rows = 7;
-    std::size_t rows = fewest_rows;
-    for (const Flame& other : flames_) {
-        const bool is_within = other.start >= flame.start && other.start < flame.start + flame.weight;
-        rows = is_within && other.weight > flame.weight / 100 ? std::max(rows, other.depth + 1) : rows;
+void FlamePlot::zoom_to(const FlameFrame& frame) {
+    constexpr double thinnest = 0.002;
+    constexpr std::size_t most_rows = 500;
+    std::size_t rows = 1;
+    for (const FlameFrame& other : frames_) {
+        const bool is_within = other.start >= frame.start && other.start < frame.start + frame.weight;
+        rows = is_within && other.weight > thinnest * frame.weight ? std::max(rows, other.depth + 1) : rows;
     }
-    setAxisScale(QwtAxis::XBottom, flame.start, flame.start + std::max(flame.weight, 1.0));
-    // Of the frames that nearly all pass through, as in an interpreter, only the last are worth their room.
-    std::size_t stem = 0;
-    for (const Flame& other : flames_) {
-        stem = other.weight >= 0.97 * flames_.front().weight ? std::max(stem, other.depth) : stem;
-    }
-    const std::size_t first =
-        std::min({rows - fewest_rows, stem - std::min<std::size_t>(stem, 1), flame.depth > 0 ? flame.depth - 1 : stem});
-    setAxisScale(QwtAxis::YLeft, static_cast<double>(rows), static_cast<double>(first));
+    setMinimumHeight(static_cast<int>(std::min(rows, most_rows)) * row_height());
+    setAxisScale(QwtAxis::XBottom, frame.start, frame.start + std::max(frame.weight, 1.0));
     replot();
 }
 
-const Flame* FlamePlot::flame_at(QPointF point) const {
-    const auto found = std::ranges::find_if(flames_, [&](const Flame& flame) {
-        return std::floor(point.y()) == static_cast<double>(flame.depth) && point.x() >= flame.start &&
-               point.x() < flame.start + flame.weight;
+void FlamePlot::resizeEvent(QResizeEvent* event) {
+    setAxisScale(QwtAxis::YLeft, ratio(height(), row_height()), 0);
+    Plot::resizeEvent(event);
+    replot();
+}
+
+const FlameFrame* FlamePlot::frame_at(QPointF point) const {
+    const auto found = std::ranges::find_if(frames_, [&](const FlameFrame& frame) {
+        return std::floor(point.y()) == static_cast<double>(frame.depth) && point.x() >= frame.start &&
+               point.x() < frame.start + frame.weight;
     });
-    return found != flames_.end() ? &*found : nullptr;
+    return found != frames_.end() ? &*found : nullptr;
 }
 
-std::string FlamePlot::text_of(const Flame& flame) const {
-    return fmt::format("{}: {}", flame.depth == 0 ? "all" : chains_.place(flame.chain).describe(),
-                       amount_text_(flame.weight));
-}
-
-void FlamePlot::draw_flames(const Canvas& surface) const {
+void FlamePlot::draw_frames(const Canvas& surface) const {
     QPainter& painter = surface.painter;
-    QFont fitting = font();
-    fitting.setPixelSize(
-        std::clamp(static_cast<int>(surface.box(0, 0, 1, 1).height()) - 2, 8, std::max(fontInfo().pixelSize(), 8)));
-    painter.setFont(fitting);
-    const QFontMetrics metrics(fitting);
-    for (const Flame& flame : flames_) {
-        const auto row = static_cast<double>(flame.depth);
-        const QRectF box = surface.box(flame.start, row + 1, flame.start + flame.weight, row)
+    for (const FlameFrame& frame : frames_) {
+        const auto row = static_cast<double>(frame.depth);
+        const QRectF box = surface.box(frame.start, row + 1, frame.start + frame.weight, row)
                                .intersected(surface.area)
                                .adjusted(0, 0, -1, -1);
         if (box.width() < 0.5) {
             continue;
         }
-        const std::size_t hash = std::hash<std::string>()(chains_.place(flame.chain).label());
-        painter.fillRect(box, flame.depth == 0 ? QColor(Qt::lightGray)
-                                               : QColor::fromHsv(static_cast<int>(18 + hash % 30),
-                                                                 static_cast<int>(90 + hash / 30 % 70), 245));
-        if (box.height() >= metrics.ascent() && box.width() > 4 * metrics.averageCharWidth()) {
-            painter.setPen(Qt::black);
-            painter.drawText(
-                box.adjusted(3, 0, -3, 0), Qt::AlignVCenter | Qt::TextDontClip,
-                metrics.elidedText(shown(text_of(flame)), Qt::ElideRight, static_cast<int>(box.width()) - 6));
+        const std::size_t hash = qHash(frame.name, 0);
+        const QColor warm =
+            QColor::fromHsv(static_cast<int>(18 + hash % 30), static_cast<int>(80 + hash / 30 % 70), 245);
+        painter.fillRect(box, frame.depth == 0 ? QColor(Qt::lightGray) : warm);
+        painter.setPen(Qt::black);
+        if (&frame == picked_) {
+            painter.drawRect(box.adjusted(1, 0, -1, -1));
+        }
+        if (box.width() > 4 * fontMetrics().averageCharWidth()) {
+            painter.drawText(box.adjusted(3, 0, -3, 0), Qt::AlignVCenter,
+                             fontMetrics().elidedText(frame.name + ": " + frame.amount, Qt::ElideRight,
+                                                      static_cast<int>(box.width()) - 6));
         }
     }
 }

@@ -1,37 +1,55 @@
 #pragma once
 
-#include "analysis/layout/heatmap.hpp"
-#include "analysis/phases/phases.hpp"
-#include "widgets/plot.hpp"
+#include "models/workspace.hpp"
+#include "plots/heatmap_labels.hpp"
+#include "plots/time_plot.hpp"
 
 namespace memsample {
 
-/// Draws a heatmap, with objects named on its axis. Every band is at least tall enough to see and to label.
-class HeatmapPlot : public Plot {
+/// Draws a heatmap: cells where samples are many, a mark for each where they are few, and hatching where nothing
+/// looked.
+class HeatmapPlot : public TimePlot {
 public:
-    HeatmapPlot();
+    explicit HeatmapPlot(Workspace& workspace);
 
-    /// As much as the plot's present size can show.
+    /// As much as the plot's present size can show. It is the same for sizes that are nearly so.
     HeatmapShape shape() const;
-    /// `phases` may be null, unless they are side by side.
-    void set_map(const Profile& profile, const Phases* phases, Heatmap map);
+    void set_map(std::shared_ptr<const Heatmap> map);
     /// Null until one is set.
-    const Heatmap* map() const { return map_.columns > 0 ? &map_ : nullptr; }
+    const Heatmap* map() const { return map_.get(); }
+    const HeatmapBands& bands() const { return bands_; }
+    const std::vector<PatternLabel>& labels() const { return labels_; }
+    const std::vector<Range>& unobserved() const { return unobserved_; }
+    bool is_side_by_side() const { return map_ && map_->time.sections().front().phase != 0; }
+    /// The logarithms of the weights at the ends of the colour scale; none if no band has cells.
+    std::optional<std::pair<double, double>> heat_range() const { return heat_range_; }
+    AccessPattern pattern_of(const HeatDot& dot) const;
 
-    // From the axes' units. The map must have rows.
+    // From the axes' units.
     double place_at(double x) const;
-    std::size_t row_at(double y) const;
+    const PatternLabel* label_at(QPointF point) const;
 
 private:
-    bool is_side_by_side() const { return map_.time.sections().front().phase != 0; }
+    void arrange();
     void paint_cells();
-    void label_addresses(const Profile& profile);
-    void label_times(const Phases* phases);
-    void draw_map(const Canvas& surface) const;
+    void resizeEvent(QResizeEvent* event) override;
+    void changeEvent(QEvent* event) override;
 
-    Heatmap map_;
+    double x_at(double place) const { return left_ + place * (right_ - left_); }
+    void draw_map(const Canvas& surface) const;
+    void draw_unobserved(const Canvas& surface) const;
+    void draw_band(const Canvas& surface, std::size_t index) const;
+    void draw_dividers(const Canvas& surface) const;
+    void draw_margins(QPainter& painter) const override;
+    void draw_phase_names(QPainter& painter) const;
+
+    Workspace& workspace_;
+    std::shared_ptr<const Heatmap> map_;
+    HeatmapBands bands_;
+    std::vector<PatternLabel> labels_;
+    std::vector<Range> unobserved_;
+    std::optional<std::pair<double, double>> heat_range_;
     QImage cells_;
-    std::vector<double> band_edges_; ///< on the y axis: each band's bottom, then the last one's top
     double left_ = 0;
     double right_ = 1;
 };

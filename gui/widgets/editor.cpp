@@ -11,17 +11,17 @@ namespace memsample {
 namespace {
 
 bool ask_for_editor(QWidget* parent, const QString& problem) {
-    QStringList commands{"code --goto %f:%l", "qtcreator -client %f:%l", "clion --line %l %f",
-                         "kate --line %l %f", "gedit +%l %f",            "emacsclient -n +%l %f",
-                         "gvim +%l %f",       "x-terminal-emulator -e vim +%l %f"};
+    QStringList commands{
+        "code --goto %f:%l", "qtcreator -client %f:%l", "clion --line %l %f", "kate --line %l %f",
+        "gedit +%l %f",      "emacsclient -n +%l %f",   "gvim +%l %f",        "x-terminal-emulator -e vim +%l %f"};
     if (const QString chosen = QSettings().value("editor").toString(); !chosen.isEmpty()) {
         commands.removeAll(chosen);
         commands.push_front(chosen);
     }
     bool is_accepted = false;
-    const QString command = QInputDialog::getItem(parent, "Editor",
-                                                  problem + "Pick or type your editor's command. %f is the file, and %l the line.",
-                                                  commands, 0, true, &is_accepted);
+    const QString command = QInputDialog::getItem(
+        parent, "Editor", problem + "Pick or type your editor's command. %f is the file, and %l the line.", commands, 0,
+        true, &is_accepted);
     if (is_accepted) {
         QSettings().setValue("editor", command);
     }

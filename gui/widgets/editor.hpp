@@ -6,8 +6,8 @@
 
 namespace memsample {
 
-/// The words of an editor's command, with the file and the line in place of %f and %l. Nothing else is expanded, and the
-/// file stays one word. Throws if the command can't be split.
+/// The words of an editor's command, with the file and the line in place of %f and %l. Nothing else is expanded, and
+/// the file stays one word. Throws if the command can't be split.
 QStringList editor_words(const QString& command, const std::filesystem::path& file, std::uint32_t line);
 
 /// Asks for the command, and remembers it. False if the user declines.

@@ -84,6 +84,7 @@ void Plot::replot() {
     updateAxes();
     updateLayout();
     QwtPlot::replot();
+    update();
     for (int axis = 0; axis < QwtAxis::AxisPositions; ++axis) {
         QResizeEvent resized(axisWidget(axis)->size(), axisWidget(axis)->size());
         QApplication::sendEvent(axisWidget(axis), &resized);
@@ -153,7 +154,8 @@ void draw_legend(const Canvas& surface, const std::vector<std::pair<QColor, QStr
 }
 
 std::map<double, QString> size_ticks(std::uint64_t from, std::uint64_t to, int most) {
-    const std::uint64_t step = std::bit_ceil(std::max<std::uint64_t>((to - from) / static_cast<std::uint64_t>(std::max(most, 2)), 1));
+    const std::uint64_t step =
+        std::bit_ceil(std::max<std::uint64_t>((to - from) / static_cast<std::uint64_t>(std::max(most, 2)), 1));
     std::map<double, QString> ticks;
     for (std::uint64_t count = from / step + (from % step != 0 ? 1 : 0); count <= to / step; ++count) {
         // The unit is one in which every tick is a short, exact number.
@@ -163,7 +165,8 @@ std::map<double, QString> size_ticks(std::uint64_t from, std::uint64_t to, int m
             ++unit;
         }
         const double amount = ratio(count * step, std::uint64_t{1} << (10 * unit));
-        ticks[static_cast<double>(count * step)] = count == 0 ? "0" : QString::number(amount, 'g', 12) + " " + units.at(unit);
+        ticks[static_cast<double>(count * step)] =
+            count == 0 ? "0" : QString::number(amount, 'g', 12) + " " + units.at(unit);
     }
     return ticks;
 }

@@ -29,6 +29,29 @@ bool LineLabel::event(QEvent* event) {
     return QLabel::event(event);
 }
 
+LegendLine::LegendLine() {
+    setFixedHeight(fontMetrics().height() + 2);
+}
+
+void LegendLine::set_entries(std::vector<std::pair<QColor, QString>> entries) {
+    entries_ = std::move(entries);
+    update();
+}
+
+void LegendLine::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    const int line = height();
+    for (int x = 2; const auto& [colour, name] : entries_) {
+        const int wide = fontMetrics().horizontalAdvance(name);
+        if (x + line + wide > width()) {
+            break;
+        }
+        painter.fillRect(x, 4, line - 7, line - 7, colour);
+        painter.drawText(QRect(x + line - 3, 0, wide + 1, line), Qt::AlignVCenter, name);
+        x += wide + 2 * line;
+    }
+}
+
 InfoButton::InfoButton() {
     setObjectName("info");
     setText("ℹ Notes");

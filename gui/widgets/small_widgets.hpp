@@ -22,6 +22,19 @@ private:
     Qt::TextElideMode mode_;
 };
 
+/// Colours with their names, in one line. Those that find no room are left out.
+class LegendLine : public QWidget {
+public:
+    LegendLine();
+
+    void set_entries(std::vector<std::pair<QColor, QString>> entries);
+
+private:
+    void paintEvent(QPaintEvent* event) override;
+
+    std::vector<std::pair<QColor, QString>> entries_;
+};
+
 /// Keeps a view's caveats out of the way until they are asked for. With none, it is hidden.
 class InfoButton : public QToolButton {
 public:

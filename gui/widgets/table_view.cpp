@@ -45,8 +45,8 @@ void TableView::set_table(Table table) {
     wanted_widths_.clear();
     for (int section = 0; section < sorted_.columnCount(); ++section) {
         const QString title = sorted_.headerData(section, Qt::Horizontal).toString();
-        wanted_widths_.push_back(
-            std::max(sizeHintForColumn(section) + letter, horizontalHeader()->fontMetrics().horizontalAdvance(title) + 3 * letter));
+        wanted_widths_.push_back(std::max(sizeHintForColumn(section) + letter,
+                                          horizontalHeader()->fontMetrics().horizontalAdvance(title) + 3 * letter));
     }
     fit_columns();
 }
@@ -87,7 +87,8 @@ int TableView::section_of(ColumnRole role) const {
 
 void TableView::fit_height_to_rows() {
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    setFixedHeight(horizontalHeader()->sizeHint().height() + sorted_.rowCount() * verticalHeader()->defaultSectionSize() +
+    setFixedHeight(horizontalHeader()->sizeHint().height() +
+                   sorted_.rowCount() * verticalHeader()->defaultSectionSize() +
                    horizontalScrollBar()->sizeHint().height() + 2 * frameWidth());
 }
 
@@ -118,9 +119,8 @@ void TableView::fill_menu(QMenu& menu) const {
     if (on_menu) {
         on_menu(static_cast<std::size_t>(sorted_.mapToSource(currentIndex()).row()), menu);
     }
-    menu.addAction("Copy the cell", [text = currentIndex().data().toString().trimmed()] {
-        QApplication::clipboard()->setText(text);
-    });
+    menu.addAction("Copy the cell",
+                   [text = currentIndex().data().toString().trimmed()] { QApplication::clipboard()->setText(text); });
 }
 
 void TableView::currentChanged(const QModelIndex& current, const QModelIndex& previous) {

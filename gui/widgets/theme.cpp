@@ -72,7 +72,8 @@ void apply_theme(const QString& theme) {
         QApplication::setStyle(new OutlinedStyle);
     }
     if (theme == "dark") {
-        QApplication::setPalette(make_palette(QColor(0x2d, 0x2f, 0x34), QColor(0x1e, 0x1f, 0x23), QColor(0xe6, 0xe6, 0xe6)));
+        QApplication::setPalette(
+            make_palette(QColor(0x2d, 0x2f, 0x34), QColor(0x1e, 0x1f, 0x23), QColor(0xe6, 0xe6, 0xe6)));
     } else if (theme == "light") {
         QApplication::setPalette(make_palette(QColor(0xf1, 0xf1, 0xf1), Qt::white, QColor(0x1a, 0x1a, 0x1a)));
     } else {

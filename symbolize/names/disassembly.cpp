@@ -71,8 +71,9 @@ public:
             const std::uint64_t address = elf_->code_address(offset).value_or(offset);
             const InstructionPrinter::Printed printed = printer.print(ByteSpan(bytes).subspan(done), address);
             const SourceFrame frame = charged_frame(offset);
-            listing.instructions.push_back(
-                {offset, address, printed.text + callee_text(printed.callee, offset - address), frame.file, frame.line});
+            listing.instructions.push_back({offset, address,
+                                            printed.text + callee_text(printed.callee, offset - address), frame.file,
+                                            frame.line});
             // Data within code can put the decoder out of step, but a sample is always at an instruction's start.
             const auto next_sample = std::ranges::upper_bound(offsets, offset);
             done += next_sample != offsets.end() ? std::min(printed.length, *next_sample - offset) : printed.length;
@@ -122,7 +123,8 @@ public:
 
     CodeListing list(const Module& module, const std::vector<std::uint64_t>& offsets, const Job& job) {
         const std::lock_guard lock(mutex_);
-        if (const std::tuple key(module.path, module.build_id, module.file_time); !binary_ || key != key_ || opened_for_.stop_requested()) {
+        if (const std::tuple key(module.path, module.build_id, module.file_time);
+            !binary_ || key != key_ || opened_for_.stop_requested()) {
             binary_.reset();
             std::unique_ptr<ElfFile> elf = finder_.find_binary(module);
             if (!elf || !elf->is_x86()) {

@@ -1,11 +1,11 @@
 #include "app/export.hpp"
 #include "app/main_window.hpp"
+#include "plots/heatmap_plot.hpp"
 #include "support/rank_files.hpp"
 #include "support/refusal.hpp"
 #include "support/session_builder.hpp"
 #include "support/subprocess.hpp"
 #include "widgets/colours.hpp"
-#include "plots/heatmap_plot.hpp"
 
 #include <QAbstractItemModelTester>
 #include <QApplication>

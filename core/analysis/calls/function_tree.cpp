@@ -80,8 +80,8 @@ private:
 
 std::vector<StackFrame> stack_frames_of(const Tables& tables, Id site, TreeGrower& grower) {
     const std::vector<CodePlace> places = frames_of_site(tables, site);
-    const auto charged =
-        std::find_if(places.begin(), places.end() - 1, [](const CodePlace& one) { return !is_library_header(one.file); });
+    const auto charged = std::find_if(places.begin(), places.end() - 1,
+                                      [](const CodePlace& one) { return !is_library_header(one.file); });
     std::vector<StackFrame> frames;
     std::transform(charged, places.end(), std::back_inserter(frames), [&](const CodePlace& place) {
         return StackFrame{grower.function_named(place.label()), place, site};

@@ -16,7 +16,8 @@ struct StackCounter {
         double squared_weight = 0;
 
         void operator+=(const Sums& other) {
-            *this = {samples + other.samples, weight + other.weight, periods + other.periods, squared_weight + other.squared_weight};
+            *this = {samples + other.samples, weight + other.weight, periods + other.periods,
+                     squared_weight + other.squared_weight};
         }
     };
 
@@ -32,7 +33,8 @@ struct StackCounter {
             const auto weight = static_cast<double>(batch[Field::weight][row]);
             cells[{tables.threads[batch[Field::thread][row]].process, static_cast<Id>(batch[Field::call][row]),
                    static_cast<Id>(batch[Field::site][row]), static_cast<Id>(batch.objects[row])}] +=
-                {times, times * batch[Field::weight][row], times * batch.periods[row], static_cast<double>(times) * weight * weight};
+                {times, times * batch[Field::weight][row], times * batch.periods[row],
+                 static_cast<double>(times) * weight * weight};
         }
     }
 

@@ -39,7 +39,8 @@ std::vector<Range> silences_in(const std::vector<char>& has_sample, std::uint64_
     constexpr double usual_gaps = 8;
     const double shortest = std::max(usual_gaps * ratio(fine_slices, samples), fine_slices / 200.0);
     const auto time_of = [&](auto slice) {
-        return static_cast<std::uint64_t>(ratio(slice - has_sample.begin(), fine_slices) * static_cast<double>(duration));
+        return static_cast<std::uint64_t>(ratio(slice - has_sample.begin(), fine_slices) *
+                                          static_cast<double>(duration));
     };
     std::vector<Range> silences;
     for (auto begin = std::ranges::find(has_sample, 0); begin != has_sample.end();) {

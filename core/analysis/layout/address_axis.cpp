@@ -58,7 +58,7 @@ void AddressSurvey::add(const Batch& batch) {
             objects_[{tables_.regions[batch[Field::region][row]].process, static_cast<Id>(batch.objects[row])}].add(
                 {address, address, batch.repeats[row],
                  weight * batch.stands_for * static_cast<double>(batch.repeats[row])},
- static_cast<Id>(batch[Field::region][row]));
+                static_cast<Id>(batch[Field::region][row]));
         }
     }
 }
@@ -96,7 +96,11 @@ std::vector<Band> AddressSurvey::parts() const {
                 break;
             }
             if (parts.size() == first || cell.low - parts.back().last > wide_gap) {
-                parts.push_back({.process = process, .object = object, .low = cell.low / line_bytes * line_bytes, .region = occupancy.region, .lowest_seen = occupancy.low});
+                parts.push_back({.process = process,
+                                 .object = object,
+                                 .low = cell.low / line_bytes * line_bytes,
+                                 .region = occupancy.region,
+                                 .lowest_seen = occupancy.low});
             }
             parts.back().last = cell.last | (line_bytes - 1);
             parts.back().samples += cell.samples;

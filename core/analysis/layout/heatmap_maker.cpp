@@ -38,7 +38,8 @@ std::vector<char> sparse_bands(const AddressAxis& axis, const HeatmapShape& shap
     std::vector<char> are_sparse;
     for (const Band& band : axis.bands()) {
         const double cells = ratio(band.rows, axis.rows()) * static_cast<double>(shape.rows * shape.columns);
-        are_sparse.push_back(static_cast<double>(band.samples) <= std::max(cells / cells_for_a_dot, always_sparse) ? 1 : 0);
+        are_sparse.push_back(static_cast<double>(band.samples) <= std::max(cells / cells_for_a_dot, always_sparse) ? 1
+                                                                                                                   : 0);
     }
     return are_sparse;
 }
@@ -106,8 +107,7 @@ private:
 bool is_worth_a_preview(const Profile& profile, const Selection& selection, HeatmapShape shape, const Job& job) {
     // A draw is by slices of the selected time, which are the columns only on a plain axis.
     return !shape.phases_side_by_side && !selection.phase &&
-           is_worth_a_draw(profile, selection, streams_for(profile, selection, shape), preview_draw,
-                           job);
+           is_worth_a_draw(profile, selection, streams_for(profile, selection, shape), preview_draw, job);
 }
 
 Heatmap make_heatmap(const Profile& profile, const Selection& selection, HeatmapShape shape, const Job& job) {
@@ -121,7 +121,8 @@ Heatmap make_heatmap(const Profile& profile, const Selection& selection, Heatmap
     map.has_burst_dots = bursts.traits.is_censored && !map.streams.traits.is_censored && !draw;
 
     Scan for_axis(profile);
-    AddressSurvey& survey = for_axis.add(selection, map.streams, AddressSurvey(profile.tables(), map.streams.weighing, draw));
+    AddressSurvey& survey =
+        for_axis.add(selection, map.streams, AddressSurvey(profile.tables(), map.streams.weighing, draw));
     const AddressSurvey* const of_bursts =
         map.has_burst_dots ? &for_axis.add(selection, bursts, AddressSurvey(profile.tables(), {}, draw)) : nullptr;
     for_axis.run(job.part(0, for_the_axis));
@@ -144,7 +145,8 @@ Heatmap make_heatmap(const Profile& profile, const Selection& selection, Heatmap
     if (shape.fits_samples && !draw && std::ranges::count(are_sparse, 1) > 0) {
         collectors.push_back(&for_cells.add(selection, map.streams, DotCollector(profile, map, are_sparse, 0)));
         if (map.has_burst_dots) {
-            collectors.push_back(&for_cells.add(selection, bursts, DotCollector(profile, map, are_sparse, shape.columns)));
+            collectors.push_back(
+                &for_cells.add(selection, bursts, DotCollector(profile, map, are_sparse, shape.columns)));
         }
     }
     for_cells.run(job.part(for_the_axis, 1));

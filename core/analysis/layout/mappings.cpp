@@ -246,7 +246,7 @@ private:
     StreamTraits traits_;
     std::vector<std::uint8_t> index_of_object_;
     std::vector<MappingGrid> grids_;
-    std::vector<TimeSpan> sampled_; ///< by mapping
+    std::vector<TimeSpan> sampled_;      ///< by mapping
     CellMap<2, SliceSums> slices_;       ///< by site, and by 256 times the mapping plus the slice
     std::vector<std::uint64_t> samples_; ///< by mapping and period
     UsedBytesMap used_;                  ///< likewise
@@ -268,7 +268,8 @@ std::vector<ResidentLook> looks_at(const Profile& profile, const std::set<Id>& r
         if (!is_new) {
             sums.erase(sums.find(sum->second));
         }
-        sum->second += look.resident_bytes - std::exchange(parts_by_process[region.process][region.start], look.resident_bytes);
+        sum->second +=
+            look.resident_bytes - std::exchange(parts_by_process[region.process][region.start], look.resident_bytes);
         sums.insert(sum->second);
         looks.push_back({profile.elapsed(look.time), std::min(*sums.rbegin(), use.bytes)});
     }

@@ -2,8 +2,8 @@
 
 #include "app/main_window.hpp"
 #include "benchmarks/measure.hpp"
-#include "support/large_session.hpp"
 #include "plots/heatmap_plot.hpp"
+#include "support/large_session.hpp"
 
 #include <QApplication>
 #include <QElapsedTimer>

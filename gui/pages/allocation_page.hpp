@@ -1,0 +1,23 @@
+#pragma once
+
+#include "pages/page.hpp"
+
+namespace memsample {
+
+/// Where the focus's object comes from: the calls that allocated it, or its declaration.
+class AllocationPage : public Page {
+public:
+    explicit AllocationPage(Workspace& workspace);
+
+    Table table() const override { return frames_->table(); }
+
+private:
+    void refresh() override;
+    void show_object(Id id);
+
+    QLabel* heading_ = bold_label("heading");
+    TableView* frames_ = new TableView("frames");
+    Id object_ = 0;
+};
+
+} // namespace memsample

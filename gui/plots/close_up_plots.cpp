@@ -1,0 +1,202 @@
+#include "plots/close_up_plots.hpp"
+
+#include "analysis/layout/address_axis.hpp"
+#include "models/qt_text.hpp"
+#include "profile/loop_map.hpp"
+#include "widgets/colours.hpp"
+
+#include <QBoxLayout>
+
+namespace memsample {
+namespace {
+
+/// Of an axis, left free at each end so that no point is cut in half.
+constexpr double axis_room = 0.04;
+
+void draw_points(const Canvas& surface, const std::vector<CloseUpPlots::Point>& points) {
+    QPainter& painter = surface.painter;
+    painter.setRenderHint(QPainter::Antialiasing);
+    const double radius = points.size() > 300 && surface.area.width() < 400 ? 1.4 : 1.9;
+    // A store mostly follows a load of the same place, so it is a ring around that.
+    for (const bool are_stores : {true, false}) {
+        for (const CloseUpPlots::Point& point : points) {
+            if (point.is_store == are_stores) {
+                painter.setPen(are_stores ? QPen(point.colour, 1.2) : QPen(Qt::NoPen));
+                painter.setBrush(are_stores ? QBrush() : QBrush(point.colour));
+                painter.drawEllipse(surface.at(point.x, point.y), radius + (are_stores ? 0.6 : 0),
+                                    radius + (are_stores ? 0.6 : 0));
+            }
+        }
+    }
+}
+
+void set_count_axis(Plot& plot, QwtAxisId axis, double count) {
+    plot.set_axis(axis, -axis_room * count, (1 + axis_room) * count, [](double value) {
+        return value == std::floor(value) && value >= 0 ? shown(format_count(static_cast<std::uint64_t>(value)))
+                                                        : QString();
+    });
+    plot.setAxisMaxMajor(axis, 4);
+    plot.setAxisMaxMinor(axis, 0);
+}
+
+void set_size_axis(Plot& plot, QwtAxisId axis, std::uint64_t bytes) {
+    const auto length = static_cast<double>(bytes);
+    plot.set_axis(axis, -axis_room * length, (1 + axis_room) * length, size_ticks(0, bytes, 4));
+}
+
+} // namespace
+
+CloseUpPlots::CloseUpPlots(const Profile& profile) : profile_(profile) {
+    auto* const row = new QHBoxLayout(this);
+    row->setContentsMargins({});
+    for (std::size_t index = 0; index < plots_.size(); ++index) {
+        plots_.at(index)->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Expanding);
+        plots_.at(index)->draw = [this, index](const Canvas& surface) {
+            surface.painter.setPen(rule_colour(surface.palette));
+            for (std::size_t strip = 1; index == 0 && strip < strips_; ++strip) {
+                const double y = surface.y_map.transform(static_cast<double>(strip));
+                surface.painter.drawLine(QPointF(surface.area.left(), y), QPointF(surface.area.right(), y));
+            }
+            draw_points(surface, points_.at(index));
+        };
+        row->addWidget(plots_.at(index), index == 0 ? 6 : 5);
+    }
+}
+
+/// The main object, and the others in which the loop moves.
+std::vector<CloseUpPlots::Strip> CloseUpPlots::strips_of(const CloseUp& close_up) const {
+    constexpr std::size_t most_strips = 4;
+    constexpr std::size_t lines_of_a_local = 2;
+    std::map<Id, Strip> by_object;
+    for (const SeenAccess& access : close_up.found.accesses) {
+        if (loops_of(profile_).loop_of(access.site) == close_up.found.loop) {
+            Strip& strip = by_object.try_emplace(access.object, Strip{access.object}).first->second;
+            strip.low = std::min(strip.low, access.address);
+            strip.last = std::max(strip.last, access.address);
+            strip.lines.insert(access.address / line_bytes);
+        }
+    }
+    std::vector<Strip> strips;
+    for (auto& [object, strip] : by_object) {
+        if (object == close_up.object ||
+            (strip.lines.size() > lines_of_a_local && close_up.basis == CloseUp::Basis::recorded)) {
+            strips.push_back(std::move(strip));
+        }
+    }
+    std::ranges::stable_sort(strips, std::greater(), [&](const Strip& strip) {
+        return std::pair(strip.object == close_up.object, strip.lines.size());
+    });
+    strips.resize(std::min(strips.size(), most_strips));
+    return strips;
+}
+
+void CloseUpPlots::colour_instructions(const CloseUp& close_up, const std::vector<Strip>& strips) {
+    constexpr std::size_t most_coloured = 8;
+    const Tables& tables = profile_.tables();
+    std::map<InstructionKey, std::pair<std::size_t, Id>> counts;
+    for (const SeenAccess& access : close_up.found.accesses) {
+        if (std::ranges::count(strips, access.object, &Strip::object) > 0) {
+            // The main object's instructions come first.
+            counts.try_emplace(instruction_of(tables, access.site), 0, access.site).first->second.first +=
+                access.object == close_up.object ? 2 : 1;
+        }
+    }
+    std::multimap<std::size_t, Id, std::greater<>> by_count;
+    for (const auto& [key, counted] : counts) {
+        by_count.insert(counted);
+    }
+    colours_.clear();
+    legend_.clear();
+    for (auto entry = by_count.begin(); entry != by_count.end() && colours_.size() < most_coloured; ++entry) {
+        const Site& site = tables.sites[entry->second];
+        const CodePlace place = place_of(tables, entry->second);
+        const QColor colour = series_colour(colours_.size());
+        colours_[instruction_of(tables, entry->second)] = colour;
+        legend_.emplace_back(
+            colour, shown(fmt::format("{} {:#x}{}", site.kind != AccessKind::unknown ? name_of(site.kind) : "access",
+                                      site.offset + static_cast<std::uint64_t>(tables.modules[site.module].code_shift),
+                                      place.line != 0 ? fmt::format(", line {}", place.line) : "")));
+    }
+}
+
+CloseUpPlots::Point CloseUpPlots::point_for(const SeenAccess& access, double x, double y) const {
+    const auto colour = colours_.find(instruction_of(profile_.tables(), access.site));
+    return {x, y, colour != colours_.end() ? colour->second : QColor(Qt::gray),
+            profile_.tables().sites[access.site].kind == AccessKind::store};
+}
+
+void CloseUpPlots::plot_in_order(const CloseUp& close_up, const std::vector<Strip>& strips) {
+    Plot& plot = *plots_[0];
+    strips_ = strips.size();
+    for (double index = 0; const SeenAccess& access : close_up.found.accesses) {
+        const auto strip = std::ranges::find(strips, access.object, &Strip::object);
+        if (strip != strips.end() && access.address >= strip->low && access.address <= strip->last) {
+            const auto offset = static_cast<double>(access.address - strip->low);
+            const double in_strip =
+                static_cast<double>(strip - strips.begin()) + 0.08 + 0.84 * ratio(offset, strip->last - strip->low);
+            points_[0].push_back(point_for(access, index, strips.size() > 1 ? in_strip : offset));
+        }
+        ++index;
+    }
+    plot.set_heading(close_up.basis == CloseUp::Basis::samples ? "Address, by sample number"
+                                                               : "Address, by access number");
+    set_count_axis(plot, QwtAxis::XBottom, static_cast<double>(close_up.found.accesses.size()));
+    if (strips.size() == 1) {
+        set_size_axis(plot, QwtAxis::YLeft, std::max(strips.front().last - strips.front().low, line_bytes));
+        return;
+    }
+    std::map<double, QString> names;
+    for (const Strip& strip : strips) {
+        const QString name = shown(base_name(profile_.objects()[strip.object].label()));
+        names[static_cast<double>(names.size()) + 0.5] =
+            fontMetrics().elidedText(name, Qt::ElideRight, 12 * fontMetrics().averageCharWidth()) + "\n" +
+            shown(format_size(strip.last - strip.low));
+    }
+    plot.set_axis(QwtAxis::YLeft, 0, static_cast<double>(strips.size()), names);
+}
+
+void CloseUpPlots::plot_folded(const CloseUp& close_up, std::uint64_t pitch) {
+    // With fewer rows, one that is swept would fill the plot, and not read as a row.
+    constexpr std::uint64_t fewest_rows = 8;
+    std::vector<SeenAccess> own;
+    std::ranges::copy_if(close_up.found.accesses, std::back_inserter(own),
+                         [&](const SeenAccess& access) { return access.object == close_up.object; });
+    const auto [lowest, highest] = std::ranges::minmax(own, {}, &SeenAccess::address);
+    const std::uint64_t origin = origin_of(profile_, lowest.region, lowest.address, lowest.site);
+    const std::uint64_t first_row = (lowest.address - origin) / pitch;
+    for (const SeenAccess& access : own) {
+        const std::uint64_t row = (access.address - origin) / pitch - first_row;
+        points_[1].push_back(
+            point_for(access, static_cast<double>((access.address - origin) % pitch), static_cast<double>(row)));
+    }
+    const std::uint64_t rows = std::max((highest.address - origin) / pitch - first_row, fewest_rows);
+    plots_[1]->set_heading(shown(fmt::format("Folded into rows of {} B", format_count(pitch))));
+    set_size_axis(*plots_[1], QwtAxis::XBottom, pitch);
+    set_count_axis(*plots_[1], QwtAxis::YLeft, static_cast<double>(rows));
+}
+
+void CloseUpPlots::plot_sets(const CloseUp& close_up) {
+    const SetUse& use = close_up.set_use;
+    for (double index = 0; const SeenAccess& access : close_up.found.accesses) {
+        if (loops_of(profile_).loop_of(access.site) == close_up.found.loop) {
+            points_[2].push_back(point_for(access, index, static_cast<double>(use.set_of(access.address))));
+        }
+        ++index;
+    }
+    plots_[2]->set_heading(close_up.basis == CloseUp::Basis::samples ? "L1 set, by sample number"
+                                                                     : "L1 set, by access number");
+    set_count_axis(*plots_[2], QwtAxis::XBottom, static_cast<double>(close_up.found.accesses.size()));
+    set_count_axis(*plots_[2], QwtAxis::YLeft, static_cast<double>(use.sets));
+}
+
+void CloseUpPlots::show_close_up(const CloseUp& close_up, std::uint64_t pitch) {
+    points_ = {};
+    const std::vector<Strip> strips = strips_of(close_up);
+    colour_instructions(close_up, strips);
+    plot_in_order(close_up, strips);
+    plot_folded(close_up, pitch);
+    plot_sets(close_up);
+    std::ranges::for_each(plots_, [](Plot* plot) { plot->replot(); });
+}
+
+} // namespace memsample
