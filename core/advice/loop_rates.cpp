@@ -2,7 +2,7 @@
 
 #include "advice/hardware_levels.hpp"
 #include "advice/loop_time.hpp"
-#include "advice/progress.hpp"
+#include "analysis/address_progress.hpp"
 
 namespace memsample {
 namespace {

@@ -1,5 +1,6 @@
 #include "analysis/access_patterns.hpp"
 
+#include "analysis/address_progress.hpp"
 #include "analysis/reuse/strides.hpp"
 #include "profile/loop_map.hpp"
 
@@ -34,7 +35,7 @@ public:
         places.merge(other.places);
     }
 
-    CellMap<3, PatternUse> cells; ///< by phase, site and object
+    CellMap<4, PatternUse> cells; ///< by phase, site, object and process
     StridePlaces places;
 
 private:
@@ -44,7 +45,8 @@ private:
     }
 
     void add_row(std::uint32_t phase, const Batch& batch, std::size_t row) {
-        PatternUse& use = cells[{phase, static_cast<Id>(batch[Field::site][row]), static_cast<Id>(batch.objects[row])}];
+        PatternUse& use = cells[{phase, static_cast<Id>(batch[Field::site][row]), static_cast<Id>(batch.objects[row]),
+                                 profile_.tables().regions[batch[Field::region][row]].process}];
         // A store beside the wait of loads weighs nothing, but has a pattern too.
         const auto weight = static_cast<double>(std::max<std::uint64_t>(batch[Field::weight][row], 1));
         use.weight += weight * static_cast<double>(batch.repeats[row]) * batch.stands_for;
@@ -92,9 +94,51 @@ void find_columns(const Profile& profile, const StridePlaces& places, std::vecto
     }
 }
 
+/// A loop that takes a few steps and then starts elsewhere has a stride in its code, but sweeps nothing. Its measured
+/// steps show that, or else samples that lie further apart than it could have come.
+bool keeps_starting_afresh(const Profile& profile, const PatternUse& use, const Motion& motion) {
+    constexpr double quickest_round = 0.125; // in nanoseconds, with room for chance
+    constexpr std::uint64_t short_run_bytes = 4 * kib;
+    if (const Pattern& measured = profile.tables().patterns[use.site]; !pattern_text(measured).empty()) {
+        return !stride_of(measured);
+    }
+    const LoopShape* const shape = loops_of(profile).shape_around(use.site);
+    const std::uint64_t advance = length_of(profile.tables().loop_shapes[use.site].advance);
+    // Several long streams in one object would seem to jump too, so the loop must be one that may end soon.
+    if (shape == nullptr || advance == 0 ||
+        (shape->branches <= 1 && (shape->rounds == 0 || shape->rounds > short_run_bytes / advance))) {
+        return false;
+    }
+    const AddressProgress progress = progress_of(motion, use.pattern.stride < 0);
+    return progress.rate == 0 &&
+           progress.usual_jump > static_cast<double>(advance) * progress.usual_time / quickest_round;
+}
+
+/// The code of the innermost loop is not the whole truth, and the way from sample to sample can overrule it.
+void follow_samples(const Profile& profile, const std::map<std::pair<Id, Id>, Motion>& motions, bool are_timed,
+                    std::vector<PatternUse>& uses) {
+    std::map<std::pair<Id, Id>, Motion> by_loop_and_object;
+    for (const auto& [key, motion] : motions) {
+        by_loop_and_object[{loops_of(profile).loop_of(key.first), key.second}] += motion;
+    }
+    std::map<std::pair<Id, Id>, bool> go_in_order;
+    for (PatternUse& use : uses) {
+        const std::pair key(loops_of(profile).loop_of(use.site), use.object);
+        const Motion& motion = by_loop_and_object[key];
+        if (use.pattern.movement == Movement::stream &&
+            keeps_starting_afresh(profile, use, are_timed ? motion : Motion{})) {
+            use.pattern = {Movement::scattered, 0, true};
+        } else if (!use.pattern.is_known) {
+            const auto [in_order, is_new] = go_in_order.try_emplace(key);
+            in_order->second = is_new ? progress_of(motion, false).rate > 0 : in_order->second;
+            use.pattern = in_order->second ? AccessPattern{Movement::stream, 0, true} : use.pattern;
+        }
+    }
+}
+
 /// `uses` are the heaviest first. None if they are too few to tell.
 std::optional<PhasePattern> sum_up(const std::vector<const PatternUse*>& uses) {
-    constexpr std::uint64_t fewest_samples = 3;
+    constexpr std::uint64_t fewest_samples = 5;
     constexpr double good_part = 0.25;
     PatternUse all;
     std::vector<PatternUse> kinds;
@@ -113,9 +157,9 @@ std::optional<PhasePattern> sum_up(const std::vector<const PatternUse*>& uses) {
         return std::nullopt;
     }
     std::ranges::stable_sort(kinds, std::greater(), &PatternUse::weight);
-    PhasePattern result{
-        kinds.front().pattern, std::nullopt, {all.low, std::max(all.last, all.last + 1)}, kinds.front().site};
-    if (kinds.size() > 1 && kinds[1].pattern.is_known && kinds[1].weight >= good_part * all.weight) {
+    PhasePattern result{kinds.front().pattern, std::nullopt, kinds.front().site};
+    if (kinds.size() > 1 && kinds[0].pattern.is_known && kinds[1].pattern.is_known &&
+        kinds[1].weight >= good_part * all.weight) {
         result.besides = kinds[1].pattern;
     }
     return result;
@@ -141,6 +185,10 @@ std::vector<PatternUse> survey_patterns(const Profile& profile, const Selection&
     PatternCounter* const of_bursts = densest.traits.is_censored && !streams.traits.is_censored
                                           ? &scan.add(selection, densest, PatternCounter(profile, phases))
                                           : nullptr;
+    StreamChoice evenly = streams;
+    evenly.ignore_latencies();
+    const Motions* const motions =
+        streams.traits.has_distances ? nullptr : &scan.add(selection, evenly, Motions(profile, true));
     scan.run(job);
     if (of_bursts != nullptr) {
         const auto weight_of = [](const PatternCounter& sums) {
@@ -157,31 +205,30 @@ std::vector<PatternUse> survey_patterns(const Profile& profile, const Selection&
 
     std::vector<PatternUse> uses;
     counter.cells.for_each([&](const auto& key, const PatternUse& sums) {
-        uses.push_back({key[0], key[1], key[2], sums.weight, sums.placed, sums.low, sums.last});
+        uses.push_back({key[0], key[1], key[2], key[3], sums.weight, sums.placed, sums.low, sums.last});
     });
     std::ranges::stable_sort(uses, std::greater(), &PatternUse::weight);
     give_patterns(profile.tables(), uses);
     find_columns(profile, counter.places, uses);
+    follow_samples(profile, motions != nullptr ? motions->all() : std::map<std::pair<Id, Id>, Motion>(),
+                   streams.traits.is_timed, uses);
     return uses;
 }
 
-const PatternMap& patterns_of(const Profile& profile, const Job& job) {
-    return profile.remember<PatternMap>(job, [&] {
-        const Phases& phases = phases_of(profile, job.part(0, 0.5));
-        const std::vector<PatternUse> uses = survey_patterns(profile, {}, &phases, job.part(0.5, 1));
-        PatternMap map;
-        std::map<std::pair<std::uint32_t, Id>, std::vector<const PatternUse*>> grouped;
-        for (const PatternUse& use : uses) {
-            map.by_site_and_object.try_emplace({use.site, use.object}, use.pattern);
-            grouped[{use.phase, use.object}].push_back(&use);
+PatternMap map_patterns(const Profile& profile, const Selection& selection, const Job& job) {
+    const std::vector<PatternUse> uses = survey_patterns(profile, selection, &phases_of(profile, job.quiet()), job);
+    PatternMap map;
+    std::map<std::tuple<std::uint32_t, Id, Id>, std::vector<const PatternUse*>> grouped;
+    for (const PatternUse& use : uses) {
+        map.by_site_and_object.try_emplace({use.site, use.object}, use.pattern);
+        grouped[{use.phase, use.process, use.object}].push_back(&use);
+    }
+    for (const auto& [key, own] : grouped) {
+        if (const std::optional<PhasePattern> pattern = sum_up(own)) {
+            map.in_phases[key] = *pattern;
         }
-        for (const auto& [key, own] : grouped) {
-            if (const std::optional<PhasePattern> pattern = sum_up(own)) {
-                map.by_phase_and_object[key] = *pattern;
-            }
-        }
-        return map;
-    });
+    }
+    return map;
 }
 
 } // namespace memsample

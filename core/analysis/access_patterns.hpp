@@ -13,11 +13,12 @@ struct AccessPattern {
     bool is_known = false; ///< If not, it is scattered only for all that is known.
 };
 
-/// The samples of one site in one object and phase.
+/// The samples of one site in one object, process and phase.
 struct PatternUse {
     std::uint32_t phase = 0; ///< 0 unless phases were told apart
     Id site = 0;
     Id object = 0; ///< 0 for the samples that have none
+    Id process = 0;
     double weight = 0;
     std::uint64_t placed = 0; ///< the samples with an address
     std::uint64_t low = UINT64_MAX;
@@ -32,21 +33,19 @@ struct PatternUse {
 std::vector<PatternUse> survey_patterns(const Profile& profile, const Selection& selection, const Phases* phases,
                                         const Job& job);
 
-/// What one object undergoes in one phase.
+/// What one process's object undergoes in one phase.
 struct PhasePattern {
     AccessPattern pattern;                ///< that has the most weight
     std::optional<AccessPattern> besides; ///< another that has a good part
-    Range addresses;
+
     Id site = 0; ///< the heaviest with that pattern
 };
 
-/// Of the whole run, so that a label never depends on a selection.
 struct PatternMap {
     std::map<std::pair<Id, Id>, AccessPattern> by_site_and_object;
-    std::map<std::pair<std::uint32_t, Id>, PhasePattern> by_phase_and_object;
+    std::map<std::tuple<std::uint32_t, Id, Id>, PhasePattern> in_phases; ///< by phase, process and object
 };
 
-/// The first call finds them, and the profile keeps them.
-const PatternMap& patterns_of(const Profile& profile, const Job& job);
+PatternMap map_patterns(const Profile& profile, const Selection& selection, const Job& job);
 
 } // namespace memsample

@@ -170,6 +170,8 @@ CloseUp make_close_up(const Profile& profile, const Selection& selection, const 
             result.streams = sampled;
             result.found =
                 find_loop_accesses(profile, selection, sampled, {loops.front()}, use->object, job.part(0.9, 1));
+            std::erase_if(result.found.accesses,
+                          [&](const SeenAccess& access) { return loop_map.loop_of(access.site) != loops.front(); });
             result.basis = result.found.accesses.empty() ? CloseUp::Basis::none : CloseUp::Basis::samples;
         }
         if (result.basis == CloseUp::Basis::samples && use->pattern.stride != 0) {

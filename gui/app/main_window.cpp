@@ -173,7 +173,7 @@ void MainWindow::add_help_menu() {
     help->addAction("&About", [this] {
         QMessageBox::about(this, "About memsample",
                            "memsample " MEMSAMPLE_VERSION ", a memory profiler for Linux.\n\nThe window uses Qt, and "
-                                                          "is based in part on the work of the Qwt project.");
+                           "is based in part on the work of the Qwt project.");
     });
 }
 

@@ -17,7 +17,13 @@ Pane::Pane(Workspace& workspace, std::vector<Page*> pages, Qt::Edge edge) : page
         page->control_row()->setVisible(page == pages_.front());
         stack_->addWidget(page);
     }
-    tabs_->setVisible(edge == Qt::TopEdge);
+    tabs_->setVisible(pages_.size() > 1);
+    if (pages_.size() == 1 && edge == Qt::TopEdge) {
+        QLabel* const title = bold_label("pane title", pages_.front()->title());
+        title->setWordWrap(false);
+        title->setMinimumHeight(tabs_->sizeHint().height());
+        row->insertWidget(0, title);
+    }
     auto* const layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(0);

@@ -81,7 +81,7 @@ QWidget* SessionView::make_sidebar() {
     list_->setObjectName("pages");
     list_->setFrameShape(QFrame::NoFrame);
     list_->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-    list_->setStyleSheet("QListWidget::item { padding-left: 10px }"
+    list_->setStyleSheet("QListWidget::item { border: none; padding-left: 10px }"
                          "QListWidget::item:selected { background: #0066a8; color: white }");
     QFont large = font();
     large.setPointSizeF(1.15 * large.pointSizeF());
@@ -102,7 +102,7 @@ QWidget* SessionView::make_sidebar() {
     auto* const sidebar = new QWidget;
     sidebar->setBackgroundRole(QPalette::Base);
     sidebar->setAutoFillBackground(true);
-    sidebar->setFixedWidth(22 * fontMetrics().averageCharWidth());
+    sidebar->setFixedWidth(25 * fontMetrics().averageCharWidth());
     auto* const layout = new QVBoxLayout(sidebar);
     layout->setContentsMargins({});
     layout->addWidget(list_, 1);

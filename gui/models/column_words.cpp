@@ -162,6 +162,7 @@ const std::map<std::string_view, KnownHeading> known_headings{
     {"at exit", {"At exit", "The bytes that were never freed."}},
     {"allocated/s", {"Allocated a second", "The bytes asked for in a second, on average."}},
     {"blocks", {"Blocks", "How many were allocated."}},
+    {"buffer", {"Buffer", "The data that was sent or received."}},
     {"date", {"Date", "When the recording started."}},
     {"duration", {"Duration", "How long it lasted."}},
     {"folder", {"Folder", "Where a recent session from elsewhere is."}},

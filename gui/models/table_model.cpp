@@ -12,7 +12,7 @@ namespace {
 
 /// Words would otherwise touch the numbers to their left.
 QString padded(const QString& text, Style style) {
-    const QString cell = (is_wordy(style) ? "  " : "") + text;
+    const QString cell = is_wordy(style) ? "  " + text : text + " ";
     return style == Style::bar ? QString(cell).replace('#', QChar(0x2588)) : cell;
 }
 

@@ -59,6 +59,16 @@ QString in_window_words(std::string_view text) {
     return words.trimmed();
 }
 
+std::string brief_name(const DataObject& object) {
+    const std::string& label = object.label();
+    const std::size_t variable =
+        object.source.variable.empty() ? std::string::npos : label.find(" " + object.source.variable + ", ");
+    if (variable != std::string::npos) {
+        return label.substr(variable + 1);
+    }
+    return label.starts_with('/') ? std::string(base_name(label)) : label;
+}
+
 QString finding_title(std::string_view kind) {
     static const std::map<std::string_view, const char*> titles{{"conflict", "Cache conflicts"},
                                                                 {"tlb", "TLB misses"},

@@ -16,7 +16,7 @@ Workspace::Workspace(OpenSession opened, Selection selection)
 
 void Workspace::start_survey() {
     is_survey_cancelled_ = false;
-    tasks.begin({this, "Finding phases and patterns", [this] {
+    tasks.begin({this, "Finding phases", [this] {
                      survey_job_.cancel();
                      is_survey_cancelled_ = true;
                      on_survey.notify();
@@ -30,8 +30,7 @@ void Workspace::start_survey() {
         };
         deliver(&Workspace::activity_,
                 held->remember<RunActivity>(job, [&] { return survey_activity(*held, job.part(0, 0.1)); }));
-        deliver(&Workspace::phases_, phases_of(*held, job.part(0.1, 0.9)));
-        deliver(&Workspace::patterns_, patterns_of(*held, job.part(0.9, 1)));
+        deliver(&Workspace::phases_, phases_of(*held, job.part(0.1, 1)));
     });
 }
 

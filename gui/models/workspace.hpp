@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/access_patterns.hpp"
 #include "analysis/layout/activity.hpp"
+#include "analysis/phases/phases.hpp"
 #include "models/kept_results.hpp"
 #include "models/latest_job.hpp"
 #include "models/session_contents.hpp"
@@ -54,7 +54,7 @@ public:
     // The survey of the whole run. Each is null until it is known.
     const RunActivity* activity() const { return activity_; }
     const Phases* phases() const { return phases_; }
-    const PatternMap* patterns() const { return patterns_; }
+
     bool is_survey_cancelled() const { return is_survey_cancelled_; }
     void start_survey();
 
@@ -71,6 +71,10 @@ public:
     }
     void lead_to(const QString& view, Focus focus) { lead_to(view, std::move(focus), selection()); }
     void lead_to(const QString& view, Focus focus, Selection selection);
+    /// To its source, or to its instructions if it has no line.
+    void lead_to_code(const Focus& focus) {
+        lead_to(focus.site != 0 && focus.line == 0 ? "assembly" : "source", focus);
+    }
 
     // These change the present step.
     void set_focus(Focus focus);
@@ -102,7 +106,7 @@ private:
 
     const RunActivity* activity_ = nullptr;
     const Phases* phases_ = nullptr;
-    const PatternMap* patterns_ = nullptr;
+
     bool is_survey_cancelled_ = false;
     std::vector<Step> history_;
     std::size_t position_ = 0;

@@ -1,8 +1,32 @@
 #include "pages/allocation_page.hpp"
 
 #include "pages/source_page.hpp"
+#include "report/source_view.hpp"
 
 namespace memsample {
+namespace {
+
+Table origin_table(const Profile& profile, const DataObject& object, const SourceMap& source_map) {
+    std::vector<CodePlace> places;
+    for (Id chain = object.chain; chain != 0; chain = profile.chains().caller(chain)) {
+        places.push_back(profile.chains().place(chain));
+    }
+    if (places.empty() && object.line != 0) {
+        places.push_back(
+            {.file = object.file, .line = object.line, .module = profile.tables().modules[object.module].path});
+    }
+    return Table::of(places, [&](Table& table, const CodePlace& place) {
+        table.subject().file = place.file;
+        table.subject().line = place.line;
+        table.put("function", "function", Style::symbol, known_if(object.chain != 0, place.label()));
+        table.put("file", "source", Style::place, known(place.file));
+        table.put("line", "", Style::number, known(place.line));
+        table.put("module", "module", Style::path, known(place.module));
+        table.put("text", "text", Style::text, known(text_of_line(place.file, place.line, source_map)));
+    });
+}
+
+} // namespace
 
 AllocationPage::AllocationPage(Workspace& workspace) : Page(workspace, "allocation", "Allocation") {
     follow(Follows::focus);
@@ -16,48 +40,31 @@ AllocationPage::AllocationPage(Workspace& workspace) : Page(workspace, "allocati
 }
 
 void AllocationPage::refresh() {
-    if (workspace().focus().object != 0) {
-        show_contents();
-        show_object(workspace().focus().object);
-        return;
-    }
+    const Id wanted = workspace().focus().object;
+    const SourceMap& source_map = workspace().session.source_map;
     compute(
-        "",
-        [kept = workspace().kept](const Profile& profile, const Selection& selection, const Job& job) {
+        fmt::format("{} {}", wanted, source_map.size()),
+        [wanted, source_map, kept = workspace().kept](const Profile& profile, const Selection& selection,
+                                                      const Job& job) {
             const std::vector<Group> groups =
-                breakdown_for(profile, selection, {}, *kept, job)->groups({Key::object}, true);
-            return groups.empty() ? Id{0} : groups.front().object;
+                wanted == 0 ? breakdown_for(profile, selection, {}, *kept, job)->groups({Key::object}, true)
+                            : std::vector<Group>();
+            const Id object = groups.empty() ? wanted : groups.front().object;
+            return Result{object, origin_table(profile, profile.objects()[object], source_map)};
         },
-        [this](const auto& heaviest) { show_object(*heaviest); });
+        [this](const auto& result) { show_result(*result); });
 }
 
-void AllocationPage::show_object(Id id) {
-    const Profile& profile = *workspace().profile();
-    const DataObject& object = profile.objects()[id];
-    object_ = id;
-    std::vector<CodePlace> places;
-    for (Id chain = object.chain; chain != 0; chain = profile.chains().caller(chain)) {
-        places.push_back(profile.chains().place(chain));
-    }
-    const bool is_declared = places.empty() && object.line != 0;
-    if (is_declared) {
-        places.push_back(
-            {.file = object.file, .line = object.line, .module = profile.tables().modules[object.module].path});
-    }
-    frames_->set_table(Table::of(places, [&](Table& table, const CodePlace& place) {
-        table.subject().file = place.file;
-        table.subject().line = place.line;
-        table.put("function", "function", Style::symbol, known_if(!is_declared, place.label()));
-        table.put("file", "source", Style::place, known(place.file));
-        table.put("line", "", Style::number, known(place.line));
-        table.put("module", "module", Style::path, known(place.module));
-    }));
+void AllocationPage::show_result(const Result& result) {
+    const DataObject& object = workspace().profile()->objects()[result.object];
+    object_ = result.object;
+    frames_->set_table(result.frames);
     const QString name = shown(object.label() + (object.size != 0 ? ", of " + format_size(object.size) + "," : ""));
-    heading_->setText(name +
-                      (is_declared ? " is declared here:" : " was allocated by these calls, the innermost first:"));
-    if (id == 0) {
+    heading_->setText(
+        name + (object.chain == 0 ? " is declared here:" : " was allocated by these calls, the innermost first:"));
+    if (object_ == 0) {
         show_message("No selected sample has an object.");
-    } else if (places.empty()) {
+    } else if (result.frames.rows.empty()) {
         show_message(name + " has no known allocation or declaration.");
     }
 }

@@ -4,7 +4,7 @@
 
 namespace memsample {
 
-/// Where the focus's object comes from: the calls that allocated it, or its declaration.
+/// Where the focus's object comes from, or else the heaviest: the calls that allocated it, or its declaration.
 class AllocationPage : public Page {
 public:
     explicit AllocationPage(Workspace& workspace);
@@ -12,8 +12,13 @@ public:
     Table table() const override { return frames_->table(); }
 
 private:
+    struct Result {
+        Id object = 0;
+        Table frames;
+    };
+
     void refresh() override;
-    void show_object(Id id);
+    void show_result(const Result& result);
 
     QLabel* heading_ = bold_label("heading");
     TableView* frames_ = new TableView("frames");

@@ -32,7 +32,7 @@ CloseUpPage::CloseUpPage(Workspace& workspace)
     loops_->setObjectName("loop");
     loops_->setToolTip("The loop to look at");
     loops_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
-    loops_->setMinimumContentsLength(20);
+    loops_->setMinimumContentsLength(23);
     connect(loops_, &QComboBox::activated, this,
             [this] { this->workspace().set_focus({.site = loops_->currentData().toUInt()}); });
     pitch_->setObjectName("pitch");
@@ -43,9 +43,9 @@ CloseUpPage::CloseUpPage(Workspace& workspace)
     controls().addWidget(loops_);
     controls().addWidget(pitch_);
     controls().addWidget(
-        make_button("to line", "Show the line", [this] { this->workspace().lead_to("source", focus_on_loop()); }));
+        make_button("to line", "Show the code", [this] { this->workspace().lead_to_code(focus_on_loop()); }));
     controls().addWidget(record_);
-    record_->setVisible(!workspace.session.contents.exact_accesses);
+    record_->setVisible(!workspace.session.contents.exact_accesses && workspace.session.contents.can_run_again);
 
     code_->setFont(code_font());
     code_->setForegroundRole(QPalette::Link);

@@ -34,7 +34,7 @@ HeatmapPage::HeatmapPage(Workspace& workspace, Timeline& timeline)
     resized_.setSingleShot(true);
     resized_.callOnTimeout(this, [this] { invalidate(); });
     workspace.on_step.add([this] { forget_hover(); });
-    workspace.on_survey.add([this] { legend_->update(); });
+    workspace.on_survey.add([this] { find_patterns(); });
 
     plot_->on_hover = [this](QPointF point) { describe_cell(point); };
     plot_->on_leave = [this] { forget_hover(); };
@@ -62,6 +62,30 @@ void HeatmapPage::showEvent(QShowEvent* event) {
 void HeatmapPage::hideEvent(QHideEvent* event) {
     Page::hideEvent(event);
     timeline_.show_span(std::nullopt);
+}
+
+/// Zooming leaves the patterns as they are, since those are surest from all the samples.
+void HeatmapPage::find_patterns() {
+    Selection unzoomed = workspace().selection();
+    unzoomed.time.reset();
+    unzoomed.phase.reset();
+    unzoomed.address.reset();
+    unzoomed.object.clear();
+    if (plot_->map() == nullptr || workspace().phases() == nullptr ||
+        std::exchange(patterns_asked_for_, unzoomed) == unzoomed) {
+        return;
+    }
+    const auto show = [this](const std::shared_ptr<const PatternMap>& patterns) {
+        plot_->set_patterns(patterns);
+        legend_->update();
+    };
+    show(workspace().kept->find<PatternMap>("patterns", unzoomed));
+    pattern_job_.start([show, unzoomed, kept = workspace().kept,
+                        profile = workspace().profile()](const Job& job, const LatestJob::Post& post) {
+        post([show, patterns = kept->get("patterns", unzoomed, [&] { return map_patterns(*profile, unzoomed, job); })] {
+            show(patterns);
+        });
+    });
 }
 
 void HeatmapPage::align_timeline() {
@@ -106,6 +130,7 @@ void HeatmapPage::refresh() {
 void HeatmapPage::show_map(const std::shared_ptr<const Heatmap>& map) {
     forget_hover();
     plot_->set_map(map);
+    find_patterns();
     legend_->update();
     align_timeline();
     // The notes count samples, and a preview has seen only some.

@@ -22,6 +22,7 @@ public:
 private:
     void refresh() override;
     void show_map(const std::shared_ptr<const Heatmap>& map);
+    void find_patterns();
     void align_timeline();
     void resizeEvent(QResizeEvent* event) override;
     void showEvent(QShowEvent* event) override;
@@ -41,6 +42,8 @@ private:
     HeatmapLegend* legend_;
     std::optional<std::pair<std::size_t, std::size_t>> hovered_cell_;
     LatestJob hover_job_;
+    LatestJob pattern_job_;
+    std::optional<Selection> patterns_asked_for_;
     QTimer resized_;
 };
 

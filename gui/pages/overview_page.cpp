@@ -100,7 +100,11 @@ QLayout* OverviewPage::tables_column(const Overview& overview) {
         column->addWidget(view);
         return view;
     };
-    add_table("top code", overview.is_by_loop ? "Top loops" : "Top lines", overview.code);
+    Table code = overview.code;
+    code.show_only({ColumnRole::function, ColumnRole::source_place, ColumnRole::share, ColumnRole::share_range,
+                    ColumnRole::time_share, ColumnRole::amount, ColumnRole::latency, ColumnRole::levels,
+                    ColumnRole::object, ColumnRole::pattern});
+    add_table("top code", overview.is_by_loop ? "Top loops" : "Top lines", code);
     if (TableView* const objects = add_table("top objects", "Top objects", overview.objects)) {
         objects->on_chosen = [this, objects](std::size_t row) {
             workspace().lead_to("objects", Focus::on(objects->subject_at(row)));

@@ -31,7 +31,7 @@ Page::Page(Workspace& workspace, const char* name, QString title)
 
     auto* const row = new QHBoxLayout(control_row_);
     row->setContentsMargins({});
-    row->addStretch();
+    row->addStretch(1);
     row->addLayout(controls_);
     row->addWidget(info_);
 
@@ -61,6 +61,12 @@ void Page::follow(Follows what) {
         connect(only_object_, &QToolButton::clicked, this, [this] { workspace_.set_focus({}); });
         controls_->insertWidget(0, only_object_);
     }
+}
+
+void Page::let_controls_stretch() {
+    auto* const row = static_cast<QHBoxLayout*>(control_row_->layout());
+    row->setStretch(0, 0);
+    row->setStretchFactor(controls_, 1);
 }
 
 Selection Page::selection() const {
@@ -96,7 +102,7 @@ void Page::invalidate() {
 
 void Page::start_work(LatestJob::Work work) {
     is_working_ = true;
-    // What is there is of another selection, and must not be left to pass for this one's.
+    // After a Cancel, what is shown is of another selection, and must not be left to pass for this one's.
     workspace_.tasks.begin({this, "Working out: " + title_, [this] {
                                 stop_work();
                                 show_message("Cancelled.", "Start again", [this] { invalidate(); });
@@ -164,8 +170,7 @@ void Page::connect_rows(TableView& view) {
     view.on_menu = [this, &view](std::size_t row, QMenu& menu) {
         const RowSubject subject = view.subject_at(row);
         if (subject.line != 0 || subject.site != 0 || subject.object != 0) {
-            menu.addAction("Show the line", this,
-                           [this, subject] { workspace_.lead_to("source", Focus::on(subject)); });
+            menu.addAction("Show the code", this, [this, subject] { workspace_.lead_to_code(Focus::on(subject)); });
         }
         if (subject.site != 0 || subject.object != 0) {
             menu.addAction("Show the pattern", this,
@@ -181,7 +186,7 @@ void Page::lead_rows_to_lines(TableView& view) {
     connect_rows(view);
     view.on_chosen = [this, &view, select = view.on_chosen](std::size_t row) {
         if (const RowSubject& subject = view.subject_at(row); subject.line != 0 || subject.site != 0) {
-            workspace_.lead_to("source", Focus::on(subject));
+            workspace_.lead_to_code(Focus::on(subject));
         } else {
             select(row);
         }

@@ -94,7 +94,7 @@ protected:
     QVBoxLayout& contents() const { return *contents_; }
     QHBoxLayout& controls() const { return *controls_; }
     /// Otherwise they stand at the right.
-    void let_controls_stretch() { static_cast<QHBoxLayout*>(control_row_->layout())->setStretchFactor(controls_, 1); }
+    void let_controls_stretch();
 
     void showEvent(QShowEvent* event) override;
     void hideEvent(QHideEvent* event) override;

@@ -2,6 +2,7 @@
 
 #include "analysis/layout/address_axis.hpp"
 #include "models/qt_text.hpp"
+#include "models/window_words.hpp"
 #include "profile/loop_map.hpp"
 #include "widgets/colours.hpp"
 
@@ -31,12 +32,20 @@ void draw_points(const Canvas& surface, const std::vector<CloseUpPlots::Point>& 
 }
 
 void set_count_axis(Plot& plot, QwtAxisId axis, double count) {
+    // With fewer, Qwt would put ticks between the whole numbers.
+    count = std::max(count, 4.0);
     plot.set_axis(axis, -axis_room * count, (1 + axis_room) * count, [](double value) {
         return value == std::floor(value) && value >= 0 ? shown(format_count(static_cast<std::uint64_t>(value)))
                                                         : QString();
     });
     plot.setAxisMaxMajor(axis, 4);
     plot.setAxisMaxMinor(axis, 0);
+}
+
+/// A sketch must not pass for a measurement.
+QString heading_for(const CloseUp& close_up, QString text) {
+    text.replace("%1", close_up.basis == CloseUp::Basis::samples ? "sample" : "access");
+    return close_up.basis == CloseUp::Basis::sketch ? "Sketch: " + text : capitalised(text);
 }
 
 void set_size_axis(Plot& plot, QwtAxisId axis, std::uint64_t bytes) {
@@ -138,8 +147,7 @@ void CloseUpPlots::plot_in_order(const CloseUp& close_up, const std::vector<Stri
         }
         ++index;
     }
-    plot.set_heading(close_up.basis == CloseUp::Basis::samples ? "Address, by sample number"
-                                                               : "Address, by access number");
+    plot.set_heading(heading_for(close_up, "address, by %1 number"));
     set_count_axis(plot, QwtAxis::XBottom, static_cast<double>(close_up.found.accesses.size()));
     if (strips.size() == 1) {
         set_size_axis(plot, QwtAxis::YLeft, std::max(strips.front().last - strips.front().low, line_bytes));
@@ -147,7 +155,7 @@ void CloseUpPlots::plot_in_order(const CloseUp& close_up, const std::vector<Stri
     }
     std::map<double, QString> names;
     for (const Strip& strip : strips) {
-        const QString name = shown(base_name(profile_.objects()[strip.object].label()));
+        const QString name = shown(brief_name(profile_.objects()[strip.object]));
         names[static_cast<double>(names.size()) + 0.5] =
             fontMetrics().elidedText(name, Qt::ElideRight, 12 * fontMetrics().averageCharWidth()) + "\n" +
             shown(format_size(strip.last - strip.low));
@@ -170,7 +178,7 @@ void CloseUpPlots::plot_folded(const CloseUp& close_up, std::uint64_t pitch) {
             point_for(access, static_cast<double>((access.address - origin) % pitch), static_cast<double>(row)));
     }
     const std::uint64_t rows = std::max((highest.address - origin) / pitch - first_row, fewest_rows);
-    plots_[1]->set_heading(shown(fmt::format("Folded into rows of {} B", format_count(pitch))));
+    plots_[1]->set_heading(heading_for(close_up, shown(fmt::format("in rows of {} B", format_count(pitch)))));
     set_size_axis(*plots_[1], QwtAxis::XBottom, pitch);
     set_count_axis(*plots_[1], QwtAxis::YLeft, static_cast<double>(rows));
 }
@@ -183,8 +191,7 @@ void CloseUpPlots::plot_sets(const CloseUp& close_up) {
         }
         ++index;
     }
-    plots_[2]->set_heading(close_up.basis == CloseUp::Basis::samples ? "L1 set, by sample number"
-                                                                     : "L1 set, by access number");
+    plots_[2]->set_heading(heading_for(close_up, "L1 set, by %1 number"));
     set_count_axis(*plots_[2], QwtAxis::XBottom, static_cast<double>(close_up.found.accesses.size()));
     set_count_axis(*plots_[2], QwtAxis::YLeft, static_cast<double>(use.sets));
 }

@@ -42,14 +42,16 @@ void FlamePlot::set_frames(std::vector<FlameFrame> frames) {
     frames_ = std::move(frames);
     picked_ = nullptr;
     zoom_to(frames_.front());
-    // Of the frames that nearly all pass through, as in an interpreter, only the last need be in sight.
-    constexpr double nearly_all = 0.97;
+    // The frames that most pass through, as at the start of a thread or in an interpreter, may scroll out of sight.
+    constexpr double most = 0.6;
+    constexpr int rows_beyond = 5;
     std::size_t stem = 0;
     for (const FlameFrame& frame : frames_) {
-        stem = frame.weight >= nearly_all * frames_.front().weight ? std::max(stem, frame.depth) : stem;
+        stem = frame.weight >= most * frames_.front().weight ? std::max(stem, frame.depth) : stem;
     }
     QTimer::singleShot(0, this, [this, stem] {
-        scroller_->verticalScrollBar()->setValue((static_cast<int>(stem) - 1) * row_height());
+        scroller_->verticalScrollBar()->setValue(
+            (static_cast<int>(stem) + rows_beyond - scroller_->viewport()->height() / row_height()) * row_height());
     });
 }
 

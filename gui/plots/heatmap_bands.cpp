@@ -1,6 +1,7 @@
 #include "plots/heatmap_bands.hpp"
 
 #include "models/qt_text.hpp"
+#include "models/window_words.hpp"
 #include "widgets/colours.hpp"
 #include "widgets/plot.hpp"
 
@@ -35,9 +36,10 @@ HeatmapBands::HeatmapBands(const Profile& profile, const AddressAxis& axis, doub
         const Process& process = profile.tables().processes[band.process];
         const std::string owner = process.rank_plus_one != 0 ? fmt::format("rank {}: ", process.rank_plus_one - 1)
                                                              : fmt::format("{}: ", process.pid);
-        const DataObject& object = profile.objects()[band.object];
-        const std::string_view name = object.label().starts_with('/') ? base_name(object.label()) : object.label();
-        names_.push_back(band.object != 0 ? shown((processes.size() > 1 ? owner : "") + std::string(name)) : "");
+
+        names_.push_back(band.object != 0
+                             ? shown((processes.size() > 1 ? owner : "") + brief_name(profile.objects()[band.object]))
+                             : "");
         origins_.push_back(origin_for(profile, band));
     }
     const double whole = std::max(edges_.back(), 1.0);
@@ -100,7 +102,7 @@ void HeatmapBands::draw_gutter(QPainter& painter, std::size_t band, const QRectF
         return;
     }
     painter.setPen(quiet_text_colour(palette));
-    const bool has_offsets = lines >= 3 && bands_[band].last - bands_[band].low >= line_bytes;
+    const bool has_offsets = lines >= 3.5 && bands_[band].last - bands_[band].low >= line_bytes;
     const int taken = has_offsets ? draw_offsets(painter, band, area, origins_[band]) : margin;
     const int wide = static_cast<int>(area.width()) - taken - margin;
 

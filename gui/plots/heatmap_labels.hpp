@@ -11,11 +11,12 @@ struct PatternLabel {
     QString text;
     PhasePattern pattern;
     Id object = 0;
-    QRectF region; ///< the band, in the phase's widest stretch
+    QRectF region; ///< of the samples that it is about
     QRectF box;
 };
 
-/// Each band gets one for each phase in which it has samples, as far as they find room. `area` is the canvas.
+/// Each band gets one for each phase in which it has samples, as far as they find room. Neighbouring phases that are
+/// alike share one. `area` is the canvas.
 std::vector<PatternLabel> place_pattern_labels(const Heatmap& map, const HeatmapBands& bands, const Phases& phases,
                                                const PatternMap& patterns, const QRectF& area,
                                                const QFontMetrics& metrics);

@@ -22,7 +22,7 @@ HeatmapShape HeatmapPlot::shape() const {
     const auto tall = static_cast<std::size_t>(std::max(contentsRect().height() / step, 2) * step);
     return {.columns = wide / 2,
             .rows = tall / 2,
-            .named_bands = std::max<std::size_t>(tall / static_cast<std::size_t>(5 * fontMetrics().height() / 2), 4),
+            .named_bands = std::max<std::size_t>(tall / static_cast<std::size_t>(3 * fontMetrics().height()), 4),
             .fits_samples = true};
 }
 
@@ -35,17 +35,25 @@ void HeatmapPlot::set_map(std::shared_ptr<const Heatmap> map) {
     arrange();
 }
 
+void HeatmapPlot::set_patterns(std::shared_ptr<const PatternMap> patterns) {
+    if (patterns != patterns_) {
+        patterns_ = std::move(patterns);
+        arrange();
+    }
+}
+
 void HeatmapPlot::arrange() {
     if (!map_) {
         return;
     }
     const Profile& profile = *workspace_.profile();
     bands_ = HeatmapBands(profile, map_->axis, ratio(canvas()->height(), fontMetrics().height()));
-    unobserved_ = unobserved_times(profile, map_->streams,
-                                   workspace_.activity() != nullptr ? *workspace_.activity() : RunActivity{});
-    if (workspace_.patterns() != nullptr) {
-        labels_ = place_pattern_labels(*map_, bands_, *workspace_.phases(), *workspace_.patterns(), canvas()->rect(),
-                                       fontMetrics());
+    unobserved_ =
+        unobserved_times(profile, *map_, workspace_.activity() != nullptr ? *workspace_.activity() : RunActivity{});
+    labels_.clear();
+    if (patterns_) {
+        labels_ =
+            place_pattern_labels(*map_, bands_, *workspace_.phases(), *patterns_, canvas()->rect(), fontMetrics());
     }
     replot();
 }
@@ -106,11 +114,11 @@ void HeatmapPlot::paint_cells() {
 }
 
 AccessPattern HeatmapPlot::pattern_of(const HeatDot& dot) const {
-    if (workspace_.patterns() == nullptr) {
+    if (!patterns_) {
         return {};
     }
-    const auto found = workspace_.patterns()->by_site_and_object.find({dot.site, dot.object});
-    return found != workspace_.patterns()->by_site_and_object.end() ? found->second : AccessPattern{};
+    const auto found = patterns_->by_site_and_object.find({dot.site, dot.object});
+    return found != patterns_->by_site_and_object.end() ? found->second : AccessPattern{};
 }
 
 double HeatmapPlot::place_at(double x) const {
@@ -200,7 +208,7 @@ void HeatmapPlot::draw_map(const Canvas& surface) const {
         return;
     }
     for (const PatternLabel& label : labels_) {
-        if (label.pattern.pattern.is_known && label.region.width() > label.box.width()) {
+        if (label.pattern.pattern.is_known) {
             surface.painter.fillRect(label.region,
                                      translucent(pattern_colour(label.pattern.pattern, surface.palette), 18));
         }

@@ -15,6 +15,8 @@ public:
     /// As much as the plot's present size can show. It is the same for sizes that are nearly so.
     HeatmapShape shape() const;
     void set_map(std::shared_ptr<const Heatmap> map);
+    /// They name the patterns, and give the marks their shapes. The phases must be known, unless they are null.
+    void set_patterns(std::shared_ptr<const PatternMap> patterns);
     /// Null until one is set.
     const Heatmap* map() const { return map_.get(); }
     const HeatmapBands& bands() const { return bands_; }
@@ -45,6 +47,7 @@ private:
 
     Workspace& workspace_;
     std::shared_ptr<const Heatmap> map_;
+    std::shared_ptr<const PatternMap> patterns_;
     HeatmapBands bands_;
     std::vector<PatternLabel> labels_;
     std::vector<Range> unobserved_;

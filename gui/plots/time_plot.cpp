@@ -20,7 +20,8 @@ TimePlot::TimePlot(const char* object_name, int top_lines, int bottom_lines) : P
     const auto room_for = [this](int lines) {
         return lines > 0 ? lines * fontMetrics().height() + tick_length + 2 : 1;
     };
-    setContentsMargins(gutter(), room_for(top_lines), right_margin, room_for(bottom_lines));
+    margins_ = {gutter(), room_for(top_lines), right_margin, room_for(bottom_lines)};
+    setContentsMargins(margins_);
 }
 
 QList<double> TimePlot::time_ticks() const {
@@ -48,6 +49,12 @@ void TimePlot::draw_time_ticks(QPainter& painter, Qt::Edge edge) const {
         painter.drawLine(x, base, x, base + tick_length - 1);
         painter.drawText(std::min(x - wide / 2, width() - wide - 1), text_base, text);
     }
+}
+
+void TimePlot::resizeEvent(QResizeEvent* event) {
+    margins_.setLeft(gutter());
+    setContentsMargins(margins_);
+    Plot::resizeEvent(event);
 }
 
 void TimePlot::paintEvent(QPaintEvent* event) {

@@ -13,7 +13,8 @@ protected:
     TimePlot(const char* object_name, int top_lines, int bottom_lines);
 
     /// The room for names, left of the canvas.
-    int gutter() const { return 29 * fontMetrics().averageCharWidth(); }
+    int gutter() const { return std::max(31 * fontMetrics().averageCharWidth(), width() / 6); }
+    int margins_height() const { return margins_.top() + margins_.bottom(); }
     /// Round times on the x axis, which must be in seconds.
     QList<double> time_ticks() const;
     void draw_time_ticks(QPainter& painter, Qt::Edge edge) const;
@@ -24,8 +25,12 @@ protected:
     double x_of(double x) const { return canvas()->x() + transform(QwtAxis::XBottom, x); }
     double y_of(double y) const { return canvas()->y() + transform(QwtAxis::YLeft, y); }
 
+    void resizeEvent(QResizeEvent* event) override;
+
 private:
     void paintEvent(QPaintEvent* event) override;
+
+    QMargins margins_;
 };
 
 /// Nanoseconds, from a place on a time axis.

@@ -61,7 +61,7 @@ double Timeline::phase_top() const {
 
 void Timeline::add_thread_lanes(const RunActivity& activity, std::size_t room) {
     // A helper thread with a stray sample is not worth a lane.
-    constexpr double least_of_busiest = 0.01;
+    constexpr double least_of_busiest = 0.02;
     std::vector<RunActivity::Lane> busy = activity.lanes;
     std::erase_if(busy,
                   [&](const auto& lane) { return lane.weight < least_of_busiest * activity.lanes.front().weight; });
@@ -71,7 +71,11 @@ void Timeline::add_thread_lanes(const RunActivity& activity, std::size_t room) {
     }
     const bool has_others = busy.size() > room;
     busy.resize(has_others ? room - 1 : busy.size());
-    std::ranges::sort(busy, {}, &RunActivity::Lane::thread);
+    const Tables& tables = workspace_.profile()->tables();
+    std::ranges::sort(busy, {}, [&](const RunActivity::Lane& lane) {
+        const Thread& thread = tables.threads[lane.thread];
+        return std::pair(tables.processes[thread.process].rank_plus_one, thread.tid);
+    });
     std::vector<double> others = activity.density;
     for (RunActivity::Lane& lane : busy) {
         std::ranges::transform(others, lane.density, others.begin(), std::minus());
@@ -93,8 +97,7 @@ void Timeline::arrange_lanes() {
     }
     const double lane_height = fontMetrics().height() * (lanes_.size() > 1 ? 0.95 : 1.35);
     const auto count = static_cast<double>(lanes_.size());
-    setFixedHeight(static_cast<int>((count - phase_top()) * lane_height) + contentsMargins().top() +
-                   contentsMargins().bottom());
+    setFixedHeight(static_cast<int>((count - phase_top()) * lane_height) + margins_height());
     setAxisScale(QwtAxis::YLeft, count, phase_top());
     replot();
 }

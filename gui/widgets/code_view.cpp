@@ -33,6 +33,7 @@ public:
     void paint(QPainter* painter, const QStyleOptionViewItem& option, const QModelIndex& index) const override {
         const bool is_marked = view_.marked_line_ != 0 &&
                                view_.subject_at(static_cast<std::size_t>(index.row())).line == view_.marked_line_;
+        painter->fillRect(option.rect, option.palette.base());
         if (option.state.testFlag(QStyle::State_Selected) || is_marked) {
             painter->fillRect(option.rect, translucent(accent_colour(option.palette),
                                                        option.state.testFlag(QStyle::State_Selected) ? 60 : 22));
@@ -56,12 +57,13 @@ private:
         QTextLayout text(index.data().toString(), option.font);
         text.setFormats(formats);
         text.beginLayout();
-        const double height = text.createLine().height();
+        const QTextLine line = text.createLine();
         text.endLayout();
         painter.save();
         painter.setClipRect(option.rect, Qt::IntersectClip);
         painter.setPen(option.palette.color(QPalette::Text));
-        text.draw(&painter, QPointF(option.rect.left() + 3, option.rect.top() + (option.rect.height() - height) / 2));
+        text.draw(&painter,
+                  QPointF(option.rect.left() + 3, option.rect.top() + (option.rect.height() - line.height()) / 2));
         painter.restore();
     }
 

@@ -57,11 +57,18 @@ void TableView::fit_columns() {
     const int text = section_of(ColumnRole::source_text);
     std::vector<int> widths = wanted_widths_;
     const auto spare = [&] { return viewport()->width() - std::accumulate(widths.begin(), widths.end(), 0); };
-    for (int most = 90; most >= 26 && spare() < 0; most -= 2) {
-        for (int section = 0; section < std::ssize(widths); ++section) {
-            int& width = widths[static_cast<std::size_t>(section)];
-            width = section != text ? std::min(width, most * letter) : width;
+    const auto limit_to = [&](int letters) {
+        for (std::size_t section = 0; section < widths.size(); ++section) {
+            widths[section] = std::cmp_equal(section, text) ? wanted_widths_[section]
+                                                            : std::min(wanted_widths_[section], letters * letter);
         }
+    };
+    for (int letters = 90; letters >= 26 && spare() < 0; letters -= 2) {
+        limit_to(letters);
+    }
+    if (spare() < 0) {
+        // It must scroll in any case.
+        limit_to(42);
     }
     if (!widths.empty() && is_wordy(rows_.column_at(sorted_.columnCount() - 1).style)) {
         widths.back() += std::max(spare(), 0);

@@ -80,12 +80,12 @@ private:
 
 std::vector<StackFrame> stack_frames_of(const Tables& tables, Id site, TreeGrower& grower) {
     const std::vector<CodePlace> places = frames_of_site(tables, site);
-    const auto charged = std::find_if(places.begin(), places.end() - 1,
-                                      [](const CodePlace& one) { return !is_library_header(one.file); });
     std::vector<StackFrame> frames;
-    std::transform(charged, places.end(), std::back_inserter(frames), [&](const CodePlace& place) {
-        return StackFrame{grower.function_named(place.label()), place, site};
-    });
+    for (const CodePlace& place : places) {
+        if (!is_library_header(place.file) || &place == &places.back()) {
+            frames.push_back({grower.function_named(place.label()), place, site});
+        }
+    }
     return frames;
 }
 

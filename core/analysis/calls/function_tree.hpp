@@ -31,7 +31,7 @@ using FunctionTree = std::vector<FunctionNode>;
 /// Whether samples of the session have callers. It reads only a few.
 bool has_call_chains(const Profile& profile, const Job& job);
 
-/// An inlined function has a node too, but for the library code that a line is charged with.
+/// An inlined function has a node too, unless it is from a library's header.
 FunctionTree tree_of_stacks(const Profile& profile, std::vector<StackTally> stacks, TreeDirection direction,
                             const Job& job);
 /// Its weights are accesses.

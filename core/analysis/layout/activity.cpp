@@ -84,18 +84,21 @@ std::vector<Range> joined_ranges(std::vector<Range> ranges) {
     return joined;
 }
 
-/// The times outside all the bursts or windows.
-template <class Row> std::vector<Range> times_between(const Profile& profile, const IdTable<Row>& rows) {
-    std::vector<Range> covered;
+/// The rest of the run.
+std::vector<Range> times_outside(const Profile& profile, std::vector<Range> times) {
+    std::vector<Range> outside{{0, profile.duration()}};
+    for (const Range& range : joined_ranges(std::move(times))) {
+        outside.back().end = range.begin;
+        outside.push_back({range.end, profile.duration()});
+    }
+    return outside;
+}
+
+/// Of bursts or of windows.
+template <class Row> void add_times_of(const Profile& profile, const IdTable<Row>& rows, std::vector<Range>& times) {
     for (const Row& row : rows) {
-        covered.push_back({profile.elapsed(row.start), profile.elapsed(row.end) + 1});
+        times.push_back({profile.elapsed(row.start), profile.elapsed(row.end) + 1});
     }
-    std::vector<Range> between{{0, profile.duration()}};
-    for (const Range& range : joined_ranges(std::move(covered))) {
-        between.back().end = range.begin;
-        between.push_back({range.end, profile.duration()});
-    }
-    return between;
 }
 
 } // namespace
@@ -126,15 +129,18 @@ RunActivity survey_activity(const Profile& profile, const Job& job) {
     return activity;
 }
 
-std::vector<Range> unobserved_times(const Profile& profile, const StreamChoice& streams, const RunActivity& activity) {
-    std::vector<Range> times;
-    if (streams.traits.is_censored) {
-        times = times_between(profile, profile.tables().bursts);
-    } else if (streams.traits.is_windowed) {
-        times = times_between(profile, profile.tables().windows);
-    } else if (!streams.traits.is_trace) {
-        times = activity.silences;
+std::vector<Range> unobserved_times(const Profile& profile, const Heatmap& map, const RunActivity& activity) {
+    const StreamChoice& streams = map.streams;
+    std::vector<Range> observed;
+    if (streams.traits.is_windowed) {
+        add_times_of(profile, profile.tables().windows, observed);
+    } else if (!streams.traits.is_censored) {
+        observed = times_outside(profile, streams.traits.is_trace ? std::vector<Range>() : activity.silences);
     }
+    if (streams.traits.is_censored || map.has_burst_dots) {
+        add_times_of(profile, profile.tables().bursts, observed);
+    }
+    std::vector<Range> times = times_outside(profile, std::move(observed));
     for (const Gap& gap : profile.tables().gaps) {
         if (gap.stream == 0 || std::ranges::count(streams.streams, gap.stream) > 0) {
             times.push_back({profile.elapsed(gap.start), profile.elapsed(gap.end)});

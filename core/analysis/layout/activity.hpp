@@ -2,7 +2,7 @@
 
 // When a run was sampled, and in which threads.
 
-#include "scan/stream_choice.hpp"
+#include "analysis/layout/heatmap.hpp"
 
 namespace memsample {
 
@@ -22,7 +22,7 @@ struct RunActivity {
 /// Of a large session, it reads a part that is drawn from each slice, and finds no silences.
 RunActivity survey_activity(const Profile& profile, const Job& job);
 
-/// The times in which these streams saw nothing, whatever the program did. They are in order, and apart.
-std::vector<Range> unobserved_times(const Profile& profile, const StreamChoice& streams, const RunActivity& activity);
+/// The times in which a heatmap's streams saw nothing, whatever the program did. They are in order, and apart.
+std::vector<Range> unobserved_times(const Profile& profile, const Heatmap& map, const RunActivity& activity);
 
 } // namespace memsample

@@ -72,14 +72,21 @@ double AddressSurvey::weight() const {
 }
 
 void AddressSurvey::add_beside(AddressSurvey other, double part) {
-    const double scale = part * ratio(std::max(weight(), 1.0), other.weight());
+    // Few of the other's rows are drawn, so a minor object would get a band with nothing in it.
+    constexpr double least_share = 0.02;
+    const double whole = other.weight();
+    const double scale = part * ratio(std::max(weight(), 1.0), whole);
     for (std::size_t index = 0; index < other.objects_.size(); ++index) {
-        for (Occupancy::Cell& cell : other.objects_.at(index).cells) {
+        Occupancy& occupancy = other.objects_.at(index);
+        double own = 0;
+        for (Occupancy::Cell& cell : occupancy.cells) {
+            own += std::exchange(cell.weight, cell.weight * scale);
             cell.samples = 0;
-            cell.weight *= scale;
+        }
+        if (own >= least_share * whole) {
+            objects_[other.objects_.key_at(index)] += occupancy;
         }
     }
-    merge(other);
 }
 
 std::vector<Band> AddressSurvey::parts() const {

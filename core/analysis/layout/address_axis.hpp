@@ -37,7 +37,7 @@ public:
     static bool takes_folded(TimeSpan /*times*/) { return true; }
     void add(const Batch& batch);
     void merge(const AddressSurvey& other) { objects_.merge(other.objects_); }
-    /// Makes room for the other's addresses too. They count as no samples, and together weigh `part` of its own.
+    /// Makes room for the other's main objects too. They count as no samples, and together weigh `part` of its own.
     void add_beside(AddressSurvey other, double part);
 
     /// One-row bands in address order: each object, split at its wide gaps.

@@ -31,13 +31,16 @@ bool DotCollector::takes_folded(TimeSpan times) const {
 
 /// All the samples of a burst would make a solid bar, whatever its pattern.
 bool DotCollector::keeps(const Burst& burst, std::uint64_t address) const {
-    constexpr double dots_at_least = 4;
-    constexpr double dots_a_column = 6;
+    constexpr double dots_at_least = 2;
+    // Seen from afar it should be no denser than the samples around it, and up close it should show all.
+    constexpr double dots_a_column = 0.5;
+    constexpr double close_columns = 100;
     const Range span = map_.time.span();
     const double columns =
         ratio(burst.end - burst.start, span.end - span.begin) * static_cast<double>(columns_for_bursts_);
     const double draw = static_cast<double>((address + burst.id) * golden_ratio >> 32) / 0x1p32;
-    return draw * static_cast<double>(burst.samples) < dots_at_least + dots_a_column * columns;
+    return draw * static_cast<double>(burst.samples) <
+           dots_at_least + dots_a_column * columns * (1 + columns / close_columns);
 }
 
 void DotCollector::add(const Batch& batch) {

@@ -20,7 +20,14 @@ HeatmapShape fitted_to(HeatmapShape shape, const std::vector<Band>& parts) {
         return std::min(std::max(static_cast<std::size_t>(scale * static_cast<double>(count)), least), count);
     };
     shape.columns = scaled(shape.columns, 48);
-    shape.rows = scaled(shape.rows, 2 * shape.named_bands + 8);
+    // Minor objects give their room to those that matter.
+    constexpr double least_of_heaviest = 0.03;
+    constexpr std::ptrdiff_t always_named = 3;
+    const double heaviest = parts.empty() ? 0 : std::ranges::max(parts, {}, &Band::weight).weight;
+    const auto major =
+        std::ranges::count_if(parts, [&](const Band& part) { return part.weight >= least_of_heaviest * heaviest; });
+    shape.named_bands = std::min(shape.named_bands, static_cast<std::size_t>(std::max(major, always_named)));
+    shape.rows = scaled(shape.rows, 2 * shape.named_bands + 24);
     return shape;
 }
 
@@ -33,13 +40,15 @@ StreamChoice streams_for(const Profile& profile, const Selection& selection, con
 
 /// The bands that have at most one sample for every few cells of their part of the picture.
 std::vector<char> sparse_bands(const AddressAxis& axis, const HeatmapShape& shape) {
-    constexpr double cells_for_a_dot = 8;
-    constexpr double always_sparse = 300;
+    constexpr std::size_t cells_for_a_dot = 3;
+    // More would take too long to draw.
+    constexpr std::size_t most_dots = 20'000;
+    constexpr double always_sparse = 500;
+    const auto dots = static_cast<double>(std::min(shape.rows * shape.columns / cells_for_a_dot, most_dots));
     std::vector<char> are_sparse;
     for (const Band& band : axis.bands()) {
-        const double cells = ratio(band.rows, axis.rows()) * static_cast<double>(shape.rows * shape.columns);
-        are_sparse.push_back(static_cast<double>(band.samples) <= std::max(cells / cells_for_a_dot, always_sparse) ? 1
-                                                                                                                   : 0);
+        const double room = std::max(ratio(band.rows, axis.rows()) * dots, always_sparse);
+        are_sparse.push_back(static_cast<double>(band.samples) <= room ? 1 : 0);
     }
     return are_sparse;
 }

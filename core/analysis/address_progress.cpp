@@ -1,4 +1,4 @@
-#include "advice/progress.hpp"
+#include "analysis/address_progress.hpp"
 
 #include "stats/median.hpp"
 #include "support/units.hpp"
