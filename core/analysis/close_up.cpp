@@ -111,9 +111,20 @@ bool piles_up(const std::vector<std::uint64_t>& addresses, const SetUse& use) {
     return 2 * piled > stretches;
 }
 
+std::uint64_t ways_of_first_cache(const Profile& profile) {
+    const Cache cache = cache_at(profile.tables().caches, 1);
+    return cache.ways != 0 ? cache.ways : ChosenCache::usual_ways;
+}
+
+/// Whether the code shows that one round of the loop has more lines in a set than that holds.
+bool has_streams_in_one_set(const Profile& profile, Id site) {
+    const LoopShape* const shape = loops_of(profile).shape_around(site);
+    return shape != nullptr && shape->lines_at_one_place > ways_of_first_cache(profile);
+}
+
 SetUse use_of_sets(const Profile& profile, const CloseUp& close_up) {
     const Cache cache = cache_at(profile.tables().caches, 1);
-    SetUse use{.ways = cache.ways != 0 ? cache.ways : ChosenCache::usual_ways};
+    SetUse use{.ways = ways_of_first_cache(profile)};
     use.sets = std::max<std::uint64_t>(cache.size / line_bytes / use.ways, 1);
     std::vector<std::uint64_t> addresses;
     std::set<std::uint64_t> sets;
@@ -130,7 +141,8 @@ SetUse use_of_sets(const Profile& profile, const CloseUp& close_up) {
     }
     use.used_sets = sets.size();
     const bool uses_few = 4 * sets.size() <= use.sets && lines.size() > use.ways * sets.size();
-    use.is_crowded = close_up.basis != CloseUp::Basis::samples && (uses_few || piles_up(addresses, use));
+    use.is_crowded = close_up.basis == CloseUp::Basis::samples ? has_streams_in_one_set(profile, close_up.site)
+                                                               : uses_few || piles_up(addresses, use);
     return use;
 }
 
@@ -174,7 +186,9 @@ CloseUp make_close_up(const Profile& profile, const Selection& selection, const 
                           [&](const SeenAccess& access) { return loop_map.loop_of(access.site) != loops.front(); });
             result.basis = result.found.accesses.empty() ? CloseUp::Basis::none : CloseUp::Basis::samples;
         }
-        if (result.basis == CloseUp::Basis::samples && use->pattern.stride != 0) {
+        // A sketch has one stream, and would hide that several meet in a set.
+        if (result.basis == CloseUp::Basis::samples && use->pattern.stride != 0 &&
+            !has_streams_in_one_set(profile, use->site)) {
             sketch(result.found, *use);
             result.basis = CloseUp::Basis::sketch;
         }

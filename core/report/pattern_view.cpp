@@ -123,7 +123,7 @@ std::string close_up_sentence(const Profile& profile, const CloseUp& close_up) {
     }
     text += ": " + pattern_label(close_up.pattern) + ".";
     if (const SetUse& use = close_up.set_use; use.is_crowded) {
-        text += 4 * use.used_sets <= use.sets
+        text += 4 * use.used_sets <= use.sets && close_up.basis != CloseUp::Basis::samples
                     ? fmt::format(" Its lines crowd into {} of L1's {} sets, which hold {} each.", use.used_sets,
                                   use.sets, use.ways)
                     : fmt::format(" More lines want one of L1's sets at a time than the {} that it holds.", use.ways);

@@ -1,8 +1,9 @@
+#include "report/sharing_view.hpp"
+
 #include "analysis/layout/node_sides.hpp"
 #include "analysis/layout/sharing.hpp"
 #include "report/common_columns.hpp"
 #include "report/object_columns.hpp"
-#include "report/views.hpp"
 #include "support/text.hpp"
 
 #include <algorithm>
@@ -71,6 +72,7 @@ NamedTable uses_table(const Profile& profile, const Sharing& sharing) {
                           table.put("object", "", Style::text, known(profile.objects()[use.object].name));
                           table.put("field", "field", Style::text, known(field_name(profile, use)));
                           table.subject().set_code(place);
+                          table.subject().site = use.site;
                           table.put("label", "function", Style::symbol, place.label());
                           table.put("file", "source", Style::place, known(place.file));
                           table.put("line", "", Style::number, known(place.line));
@@ -106,9 +108,8 @@ std::string written_in_turn_note(const Profile& profile, const std::vector<Share
         lines.size() > 1 ? fmt::format(" There are {} such lines.", format_count(lines.size())) : "");
 }
 
-} // namespace
-
-Report sharing_view(const Profile& profile, const Query& query, const Job& job) {
+/// `objects` goes by id, and a line must have one of them. If it is empty, all lines are listed.
+Report sharing_report(const Profile& profile, const Query& query, const std::vector<char>& objects, const Job& job) {
     constexpr double for_the_search = 0.6;
     const StreamChoice streams = streams_for_sharing(profile, query.selection);
     Scan scan(profile);
@@ -116,7 +117,11 @@ Report sharing_view(const Profile& profile, const Query& query, const Job& job) 
     const Planned<std::vector<NodeSides>> sides = plan_node_sides(scan, query.selection, streams);
     scan.run(job.part(0, for_the_search));
 
-    const Sharing sharing = found();
+    Sharing sharing = found();
+    std::erase_if(sharing.lines, [&](const SharedLine& line) {
+        return !objects.empty() &&
+               std::ranges::none_of(line.uses, [&](const LineUse& use) { return objects[use.object] != 0; });
+    });
     Report report{.title = "Shared cache lines"};
     report.table = Table::of(sharing.lines,
                              [&](Table& table, const SharedLine& line) { put_line(table, profile, sharing, line); });
@@ -147,6 +152,23 @@ Report sharing_view(const Profile& profile, const Query& query, const Job& job) 
                                            format_count(sharing.more_lines)));
     }
     return report;
+}
+
+} // namespace
+
+Report sharing_view(const Profile& profile, const Query& query, const Job& job) {
+    return sharing_report(profile, query, {}, job);
+}
+
+Report sharing_around_object_view(const Profile& profile, const Query& query, const Job& job) {
+    if (query.selection.object.empty()) {
+        return sharing_view(profile, query, job);
+    }
+    Query of_all = query;
+    of_all.selection.object.clear();
+    Report report = sharing_report(profile, of_all, objects_named(profile, query.selection.object), job.part(0, 0.7));
+    // Among all objects, only the most contended lines are looked at.
+    return report.table.rows.empty() ? sharing_view(profile, query, job.part(0.7, 1)) : report;
 }
 
 } // namespace memsample

@@ -27,6 +27,9 @@ Pane::Pane(Workspace& workspace, std::vector<Page*> pages, Qt::Edge edge) : page
     auto* const layout = new QVBoxLayout(this);
     layout->setContentsMargins({});
     layout->setSpacing(0);
+    // The needs of a view that is not in front must not make the window grow.
+    stack_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+    stack_->setMinimumHeight(6 * fontMetrics().height());
     layout->addWidget(stack_, 1);
     layout->insertLayout(edge == Qt::TopEdge ? 0 : 1, row);
     connect(tabs_, &QTabBar::currentChanged, this, [this, &workspace](int index) {

@@ -17,6 +17,7 @@
 #include "pages/table_page.hpp"
 #include "pages/tree_page.hpp"
 #include "pages/try_page.hpp"
+#include "report/sharing_view.hpp"
 
 namespace memsample {
 namespace {
@@ -61,6 +62,7 @@ WindowPlace code_place(Workspace& workspace) {
 WindowPlace data_place(Workspace& workspace) {
     const SessionContents& contents = workspace.session.contents;
     auto* const sharing = new TablePage(workspace, "sharing", "Sharing", TableRole::detail);
+    sharing->make_report_with(sharing_around_object_view);
     auto* const lower = new Pane(
         workspace, {new AllocationPage(workspace), new FieldsPage(workspace), sharing, new MappingsPage(workspace)});
     if (!contents.threads) {

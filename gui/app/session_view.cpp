@@ -72,6 +72,7 @@ QWidget* SessionView::make_toolbar() {
         if (places_[index].is_tool) {
             tools_[index] = add_button(places_[index].name, places_[index].tip, [this, index] { go_to_place(index); });
             tools_[index]->setCheckable(true);
+            tools_[index]->setStyleSheet("QToolButton:checked { background: #0066a8; color: white; border: none }");
         }
     }
     return bar;

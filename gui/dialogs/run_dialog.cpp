@@ -12,6 +12,8 @@
 namespace memsample {
 namespace {
 
+constexpr int status_of_no_such_command = 127;
+
 /// A command that could not be started leaves a file too, which must not take the place of the open session.
 bool holds_samples_of_a_run(const std::filesystem::path& path) try {
     return Session(File::open(path), path.string()).sample_count() > 0;
@@ -145,6 +147,10 @@ void RunDialog::on_finished(bool has_succeeded) {
         open_(result_);
     } else {
         state_->setText("Nothing was recorded. The output says why.");
+        if (is_new && old_result_time_ == 0 && process_.exitCode() == status_of_no_such_command) {
+            // It holds nothing, and the next try would leave it behind as an old file.
+            QFile::remove(path_text(result_));
+        }
     }
 }
 

@@ -40,12 +40,12 @@ RunForm::RunForm(const RunDefaults& defaults) : task_(defaults.request.task) {
         connect(edit, &QLineEdit::textChanged, this, [this] { on_change(); });
     }
     command_->setText(defaults.command);
-    command_->setPlaceholderText("./app --size 1000");
+    command_->setPlaceholderText("such as ./app --size 1000");
     process_->setPlaceholderText("Its id, or several with commas");
     folder_->setText(defaults.folder);
-    environment_->setPlaceholderText("OMP_NUM_THREADS=4 LANG=C");
+    environment_->setPlaceholderText("such as OMP_NUM_THREADS=4 LANG=C");
     options_->setText(QString::fromStdString(shell_command(defaults.request.options)));
-    options_->setPlaceholderText(words_of_task(task_).example_options);
+    options_->setPlaceholderText(QString("such as ") + words_of_task(task_).example_options);
     output_->setText(words_of_task(task_).file_stem + QDateTime::currentDateTime().toString("-yyyyMMdd-HHmmss") +
                      ".msample");
 

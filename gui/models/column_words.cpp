@@ -172,9 +172,15 @@ const std::map<std::string_view, KnownHeading> known_headings{
 } // namespace
 
 ColumnWords words_for(const TableColumn& column) {
-    // Two kinds of column have this heading.
+    // These share their headings with other kinds of column.
     if (column.key == "source") {
         return {"Source", "What took the samples.", true};
+    }
+    if (column.key == "footprint_bytes_low") {
+        return {"In use, at least", "The lower end of the 95% range of the bytes in use."};
+    }
+    if (column.key == "speedup_high") {
+        return {"95% high", "The upper end of the 95% range."};
     }
     const auto known = known_headings.find(column.heading);
     if (known == known_headings.end()) {
@@ -192,6 +198,10 @@ std::vector<std::size_t> columns_to_show(const Table& table) {
     }
     // In a listing the text is the long part, and the figures stand in its margin.
     const bool is_listing = std::ranges::count(table.columns, ColumnRole::source_text, &TableColumn::role) > 0;
+    if (!is_listing) {
+        std::ranges::stable_partition(
+            columns, [&](std::size_t index) { return table.columns[index].role != ColumnRole::detail; });
+    }
     std::ranges::stable_partition(columns, [&](std::size_t index) {
         const TableColumn& column = table.columns[index];
         return is_listing ? column.role == ColumnRole::line_number : words_for(column).is_name;

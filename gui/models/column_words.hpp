@@ -15,7 +15,7 @@ struct ColumnWords {
 
 ColumnWords words_for(const TableColumn& column);
 
-/// The columns that people see, with the names first.
+/// The columns that people see, with the names first and the details last.
 std::vector<std::size_t> columns_to_show(const Table& table);
 
 } // namespace memsample

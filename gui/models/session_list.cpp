@@ -38,6 +38,7 @@ void read_session_facts(ListedSession& listed, File file, const Job& job) try {
     listed.mode = mode_of(tables);
     if (listed.is_being_written) {
         listed.verdict = "still being written";
+        listed.duration.reset();
     } else if (!tables.trials.empty()) {
         listed.verdict = "";
     } else if (session.sample_count() > most_judged) {
@@ -122,10 +123,10 @@ std::string find_verdict(const std::filesystem::path& path, const Job& job) try 
     const Overview overview = make_overview(profile, {}, job);
     const std::string answer = std::get<std::string>(overview.summary.facts.at(0, "memory_bound"));
     const std::map<std::string, std::string> words{{"yes", "memory-bound"}, {"no", "not memory-bound"}};
-    std::string verdict = words.contains(answer) ? words.at(answer) : "can't tell";
+    std::string verdict = words.contains(answer) ? words.at(answer) : "unclear";
     if (!overview.findings.empty()) {
         const QString title = finding_title(overview.findings.front().kind);
-        verdict += ": " + (title.at(1).isUpper() ? title : title.toLower()).toStdString();
+        verdict += "; " + (title.at(1).isUpper() ? title : title.toLower()).toStdString();
     }
     return verdict;
 } catch (const Error& error) {

@@ -15,6 +15,12 @@ constexpr std::array miss_causes{MissCause{"cold_misses", "first touch", "first 
                                  MissCause{"conflict_misses", "in conflict", "conflict within a set"},
                                  MissCause{"sharing_misses", "invalidated", "shared with another thread"}};
 
+/// More would make an estimate look like a count.
+Cell to_two_digits(const Cell& cell) {
+    const auto* const amount = std::get_if<double>(&cell);
+    return amount != nullptr ? Cell(QString::number(*amount, 'g', 2).toDouble()) : cell;
+}
+
 double amount_in(const Cell& cell) {
     const auto* const amount = std::get_if<double>(&cell);
     return amount != nullptr ? *amount : 0;
@@ -58,24 +64,36 @@ void MissesPage::show_loops(const Report& report) {
     drawn_.clear();
     for (std::size_t row = 0; row < all.rows.size(); ++row) {
         if (const double misses = amount_in(all.at(row, prefix + "misses")); misses >= 1) {
-            MissingLoop& loop = drawn_.emplace_back(MissingLoop{
-                all.rows[row].subject, misses, {}, all.at(row, prefix + "unhidden_misses"), all.at(row, "tlb_misses")});
+            MissingLoop& loop = drawn_.emplace_back(
+                MissingLoop{all.rows[row].subject,
+                            misses,
+                            {},
+                            {all.at(row, prefix + "miss_ratio"), all.at(row, prefix + "miss_ratio_low"),
+                             all.at(row, prefix + "miss_ratio_high")},
+                            all.at(row, prefix + "unhidden_misses"),
+                            all.at(row, "tlb_misses")});
             std::ranges::transform(miss_causes, loop.causes.begin(),
                                    [&](const MissCause& cause) { return all.at(row, prefix + cause.key); });
         }
     }
     std::ranges::stable_sort(drawn_, std::greater(), &MissingLoop::misses);
-    rows_->set_table(Table::of(drawn_, [](Table& table, const MissingLoop& loop) {
+    const bool are_counts = fittest_streams(*workspace().profile(), selection(), Purpose::addresses).traits.is_complete;
+    const auto fairly = [are_counts](const Cell& cell) { return are_counts ? cell : to_two_digits(cell); };
+    rows_->set_table(Table::of(drawn_, [&](Table& table, const MissingLoop& loop) {
         table.subject() = loop.subject;
         table.put("function", "function", Style::symbol, loop.subject.function);
         table.put("file", "source", Style::place, known(loop.subject.file));
         table.put("line", "", Style::number, known(loop.subject.line));
-        table.put("misses", "misses", Style::count, loop.misses);
+        table.put("miss_ratio", "miss ratio", Style::share, loop.miss_ratio[0]);
+        table.put("miss_ratio_low", are_counts ? "" : "95% range", Style::bounds, loop.miss_ratio[1]);
+        table.put("miss_ratio_high", "", Style::share, loop.miss_ratio[2]);
+        table.put("misses", "misses", Style::count, fairly(loop.misses));
         for (std::size_t cause = 0; cause < miss_causes.size(); ++cause) {
-            table.put(miss_causes.at(cause).key, miss_causes.at(cause).heading, Style::count, loop.causes.at(cause));
+            table.put(miss_causes.at(cause).key, miss_causes.at(cause).heading, Style::count,
+                      fairly(loop.causes.at(cause)));
         }
-        table.put("unhidden_misses", "unhidden", Style::count, loop.unhidden);
-        table.put("tlb_misses", "page walks", Style::count, loop.page_walks);
+        table.put("unhidden_misses", "unhidden", Style::count, fairly(loop.unhidden));
+        table.put("tlb_misses", "page walks", Style::count, fairly(loop.page_walks));
     }));
     set_notes(report.notes);
     if (drawn_.empty()) {
@@ -99,6 +117,9 @@ void MissesPage::plot_loops() {
         if (drawn_.front().causes.at(cause).index() != 0) {
             legend.emplace_back(series_colour(cause), miss_causes.at(cause).legend);
         }
+    }
+    if (drawn_.front().causes.front().index() == 0 && !legend.empty()) {
+        legend.front().second += ", or touched for the first time";
     }
     legend_->set_entries(std::move(legend));
     bars_->set_heading(level_->currentText() + ", as the model predicts them");

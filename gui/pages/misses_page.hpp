@@ -19,6 +19,7 @@ private:
         RowSubject subject;
         double misses = 0;
         std::array<Cell, 4> causes;
+        std::array<Cell, 3> miss_ratio; ///< with its range
         Cell unhidden;
         Cell page_walks;
     };

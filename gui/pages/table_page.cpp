@@ -110,6 +110,12 @@ void TablePage::show_report(const Report& report) {
     if (has_section) {
         section_heading_->setText(shown(section->heading));
         section_->set_table(section->table);
+        // Each table gets room by its rows.
+        const auto part_for = [](const Table& rows) {
+            return 2 + static_cast<int>(std::min<std::size_t>(rows.rows.size(), 12));
+        };
+        contents().setStretchFactor(rows_, part_for(report.table));
+        contents().setStretchFactor(section_, part_for(section->table));
     }
     facts_->setText(facts_text(report.facts));
     facts_->setVisible(!facts_->text().isEmpty());

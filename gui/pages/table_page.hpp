@@ -19,6 +19,9 @@ public:
 
     TablePage(Workspace& workspace, const char* view, const QString& title, Role role = Role::plain);
 
+    /// In place of the view's own function.
+    void make_report_with(decltype(View::make) make) { view_.make = make; }
+
     Table table() const override { return rows_->table(); }
 
 private:
@@ -28,7 +31,7 @@ private:
     void show_report(const Report& report);
     void point_at_focus();
 
-    const View& view_;
+    View view_;
     Role role_;
     QComboBox* keys_ = new QComboBox(this);
     QComboBox* cache_ = new QComboBox(this);

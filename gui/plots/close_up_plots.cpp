@@ -4,6 +4,7 @@
 #include "models/qt_text.hpp"
 #include "models/window_words.hpp"
 #include "profile/loop_map.hpp"
+#include "report/writers.hpp"
 #include "widgets/colours.hpp"
 
 #include <QBoxLayout>
@@ -56,6 +57,7 @@ void set_size_axis(Plot& plot, QwtAxisId axis, std::uint64_t bytes) {
 } // namespace
 
 CloseUpPlots::CloseUpPlots(const Profile& profile) : profile_(profile) {
+    setObjectName("plots");
     auto* const row = new QHBoxLayout(this);
     row->setContentsMargins({});
     for (std::size_t index = 0; index < plots_.size(); ++index) {
@@ -99,37 +101,63 @@ std::vector<CloseUpPlots::Strip> CloseUpPlots::strips_of(const CloseUp& close_up
     return strips;
 }
 
+CloseUpPlots::SeriesKey CloseUpPlots::series_of(const SeenAccess& access) const {
+    const Tables& tables = profile_.tables();
+    if (joins_copies_) {
+        return {place_of(tables, access.site).line, access.object, tables.sites[access.site].kind};
+    }
+    return {tables.sites[access.site].offset, tables.sites[access.site].module, tables.sites[access.site].kind};
+}
+
 void CloseUpPlots::colour_instructions(const CloseUp& close_up, const std::vector<Strip>& strips) {
     constexpr std::size_t most_coloured = 8;
     const Tables& tables = profile_.tables();
-    std::map<InstructionKey, std::pair<std::size_t, Id>> counts;
-    for (const SeenAccess& access : close_up.found.accesses) {
-        if (std::ranges::count(strips, access.object, &Strip::object) > 0) {
-            // The main object's instructions come first.
-            counts.try_emplace(instruction_of(tables, access.site), 0, access.site).first->second.first +=
-                access.object == close_up.object ? 2 : 1;
+    struct Series {
+        SeenAccess example;
+        std::size_t accesses = 0;
+        std::set<InstructionKey> instructions;
+    };
+    const auto count_series = [&] {
+        std::map<SeriesKey, Series> all;
+        for (const SeenAccess& access : close_up.found.accesses) {
+            if (std::ranges::count(strips, access.object, &Strip::object) > 0) {
+                Series& series = all.try_emplace(series_of(access), Series{access}).first->second;
+                ++series.accesses;
+                series.instructions.insert(instruction_of(tables, access.site));
+            }
         }
-    }
-    std::multimap<std::size_t, Id, std::greater<>> by_count;
-    for (const auto& [key, counted] : counts) {
-        by_count.insert(counted);
-    }
+        std::vector<Series> list;
+        std::ranges::transform(all, std::back_inserter(list), [](const auto& entry) { return entry.second; });
+        return list;
+    };
+    joins_copies_ = false;
+    joins_copies_ = count_series().size() > most_coloured;
+    std::vector<Series> list = count_series();
+    std::ranges::stable_sort(list, std::greater(), [&](const Series& series) {
+        return std::pair(series.example.object == close_up.object, series.accesses);
+    });
+    list.resize(std::min(list.size(), most_coloured));
+
     colours_.clear();
     legend_.clear();
-    for (auto entry = by_count.begin(); entry != by_count.end() && colours_.size() < most_coloured; ++entry) {
-        const Site& site = tables.sites[entry->second];
-        const CodePlace place = place_of(tables, entry->second);
-        const QColor colour = series_colour(colours_.size());
-        colours_[instruction_of(tables, entry->second)] = colour;
-        legend_.emplace_back(
-            colour, shown(fmt::format("{} {:#x}{}", site.kind != AccessKind::unknown ? name_of(site.kind) : "access",
-                                      site.offset + static_cast<std::uint64_t>(tables.modules[site.module].code_shift),
-                                      place.line != 0 ? fmt::format(", line {}", place.line) : "")));
+    for (const Series& series : list) {
+        const Site& site = tables.sites[series.example.site];
+        const std::uint32_t line = place_of(tables, series.example.site).line;
+        const std::string kind = site.kind != AccessKind::unknown ? name_of(site.kind) : "instruction";
+        const std::string name =
+            series.instructions.size() > 1
+                ? fmt::format("{} {}s of {}", series.instructions.size(), kind,
+                              fitted(brief_name(profile_.objects()[series.example.object]), 24))
+                : fmt::format("{} {:#x}", kind,
+                              site.offset + static_cast<std::uint64_t>(tables.modules[site.module].code_shift));
+        legend_.emplace_back(series_colour(legend_.size()),
+                             shown(name + (line != 0 ? fmt::format(", line {}", line) : "")));
+        colours_[series_of(series.example)] = legend_.back().first;
     }
 }
 
 CloseUpPlots::Point CloseUpPlots::point_for(const SeenAccess& access, double x, double y) const {
-    const auto colour = colours_.find(instruction_of(profile_.tables(), access.site));
+    const auto colour = colours_.find(series_of(access));
     return {x, y, colour != colours_.end() ? colour->second : QColor(Qt::gray),
             profile_.tables().sites[access.site].kind == AccessKind::store};
 }

@@ -32,6 +32,9 @@ private:
         std::uint64_t last = 0;
         std::set<std::uint64_t> lines;
     };
+    using SeriesKey = std::tuple<std::uint64_t, Id, AccessKind>;
+
+    SeriesKey series_of(const SeenAccess& access) const;
     std::vector<Strip> strips_of(const CloseUp& close_up) const;
     void colour_instructions(const CloseUp& close_up, const std::vector<Strip>& strips);
     Point point_for(const SeenAccess& access, double x, double y) const;
@@ -44,7 +47,9 @@ private:
     std::array<Plot*, 3> plots_{new Plot("order plot"), new Plot("folded plot"), new Plot("set plot")};
     std::array<std::vector<Point>, 3> points_;
     std::size_t strips_ = 1;
-    std::map<InstructionKey, QColor> colours_;
+    /// An unrolled loop has more instructions than there are colours, so those of one line and object then share one.
+    bool joins_copies_ = false;
+    std::map<SeriesKey, QColor> colours_;
     std::vector<std::pair<QColor, QString>> legend_;
 };
 

@@ -22,7 +22,7 @@ QColor phase_colour(std::uint32_t phase) {
 
 QColor phase_line_colour(std::uint32_t phase, const QPalette& palette) {
     const QColor pale = phase_colour(phase);
-    return is_dark(palette) ? pale : QColor::fromHsv(pale.hsvHue(), std::min(3 * pale.hsvSaturation(), 255), 165);
+    return QColor::fromHsv(pale.hsvHue(), std::min(3 * pale.hsvSaturation(), 255), is_dark(palette) ? 245 : 165);
 }
 
 QRgb heat_colour(double heat, const QPalette& palette) {

@@ -190,7 +190,8 @@ TEST(Views, AnEmptySessionStillHasItsColumnsAndSaysWhy) {
                                                  {"overhead", {"slowdown", "memsample overhead"}},
                                                  {"try", {"speedup", "memsample try"}},
                                                  {"heap", {"peak_bytes", "no allocations"}},
-                                                 {"calls", {"accesses", "needs a trace"}},
+                                                 {"calls", {"accesses", "needs call chains"}},
+                                                 {"pattern", {"address", "need bursts or a trace"}},
                                                  {"ranks", {"samples", "no MPI"}},
                                                  {"messages", {"peer", "no MPI"}}};
     for (const View& view : all_views()) {

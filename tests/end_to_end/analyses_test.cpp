@@ -80,6 +80,7 @@ TEST_F(OldSessions, EveryFixtureOpensWhole) {
                                                          {"v1-rank.msample", "grid"},
                                                          {"v1-pebs.msample", "[anonymous at 0x10000000]"},
                                                          {"v2-trace.msample", "cells"},
+                                                         {"v2-excerpts.msample", "table"},
                                                          {"v2-experiments.msample", "global_table"},
                                                          {"v2-approximate.msample", "gather (long_runs.cpp:61)"},
                                                          {"v2-representative.msample", "stencil (long_runs.cpp:32)"},
@@ -91,6 +92,8 @@ TEST_F(OldSessions, EveryFixtureOpensWhole) {
         EXPECT_THAT(view("objects")["rows"][0]["name"], testing::EndsWith(top_object));
         EXPECT_EQ(view("overhead")["rows"].empty(), !session.ends_with("overhead.msample"));
     }
+    session = source("tests/fixtures/v2-excerpts.msample");
+    EXPECT_EQ(view("pattern", {"--object", "ring"})["rows"].size(), 1024U);
     session = source("tests/fixtures/v2-experiments.msample");
     EXPECT_EQ(view("try")["rows"][0]["pairs"], 3);
     EXPECT_EQ(view("try")["rows"][1]["result"], "not applied");

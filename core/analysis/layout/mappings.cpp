@@ -54,9 +54,10 @@ public:
 
     void merge(const PlacedCounter& other) { cells_.merge(other.cells_); }
 
-    /// By object. `placed` gets all the samples that have an address or an object.
+    /// By object. Heap blocks have names of their own, and count only `with_blocks`. `placed` gets all the samples that
+    /// have an address or an object.
     std::map<Id, MappingSurvey> surveys(const Profile& profile, const std::vector<WatchedObject>& watched,
-                                        Tally& placed) const {
+                                        bool with_blocks, Tally& placed) const {
         // A watched block or variable is a mapping too, and a cold one has no samples.
         std::map<Id, MappingSurvey> surveys;
         for (const WatchedObject& object : watched) {
@@ -67,7 +68,9 @@ public:
             const Region& region = profile.tables().regions[region_id];
             const Tally tally = rows.tally(profile.tables().sites[site]);
             placed += tally;
-            if (is_large_mapping(profile.objects()[object], region) ||
+            const bool is_large_block =
+                region.kind == RegionKind::block && region.end - region.start >= large_mapping_bytes;
+            if (is_large_mapping(profile.objects()[object], region) || (with_blocks && is_large_block) ||
                 (surveys.contains(object) && has_bounds(region))) {
                 MappingSurvey& survey = surveys[object];
                 survey.tally += tally;
@@ -322,7 +325,8 @@ Mappings survey_mappings(const Profile& profile, const Selection& selection, con
     const PlacedCounter& placed = scan.add(selection, mappings.streams, PlacedCounter());
     const auto planned_extents = plan_extents(scan, selection, fittest_streams(profile, selection));
     scan.run(job.part(0, for_the_survey));
-    const std::map<Id, MappingSurvey> surveys = placed.surveys(profile, mappings.watched, mappings.placed);
+    const std::map<Id, MappingSurvey> surveys =
+        placed.surveys(profile, mappings.watched, !selection.object.empty(), mappings.placed);
     std::map<Id, ObjectExtent> extents = planned_extents();
     for (const auto& [object, survey] : surveys) {
         mappings.uses.push_back(use_of(profile, object, survey));

@@ -60,6 +60,14 @@ void bench_window() {
     print_target("zoom or selection redrawn: median, worst",
                  format_seconds(median(redraws)) + ", " + format_seconds(std::ranges::max(redraws)), "within 200 ms",
                  std::ranges::max(redraws) <= 0.2);
+    wait_for_jobs();
+    window.session()->workspace().select({});
+    wait_for_jobs();
+    QElapsedTimer back;
+    back.start();
+    window.session()->workspace().go(-1);
+    window.repaint();
+    print_target("Back, painted", fmt::format("{} ms", back.elapsed()), "within 100 ms", back.elapsed() <= 100);
     window.session()->workspace().select({});
     for (const View& view : all_views()) {
         window.session()->show_view(shown(view.name));
