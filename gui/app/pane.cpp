@@ -45,6 +45,7 @@ void Pane::show_page(const Page& page) {
     const QSignalBlocker quiet(tabs_);
     if (!tabs_->isTabVisible(index_of(page))) {
         tabs_->setTabVisible(index_of(page), true);
+        tabs_->updateGeometry();
     }
     tabs_->setCurrentIndex(index_of(page));
     for (const Page* const other : pages_) {
@@ -56,6 +57,7 @@ void Pane::show_page(const Page& page) {
 void Pane::hide_tab(const Page& page) {
     const QSignalBlocker quiet(tabs_);
     tabs_->setTabVisible(index_of(page), false);
+    tabs_->updateGeometry();
     if (&page == &current() && tabs_->currentIndex() >= 0 && tabs_->isTabVisible(tabs_->currentIndex())) {
         show_page(*pages_.at(static_cast<std::size_t>(tabs_->currentIndex())));
     }

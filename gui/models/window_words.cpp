@@ -10,7 +10,7 @@ namespace memsample {
 namespace {
 
 /// Tried in this order. The last only takes the quotes from a command that the window has no button for.
-constexpr std::array<std::pair<const char*, const char*>, 33> rewordings{{
+const std::vector<std::pair<const char*, const char*>> rewordings{
     {R"(See --view ranks, and --rank \d+\.)", ""},
     {R"( See --view mappings\.)", " Data shows each mapping."},
     {R"(Any view takes --pid.*)", "A double click on a row leads to its heatmap."},
@@ -31,6 +31,8 @@ constexpr std::array<std::pair<const char*, const char*>, 33> rewordings{{
     {R"(\. `record --reuse`)", ". A recording with bursts"},
     {R"(`record --reuse`|--reuse\b)", "a recording with bursts"},
     {R"(without --trace)", "without a trace"},
+    {R"(Leave out --from, or record with --heap all)", "A recording that tracks every block would tell"},
+    {R"(`memsample report --view objects`)", "Data"},
     {R"(`record --heap all`)", "Tracking every block"},
     {R"( `record --heap-error` sets the accuracy\.)", ""},
     {R"(Record with -g for call chains)", "Record with call chains for the others"},
@@ -44,7 +46,7 @@ constexpr std::array<std::pair<const char*, const char*>, 33> rewordings{{
     {R"( `memsample (overhead|try) [^`]*` (measures one|saves some)\.)", ""},
     {R"(JSON and CSV give)", "an export as CSV gives"},
     {R"(`((memsample|record|perf|mpirun|jcmd) [^`]*)`)", R"(“\1”)"},
-}};
+};
 
 } // namespace
 

@@ -120,6 +120,7 @@ void TablePage::show_report(const Report& report) {
     facts_->setText(facts_text(report.facts));
     facts_->setVisible(!facts_->text().isEmpty());
     rows_->set_table(report.table);
+    rows_->setVisible(!report.table.rows.empty() || !has_section);
     set_notes(report.notes);
     if (report.table.rows.empty() && !has_section) {
         show_empty(report.notes);

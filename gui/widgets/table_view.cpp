@@ -39,15 +39,19 @@ TableView::TableView(const char* object_name) {
 }
 
 void TableView::set_table(Table table) {
+    // A scroll bar may come or go meanwhile, which fits the columns.
+    wanted_widths_.clear();
     rows_.set_table(std::move(table));
     const int letter = fontMetrics().averageCharWidth();
     // The header keeps room for an arrow in every section, which would push a table's last columns out of sight.
-    wanted_widths_.clear();
+
+    std::vector<int> widths;
     for (int section = 0; section < sorted_.columnCount(); ++section) {
         const QString title = sorted_.headerData(section, Qt::Horizontal).toString();
-        wanted_widths_.push_back(std::max(sizeHintForColumn(section) + letter,
-                                          horizontalHeader()->fontMetrics().horizontalAdvance(title) + 3 * letter));
+        widths.push_back(std::max(sizeHintForColumn(section) + letter,
+                                  horizontalHeader()->fontMetrics().horizontalAdvance(title) + 3 * letter));
     }
+    wanted_widths_ = std::move(widths);
     fit_columns();
 }
 

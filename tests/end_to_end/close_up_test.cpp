@@ -33,10 +33,11 @@ TEST_F(PatternView, BurstsKeepConsecutiveAccessesOfEachLoop) {
     record({reuse, "phases"}, {"--reuse"});
     expect_the_sweep();
     const Json gather = view("pattern", {"--object", "table"});
-    EXPECT_EQ(gather["pattern"], "scattered");
+    // Each index comes from the value that was loaded before.
+    EXPECT_EQ(gather["pattern"], "pointer chase");
     EXPECT_EQ(gather["line"], marked_line("reuse.cpp", "gather"));
     EXPECT_THAT(memsample({"report", session, "--view", "pattern", "--object", "table"}).out,
-                testing::AllOf(HasSubstr("on table: scattered."), HasSubstr("L1 set, by access")));
+                testing::AllOf(HasSubstr("on table: pointer chase."), HasSubstr("L1 set, by access")));
 }
 
 TEST_F(PatternView, ATraceGivesTheSame) {

@@ -84,8 +84,9 @@ TEST_F(Window, EveryViewOfEveryFixtureFitsASmallWindowAndShowsSomethingOrSaysWhy
             const Page& page = show(view);
             EXPECT_TRUE(page.isVisible());
             EXPECT_EQ(page.error(), "");
-            EXPECT_TRUE(!page.table().rows.empty() || !page.why_empty().isEmpty() || view == "overhead" ||
-                        view == "pattern");
+            // These three may show a sentence, a sketch or a second table in place of their rows.
+            const bool shows_other = view == "overhead" || view == "pattern" || view == "sharing";
+            EXPECT_TRUE(!page.table().rows.empty() || !page.why_empty().isEmpty() || shows_other);
             EXPECT_THAT(page.notes().join(' ').toStdString(), testing::Not(testing::ContainsRegex("`| --[a-z]")));
             EXPECT_THAT(flaws_of(*window), testing::IsEmpty());
             ASSERT_EQ(window->size(), small);

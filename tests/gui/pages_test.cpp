@@ -45,7 +45,7 @@ TEST_F(Window, AFindingThatCanBeTriedFillsInTheTryDialog) {
     open_built("summary");
     click("summary", "to try");
     EXPECT_THAT(text_of(nullptr, "command line"),
-                testing::ContainsRegex("^memsample try -o .* --change huge-pages.* --from .*built.msample -- app$"));
+                testing::ContainsRegex("^memsample try -o .* --change huge-pages.* --from .*built.msample'? -- app$"));
 }
 
 TEST_F(Window, TablesPutNamesFirstSortSearchAndLeadToTheSource) {

@@ -100,7 +100,7 @@ protected:
         workspace().run({});
         part<QLineEdit>(nullptr, "folder").setText(path_text(folder.path()));
         part<QLineEdit>(nullptr, "environment").setText(environment);
-        auto* const typed = window->findChild<RunDialog*>()->findChild<QLineEdit*>("command");
+        auto* const typed = window->findChild<QLineEdit*>("command");
         typed->setText(command);
         QTest::keyClick(typed, Qt::Key_Return);
     }
@@ -151,9 +151,9 @@ TEST_F(Window, TheProcessPickerSearchesCommandLines) {
     QTest::keyClicks(picker->findChild<QLineEdit*>(), "--port\r");
     EXPECT_EQ(picked, 41U);
 
-    new RunDialog(window.get(), {.folder = "/"}, {});
+    const auto* const dialog = new RunDialog(window.get(), {.folder = "/"}, {});
     part<QRadioButton>(nullptr, "attach").click();
-    window->findChild<RunDialog*>()->findChild<QLineEdit*>("process")->setText("41, 77");
+    dialog->findChild<QLineEdit*>("process")->setText("41, 77");
     EXPECT_THAT(text_of(nullptr, "command line"), testing::EndsWith("-p 41,77"));
 }
 
