@@ -5,7 +5,12 @@ _memsample() {
     local program=$1 word=$2 previous=$3 words='' command=()
     [[ $program == *-gui ]] || command=("${COMP_WORDS[1]}")
     case $previous in
-    --view) words=$("${program%-gui}" report --view '?' 2>&1 | sed 's/.*one of: //; s/;.*//; s/,//g') ;;
+    --view)
+        # The window needs no display when it is to export, and refuses the name before it writes anything.
+        local asking=(report)
+        [[ $program != *-gui ]] || asking=(--export never.png)
+        words=$("$program" "${asking[@]}" --view '?' 2>&1 | sed 's/.*one of: //; s/;.*//; s/,//g')
+        ;;
     --by) words='function loop line instruction module object thread caller process command user cgroup rank' ;;
     --format)
         case ${command[*]} in

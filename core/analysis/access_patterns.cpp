@@ -61,14 +61,20 @@ private:
     const Phases* phases_;
 };
 
-void give_patterns(const Tables& tables, std::vector<PatternUse>& uses) {
+void give_patterns(const Profile& profile, std::vector<PatternUse>& uses) {
+    const Tables& tables = profile.tables();
     std::map<InstructionKey, InstructionFacts> instructions;
     for (const PatternUse& use : uses) {
         instructions[instruction_of(tables, use.site)].add(tables, use.site);
     }
     for (PatternUse& use : uses) {
         const InstructionFacts& facts = instructions[instruction_of(tables, use.site)];
-        const Movement movement = facts.movement(tables.sites[use.site].size);
+        Movement movement = facts.movement(tables.sites[use.site].size);
+        // A local variable is elsewhere at each depth of calls, but that scatters nothing.
+        const bool is_local = profile.objects()[use.object].kind == ObjectKind::stack && facts.was_studied;
+        if (movement == Movement::scattered && (is_local || stride_of(tables.patterns[use.site]) == 0)) {
+            movement = Movement::fixed;
+        }
         use.pattern = {movement, movement != Movement::links ? facts.stride() : 0,
                        facts.was_studied || movement != Movement::scattered};
     }
@@ -208,7 +214,7 @@ std::vector<PatternUse> survey_patterns(const Profile& profile, const Selection&
         uses.push_back({key[0], key[1], key[2], key[3], sums.weight, sums.placed, sums.low, sums.last});
     });
     std::ranges::stable_sort(uses, std::greater(), &PatternUse::weight);
-    give_patterns(profile.tables(), uses);
+    give_patterns(profile, uses);
     find_columns(profile, counter.places, uses);
     follow_samples(profile, motions != nullptr ? motions->all() : std::map<std::pair<Id, Id>, Motion>(),
                    streams.traits.is_timed, uses);

@@ -184,7 +184,8 @@ CloseUp make_close_up(const Profile& profile, const Selection& selection, const 
                 find_loop_accesses(profile, selection, sampled, {loops.front()}, use->object, job.part(0.9, 1));
             std::erase_if(result.found.accesses,
                           [&](const SeenAccess& access) { return loop_map.loop_of(access.site) != loops.front(); });
-            result.basis = result.found.accesses.empty() ? CloseUp::Basis::none : CloseUp::Basis::samples;
+            const bool has_any = std::ranges::count(result.found.accesses, use->object, &SeenAccess::object) > 0;
+            result.basis = has_any ? CloseUp::Basis::samples : CloseUp::Basis::none;
         }
         // A sketch has one stream, and would hide that several meet in a set.
         if (result.basis == CloseUp::Basis::samples && use->pattern.stride != 0 &&

@@ -1,10 +1,19 @@
 #include "pages/allocation_page.hpp"
 
-#include "pages/source_page.hpp"
+#include "analysis/access_patterns.hpp"
 #include "report/source_view.hpp"
 
 namespace memsample {
 namespace {
+
+/// From a part of a long session, since the table above is reading all of it. 0 if there is none.
+Id heaviest_object(const Profile& profile, const Selection& selection, const Job& job) {
+    std::vector<double> weights(profile.objects().size());
+    for (const PatternUse& use : survey_patterns(profile, selection, nullptr, job)) {
+        weights[use.object] += use.object != 0 ? use.weight : 0;
+    }
+    return static_cast<Id>(std::ranges::max_element(weights) - weights.begin());
+}
 
 Table origin_table(const Profile& profile, const DataObject& object, const SourceMap& source_map) {
     std::vector<CodePlace> places;
@@ -44,12 +53,8 @@ void AllocationPage::refresh() {
     const SourceMap& source_map = workspace().session.source_map;
     compute(
         fmt::format("{} {}", wanted, source_map.size()),
-        [wanted, source_map, kept = workspace().kept](const Profile& profile, const Selection& selection,
-                                                      const Job& job) {
-            const std::vector<Group> groups =
-                wanted == 0 ? breakdown_for(profile, selection, {}, *kept, job)->groups({Key::object}, true)
-                            : std::vector<Group>();
-            const Id object = groups.empty() ? wanted : groups.front().object;
+        [wanted, source_map](const Profile& profile, const Selection& selection, const Job& job) {
+            const Id object = wanted != 0 ? wanted : heaviest_object(profile, selection, job);
             return Result{object, origin_table(profile, profile.objects()[object], source_map)};
         },
         [this](const auto& result) { show_result(*result); });

@@ -5,8 +5,22 @@
 #include "report/source_view.hpp"
 #include "support/page_size.hpp"
 
+#include <QAbstractItemView>
+#include <QThread>
+
 namespace memsample {
 namespace {
+
+/// On a large session, its scans would slow the first picture of the heatmap above it, which the user is waiting for.
+void give_way_to_the_heatmap(const Profile& profile, const Job& job) {
+    constexpr std::uint64_t large_session_rows = 8'000'000;
+    constexpr int waited_milliseconds = 200;
+    for (int waited = 0; profile.session().sample_count() > large_session_rows && waited < waited_milliseconds;
+         waited += 10) {
+        job.step(0, 0);
+        QThread::msleep(10);
+    }
+}
 
 QString basis_text(const Profile& profile, const CloseUp& close_up) {
     switch (close_up.basis) {
@@ -33,6 +47,7 @@ CloseUpPage::CloseUpPage(Workspace& workspace)
     loops_->setToolTip("The loop to look at");
     loops_->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     loops_->setMinimumContentsLength(23);
+    loops_->view()->setMinimumWidth(60 * fontMetrics().averageCharWidth());
     connect(loops_, &QComboBox::activated, this,
             [this] { this->workspace().set_focus({.site = loops_->currentData().toUInt()}); });
     pitch_->setObjectName("pitch");
@@ -78,6 +93,7 @@ void CloseUpPage::refresh() {
         fmt::format("{} {} {}", aim.site, aim.object, workspace().session.source_map.size()),
         [aim, source_map = workspace().session.source_map](const Profile& profile, const Selection& selection,
                                                            const Job& job) {
+            give_way_to_the_heatmap(profile, job);
             Result result{make_close_up(profile, selection, aim, job)};
             const CodePlace place = place_of(profile.tables(), result.close_up.site);
             if (const std::string text = text_of_line(place.file, place.line, source_map); !text.empty()) {
@@ -115,7 +131,12 @@ void CloseUpPage::list_loops(const CloseUp& close_up) {
     }
     loops_->clear();
     for (const Id site : sites) {
-        loops_->addItem(shown(fitted(place_of(profile.tables(), site).describe(), 70)), site);
+        // A line may have several loops, and code without debug info has no lines at all.
+        std::string name = fitted(place_of(profile.tables(), site).describe(), 70);
+        if (loops_->findText(shown(name)) >= 0) {
+            name += fmt::format(" at {:#x}", profile.tables().sites[site].offset);
+        }
+        loops_->addItem(shown(name), site);
     }
     loops_->setCurrentIndex(current);
 }

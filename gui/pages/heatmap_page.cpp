@@ -9,6 +9,15 @@
 namespace memsample {
 namespace {
 
+/// Zooming leaves the patterns as they are, since those are surest from all the samples.
+Selection without_zoom(Selection selection) {
+    selection.time.reset();
+    selection.phase.reset();
+    selection.address.reset();
+    selection.object.clear();
+    return selection;
+}
+
 /// `range` scaled about the point that lies `fraction` of the way along it.
 Range scaled_range(Range range, double fraction, double factor, std::uint64_t least) {
     const auto length = static_cast<double>(range.end - range.begin);
@@ -64,13 +73,8 @@ void HeatmapPage::hideEvent(QHideEvent* event) {
     timeline_.show_span(std::nullopt);
 }
 
-/// Zooming leaves the patterns as they are, since those are surest from all the samples.
 void HeatmapPage::find_patterns() {
-    Selection unzoomed = workspace().selection();
-    unzoomed.time.reset();
-    unzoomed.phase.reset();
-    unzoomed.address.reset();
-    unzoomed.object.clear();
+    const Selection unzoomed = without_zoom(workspace().selection());
     if (plot_->map() == nullptr || workspace().phases() == nullptr ||
         std::exchange(patterns_asked_for_, unzoomed) == unzoomed) {
         return;
@@ -108,6 +112,10 @@ std::vector<QWidget*> HeatmapPage::picture() const {
 }
 
 void HeatmapPage::refresh() {
+    if (patterns_asked_for_ != without_zoom(workspace().selection())) {
+        pattern_job_.cancel();
+        patterns_asked_for_.reset();
+    }
     contents().activate();
     HeatmapShape shape = plot_->shape();
     shape.phases_side_by_side = side_by_side_->isChecked();

@@ -102,6 +102,7 @@ void Page::invalidate() {
 
 void Page::start_work(LatestJob::Work work) {
     is_working_ = true;
+    veil_->set_wanted(true);
     // After a Cancel, what is shown is of another selection, and must not be left to pass for this one's.
     workspace_.tasks.begin({this, "Working out: " + title_, [this] {
                                 stop_work();
@@ -113,6 +114,7 @@ void Page::start_work(LatestJob::Work work) {
 void Page::stop_work() {
     job_.cancel();
     is_working_ = false;
+    veil_->set_wanted(false);
     workspace_.tasks.end(this);
 }
 
@@ -137,7 +139,13 @@ void Page::set_notes(const std::vector<std::string>& notes) {
     info_->set_notes(std::move(worded));
 }
 
+void Page::show_contents() {
+    veil_->set_wanted(false);
+    stack_->setCurrentIndex(0);
+}
+
 void Page::show_message(const QString& text, const QString& button, std::function<void()> action) {
+    veil_->set_wanted(false);
     message_->setText(text);
     remedy_->setText(button);
     remedy_->setVisible(!button.isEmpty());

@@ -80,7 +80,7 @@ protected:
 
     /// They go behind the info button.
     void set_notes(const std::vector<std::string>& notes);
-    void show_contents() { stack_->setCurrentIndex(0); }
+    void show_contents();
     /// In place of the contents.
     void show_message(const QString& text, const QString& button = {}, std::function<void()> action = {});
     /// Offers what the session lacks for this view, or else gives the notes as the reason.
@@ -111,6 +111,7 @@ private:
     QWidget* control_row_ = new QWidget(this);
     QHBoxLayout* controls_ = new QHBoxLayout;
     InfoButton* info_ = new InfoButton;
+    Veil* veil_ = new Veil(*this);
     QToolButton* only_object_ = nullptr;
     QLabel* message_ = plain_label("empty");
     QPushButton* remedy_;

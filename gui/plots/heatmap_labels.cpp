@@ -12,6 +12,8 @@ namespace {
 
 constexpr double mark_room = 20;
 constexpr double label_inset = 2;
+/// Of the time axis.
+constexpr double wide_enough_to_repeat = 0.2;
 
 /// Some samples of a band, at one place of the time axis.
 struct PlacedSamples {
@@ -54,6 +56,12 @@ std::string full_wording(const PhasePattern& own) {
     return own.besides ? pattern_name(own.pattern) + " and " + pattern_name(*own.besides) : pattern_label(own.pattern);
 }
 
+/// Phases that are alike share a label while they are too narrow for one each, or have nothing to tell.
+bool goes_on_with(const LikeSamples& group, const PhasePattern& next) {
+    return group.wording == full_wording(next) &&
+           (group.to - group.from < wide_enough_to_repeat || !next.pattern.is_known);
+}
+
 std::vector<LikeSamples> group_alike(const Heatmap& map, std::size_t band, const Phases& phases,
                                      const PatternMap& patterns) {
     constexpr double widest_gap = 0.15;
@@ -67,7 +75,7 @@ std::vector<LikeSamples> group_alike(const Heatmap& map, std::size_t band, const
             continue;
         }
         if (groups.empty() || samples.place - groups.back().to > widest_gap ||
-            (phase != last_phase && groups.back().wording != full_wording(own->second))) {
+            (phase != last_phase && !goes_on_with(groups.back(), own->second))) {
             groups.push_back({own->second, full_wording(own->second), samples.place});
         }
         last_phase = phase;
@@ -82,7 +90,7 @@ std::vector<LikeSamples> group_alike(const Heatmap& map, std::size_t band, const
 std::vector<LikeSamples> worth_a_label(std::vector<LikeSamples> groups) {
     constexpr double least_share = 0.02;
     constexpr double fewest_samples = 3;
-    constexpr double wide_enough_to_repeat = 0.2;
+
     std::map<std::string, double> counts;
     double all = 0;
     for (const LikeSamples& group : groups) {

@@ -1,6 +1,7 @@
 #include "widgets/small_widgets.hpp"
 
 #include "models/qt_text.hpp"
+#include "widgets/colours.hpp"
 
 #include <QBoxLayout>
 #include <QFontDatabase>
@@ -50,6 +51,40 @@ void LegendLine::paintEvent(QPaintEvent* /*event*/) {
         painter.drawText(QRect(x + line - 3, 0, wide + 1, line), Qt::AlignVCenter, name);
         x += wide + 2 * line;
     }
+}
+
+Veil::Veil(QWidget& parent) : QWidget(&parent) {
+    setAttribute(Qt::WA_TransparentForMouseEvents);
+    parent.installEventFilter(this);
+    hide();
+    delay_.setSingleShot(true);
+    delay_.setInterval(300);
+    delay_.callOnTimeout(this, [this] {
+        raise();
+        show();
+    });
+}
+
+void Veil::set_wanted(bool is_wanted) {
+    if (!is_wanted) {
+        delay_.stop();
+        hide();
+    } else if (!delay_.isActive()) {
+        delay_.start();
+    }
+}
+
+void Veil::paintEvent(QPaintEvent* /*event*/) {
+    QPainter painter(this);
+    painter.fillRect(rect(), translucent(palette().color(QPalette::Window), 200));
+    painter.drawText(rect(), Qt::AlignCenter, "Working…");
+}
+
+bool Veil::eventFilter(QObject* /*watched*/, QEvent* event) {
+    if (event->type() == QEvent::Resize) {
+        setGeometry(parentWidget()->rect());
+    }
+    return false;
 }
 
 InfoButton::InfoButton() {

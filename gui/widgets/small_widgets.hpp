@@ -2,6 +2,7 @@
 
 #include <QLabel>
 #include <QPushButton>
+#include <QTimer>
 #include <QToolButton>
 
 #include <functional>
@@ -33,6 +34,21 @@ private:
     void paintEvent(QPaintEvent* event) override;
 
     std::vector<std::pair<QColor, QString>> entries_;
+};
+
+/// Dims its parent, whose contents are out of date, and lets the mouse through.
+class Veil : public QWidget {
+public:
+    explicit Veil(QWidget& parent);
+
+    /// It falls only if it is still wanted a moment later, as most work is over by then.
+    void set_wanted(bool is_wanted);
+
+private:
+    void paintEvent(QPaintEvent* event) override;
+    bool eventFilter(QObject* watched, QEvent* event) override;
+
+    QTimer delay_;
 };
 
 /// Keeps a view's caveats out of the way until they are asked for. With none, it is hidden.
