@@ -119,6 +119,10 @@ CodePlace place_of(const Tables& tables, std::uint64_t site, std::size_t min_dep
     return place;
 }
 
+CodePlace own_place_of(const Tables& tables, std::uint64_t site) {
+    return place_in_site(tables, site, 0);
+}
+
 std::string via_function_of(const Tables& tables, const CodePlace& place) {
     // The outermost frame is the function that was called.
     const std::size_t outermost = std::max<std::size_t>(tables.frames[place.via_site].size(), 1) - 1;

@@ -27,6 +27,8 @@ struct CodePlace {
 /// Library code is charged to the first frame outside the library, from `min_depth` outwards. Where the site is called
 /// from a line, the frames of those calls count as if they had inlined it.
 CodePlace place_of(const Tables& tables, std::uint64_t site, std::size_t min_depth = 0);
+/// That of the site's own code, whichever line it runs for.
+CodePlace own_place_of(const Tables& tables, std::uint64_t site);
 /// Who called the function that `site` is charged to: a function that inlined it, or the head of `call`.
 CodePlace caller_of(const Tables& tables, std::uint64_t site, std::uint64_t call);
 

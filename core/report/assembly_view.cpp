@@ -15,7 +15,8 @@ struct SampledFunction {
     std::map<std::uint64_t, Group> by_offset;
 };
 
-/// The module and the start. Where that is not known, the outermost name stands for it.
+/// The module and the start. Where that is not known, the outermost name stands for it, and code with neither counts as
+/// one.
 using FunctionKey = std::tuple<Id, std::uint64_t, Id>;
 
 FunctionKey machine_function_of(const Tables& tables, Id id) {
@@ -24,7 +25,7 @@ FunctionKey machine_function_of(const Tables& tables, Id id) {
         return {site.module, site.offset - (site.into_function - 1), 0};
     }
     const Id name = tables.frames[id].empty() ? 0 : tables.frames[id].back().function;
-    return {site.module, name != 0 ? 0 : site.offset, name};
+    return {site.module, 0, name};
 }
 
 std::map<FunctionKey, SampledFunction> sampled_functions(const Tables& tables, const Breakdown& breakdown) {

@@ -22,7 +22,7 @@ struct CodeListing {
     std::vector<std::string> notes;              ///< why any are missing
 };
 
-/// Lists the function that holds `offsets`, which are in order. Any thread may call it.
+/// Lists the functions that hold `offsets`, which are in order. Any thread may call it.
 using CodeLister = std::function<CodeListing(const Module&, const std::vector<std::uint64_t>& offsets, const Job&)>;
 
 } // namespace memsample

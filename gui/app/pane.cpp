@@ -3,7 +3,10 @@
 namespace memsample {
 
 Pane::Pane(Workspace& workspace, std::vector<Page*> pages, Qt::Edge edge) : pages_(std::move(pages)) {
-    tabs_->setDocumentMode(true);
+    // The usual tabs differ only by a shade, which a dark palette all but loses.
+    tabs_->setStyleSheet("QTabBar::tab { padding: 4px 10px; border: none; border-bottom: 3px solid transparent }"
+                         "QTabBar::tab:hover { border-bottom-color: gray }"
+                         "QTabBar::tab:selected { border-bottom-color: #2a8fd4 }");
     tabs_->setDrawBase(false);
     tabs_->setExpanding(false);
     // With arrows, tabs could scroll out of sight.

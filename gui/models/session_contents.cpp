@@ -47,12 +47,15 @@ std::vector<Offer> offers_for(const SessionContents& contents) {
                           {.call_chains = true}});
     }
     if (!contents.heap) {
-        offers.push_back({{"heap"},
-                          "Heap needs the allocations of a dynamically linked program that memsample starts itself.",
-                          contents.can_run_again ? "" : "Record a command…"});
+        offers.push_back(
+            {{"heap"}, "Heap needs the allocations of a dynamically linked program that memsample starts itself."});
     }
     if (!contents.levels) {
         offers.push_back({{"levels"}, "Measured cache levels and latencies need a CPU with Intel PEBS or AMD IBS."});
+    }
+    // The window can't start a job's ranks, or a program whose command it doesn't know.
+    for (Offer& offer : contents.can_run_again ? std::span<Offer>() : offers) {
+        offer.button.clear();
     }
     return offers;
 }

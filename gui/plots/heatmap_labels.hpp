@@ -15,7 +15,7 @@ struct PatternLabel {
     QRectF box;
 };
 
-/// Each band gets one for each phase in which it has samples, as far as they find room. Neighbouring phases that are
+/// Each band gets one for each phase in which it has samples, as far as they find room. Narrow phases that are
 /// alike share one. `area` is the canvas.
 std::vector<PatternLabel> place_pattern_labels(const Heatmap& map, const HeatmapBands& bands, const Phases& phases,
                                                const PatternMap& patterns, const QRectF& area,

@@ -61,8 +61,22 @@ public:
         : elf_(std::move(elf)), layout_(*elf_), names_({module, elf_->file()}, finder, stop) {}
 
     CodeListing list(const std::vector<std::uint64_t>& offsets, const Job& job) {
+        constexpr std::size_t most_instructions = 100'000;
         CodeListing listing;
-        const Range extent = extent_around(offsets, listing.notes);
+        std::uint64_t listed_until = 0;
+        for (const std::uint64_t offset : offsets) {
+            if (offset >= listed_until && listing.instructions.size() < most_instructions) {
+                const Range extent = extent_around(offset, listing.notes);
+                add_instructions({std::max(extent.begin, listed_until), extent.end}, offsets, listing, job);
+                listed_until = extent.end;
+            }
+        }
+        return listing;
+    }
+
+private:
+    void add_instructions(Range extent, const std::vector<std::uint64_t>& offsets, CodeListing& listing,
+                          const Job& job) {
         const Bytes bytes = elf_->file()->read_at(extent.begin, extent.end - extent.begin);
         const InstructionPrinter printer(elf_->is_64_bit());
         for (std::uint64_t done = 0; done < bytes.size();) {
@@ -78,22 +92,21 @@ public:
             const auto next_sample = std::ranges::upper_bound(offsets, offset);
             done += next_sample != offsets.end() ? std::min(printed.length, *next_sample - offset) : printed.length;
         }
-        return listing;
     }
 
-private:
-    Range extent_around(const std::vector<std::uint64_t>& offsets, std::vector<std::string>& notes) {
+    Range extent_around(std::uint64_t offset, std::vector<std::string>& notes) {
         constexpr std::uint64_t longest_function = 256 * kib;
-        constexpr std::uint64_t past_the_samples = 64;
-        const std::optional<FunctionExtent> function = layout_.function_at(offsets.front());
+        constexpr std::uint64_t past_a_sample = 128;
+        const std::optional<FunctionExtent> function = layout_.function_at(offset);
         if (function && function->size <= longest_function) {
             return {function->address, function->address + function->size};
         }
-        notes.push_back(function ? fmt::format("A function is longer than {}, so only a part is listed.",
-                                               format_size(longest_function))
-                                 : "The bounds of a function are not known, so its listing starts at a sample.");
-        return {offsets.front(),
-                offsets.front() + std::min(offsets.back() - offsets.front(), longest_function) + past_the_samples};
+        notes.push_back(
+            function ? fmt::format("A function is longer than {}, so only the code from each sample on is listed.",
+                                   format_size(longest_function))
+                     : "The bounds of a function are not known, so only the code from each sample on is listed.");
+        return {offset,
+                offset + std::min(past_a_sample, elf_->file()->size() - std::min(offset, elf_->file()->size()))};
     }
 
     /// As with samples, library code that is inlined counts as its user's line.

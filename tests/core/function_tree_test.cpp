@@ -62,5 +62,14 @@ TEST(FunctionTrees, BothDirectionsAgreeWithANaiveSum) {
     }
 }
 
+TEST(FunctionTrees, NamelessCodeThatRunsForALineKeepsItsOwnLabel) {
+    SessionBuilder builder;
+    builder.writer().add(Call{1, 0, builder.site({{"caller", "/src/a.c", 1}})});
+    builder.writer().add(Site{.id = 50, .module = 1, .offset = 0x2010, .into_function = 0x11, .called_from = 1});
+    builder.sample({.site = 50, .call = 1});
+    const auto profile = builder.finish();
+    EXPECT_EQ(calls_view(*profile, {}, {}).table.at(1, "path"), Cell("caller;app+0x2000"));
+}
+
 } // namespace
 } // namespace memsample::test

@@ -68,7 +68,7 @@ std::vector<CodePlace> frames_of_site(const Tables& tables, Id site) {
                           .line = frame.line,
                           .module = tables.modules[tables.sites[site].module].path});
     }
-    return frames.empty() ? std::vector{place_of(tables, site)} : frames;
+    return frames.empty() ? std::vector{own_place_of(tables, site)} : frames;
 }
 
 } // namespace memsample
