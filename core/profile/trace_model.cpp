@@ -1,21 +1,6 @@
 #include "profile/trace_model.hpp"
 
 namespace memsample {
-namespace {
-
-std::vector<Range> joined_ranges(std::vector<Range> ranges) {
-    std::ranges::sort(ranges, {}, &Range::begin);
-    std::vector<Range> joined;
-    for (const Range& range : ranges) {
-        if (joined.empty() || range.begin > joined.back().end) {
-            joined.push_back(range);
-        }
-        joined.back().end = std::max(joined.back().end, range.end);
-    }
-    return joined;
-}
-
-} // namespace
 
 TraceModel::TraceModel(const Tables& tables, ChosenCache chosen) : tables_(tables), chosen_(chosen) {
     for (const Residency& residency : tables.residencies) {

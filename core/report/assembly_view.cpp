@@ -45,7 +45,7 @@ std::map<FunctionKey, SampledFunction> sampled_functions(const Tables& tables, c
 
 std::vector<SampledFunction> functions_to_list(const Tables& tables, const Breakdown& breakdown, Id site) {
     constexpr std::size_t most = 5;
-    constexpr double least_share = 0.05;
+    constexpr double least_listed = 0.05;
     std::map<FunctionKey, SampledFunction> all = sampled_functions(tables, breakdown);
     if (site != 0) {
         SampledFunction& own = all[machine_function_of(tables, site)];
@@ -60,7 +60,7 @@ std::vector<SampledFunction> functions_to_list(const Tables& tables, const Break
     }
     std::ranges::stable_sort(functions, std::greater(), &SampledFunction::weight);
     while (functions.size() > most ||
-           (functions.size() > 1 && functions.back().weight < least_share * breakdown.total().weight)) {
+           (functions.size() > 1 && functions.back().weight < least_listed * breakdown.total().weight)) {
         functions.pop_back();
     }
     return functions;

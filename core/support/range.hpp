@@ -15,6 +15,20 @@ struct Range {
     bool operator==(const Range&) const = default;
 };
 
+/// In order, with those that touch made one, and without the empty ones.
+inline std::vector<Range> joined_ranges(std::vector<Range> ranges) {
+    std::ranges::sort(ranges, {}, &Range::begin);
+    std::vector<Range> joined;
+    for (const Range& range : ranges) {
+        if (!joined.empty() && range.begin <= joined.back().end) {
+            joined.back().end = std::max(joined.back().end, range.end);
+        } else if (range.begin < range.end) {
+            joined.push_back(range);
+        }
+    }
+    return joined;
+}
+
 /// Whether any of the ranges, which are in order and apart, holds a value from `first` to `last`.
 inline bool any_touches(const std::vector<Range>& ranges, std::uint64_t first, std::uint64_t last) {
     const auto next = std::ranges::upper_bound(ranges, first, {}, &Range::end);

@@ -208,10 +208,10 @@ std::vector<std::size_t> columns_to_show(const Table& table) {
     // In a listing the text is the long part, and the figures stand in its margin.
     const bool is_listing = std::ranges::count(table.columns, ColumnRole::source_text, &TableColumn::role) > 0;
     if (!is_listing) {
-        std::ranges::stable_partition(
-            columns, [&](std::size_t index) { return table.columns[index].role != ColumnRole::detail; });
+        std::stable_partition(columns.begin(), columns.end(),
+                              [&](std::size_t index) { return table.columns[index].role != ColumnRole::detail; });
     }
-    std::ranges::stable_partition(columns, [&](std::size_t index) {
+    std::stable_partition(columns.begin(), columns.end(), [&](std::size_t index) {
         const TableColumn& column = table.columns[index];
         return is_listing ? column.role == ColumnRole::line_number : words_for(column).is_name;
     });

@@ -176,7 +176,7 @@ void Page::connect_rows(TableView& view) {
         workspace_.select(view.subject_at(row).narrow(workspace_.selection()));
     };
     view.on_menu = [this, &view](std::size_t row, QMenu& menu) {
-        const RowSubject subject = view.subject_at(row);
+        const RowSubject& subject = view.subject_at(row);
         if (subject.line != 0 || subject.site != 0 || subject.object != 0) {
             menu.addAction("Show the code", this, [this, subject] { workspace_.lead_to_code(Focus::on(subject)); });
         }

@@ -18,7 +18,7 @@ LineLabel::LineLabel(const char* object_name, Qt::TextElideMode mode) : mode_(mo
 }
 
 void LineLabel::paintEvent(QPaintEvent* /*event*/) {
-    QPainter(this).drawText(contentsRect(), alignment().toInt(),
+    QPainter(this).drawText(contentsRect(), static_cast<int>(alignment().toInt()),
                             fontMetrics().elidedText(text(), mode_, contentsRect().width() + 1));
 }
 

@@ -120,7 +120,7 @@ TEST_F(CloseUps, OfATraceItIsAnUnbrokenRunOfTheHeaviestLoop) {
     }
     EXPECT_EQ(close_up.site, site);
     EXPECT_GT(seen.size(), 1000U);
-    EXPECT_FALSE(std::ranges::search(trace, seen).empty());
+    EXPECT_TRUE(std::search(trace.begin(), trace.end(), seen.begin(), seen.end()) != trace.end());
 }
 
 TEST_F(CloseUps, ASketchIsNeverReportedAsRecorded) {

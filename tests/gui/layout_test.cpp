@@ -178,6 +178,75 @@ TEST_F(Window, NewerWorkCancelsOlder) {
     EXPECT_THAT(delivered, testing::ElementsAre(2));
 }
 
+/// Those that open a dialog, and would wait for it, are left out.
+std::vector<QWidget*> widgets_to_try(const QWidget& session) {
+    std::vector<QWidget*> widgets;
+    for (QWidget* const widget : session.findChildren<QWidget*>()) {
+        const bool asks = QStringList{"edit", "locate", "baseline", "remedy", "info"}.contains(widget->objectName());
+        const bool is_viewport =
+            widget->objectName() == "qt_scrollarea_viewport" && widget->parentWidget()->objectName() != "lines";
+        if (widget->isVisible() && widget->isEnabled() && !asks &&
+            (is_viewport || widget->inherits("QAbstractButton") || widget->inherits("QTabBar") ||
+             widget->inherits("QComboBox") || widget->inherits("QwtPlotCanvas"))) {
+            widgets.push_back(widget);
+        }
+    }
+    return widgets;
+}
+
+void use_at_random(QWidget& widget, std::mt19937_64& random) {
+    const auto below = [&](int limit) {
+        return static_cast<int>(random() % static_cast<std::uint64_t>(std::max(limit, 1)));
+    };
+    // The rows of a list are at its top.
+    const QPoint place(below(widget.width()),
+                       below(widget.inherits("QwtPlotCanvas") ? widget.height() : std::min(widget.height(), 200)));
+    if (auto* const choice = qobject_cast<QComboBox*>(&widget)) {
+        choice->setCurrentIndex(below(choice->count()));
+        Q_EMIT choice->activated(choice->currentIndex());
+    } else if (!widget.inherits("QwtPlotCanvas") || below(3) == 0) {
+        QTest::mouseClick(&widget, Qt::LeftButton, {}, place);
+        if (below(4) == 0 && widget.isVisible()) {
+            QTest::mouseDClick(&widget, Qt::LeftButton, {}, place);
+        }
+    } else if (below(2) == 0) {
+        QTest::mousePress(&widget, Qt::LeftButton, {}, place);
+        QTest::mouseRelease(&widget, Qt::LeftButton, {}, {below(widget.width()), below(widget.height())});
+    } else {
+        QWheelEvent wheel(place, place, {}, {0, 120 * (below(9) - 3)}, {},
+                          below(2) == 0 ? Qt::ControlModifier : Qt::NoModifier, Qt::NoScrollPhase, false);
+        QApplication::sendEvent(&widget, &wheel);
+    }
+}
+
+TEST_F(Window, RandomClicksNeitherBreakAViewNorGrowTheWindow) {
+    std::mt19937_64 random(static_cast<std::uint64_t>(testing::GTEST_FLAG(random_seed)));
+    window->resize(1100, 700);
+    for (const char* const fixture : {"v2-excerpts", "v1-heap", "v1-pebs", "v1-rank", "v2-trace"}) {
+        open_path(source("tests/fixtures/" + std::string(fixture) + ".msample"), "");
+        workspace().run = [](const RunRequest& /*request*/) {};
+        for (int step = 0; step < 150; ++step) {
+            const std::vector<QWidget*> widgets = widgets_to_try(*window->session());
+            use_at_random(*widgets[random() % widgets.size()], random);
+            // Some clicks come before the work of the last is done.
+            if (step % 3 != 0) {
+                wait_for_jobs();
+            }
+            if (step % 10 == 9) {
+                show(every_view().at(
+                    static_cast<qsizetype>(random() % static_cast<std::uint64_t>(every_view().size()))));
+            }
+            if (step % 30 == 29) {
+                workspace().select({});
+            }
+            ASSERT_EQ(window->size(), QSize(1100, 700));
+            ASSERT_THAT(window->session()->current_page().error().toStdString(),
+                        testing::AnyOf("", HasSubstr("in the selected time")))
+                << fixture << " " << step;
+        }
+    }
+}
+
 TEST_F(Window, ACheckBoxStandsOutInTheDarkPalette) {
     apply_theme("dark");
     QCheckBox box;

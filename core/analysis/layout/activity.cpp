@@ -71,19 +71,6 @@ std::vector<RunActivity::Lane> busiest_lanes(const ActivityCounter& counter, con
     return lanes;
 }
 
-std::vector<Range> joined_ranges(std::vector<Range> ranges) {
-    std::ranges::sort(ranges, {}, &Range::begin);
-    std::vector<Range> joined;
-    for (const Range& range : ranges) {
-        if (!joined.empty() && range.begin <= joined.back().end) {
-            joined.back().end = std::max(joined.back().end, range.end);
-        } else if (range.begin < range.end) {
-            joined.push_back(range);
-        }
-    }
-    return joined;
-}
-
 /// The rest of the run.
 std::vector<Range> times_outside(const Profile& profile, std::vector<Range> times) {
     std::vector<Range> outside{{0, profile.duration()}};
