@@ -174,7 +174,7 @@ TEST_F(LongRun, WhatCannotWorkSaysWhy) {
     EXPECT_THAT(memsample({"report", session, "--view", "calls"}).out, HasSubstr("only a part was traced"));
     EXPECT_THAT(memsample({"report", session, "--view", "code", "--tolerance", "5"}).err, HasSubstr("calls view"));
     record_run({"calls", "1"}, {});
-    EXPECT_THAT(memsample({"report", session, "--view", "calls"}).out, HasSubstr("needs a trace"));
+    EXPECT_THAT(memsample({"report", session, "--view", "calls"}).out, HasSubstr("needs call chains"));
 }
 
 } // namespace

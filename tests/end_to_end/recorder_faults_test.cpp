@@ -62,7 +62,7 @@ extern "C" int dwarf_next_cfi(void* a, void* b, bool c, long d, void* e, void* f
 extern "C" int ZydisDecoderDecodeFull(void* a, void* b, long c, void* d, void* e) {
     static const auto real = next(ZydisDecoderDecodeFull, "ZydisDecoderDecodeFull");
     static const bool crawls = is_due("conversion crawls");
-    if (crawls) usleep(200);
+    if (crawls) usleep(1000);
     return real(a, b, c, d, e);
 }
 )";

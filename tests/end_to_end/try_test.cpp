@@ -296,7 +296,7 @@ TEST_P(TryTransparency, BlocksKeepThePromisesOfMallocWithThreadsAndFork) {
             GTEST_SKIP() << library << " is not installed";
         }
     }
-    const Words arguments = change.find("mimalloc") != std::string::npos ? Words{"small-alignments"} : Words{};
+    const Words arguments = change.find("mimalloc") != std::string::npos ? Words{"gently"} : Words{};
     const Json row =
         attempt({change}, Words{"env", "LD_PRELOAD=" + allocator, built("tests/workloads/churn")} + arguments)[0];
     EXPECT_EQ(row["pairs"], 2) << row << result.err;

@@ -57,7 +57,6 @@ std::size_t draw_size(std::mt19937_64& random) {
     return 16 + random() % (kind < 996 ? 200 << 10 : 5 << 20);
 }
 
-/// mimalloc 2.0 breaks large alignments by itself, so with an argument the program asks for none.
 std::uint64_t alignments = 10;
 
 /// Every way of asking for memory is in this one function, which the tests name as the site.
@@ -156,7 +155,10 @@ void fork_and_work(std::uint64_t seed) {
 } // namespace
 
 int main(int argc, char** /*argv*/) {
-    alignments = argc > 1 ? 1 : alignments;
+    // mimalloc 2.0 by itself breaks large alignments, and now and then a fork among busy threads. With an argument, the
+    // program does neither.
+    const bool is_gentle = argc > 1;
+    alignments = is_gentle ? 1 : alignments;
     check_refusals();
     check_mapping();
     std::atomic<std::uint64_t> sizes = 0;
@@ -164,6 +166,9 @@ int main(int argc, char** /*argv*/) {
         std::vector<std::jthread> threads;
         for (std::uint64_t thread = 0; thread < 3; ++thread) {
             threads.emplace_back([&sizes, seed = 10 * round + thread] { sizes += work(seed, 2500); });
+        }
+        if (is_gentle) {
+            threads.clear();
         }
         fork_and_work(round);
     }
