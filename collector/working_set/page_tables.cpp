@@ -1,5 +1,7 @@
 #include "working_set/page_tables.hpp"
 
+#include "os/perf_kernel.hpp"
+
 #include "os/limits.hpp"
 #include "support/file.hpp"
 

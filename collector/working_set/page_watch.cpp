@@ -2,6 +2,7 @@
 
 #include "os/clock.hpp"
 #include "os/limits.hpp"
+#include "os/perf_kernel.hpp"
 #include "os/tasks.hpp"
 #include "support/page_size.hpp"
 

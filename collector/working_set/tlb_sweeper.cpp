@@ -1,6 +1,7 @@
 #include "working_set/tlb_sweeper.hpp"
 
 #include "os/limits.hpp"
+#include "os/perf_kernel.hpp"
 
 #include <sched.h>
 #include <sys/mman.h>

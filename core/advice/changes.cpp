@@ -25,8 +25,7 @@ bool is_in_allocator(const CodePlace& place) {
 /// A visitor of causes, for the findings about one object.
 class ChangeChooser {
 public:
-    ChangeChooser(const Profile& profile, Id object)
-        : profile_(profile), id_(object), object_(profile.objects()[object]) {}
+    ChangeChooser(const Profile& profile, Id object) : profile_(profile), object_(profile.objects()[object]) {}
 
     std::vector<Change> operator()(const cause::TlbMisses& /*misses*/) const { return huge_pages(); }
 
@@ -108,7 +107,6 @@ private:
     }
 
     const Profile& profile_;
-    Id id_;
     const DataObject& object_;
 };
 

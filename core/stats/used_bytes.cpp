@@ -1,5 +1,7 @@
 #include "stats/used_bytes.hpp"
 
+#include "support/units.hpp"
+
 #include <algorithm>
 
 namespace memsample {

@@ -1,5 +1,6 @@
 #include "models/selection_words.hpp"
 
+#include "model/outcome.hpp"
 #include "profile/function_names.hpp"
 #include "support/number_list.hpp"
 
