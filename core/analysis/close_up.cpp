@@ -1,5 +1,6 @@
 #include "analysis/close_up.hpp"
 
+#include "analysis/layout/address_axis.hpp"
 #include "analysis/reuse/strides.hpp"
 #include "profile/loop_map.hpp"
 
@@ -202,6 +203,22 @@ CloseUp make_close_up(const Profile& profile, const Selection& selection, const 
     result.pitch = step >= shortest_row_bytes ? step : 0;
     result.set_use = use_of_sets(profile, result);
     return result;
+}
+
+std::vector<FoldedAccess> fold_into_rows(const Profile& profile, const CloseUp& close_up, std::uint64_t row_bytes) {
+    std::vector<SeenAccess> own;
+    std::ranges::copy_if(close_up.found.accesses, std::back_inserter(own),
+                         [&](const SeenAccess& access) { return access.object == close_up.object; });
+    const SeenAccess lowest = std::ranges::min(own, {}, &SeenAccess::address);
+    const std::uint64_t origin = origin_of(profile, lowest.region, lowest.address, lowest.site);
+    const std::uint64_t first_row = (lowest.address - origin) / row_bytes;
+    std::vector<FoldedAccess> folded;
+    folded.reserve(own.size());
+    for (const SeenAccess& access : own) {
+        const std::uint64_t offset = access.address - origin;
+        folded.push_back({access, offset / row_bytes - first_row, offset % row_bytes});
+    }
+    return folded;
 }
 
 } // namespace memsample

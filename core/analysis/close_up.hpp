@@ -4,6 +4,7 @@
 
 #include "analysis/access_patterns.hpp"
 #include "analysis/loop_accesses.hpp"
+#include "support/page_size.hpp"
 
 namespace memsample {
 
@@ -41,8 +42,21 @@ struct CloseUp {
     std::uint64_t pitch = 0; ///< of the rows that it crosses; 0 if it crosses none
     SetUse set_use;
     std::vector<Id> choices; ///< a site of each of the heaviest loops that have addresses
+
+    /// The length of the rows that its accesses are folded into, unless the user gives one.
+    std::uint64_t row_bytes() const { return pitch != 0 ? pitch : smallest_page_bytes; }
+};
+
+/// Where an access lies, if its object is seen as rows of one length.
+struct FoldedAccess {
+    SeenAccess access;
+    std::uint64_t row = 0;    ///< from the lowest that was touched
+    std::uint64_t column = 0; ///< in bytes
 };
 
 CloseUp make_close_up(const Profile& profile, const Selection& selection, const CloseUpAim& aim, const Job& job);
+
+/// The accesses to the close-up's object, in their order. There must be some.
+std::vector<FoldedAccess> fold_into_rows(const Profile& profile, const CloseUp& close_up, std::uint64_t row_bytes);
 
 } // namespace memsample

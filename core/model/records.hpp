@@ -86,6 +86,8 @@ struct Run {
     std::uint32_t sequence = 0;      ///< among rotated files, from 1; 0 if there is only one
 
     const std::string& subject() const { return target.empty() ? command : target; }
+    /// Whether memsample started the command itself, and on its own, so that it can do so again.
+    bool can_run_again() const { return !command.empty() && !imported && target.empty() && ranks <= 1; }
 };
 
 /// One of the files that were joined into this session.
@@ -279,6 +281,9 @@ struct Region {
     std::uint64_t birth = 0;  ///< of a block, in microseconds
     std::uint64_t death = 0;  ///< likewise; 0 while it lives
     std::uint64_t offset = 0; ///< of `start`, in its file or shared memory
+
+    /// Small blocks that are counted together have no start or end of their own.
+    bool has_bounds() const { return kind != RegionKind::small_blocks && kind != RegionKind::neighbourhood; }
 };
 
 /// An instruction, and the way in which it touched memory.

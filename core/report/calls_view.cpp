@@ -150,9 +150,6 @@ Report function_tree_report(const Profile& profile, const FunctionTree& tree, co
     std::iota(ranked.begin(), ranked.end(), 1);
     std::ranges::stable_sort(ranked, std::greater(), [&](std::uint32_t node) { return tree[node].all.sum; });
     ranked.resize(std::min(ranked.size(), most_rows));
-    const auto tally_of = [](const FunctionNode& node) {
-        return Tally{.samples = node.samples, .weight = node.all.sum, .squared_weight = node.all.squares};
-    };
 
     MemoryBudget budget(analysis_memory(profile.session()));
     MemoryBudget::Account account(&budget);
@@ -171,7 +168,7 @@ Report function_tree_report(const Profile& profile, const FunctionTree& tree, co
         for (const char* const only_of_traces : {"calls", "accesses", "self_accesses", "time_s", "self_time_s"}) {
             table.put(only_of_traces, "", Style::count, Cell());
         }
-        put_share(table, tally_of(node), tally_of(tree.front()), streams);
+        put_share(table, node.tally(), tree.front().tally(), streams);
         table.put("self_share", "own share", Style::share,
                   known_if(node.own.sum > 0, ratio(node.own.sum, tree.front().all.sum)));
         put_function(table, level, node.name, node.place);

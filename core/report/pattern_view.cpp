@@ -1,11 +1,9 @@
 #include "report/pattern_view.hpp"
 
-#include "analysis/layout/address_axis.hpp"
 #include "analysis/reuse/strides.hpp"
 #include "report/common_columns.hpp"
 #include "report/object_columns.hpp"
 #include "report/views.hpp"
-#include "support/page_size.hpp"
 
 #include <ostream>
 
@@ -57,24 +55,21 @@ private:
 };
 
 void draw_plots(std::ostream& out, const Profile& profile, const CloseUp& close_up, const Terminal& terminal) {
-    const std::vector<SeenAccess>& accesses = close_up.found.accesses;
-    std::vector<SeenAccess> own;
-    std::ranges::copy_if(accesses, std::back_inserter(own),
-                         [&](const SeenAccess& access) { return access.object == close_up.object; });
-    const auto [lowest, highest] = std::ranges::minmax(own, {}, &SeenAccess::address);
-    const std::uint64_t origin = origin_of(profile, lowest.region, lowest.address, lowest.site);
-    const std::uint64_t pitch = close_up.pitch != 0 ? close_up.pitch : smallest_page_bytes;
-    const std::uint64_t first_row = (lowest.address - origin) / pitch;
-    const std::uint64_t rows = (highest.address - origin) / pitch - first_row + 1;
+    const std::uint64_t pitch = close_up.row_bytes();
+    const std::vector<FoldedAccess> own = fold_into_rows(profile, close_up, pitch);
+    const auto [lowest, highest] =
+        std::ranges::minmax(own, {}, [](const FoldedAccess& one) { return one.access.address; });
+
     const std::size_t width = std::clamp<std::size_t>(terminal.width / 3, 20, 40) - 4;
 
     CharacterPlot in_order("address, by access", width);
     CharacterPlot folded(fmt::format("in rows of {}", exact_size(pitch)), width);
     CharacterPlot in_sets("L1 set, by access", width);
     for (std::size_t index = 0; index < own.size(); ++index) {
-        const std::uint64_t address = own[index].address;
-        in_order.mark(ratio(index, own.size()), ratio(address - lowest.address, highest.address - lowest.address));
-        folded.mark(ratio((address - origin) % pitch, pitch), ratio((address - origin) / pitch - first_row, rows));
+        const std::uint64_t address = own[index].access.address;
+        in_order.mark(ratio(index, own.size()),
+                      ratio(address - lowest.access.address, highest.access.address - lowest.access.address));
+        folded.mark(ratio(own[index].column, pitch), ratio(own[index].row, highest.row + 1));
         in_sets.mark(ratio(index, own.size()), ratio(close_up.set_use.set_of(address), close_up.set_use.sets));
     }
     for (std::size_t line = 0; line < CharacterPlot::height + 2; ++line) {

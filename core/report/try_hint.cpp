@@ -36,7 +36,7 @@ std::vector<std::string> command_lines(const std::vector<std::string>& words, st
 } // namespace
 
 std::vector<std::string> try_command_for(const Run& run, const std::vector<Change>& changes) {
-    if (changes.empty() || run.command.empty() || run.imported || !run.target.empty() || run.ranks > 1) {
+    if (changes.empty() || !run.can_run_again()) {
         return {};
     }
     std::vector<std::string> words{"memsample try"};

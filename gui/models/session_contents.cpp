@@ -23,8 +23,7 @@ SessionContents contents_of(const Profile& profile, const Job& job) {
             .processes = pids.size() > 1 || has_ranks,
             .ranks = has_ranks,
             .messages = !profile.session().message_chunks().empty(),
-            .can_run_again = !tables.run.command.empty() && !tables.run.imported && tables.run.target.empty() &&
-                             tables.run.ranks <= 1};
+            .can_run_again = tables.run.can_run_again()};
 }
 
 std::vector<Offer> offers_for(const SessionContents& contents) {

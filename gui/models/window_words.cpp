@@ -9,8 +9,15 @@
 namespace memsample {
 namespace {
 
+struct Rewording {
+    Rewording(const char* from, const char* to) : pattern(from), replacement(to) {}
+
+    QRegularExpression pattern; ///< Qt compiles it when it is first used.
+    QString replacement;
+};
+
 /// Tried in this order. The last only takes the quotes from a command that the window has no button for.
-const std::vector<std::pair<const char*, const char*>> rewordings{
+const std::vector<Rewording> rewordings{
     {R"(See --view ranks, and --rank \d+\.)", ""},
     {R"( See --view mappings\.)", " Data shows each mapping."},
     {R"(Any view takes --pid.*)", "A double click on a row leads to its heatmap."},
@@ -56,7 +63,7 @@ QString in_window_words(std::string_view text) {
         return words;
     }
     for (const auto& [pattern, replacement] : rewordings) {
-        words.replace(QRegularExpression(pattern), replacement);
+        words.replace(pattern, replacement);
     }
     return words.trimmed();
 }

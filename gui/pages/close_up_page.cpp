@@ -3,7 +3,6 @@
 #include "profile/loop_map.hpp"
 #include "report/pattern_view.hpp"
 #include "report/source_view.hpp"
-#include "support/page_size.hpp"
 
 #include <QAbstractItemView>
 #include <QThread>
@@ -108,7 +107,7 @@ void CloseUpPage::refresh() {
 }
 
 std::uint64_t CloseUpPage::pitch() {
-    const std::uint64_t own = result_->close_up.pitch != 0 ? result_->close_up.pitch : smallest_page_bytes;
+    const std::uint64_t own = result_->close_up.row_bytes();
     try {
         const std::uint64_t typed = pitch_->text().trimmed().isEmpty() ? 0 : parse_size(pitch_->text().toStdString());
         return typed != 0 ? typed : own;

@@ -11,13 +11,11 @@ constexpr std::array<std::pair<const char*, const char*>, 3> tree_names{
     {{"calls", "Top-down"}, {"bottom-up", "Bottom-up"}, {"flame", "Flame graph"}}};
 
 std::vector<FlameFrame> frames_of_tree(const FunctionTree& tree, const StreamChoice& streams) {
-    const auto tally_of = [](const FunctionNode& node) {
-        return Tally{.weight = node.all.sum, .squared_weight = node.all.squares};
-    };
+
     std::vector<FlameFrame> frames(tree.size());
     for (std::size_t index = 0; index < tree.size(); ++index) {
         const FunctionNode& node = tree[index];
-        const Share share = streams.share_of(tally_of(node), tally_of(tree.front()));
+        const Share share = streams.share_of(node.tally(), tree.front().tally());
         frames[index] = {
             node.depth,
             frames[index].start,

@@ -1,6 +1,5 @@
 #include "plots/close_up_plots.hpp"
 
-#include "analysis/layout/address_axis.hpp"
 #include "models/qt_text.hpp"
 #include "models/window_words.hpp"
 #include "profile/loop_map.hpp"
@@ -194,18 +193,11 @@ void CloseUpPlots::plot_in_order(const CloseUp& close_up, const std::vector<Stri
 void CloseUpPlots::plot_folded(const CloseUp& close_up, std::uint64_t pitch) {
     // With fewer rows, one that is swept would fill the plot, and not read as a row.
     constexpr std::uint64_t fewest_rows = 8;
-    std::vector<SeenAccess> own;
-    std::ranges::copy_if(close_up.found.accesses, std::back_inserter(own),
-                         [&](const SeenAccess& access) { return access.object == close_up.object; });
-    const auto [lowest, highest] = std::ranges::minmax(own, {}, &SeenAccess::address);
-    const std::uint64_t origin = origin_of(profile_, lowest.region, lowest.address, lowest.site);
-    const std::uint64_t first_row = (lowest.address - origin) / pitch;
-    for (const SeenAccess& access : own) {
-        const std::uint64_t row = (access.address - origin) / pitch - first_row;
-        points_[1].push_back(
-            point_for(access, static_cast<double>((access.address - origin) % pitch), static_cast<double>(row)));
+    std::uint64_t rows = fewest_rows;
+    for (const FoldedAccess& one : fold_into_rows(profile_, close_up, pitch)) {
+        points_[1].push_back(point_for(one.access, static_cast<double>(one.column), static_cast<double>(one.row)));
+        rows = std::max(rows, one.row);
     }
-    const std::uint64_t rows = std::max((highest.address - origin) / pitch - first_row, fewest_rows);
     plots_[1]->set_heading(heading_for(close_up, shown(fmt::format("in rows of {} B", format_count(pitch)))));
     set_size_axis(*plots_[1], QwtAxis::XBottom, pitch);
     set_count_axis(*plots_[1], QwtAxis::YLeft, static_cast<double>(rows));

@@ -23,6 +23,8 @@ struct FunctionNode {
     WeightSum all;
     WeightSum own;                       ///< of the stacks that end here
     std::vector<std::uint32_t> children; ///< the heaviest first
+
+    Tally tally() const { return {.samples = samples, .weight = all.sum, .squared_weight = all.squares}; }
 };
 
 /// The first node is the root, which has no function.

@@ -19,8 +19,7 @@ std::uint64_t origin_of(const Profile& profile, Id region, std::uint64_t address
     if (own.module != 0 && profile.objects()[spot.object].naming == Naming::variable) {
         return spot.addresses.begin;
     }
-    const bool has_bounds = own.kind != RegionKind::small_blocks && own.kind != RegionKind::neighbourhood;
-    return has_bounds && address >= own.start && address < own.end ? own.start : address;
+    return own.has_bounds() && address >= own.start && address < own.end ? own.start : address;
 }
 
 void AddressSurvey::Occupancy::Cell::add(const Cell& other) {

@@ -24,10 +24,6 @@ bool is_large_mapping(const DataObject& object, const Region& region) {
             region.kind == RegionKind::heap || region.kind == RegionKind::mapped_block);
 }
 
-bool has_bounds(const Region& region) {
-    return region.kind != RegionKind::small_blocks && region.kind != RegionKind::neighbourhood;
-}
-
 struct MappingSurvey {
     Tally tally;
     std::uint64_t end = 0; ///< the highest offset that is mapped
@@ -71,7 +67,7 @@ public:
             const bool is_large_block =
                 region.kind == RegionKind::block && region.end - region.start >= large_mapping_bytes;
             if (is_large_mapping(profile.objects()[object], region) || (with_blocks && is_large_block) ||
-                (surveys.contains(object) && has_bounds(region))) {
+                (surveys.contains(object) && region.has_bounds())) {
                 MappingSurvey& survey = surveys[object];
                 survey.tally += tally;
                 survey.end = std::max(survey.end, region.end - region.start + region.offset);
