@@ -137,6 +137,10 @@ Id Converter::traced_site(const CodePoint& point, const Site& site) {
         is_only_traced_[id] = true;
         describe_access(point, id, site, nullptr, ++traced_sites_ <= most_studied);
     }
+    if (sample_taker_) {
+        traced_codes_.resize(std::max<std::size_t>(traced_codes_.size(), id + 1));
+        traced_codes_[id] = {point.key_of(site.offset), site.offset};
+    }
     return id;
 }
 

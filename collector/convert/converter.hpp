@@ -39,7 +39,16 @@ struct SampleOrigin {
     std::uint64_t code = 0;       ///< the same for an instruction in every process
     std::uint64_t data_bytes = 0; ///< of the mapping that it touched; 0 if none
     bool is_beside_timer = false; ///< see EventRole
+    bool is_access = false;       ///< its instruction is known to access memory
 };
+
+/// Where a traced site's instruction lies.
+struct SiteCode {
+    std::uint64_t code = 0; ///< as in SampleOrigin
+    std::uint64_t offset = 0;
+};
+/// By site id.
+using SiteCodes = std::vector<SiteCode>;
 
 /// Turns perf records, in time order, into a session. Live recording and import share it.
 class Converter {
@@ -103,6 +112,7 @@ public:
     /// In place of the writer.
     void divert_samples(SampleTaker taker) { sample_taker_ = std::move(taker); }
 
+    const SiteCodes& traced_codes() const { return traced_codes_; }
     std::uint64_t threads_started() const { return processes_.threads_started(); }
     /// Samples that the program paid for, whether or not they were kept.
     std::uint64_t samples_taken() const { return samples_taken_; }
@@ -111,6 +121,9 @@ private:
     struct CodePoint {
         std::shared_ptr<CodeFile> code; ///< null if nothing executable is mapped there
         std::uint64_t base = 0;
+
+        /// See SampleOrigin::code.
+        std::uint64_t key_of(std::uint64_t offset) const;
     };
 
     struct SampledData {
@@ -172,6 +185,7 @@ private:
     std::shared_ptr<CodeFile> own_code_;
     PlaceFinder original_place_;
     SampleTaker sample_taker_;
+    SiteCodes traced_codes_;
     std::uint64_t samples_taken_ = 0;
     std::optional<std::uint64_t> paused_since_;
     std::uint64_t paused_time_ = 0;

@@ -184,6 +184,10 @@ void Converter::charge_code(Sample& sample, LiveProcess& process, const SampleRe
     }
 }
 
+std::uint64_t Converter::CodePoint::key_of(std::uint64_t offset) const {
+    return (code ? agent::hash_path(code->files()->module.path) : 0) + offset;
+}
+
 void Converter::add_sample(const SampleRecord& record, const EventRole& role, std::uint64_t time) {
     if (!admits(record, role)) {
         return;
@@ -204,9 +208,9 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
         writer_.add(sample);
         return;
     }
-    const std::uint64_t module = code.point.code ? agent::hash_path(code.point.code->files()->module.path) : 0;
     sample_taker_(sample, {record.tid, role.source == Source::timer, code.in_agent, code.original.has_value(),
-                           module + access.offset, data.mapping_bytes, role.is_beside_timer});
+                           code.point.key_of(access.offset), data.mapping_bytes, role.is_beside_timer,
+                           access.kind != AccessKind::unknown});
 }
 
 } // namespace memsample

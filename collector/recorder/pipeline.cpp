@@ -22,20 +22,20 @@ Pipeline::~Pipeline() {
 }
 
 void Pipeline::thin_samples(bool has_trace) {
-    thinner_.emplace(*writer_, !has_trace, [this](const Slice& slice) {
+    thinner_.emplace(*writer_, !has_trace);
+    converter_->divert_samples([this](const Sample& sample, const SampleOrigin& origin) {
+        thinner_->add(sample, origin);
         if (director_ != nullptr) {
-            director_->add(slice);
+            director_->add(sample, origin);
         }
     });
-    converter_->divert_samples(
-        [this](const Sample& sample, const SampleOrigin& origin) { thinner_->add(sample, origin); });
 }
 
 AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
                                          const Topology& topology) {
     if (stream.reduction == Reduction::representative) {
         auto director = std::make_unique<TraceDirector>(
-            *writer_, host.kernel, stream, thinner_->behaviours(),
+            *writer_, host.kernel, stream, converter_->traced_codes(),
             TraceDirector::Controls{[&launch](bool is_on) { launch.set_paused(!is_on, agent::paused_between_probes); },
                                     [this] { accesses_->flush_trace(); }});
         director_ = director.get();
@@ -191,6 +191,9 @@ void Pipeline::convert(std::uint64_t horizon) {
     }
     if (thinner_ && horizon != UINT64_MAX) {
         thinner_->advance(horizon);
+    }
+    if (director_ != nullptr && horizon != UINT64_MAX) {
+        director_->advance();
     }
     if (!hurry_.stop_requested()) {
         converter_->watcher().look(horizon);

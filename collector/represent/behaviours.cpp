@@ -4,14 +4,6 @@
 
 namespace memsample {
 
-std::uint64_t Slice::native_time() const {
-    std::uint64_t sum = 0;
-    for (const auto& [tid, time] : native_times) {
-        sum += time;
-    }
-    return sum;
-}
-
 void Behaviours::classify(Slice& slice) {
     constexpr double fewest_samples = 24;
     constexpr std::size_t most_behaviours = 64;
@@ -33,8 +25,7 @@ void Behaviours::classify(Slice& slice) {
     if (Signature& known = signatures_[nearest.second - 1]; known.samples < samples_to_learn) {
         known.add(slice.native);
     }
-    slice.behaviour = nearest.second;
-    slice.is_stable = std::exchange(current_, slice.behaviour) == slice.behaviour;
+    slice.behaviour = current_ = nearest.second;
 }
 
 } // namespace memsample

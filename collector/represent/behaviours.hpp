@@ -2,21 +2,13 @@
 
 #include "analysis/phases/phase_detector.hpp"
 
-#include <map>
-
 namespace memsample {
 
 /// A stretch of the run, of some tens of milliseconds.
 struct Slice {
     std::uint64_t start = 0;
-    std::uint64_t end = 0;
     std::uint32_t behaviour = 0; ///< from 1; 0 while there is none yet
-    bool is_stable = false;      ///< the slice before it was alike
     Signature native;
-    Signature traced;                                    ///< of the samples in the tracer's copy of the code
-    std::map<std::uint32_t, std::uint64_t> native_times; ///< CPU time, by tid
-
-    std::uint64_t native_time() const;
 };
 
 /// Clusters the slices of a run as they come.
@@ -25,7 +17,7 @@ public:
     /// Further apart than this, two signatures are of different behaviours.
     static constexpr double alike = 0.22;
 
-    /// Fills in the slice's behaviour, and whether it is stable.
+    /// Fills in the slice's behaviour.
     void classify(Slice& slice);
 
     std::uint32_t count() const { return static_cast<std::uint32_t>(signatures_.size()); }

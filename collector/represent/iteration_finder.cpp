@@ -1,8 +1,8 @@
 #include "represent/iteration_finder.hpp"
 
-#include "codec/trace_decoder.hpp"
-#include "model/sample.hpp"
+#include "support/units.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace memsample {
@@ -17,8 +17,6 @@ struct Vote {
     std::uint64_t gap = 0;
     std::size_t regular_gaps = 0;
     std::uint64_t accesses = 0;
-    std::uint64_t matches = 0;
-    std::uint64_t anchor = 0;
     const std::vector<std::uint64_t>* rows = nullptr;
 };
 
@@ -44,31 +42,24 @@ bool Iterations::is_usual(std::size_t index) const {
     return is_near(starts[index + 1] - starts[index], usual_rows);
 }
 
-void IterationFinder::add(const Chunk& chunk) {
+void IterationFinder::add(std::span<const TraceSite> sites, std::span<const std::uint32_t> numbers,
+                          std::span<const std::uint64_t> addresses) {
     // Shorter periods are those of inner loops.
     constexpr std::uint64_t shortest_period = 8192;
-    TraceDecoder decoder(chunk.payload, chunk.entry.rows);
-    std::vector<SiteReturns*> by_number;
-    for (const TraceSite& site : decoder.head().sites) {
-        by_number.push_back(&sites_[site.id]);
-    }
-    std::vector<std::uint32_t> numbers(TraceDecoder::step_rows);
-    Column addresses(TraceDecoder::step_rows);
-    while (const std::size_t rows = decoder.next(numbers.data(), addresses.data())) {
-        for (std::size_t row = 0; row < rows; ++row) {
-            SiteReturns& site = *by_number[numbers[row]];
-            const std::uint64_t address = addresses[row];
-            site.anchor = site.accesses++ == 0 ? address : site.anchor;
-            if (address == site.anchor) {
-                if (++site.matches > 1 && rows_ - site.last_match >= shortest_period) {
-                    if (site.matches == 2) {
-                        site.rows.push_back(site.last_match);
-                    }
-                    site.rows.push_back(rows_);
+    std::vector<SiteReturns*> by_number(sites.size());
+    std::ranges::transform(sites, by_number.begin(), [this](const TraceSite& site) { return &sites_[site.id]; });
+    for (std::size_t row = 0; row < numbers.size(); ++row, ++rows_) {
+        SiteReturns& site = *by_number[numbers[row]];
+        const std::uint64_t address = addresses[row];
+        site.anchor = site.accesses++ == 0 ? address : site.anchor;
+        if (address == site.anchor) {
+            if (++site.matches > 1 && rows_ - site.last_match >= shortest_period) {
+                if (site.matches == 2) {
+                    site.rows.push_back(site.last_match);
                 }
-                site.last_match = rows_;
+                site.rows.push_back(rows_);
             }
-            ++rows_;
+            site.last_match = rows_;
         }
     }
 }
@@ -76,21 +67,18 @@ void IterationFinder::add(const Chunk& chunk) {
 Iterations IterationFinder::find() const {
     constexpr double least_support = 0.1;
     constexpr double least_cover = 0.5;
-    constexpr std::size_t most_markers = 8;
     std::vector<Vote> votes;
-    std::uint64_t never_back = 0;
     for (const auto& [id, site] : sites_) {
-        never_back += site.matches < 2 ? site.accesses : 0;
         if (site.rows.size() >= 3 && ratio(site.rows.back() - site.rows.front(), rows_) >= least_cover) {
             // Half may have been disturbed.
             if (const auto [gap, count] = usual_gap(site.rows); count >= 2 && 2 * count + 1 >= site.rows.size() - 1) {
-                votes.push_back({gap, count, site.accesses, site.matches, site.anchor, &site.rows});
+                votes.push_back({gap, count, site.accesses, &site.rows});
             }
         }
     }
     std::ranges::sort(votes, std::greater(), [](const Vote& vote) { return std::pair(vote.gap, vote.rows->front()); });
     for (auto first = votes.begin(); first != votes.end(); ++first) {
-        std::vector<Vote> alike(
+        const std::vector<Vote> alike(
             first, std::find_if(first, votes.end(), [&](const Vote& vote) { return !is_near(vote.gap, first->gap); }));
         const std::uint64_t support =
             std::accumulate(alike.begin(), alike.end(), std::uint64_t{0},
@@ -102,13 +90,7 @@ Iterations IterationFinder::find() const {
         const Vote lead = std::ranges::min(alike, {}, [](const Vote& vote) {
             return std::pair(vote.rows->size() - vote.regular_gaps, vote.accesses);
         });
-        Iterations found{*lead.rows, lead.gap, {}, 3 * never_back < rows_};
-        std::ranges::stable_sort(alike, {}, [](const Vote& vote) {
-            return std::pair(vote.matches / vote.rows->size(), UINT64_MAX - vote.accesses);
-        });
-        alike.resize(std::min(alike.size(), most_markers));
-        std::ranges::transform(alike, std::back_inserter(found.markers), &Vote::anchor);
-        return found;
+        return {*lead.rows, lead.gap};
     }
     return {};
 }

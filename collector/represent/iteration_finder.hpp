@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/format.hpp"
+#include "codec/trace_head.hpp"
 
 #include <unordered_map>
 
@@ -9,8 +9,6 @@ namespace memsample {
 struct Iterations {
     std::vector<std::uint64_t> starts; ///< rows; the last one only ends an iteration
     std::uint64_t usual_rows = 0;
-    std::vector<std::uint64_t> markers; ///< addresses that each iteration touches, and likely seldom
-    bool explains_most = false;         ///< so a longer period is not to be expected
 
     std::size_t count() const { return starts.empty() ? 0 : starts.size() - 1; }
     bool is_usual(std::size_t index) const;
@@ -19,8 +17,9 @@ struct Iterations {
 /// Finds the period of one thread's trace, by when each site comes back to its first address.
 class IterationFinder {
 public:
-    /// Takes the thread's chunks in order.
-    void add(const Chunk& chunk);
+    /// Takes the rows of the thread's chunks in order.
+    void add(std::span<const TraceSite> sites, std::span<const std::uint32_t> numbers,
+             std::span<const std::uint64_t> addresses);
     /// The longest period that a fair part of the accesses keeps to; no starts if there is none.
     Iterations find() const;
 

@@ -18,7 +18,6 @@ Signature SampleThinner::Features::take() {
 
 void SampleThinner::add(const Sample& sample, const SampleOrigin& origin) {
     constexpr unsigned code_bits = 8;
-    constexpr std::uint64_t longest_busy_gap = 2 * millisecond;
     const std::uint64_t time = sample[Field::time];
     advance(time);
     slice_.start = held_.empty() ? time : slice_.start;
@@ -28,18 +27,10 @@ void SampleThinner::add(const Sample& sample, const SampleOrigin& origin) {
         return;
     }
     ++slice_samples_;
-    if (origin.in_agent) {
-        return;
-    }
-    Features& features = origin.is_traced ? traced_ : native_;
-    ++features.samples;
-    ++features.code[code];
-    if (!origin.is_traced) {
-        ++features.data[static_cast<std::uint32_t>(std::bit_width(origin.data_bytes))];
-        // Where weights count events, a thread is taken to have run between two samples that are close.
-        const std::uint64_t last = std::exchange(last_times_.try_emplace(origin.tid, time).first->second, time);
-        slice_.native_times[origin.tid] +=
-            origin.is_time ? sample[Field::weight] : std::min(time - last, longest_busy_gap);
+    if (!origin.in_agent && !origin.is_traced) {
+        ++native_.samples;
+        ++native_.code[code];
+        ++native_.data[static_cast<std::uint32_t>(std::bit_width(origin.data_bytes))];
     }
 }
 
@@ -57,12 +48,8 @@ void SampleThinner::end_slice(std::uint64_t time) {
     constexpr std::size_t most_studied = 40'000;
     constexpr std::uint64_t longest_study = 2 * second;
     constexpr std::uint64_t samples_a_step = 512;
-    slice_.start = slice_.start != 0 ? slice_.start : time;
-    slice_.end = time;
     slice_.native = native_.take();
-    slice_.traced = traced_.take();
     behaviours_.classify(slice_);
-    take_slice_(slice_);
 
     if (!study_.empty() && ((studied_ != 0 && slice_.behaviour != studied_) || study_.size() >= most_studied ||
                             time - study_.front().sample[Field::time] >= longest_study)) {
@@ -78,7 +65,6 @@ void SampleThinner::end_slice(std::uint64_t time) {
     }
     held_.clear();
     slice_samples_ = 0;
-    last_times_.clear();
     slice_ = {.start = time};
 }
 

@@ -13,16 +13,13 @@ namespace memsample {
 /// the weight of all, except in the windows that it picks from the first stretch of each behaviour.
 class SampleThinner {
 public:
-    SampleThinner(SessionWriter& writer, bool picks_windows, std::function<void(const Slice&)> take_slice)
-        : writer_(writer), picks_windows_(picks_windows), take_slice_(std::move(take_slice)) {}
+    SampleThinner(SessionWriter& writer, bool picks_windows) : writer_(writer), picks_windows_(picks_windows) {}
 
     /// In time order.
     void add(const Sample& sample, const SampleOrigin& origin);
     /// No sample from before `time` will come any more.
     void advance(std::uint64_t time);
     Representation finish();
-
-    const Behaviours& behaviours() const { return behaviours_; }
 
 private:
     struct Features {
@@ -44,13 +41,10 @@ private:
 
     SessionWriter& writer_;
     bool picks_windows_;
-    std::function<void(const Slice&)> take_slice_;
     Behaviours behaviours_;
     Slice slice_;
     std::size_t slice_samples_ = 0; ///< of those that tell how its time was spent
     Features native_;
-    Features traced_;
-    std::map<std::uint32_t, std::uint64_t> last_times_; ///< by tid, within the slice
     std::vector<HeldSample> held_;
     std::vector<HeldSample> study_;
     std::uint32_t studied_ = 0;

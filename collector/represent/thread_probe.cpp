@@ -1,73 +1,47 @@
 #include "represent/thread_probe.hpp"
 
-#include "codec/trace_decoder.hpp"
-#include "locality/distance_counter.hpp"
-#include "support/hash.hpp"
+#include "represent/strip_choice.hpp"
 
 #include <cmath>
-#include <map>
 
 namespace memsample {
-namespace {
 
-/// Builds one window from the chunks that it spans. Beside the probe's own LRU stack it keeps the one that a reader
-/// will have, to know for which accesses the reader will need the true distance.
-class WindowCutter {
-public:
-    explicit WindowCutter(Id id) : window_{{.id = id}} {}
-
-    void add(const TraceRows& rows, std::size_t begin, std::size_t end, DistanceCounter& whole,
-             const SiteAccesses& sites) {
-        DetailWindow& row = window_.row;
-        row.seen_lines = row.rows == 0 ? whole.lines() : row.seen_lines;
-        std::map<Id, DistanceHistogram> first_touches;
-        for (std::size_t index = begin; index < end; ++index) {
-            const Id site = rows.head.sites[rows.numbers[index]].id;
-            const std::uint64_t distance = whole.measure(rows.addresses[index], sites[site].size);
-            const std::uint64_t lines_before = own_.lines();
-            own_.touch(rows.addresses[index], sites[site].size);
-            if (own_.lines() != lines_before) {
-                first_touches[site].add(distance);
-                row.unseen += distance == Distance::infinite ? 1 : 0;
-            }
-        }
-        TraceEncoder encoder = rows.excerpt(begin, end);
-        encoder.head().window = row.id;
-        for (auto& [site, distances] : first_touches) {
-            if (!distances.counts().empty()) {
-                encoder.head().first_touches.push_back({site, std::move(distances)});
-            }
-        }
-        const ChunkEntry& entry = window_.chunks.emplace_back(encoder.finish()).entry;
-        row.stream = rows.head.stream;
-        row.thread = rows.head.thread;
-        row.start = window_.chunks.front().entry.first_time;
-        row.end = entry.last_time;
-        row.rows += entry.rows;
-    }
-
-    CutWindow take() { return std::move(window_); }
-
-private:
-    CutWindow window_;
-    DistanceCounter own_;
-};
-
-} // namespace
-
-void ThreadProbe::add(Chunk chunk) {
-    const TraceDecoder decoder(chunk.payload, chunk.entry.rows);
+void ThreadProbe::add(Chunk chunk, const SiteAccesses& sites, const SiteCodes& codes) {
+    TraceDecoder decoder(chunk.payload, chunk.entry.rows);
     for (const TimeMark& mark : decoder.head().marks) {
         const std::uint64_t row = rows_ + mark.row;
         const std::uint64_t elapsed = clock_.empty() ? 0 : mark.time - std::min(mark.time, last_time_);
         const std::uint64_t before = clock_.empty() ? 0 : clock_.back().second;
-        busy_time_ += !clock_.empty() && row > clock_.back().first ? elapsed : 0;
         clock_.emplace_back(row, before + (mark.lapse == Lapse::waited ? 0 : elapsed));
         last_time_ = mark.time;
     }
-    finder_.add(chunk);
+    survey(decoder, chunk.entry.rows, sites, codes);
     rows_ += chunk.entry.rows;
     chunks_.push_back(std::move(chunk));
+}
+
+void ThreadProbe::survey(TraceDecoder& decoder, std::size_t rows, const SiteAccesses& sites, const SiteCodes& codes) {
+    std::vector<std::uint32_t> numbers(rows);
+    Column addresses(rows);
+    for (std::size_t row = 0; row < rows;) {
+        row += decoder.next(&numbers[row], &addresses[row]);
+    }
+    const std::vector<TraceSite>& own = decoder.head().sites;
+    std::vector<std::uint16_t> sizes(own.size());
+    std::vector<std::uint64_t> keys(own.size());
+    std::vector<std::uint64_t> pcs(own.size());
+    for (std::size_t number = 0; number < own.size(); ++number) {
+        const SiteCode& code = codes.at(own[number].id);
+        sizes[number] = sites.at(own[number].id).size;
+        keys[number] = code.code;
+        pcs[number] = own[number].code_base + code.offset;
+    }
+    std::vector<std::uint32_t> distances(rows);
+    const SurveyedRows surveyed{{addresses, numbers, sizes}, keys, distances};
+    stack_.measure_all(surveyed.accesses, MissCurve::fewest_lines, distances);
+    finder_.add(own, numbers, addresses);
+    strips_.add(surveyed);
+    markers_.add(surveyed, pcs);
 }
 
 double ThreadProbe::time_until(std::uint64_t row) const {
@@ -78,41 +52,16 @@ double ThreadProbe::time_until(std::uint64_t row) const {
                                                                         ratio(row - last_row, next->first - last_row));
 }
 
-Marker ThreadProbe::marker(const Iterations& iterations, const SiteAccesses& sites) const {
-    std::size_t chosen = iterations.count() - 1;
-    while (chosen > 0 && !iterations.is_usual(chosen)) {
-        --chosen;
-    }
-    const std::uint64_t begin = iterations.starts[chosen];
-    const std::uint64_t end = iterations.starts[chosen + 1];
-    std::vector<Marker> markers;
-    for (const std::uint64_t address : iterations.markers) {
-        markers.push_back({address});
-    }
-    for (std::uint64_t first = 0; const Chunk& chunk : chunks_) {
-        if (first < end && first + chunk.entry.rows > begin) {
-            const TraceRows rows(chunk);
-            for (std::size_t row = std::max(begin, first) - first; row < std::min(end - first, rows.size()); ++row) {
-                const std::uint16_t size = sites[rows.head.sites[rows.numbers[row]].id].size;
-                for (Marker& candidate : markers) {
-                    candidate.touches += candidate.address - rows.addresses[row] < size ? 1 : 0;
-                }
-            }
-        }
-        first += chunk.entry.rows;
-    }
-    return std::ranges::min(markers, {}, [](const Marker& candidate) { return candidate.touches - 1; });
-}
-
-std::vector<ThreadProbe::Span> ThreadProbe::best_iterations(const Iterations& iterations, std::size_t most) const {
+std::vector<WindowPlan> ThreadProbe::best_iterations(const Iterations& iterations, std::size_t most) const {
     // A clock is read about this often, and a window should take several readings.
     constexpr std::uint64_t fewest_rows = 50'000;
     const std::size_t group =
         std::clamp<std::size_t>(fewest_rows / iterations.usual_rows, 1, iterations.count() / 8 + 1);
-    std::vector<Span> spans;
+    std::vector<WindowPlan> spans;
     std::vector<double> slowness;
     for (std::size_t index = 0; index + group <= iterations.count(); index += group) {
-        const Span& span = spans.emplace_back(Span{iterations.starts[index], iterations.starts[index + group], group});
+        const WindowPlan& span =
+            spans.emplace_back(WindowPlan{iterations.starts[index], iterations.starts[index + group], group});
         const double size = std::abs(std::log(ratio(span.end - span.begin, group * iterations.usual_rows)));
         slowness.push_back(std::log(time_until(span.end) - time_until(span.begin) + 1) + 4 * size);
     }
@@ -124,69 +73,115 @@ std::vector<ThreadProbe::Span> ThreadProbe::best_iterations(const Iterations& it
     }
     std::ranges::sort(ranked);
     constexpr double clearly_slower = 0.3;
-    std::vector<Span> best;
+    std::vector<WindowPlan> best;
     for (const auto& [score, index] : ranked) {
         if (best.size() < most && score < ranked.front().first + clearly_slower) {
             best.push_back(spans[index]);
         }
     }
-    std::ranges::sort(best, {}, &Span::begin);
+    std::ranges::sort(best, {}, &WindowPlan::begin);
     return best;
 }
 
-std::vector<ThreadProbe::Span> ThreadProbe::even_slices(bool starts_with_thread) const {
-    constexpr std::uint64_t slice_rows = 16'384;
-    constexpr std::uint64_t rows_for_a_slice = 48 * slice_rows;
-    constexpr std::uint64_t most_slices = 16;
-    if (rows_ <= 2 * slice_rows) {
-        return {{0, rows_}};
+/// An inner repeat has a period too, so the iterations must account for all that the probe holds.
+bool ThreadProbe::is_all_iterations(const Iterations& iterations, const RoutineLabels& labels) const {
+    constexpr double most_left_out = 0.004;
+    if (iterations.count() < 2) {
+        return false;
     }
-    const std::uint64_t first = starts_with_thread ? 0 : rows_ / 4;
-    const std::uint64_t count = std::clamp<std::uint64_t>(rows_ / rows_for_a_slice, 2, most_slices);
-    const std::uint64_t stride = (rows_ - first) / count;
-    const std::uint64_t length = std::min(slice_rows, stride / 2);
-    std::vector<Span> spans;
-    for (std::uint64_t index = 0; index < count; ++index) {
-        // At even steps they could all meet the same part of a loop.
-        const std::uint64_t begin = first + index * stride + scramble(rows_ + index) % (stride - length);
-        spans.push_back({begin, begin + length});
+    const auto beyond_one = [&](std::uint64_t rows) { return rows - std::min(rows, iterations.usual_rows * 21 / 20); };
+    std::uint64_t left_out = beyond_one(iterations.starts.front()) + beyond_one(rows_ - iterations.starts.back());
+    for (std::size_t index = 0; index < iterations.count(); ++index) {
+        left_out += iterations.is_usual(index) ? 0 : iterations.starts[index + 1] - iterations.starts[index];
     }
-    return spans;
-}
-
-std::vector<CutWindow> ThreadProbe::cut(const Iterations& iterations, std::size_t most, bool starts_with_thread,
-                                        Id first_id, const SiteAccesses& sites) const {
-    std::vector<Span> spans = iterations.count() >= 2 ? best_iterations(iterations, most) : std::vector<Span>();
-    if (spans.empty()) {
-        spans = even_slices(starts_with_thread);
-    }
-    std::vector<CutWindow> windows;
-    DistanceCounter whole;
-    std::optional<WindowCutter> cutter;
-    std::uint64_t first = 0;
-    for (auto chunk = chunks_.begin(); windows.size() < spans.size(); first += chunk++->entry.rows) {
-        const TraceRows rows(*chunk);
-        for (std::size_t row = 0; row < rows.size() && windows.size() < spans.size();) {
-            const Span& span = spans[windows.size()];
-            for (; row < rows.size() && first + row < span.begin; ++row) {
-                whole.touch(rows.addresses[row], sites[rows.head.sites[rows.numbers[row]].id].size);
-            }
-            if (row == rows.size()) {
-                break;
-            }
-            if (!cutter) {
-                cutter.emplace(first_id + windows.size());
-            }
-            const std::size_t end = std::min(span.end - first, rows.size());
-            cutter->add(rows, std::exchange(row, end), end, whole, sites);
-            if (first + end == span.end) {
-                windows.push_back(std::exchange(cutter, std::nullopt)->take());
-                windows.back().row.iterations = span.iterations;
-                windows.back().row.unseen = starts_with_thread ? 0 : windows.back().row.unseen;
-            }
+    const auto strip_at = [&](std::uint64_t row) {
+        return labels.of_strips.begin() + static_cast<std::ptrdiff_t>(row / Strip::full_rows);
+    };
+    const auto middle = strip_at(iterations.starts[iterations.count() / 2]);
+    for (std::size_t routine = 0; routine < labels.count; ++routine) {
+        if (std::count(strip_at(iterations.starts.front()), middle, routine) == 0 ||
+            std::count(middle, strip_at(iterations.starts.back()), routine) == 0) {
+            left_out += Strip::full_rows * static_cast<std::uint64_t>(std::ranges::count(labels.of_strips, routine));
         }
     }
-    return windows;
+    return ratio(left_out, rows_) <= most_left_out;
+}
+
+/// None if the quickest iterations miss otherwise than the rest do.
+std::vector<WindowPlan> ThreadProbe::plan_iterations(const Iterations& iterations, std::size_t most) const {
+    constexpr double most_error = 0.003;
+    // A strip at the end of an iteration is partly the next one's.
+    constexpr double error_of_an_edge = 0.05 * Strip::full_rows;
+    std::vector<WindowPlan> plans = best_iterations(iterations, most);
+    std::uint64_t kept = 0;
+    std::ranges::for_each(plans, [&](const WindowPlan& plan) { kept += plan.end - plan.begin; });
+    MissCurve curve;
+    for (WindowPlan& plan : plans) {
+        plan.native_share = ratio(plan.end - plan.begin, kept);
+        plan.traced_rows = plan.native_share * static_cast<double>(rows_);
+        curve.add(strips_.curve_of(plan.begin, plan.end), plan.native_share);
+    }
+    const double error = curve.distance_to(strips_.curve_of(iterations.starts[1], iterations.starts.back()));
+    return error <= most_error + ratio(error_of_an_edge * static_cast<double>(plans.size()), kept)
+               ? plans
+               : std::vector<WindowPlan>();
+}
+
+std::vector<WindowPlan> ThreadProbe::plan_strips(const RoutineLabels& labels, const Routines& routines,
+                                                 const PlanLimits& limits) const {
+    std::vector<WindowPlan> plans;
+    const auto add_plan = [&](const ChosenStrip& strip, std::size_t routine, double traced_rows, double native_share) {
+        const std::uint64_t begin = strip.index * Strip::full_rows;
+        plans.push_back({begin, begin + strips_.all()[strip.index].rows, 0, routine, traced_rows, native_share});
+    };
+    const std::size_t most = std::max<std::size_t>(limits.strips / std::min<std::size_t>(labels.count, 4), 1);
+    for (std::size_t number = 0; number < labels.count; ++number) {
+        const Routine& routine = routines.all()[number];
+        std::vector<std::size_t> cold;
+        std::vector<std::size_t> warm;
+        std::uint64_t warm_rows = 0;
+        for (std::size_t index = 0; index < labels.of_strips.size(); ++index) {
+            if (labels.of_strips[index] == number) {
+                (index < routine.first_warm_strip ? cold : warm).push_back(index);
+                warm_rows += index < routine.first_warm_strip ? 0 : strips_.all()[index].rows;
+            }
+        }
+        // Only at the thread's start were the caches as cold as the probe found them.
+        if (limits.starts_with_thread) {
+            for (const ChosenStrip& strip : choose_strips(strips_, cold, most / 2)) {
+                add_plan(strip, number, static_cast<double>(strip.rows), 0);
+            }
+        }
+        for (const ChosenStrip& strip : choose_strips(strips_, warm, most)) {
+            const double share = ratio(strip.rows, warm_rows);
+            add_plan(strip, number, share * static_cast<double>(limits.starts_with_thread ? warm_rows : routine.rows),
+                     share);
+        }
+    }
+    std::ranges::sort(plans, {}, &WindowPlan::begin);
+    return plans;
+}
+
+Routines ThreadProbe::routines() const {
+    RoutineLabels labels = label_routines(strips_);
+    if (is_all_iterations(iterations(), labels)) {
+        labels = {std::vector<std::uint8_t>(labels.of_strips.size()), 1};
+    }
+    return {strips_, labels, markers_};
+}
+
+ThreadPlan ThreadProbe::plan(const PlanLimits& limits) const {
+    const RoutineLabels labels = label_routines(strips_);
+    // The program's start is in a probe that starts with the thread, and a few iterations would leave it out.
+    if (const Iterations found = iterations(); !limits.starts_with_thread && is_all_iterations(found, labels)) {
+        if (std::vector<WindowPlan> windows = plan_iterations(found, limits.iterations); !windows.empty()) {
+            const RoutineLabels as_one{std::vector<std::uint8_t>(labels.of_strips.size()), 1};
+            return {{strips_, as_one, markers_}, std::move(windows)};
+        }
+    }
+    ThreadPlan plan{{strips_, labels, markers_}};
+    plan.windows = plan_strips(labels, plan.routines, limits);
+    return plan;
 }
 
 } // namespace memsample

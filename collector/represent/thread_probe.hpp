@@ -1,56 +1,56 @@
 #pragma once
 
-#include "codec/trace_rows.hpp"
+#include "codec/trace_decoder.hpp"
 #include "represent/iteration_finder.hpp"
+#include "represent/routines.hpp"
+#include "represent/window_cutter.hpp"
 
 namespace memsample {
 
-/// A stretch that is to be kept. Its row lacks all that depends on the rest of the run.
-struct CutWindow {
-    DetailWindow row;
-    std::vector<Chunk> chunks;
+struct PlanLimits {
+    std::size_t iterations = 3; ///< the most windows, where they are iterations
+    std::size_t strips = 24;    ///< about the most, where they are strips
+    bool starts_with_thread = false;
 };
 
-/// An address, and how often the trace had it touched.
-struct Marker {
-    std::uint64_t address = 0;
-    std::uint64_t touches = 0; ///< in one iteration
+struct ThreadPlan {
+    Routines routines;
+    std::vector<WindowPlan> windows; ///< in order
 };
 
 /// What was traced of one thread in one go, held in memory until the best of it is known.
 class ThreadProbe {
 public:
-    void add(Chunk chunk);
+    void add(Chunk chunk, const SiteAccesses& sites, const SiteCodes& codes);
 
     const std::vector<Chunk>& chunks() const { return chunks_; }
+    std::vector<Chunk> take_chunks() { return std::move(chunks_); }
     std::uint64_t rows() const { return rows_; }
-    /// Spent in its own code.
-    std::uint64_t busy_time() const { return busy_time_; }
+    std::uint64_t lines() const { return stack_.lines(); }
+    const Strips& strips() const { return strips_; }
     Iterations iterations() const { return finder_.find(); }
 
-    /// The one of the iterations' markers that is touched least.
-    Marker marker(const Iterations& iterations, const SiteAccesses& sites) const;
-    /// The least disturbed iterations, up to `most`; with none, slices from all over the probe. The windows get
-    /// ids from `first_id` on. A probe that starts with its thread needs no time to warm up.
-    std::vector<CutWindow> cut(const Iterations& iterations, std::size_t most, bool starts_with_thread, Id first_id,
-                               const SiteAccesses& sites) const;
+    /// Regular iterations that account for all of the probe are one routine.
+    Routines routines() const;
+    /// Of such iterations it keeps the least disturbed, and otherwise some strips of each routine.
+    ThreadPlan plan(const PlanLimits& limits) const;
 
 private:
-    struct Span {
-        std::uint64_t begin = 0;
-        std::uint64_t end = 0;
-        std::uint64_t iterations = 0;
-    };
-
+    void survey(TraceDecoder& decoder, std::size_t rows, const SiteAccesses& sites, const SiteCodes& codes);
     /// The time up to a row, without the waits for the recorder.
     double time_until(std::uint64_t row) const;
-    std::vector<Span> best_iterations(const Iterations& iterations, std::size_t most) const;
-    std::vector<Span> even_slices(bool starts_with_thread) const;
+    bool is_all_iterations(const Iterations& iterations, const RoutineLabels& labels) const;
+    std::vector<WindowPlan> best_iterations(const Iterations& iterations, std::size_t most) const;
+    std::vector<WindowPlan> plan_iterations(const Iterations& iterations, std::size_t most) const;
+    std::vector<WindowPlan> plan_strips(const RoutineLabels& labels, const Routines& routines,
+                                        const PlanLimits& limits) const;
 
     std::vector<Chunk> chunks_;
+    DistanceCounter stack_;
     IterationFinder finder_;
+    Strips strips_;
+    MarkerFinder markers_;
     std::uint64_t rows_ = 0;
-    std::uint64_t busy_time_ = 0;
     std::uint64_t last_time_ = 0;
     std::vector<std::pair<std::uint64_t, std::uint64_t>> clock_; ///< rows, and the time up to them
 };

@@ -1,250 +1,184 @@
 #include "represent/trace_director.hpp"
 
 #include "os/clock.hpp"
+#include "represent/sample_check.hpp"
+#include "represent/window_weights.hpp"
 
 #include <algorithm>
 
 namespace memsample {
-namespace {
 
-/// Tracing shifts time between instructions and hides addresses, so only the code is compared, and loosely.
-constexpr double alike_when_traced = 0.6;
-
-double code_distance(const Signature& one, const Signature& other) {
-    return one.samples == 0 || other.samples == 0 ? 1 : distance({one.samples, one.code}, {other.samples, other.code});
-}
-
-} // namespace
-
-TraceDirector::TraceDirector(SessionWriter& writer, PerfKernel& kernel, Stream stream, const Behaviours& behaviours,
+TraceDirector::TraceDirector(SessionWriter& writer, PerfKernel& kernel, Stream stream, const SiteCodes& codes,
                              Controls controls)
-    : writer_(writer), kernel_(kernel), stream_(std::move(stream)), behaviours_(behaviours),
-      controls_(std::move(controls)) {
-    probe_.emplace(Probe{}).is_opening = true;
-    records_.emplace_back();
-}
+    : writer_(writer), kernel_(kernel), stream_(std::move(stream)), codes_(codes), controls_(std::move(controls)),
+      run_start_(now()), probe_(Probe{}) {}
 
-void TraceDirector::start_probe(std::uint32_t behaviour, bool is_renewal) {
-    probe_.emplace(Probe{});
-    probe_->behaviour = records_.emplace_back().behaviour = behaviour;
-    probe_->is_renewal = is_renewal;
+void TraceDirector::start_probe(ProbeCause cause) {
+    counters_.clear();
+    probe_.emplace(Probe{.progress = {.cause = cause}, .clock = samples_.clock()});
     controls_.set_tracing(true);
 }
 
 void TraceDirector::take(Chunk chunk, Id thread, std::uint32_t tid, const SiteAccesses& sites) {
-    if (!is_open()) {
+    if (!probe_) {
         return;
     }
     sites_ = sites;
     Probe& probe = *probe_;
-    probe.start = probe.rows == 0 ? chunk.entry.first_time : probe.start;
-    probe.rows += chunk.entry.rows;
-    probe.bytes += chunk.payload.size();
+    probe.start = probe.progress.rows == 0 ? chunk.entry.first_time : probe.start;
+    probe.progress.rows += chunk.entry.rows;
+    probe.progress.bytes += chunk.payload.size();
+    probe.tids[thread] = tid;
     ThreadProbe& own = probe.threads[thread];
-    own.add(std::move(chunk));
+    own.add(std::move(chunk), sites, codes_);
     if (probe.lead == 0 || own.rows() > probe.threads[probe.lead].rows()) {
         probe.lead = thread;
-        probe.lead_tid = tid;
     }
-    if (probe.stopped_at == 0 && has_enough()) {
-        stop_tracing();
-    }
+    stop_if_enough();
 }
 
-/// A few million more are under way by the time that tracing stops.
-bool TraceDirector::has_enough() const {
-    constexpr std::uint64_t opening_rows = 3'000'000;
-    constexpr std::uint64_t fewest_rows = 5'000'000;
-    constexpr std::uint64_t most_rows = 100'000'000;
-    constexpr std::size_t iterations_to_choose_from = 7;
-    const Probe& probe = *probe_;
-    const std::uint64_t length = now() - probe.start;
-    if (probe.is_opening) {
-        return probe.rows >= opening_rows;
-    }
-    if (probe.rows >= most_rows || probe.bytes >= 32 * mib || length >= second) {
-        return probe.rows > 0;
-    }
-    if (probe.rows < fewest_rows) {
-        return false;
-    }
-    const Iterations iterations = probe.threads.at(probe.lead).iterations();
-    if (iterations.count() >= iterations_to_choose_from) {
-        return iterations.explains_most || length >= 400 * millisecond;
-    }
-    const ProbeRecord* const earlier = progress_.at(probe.behaviour).record;
-    const bool had_no_period = earlier != nullptr && earlier->lead_period_rows == 0;
-    return iterations.count() == 0 && (had_no_period || length >= 500 * millisecond);
-}
-
-void TraceDirector::stop_tracing() {
-    controls_.set_tracing(false);
-    probe_->stopped_at = now();
-    probing_time_ += probe_->stopped_at - std::min(probe_->start, probe_->stopped_at);
-}
-
-void TraceDirector::seal() {
-    constexpr std::size_t most_counters = 2;
-    controls_.flush();
+/// What is under way then is dropped. To read it would take long enough for a short program to end meanwhile.
+void TraceDirector::stop_if_enough() {
     Probe& probe = *probe_;
-    probe.is_sealed = true;
-    ProbeRecord& record = records_.back();
-    // The opening has the program's start in it, which a few of its iterations would leave out.
-    const auto iterations_of = [&probe](const ThreadProbe& thread) {
-        return probe.is_opening ? Iterations() : thread.iterations();
-    };
-    const ThreadProbe& lead = probe.threads.at(probe.lead);
-    if (const Iterations iterations = iterations_of(lead); iterations.count() >= 2) {
-        // The CPU has four watchpoints, and the program may want some.
-        for (std::size_t open = 0, index = records_.size(); index-- > 0;) {
-            if (auto& counter = records_[index].counter;
-                counter && counter->is_open() &&
-                (++open >= most_counters || records_[index].behaviour == probe.behaviour)) {
-                counter->close();
-            }
-        }
-        record.lead_pace = ratio(lead.rows(), lead.busy_time());
-        record.lead_period_rows = iterations.usual_rows;
-        record.counter.emplace(kernel_, probe.lead_tid, lead.marker(iterations, sites_));
-    }
-    probe.windows = std::async(std::launch::async, [this, &probe, iterations_of] {
-        std::vector<std::vector<CutWindow>> windows;
-        for (Id id = last_window_ + 1; const auto& [thread_id, thread] : probe.threads) {
-            windows.push_back(
-                thread.cut(iterations_of(thread), probe.is_renewal ? 2 : 3, probe.is_opening, id, sites_));
-            id += static_cast<Id>(windows.back().size());
-        }
-        return windows;
-    });
-}
-
-/// The program may have moved on between the decision to trace and the trace.
-std::uint32_t TraceDirector::behaviour_like(const Signature& traced, std::uint32_t expected) const {
-    constexpr double fewest_samples = 16;
-    if (expected == 0 || traced.samples < fewest_samples ||
-        code_distance(traced, behaviours_.signature(expected)) <= alike_when_traced) {
-        return expected;
-    }
-    std::pair<double, std::uint32_t> nearest{alike_when_traced, 0};
-    for (std::uint32_t behaviour = 1; behaviour <= behaviours_.count(); ++behaviour) {
-        nearest = std::min(nearest, {code_distance(traced, behaviours_.signature(behaviour)), behaviour});
-    }
-    return nearest.second;
-}
-
-void TraceDirector::collect() {
-    ProbeRecord& record = records_.back();
-    const std::vector<std::vector<CutWindow>> windows = probe_->windows.get();
-    for (std::size_t index = 0; const auto& [id, thread] : probe_->threads) {
-        record.busy_time += thread.busy_time();
-        record.threads.push_back({thread.rows()});
-        for (const CutWindow& window : windows[index++]) {
-            std::ranges::for_each(window.chunks, [this](const Chunk& chunk) { writer_.add(chunk); });
-            record.threads.back().windows.push_back(window.row);
-            last_window_ = window.row.id;
-        }
-    }
-    record.behaviour = behaviour_like(record.signature, probe_->behaviour);
-    if (record.behaviour != 0) {
-        Progress& progress = progress_[record.behaviour];
-        record.native_time = std::exchange(progress.unclaimed_time, 0);
-        progress.probed_at = progress.native_time;
-        progress.record = &record;
-    }
-    probe_.reset();
-    write_weights();
-}
-
-void TraceDirector::consider_probe(const Slice& slice) {
-    constexpr double share_for_new = 0.25;
-    constexpr double share_for_renewals = 0.12;
-    const Progress& progress = progress_.at(slice.behaviour);
-    const auto spent = static_cast<double>(probing_time_);
-    const double native = static_cast<double>(slice.end - run_start_) - spent;
-    if (progress.record == nullptr) {
-        // A program that never settles still needs its windows.
-        const bool matters = slice.is_stable || progress.unclaimed_time > std::max(native_time_ / 8, 200 * millisecond);
-        if (matters && spent < share_for_new * native + 1500.0 * millisecond) {
-            start_probe(slice.behaviour, false);
-        }
+    if (probe.is_stopped || probe.progress.rows == 0) {
         return;
     }
-    // What has no period changes more, and its windows are small.
-    const std::uint64_t growth = progress.record->lead_period_rows != 0 ? 8 : 2;
-    if (slice.is_stable && progress.native_time >= growth * progress.probed_at && spent < share_for_renewals * native) {
-        start_probe(slice.behaviour, true);
+    probe.progress.length = now() - std::min(probe.start, now());
+    if (schedule_.has_enough(probe.progress, probe.threads, probe.lead)) {
+        probe.is_stopped = true;
     }
 }
 
-void TraceDirector::add(const Slice& slice) {
-    run_start_ = run_start_ != 0 ? run_start_ : slice.start;
-    Progress& progress = progress_[slice.behaviour];
-    const std::uint64_t time = slice.native_time();
-    native_time_ += time;
-    progress.native_time += time;
-    (progress.record != nullptr ? progress.record->native_time : progress.unclaimed_time) += time;
-    for (ProbeRecord& record : records_) {
-        if (record.counter) {
-            record.counter->read(slice, record.behaviour == slice.behaviour && slice.traced.samples == 0 && !is_open());
+/// The program is still traced while this plans, so that little of it runs before its markers are counted.
+void TraceDirector::seal() {
+    constexpr std::size_t strips_of_all_threads = 96;
+    controls_.flush();
+    Probe& probe = *probe_;
+    if (!records_.empty()) {
+        records_.back().time_sequels(samples_);
+    }
+    std::vector<Id> threads;
+    threads.reserve(probe.threads.size());
+    for (const auto& [id, thread] : probe.threads) {
+        threads.push_back(id);
+    }
+    std::ranges::stable_sort(threads, std::greater(), [&](Id id) { return probe.threads.at(id).rows(); });
+    const bool is_opening = probe.progress.cause == ProbeCause::opening;
+    const PlanLimits limits{probe.progress.cause == ProbeCause::novelty ? 3U : 1U,
+                            std::clamp<std::size_t>(strips_of_all_threads / threads.size(), 6, 24), is_opening};
+    ProbeRecord& record = records_.emplace_back(ProbeRecord{is_opening, probe.clock});
+    for (const Id id : threads) {
+        record.threads.push_back({probe.tids.at(id), probe.threads.at(id).plan(limits)});
+    }
+    record.sequels.resize(record.lead_routines().size());
+    controls_.set_tracing(false);
+    start_counting(record);
+    start_cutting(record, threads);
+    schedule_.end_probe(probe.progress);
+    probe_.reset();
+}
+
+void TraceDirector::start_cutting(ProbeRecord& record, const std::vector<Id>& threads) {
+    struct Work {
+        std::vector<Chunk> chunks;
+        std::vector<WindowPlan> plans;
+        Id first_id = 0;
+        std::optional<std::uint64_t> unseen_distance;
+    };
+    const std::vector<NativeSample> recent = recent_samples(samples_);
+    std::vector<Work> works;
+    works.reserve(threads.size());
+    for (std::size_t index = 0; index < threads.size(); ++index) {
+        ThreadProbe& thread = probe_->threads.at(threads[index]);
+        const ProbeRecord::ThreadPart& part = record.threads[index];
+        // A line that the probe meets late was likely last used a whole round of the thread's data ago.
+        const auto all_lines = std::optional(thread.lines() + lines_beyond(part, recent));
+        works.push_back(
+            {thread.take_chunks(), part.plan.windows, last_window_ + 1, record.is_opening ? std::nullopt : all_lines});
+        last_window_ += static_cast<Id>(part.plan.windows.size());
+    }
+    cuttings_.push_back({&record, std::async(std::launch::async, [all = std::move(works), sites = sites_] {
+                             std::vector<std::vector<CutWindow>> windows(all.size());
+                             std::ranges::transform(all, windows.begin(), [&](const Work& work) {
+                                 return cut_windows(work.chunks, work.plans, work.first_id, work.unseen_distance,
+                                                    sites);
+                             });
+                             return windows;
+                         })});
+}
+
+void TraceDirector::start_counting(const ProbeRecord& record) {
+    // The CPU has four watchpoints, and the program may want one.
+    constexpr std::size_t most_counters = 3;
+    const std::vector<Routine>& routines = record.lead_routines();
+    for (std::size_t number = 0; number < routines.size() && counters_.size() < most_counters; ++number) {
+        if (const std::optional<Marker>& marker = routines[number].marker) {
+            counters_.try_emplace(number, kernel_, record.threads.front().tid, *marker);
         }
     }
-    if (probe_) {
-        records_.back().signature.add(slice.traced);
-        if (probe_->stopped_at == 0) {
-            if (has_enough()) {
-                stop_tracing();
-            }
-        } else if (!probe_->is_sealed) {
-            if (slice.end > probe_->stopped_at + 20 * millisecond) {
-                seal();
-            }
-        } else if (probe_->windows.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-            collect();
+}
+
+void TraceDirector::read_counters() {
+    for (auto& [routine, counter] : counters_) {
+        records_.back().sequels[routine].count = counter.read();
+    }
+}
+
+/// Writes the windows of the oldest probe that lacks them, and waits for them if it must.
+void TraceDirector::collect() {
+    Cutting cutting = std::move(cuttings_.front());
+    cuttings_.pop_front();
+    for (std::size_t thread = 0; const std::vector<CutWindow>& windows : cutting.windows.get()) {
+        for (const CutWindow& window : windows) {
+            std::ranges::for_each(window.chunks, [this](const Chunk& chunk) { writer_.add(chunk); });
+            cutting.record->threads[thread].windows.push_back(window.row);
         }
-    } else if (slice.behaviour != 0 && time > 0) {
-        consider_probe(slice);
+        ++thread;
+    }
+}
+
+void TraceDirector::advance() {
+    // Each holds its probe in memory.
+    constexpr std::size_t most_cuttings = 3;
+    read_counters();
+    if (probe_) {
+        stop_if_enough();
+        if (probe_->is_stopped) {
+            seal();
+        }
+    } else if (cuttings_.size() < most_cuttings) {
+        if (const std::optional<ProbeCause> cause = schedule_.wants_probe(now() - run_start_)) {
+            start_probe(*cause);
+        }
+    }
+    const bool has_windows =
+        !cuttings_.empty() && cuttings_.front().windows.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    if (has_windows) {
+        collect();
     }
     // A file that is never finished should have weights too.
-    if (native_time_ > weighed_at_ + weighed_at_ / 2 + second) {
+    if (has_windows || samples_.clock() > weighed_at_ + weighed_at_ / 2 + second) {
         write_weights();
     }
 }
 
 Representation TraceDirector::write_weights() {
-    weighed_at_ = native_time_;
-    const std::size_t count = records_.size() - (probe_ ? 1 : 0);
-    std::vector<std::array<std::uint64_t, 2>> borrowed(count);
-    for (const auto& [behaviour, progress] : progress_) {
-        std::pair<double, std::size_t> nearest{2, 0};
-        for (std::size_t index = 0; index < count && behaviour != 0 && progress.unclaimed_time > 0; ++index) {
-            const ProbeRecord& record = records_[index];
-            const Signature& own = behaviours_.signature(behaviour);
-            nearest = std::min(nearest, {record.behaviour != 0 ? distance(own, behaviours_.signature(record.behaviour))
-                                                               : code_distance(own, record.signature),
-                                         index});
-        }
-        // The time before any behaviour could be told follows on from the opening.
-        if (count > 0) {
-            borrowed[nearest.second].at(behaviour == 0 || nearest.first <= 1.5 * Behaviours::alike ? 0 : 1) +=
-                progress.unclaimed_time;
-        }
+    weighed_at_ = samples_.clock();
+    if (!records_.empty()) {
+        records_.back().time_sequels(samples_);
     }
     Representation kept;
-    std::map<std::uint64_t, std::uint32_t> numbers;
-    for (std::size_t index = 0; index < count; ++index) {
-        const ProbeRecord& record = records_[index];
-        const std::uint64_t key = record.behaviour != 0 ? record.behaviour : UINT64_MAX - index;
-        for (DetailWindow& window : weigh_windows(record, borrowed[index][0], borrowed[index][1])) {
-            window.behaviour = numbers.try_emplace(key, numbers.size() + 1).first->second;
-            writer_.add(window);
-            kept = {kept.windows + 1, numbers.size(), kept.accesses + window.stands_for};
-        }
+    for (const DetailWindow& window : weigh_windows(records_, samples_, schedule_.is_drifting())) {
+        writer_.add(window);
+        kept = {kept.windows + 1, std::max<std::uint64_t>(kept.behaviours, window.behaviour),
+                kept.accesses + window.stands_for};
     }
     return kept;
 }
 
 Representation TraceDirector::finish() {
-    if (probe_ && probe_->is_opening && probe_->stopped_at == 0) {
+    read_counters();
+    if (probe_ && probe_->progress.cause == ProbeCause::opening && !probe_->is_stopped) {
         stream_.reduction = Reduction::none;
         writer_.add(stream_);
         writer_.add(Note{"The run was so short that --representative kept all of its trace."});
@@ -253,10 +187,10 @@ Representation TraceDirector::finish() {
         }
         return {};
     }
-    if (probe_ && probe_->rows > 0) {
-        if (!probe_->is_sealed) {
-            seal();
-        }
+    if (probe_ && probe_->progress.rows > 0) {
+        seal();
+    }
+    while (!cuttings_.empty()) {
         collect();
     }
     return write_weights();

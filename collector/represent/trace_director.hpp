@@ -1,16 +1,15 @@
 #pragma once
 
+#include "represent/probe_schedule.hpp"
 #include "represent/representation.hpp"
-#include "represent/window_weights.hpp"
 #include "tracing/trace_outlet.hpp"
 
-#include <deque>
 #include <future>
 
 namespace memsample {
 
-/// Tells the agents when to trace: from the start, and then in one probe for each behaviour, renewed ever more
-/// seldom. It writes a few windows of each probe, and weighs them by the time that the program spent likewise.
+/// Tells the agents when to trace: from the start, and then in the probes that the schedule asks for. It writes a few
+/// windows of each probe, and weighs them by the time that the program spent likewise.
 class TraceDirector final : public TraceOutlet {
 public:
     struct Controls {
@@ -18,59 +17,55 @@ public:
         std::function<void()> flush; ///< makes the open chunks arrive
     };
 
-    TraceDirector(SessionWriter& writer, PerfKernel& kernel, Stream stream, const Behaviours& behaviours,
-                  Controls controls);
+    TraceDirector(SessionWriter& writer, PerfKernel& kernel, Stream stream, const SiteCodes& codes, Controls controls);
 
-    bool is_open() const override { return probe_ && !probe_->is_sealed; }
+    bool is_open() const override { return probe_ && !probe_->is_stopped; }
     bool may_lag() const override { return false; }
     void take(Chunk chunk, Id thread, std::uint32_t tid, const SiteAccesses& sites) override;
-    void add(const Slice& slice);
+    void add(const Sample& sample, const SampleOrigin& origin) { samples_.add(sample, origin); }
+    /// After each round of records.
+    void advance();
     Representation finish();
 
 private:
     struct Probe {
-        bool is_opening = false;
-        bool is_renewal = false;
-        std::uint32_t behaviour = 0;
+        ProbeProgress progress;
+        std::uint64_t clock = 0; ///< the native one, when it was started
         std::map<Id, ThreadProbe> threads;
-        Id lead = 0; ///< the thread with most rows
-        std::uint32_t lead_tid = 0;
-        std::uint64_t rows = 0;
-        std::uint64_t bytes = 0;
+        std::map<Id, std::uint32_t> tids;
+        Id lead = 0;             ///< the thread with most rows
         std::uint64_t start = 0; ///< of its first access
-        std::uint64_t stopped_at = 0;
-        bool is_sealed = false;                                   ///< all that was under way has arrived
-        std::future<std::vector<std::vector<CutWindow>>> windows; ///< by thread; last, as its work reads the rest
+        bool is_stopped = false;
     };
-    struct Progress {
-        std::uint64_t native_time = 0;
-        std::uint64_t unclaimed_time = 0; ///< before it had a probe
-        std::uint64_t probed_at = 0;      ///< its native time then
+    /// The windows of a probe, by thread, while another thread cuts them.
+    struct Cutting {
         ProbeRecord* record = nullptr;
+        std::future<std::vector<std::vector<CutWindow>>> windows;
     };
 
-    void start_probe(std::uint32_t behaviour, bool is_renewal);
-    bool has_enough() const;
-    void stop_tracing();
+    void start_probe(ProbeCause cause);
+    void stop_if_enough();
     void seal();
+    void start_cutting(ProbeRecord& record, const std::vector<Id>& threads);
+    void start_counting(const ProbeRecord& record);
+    void read_counters();
     void collect();
-    std::uint32_t behaviour_like(const Signature& traced, std::uint32_t expected) const;
-    void consider_probe(const Slice& slice);
     Representation write_weights();
 
     SessionWriter& writer_;
     PerfKernel& kernel_;
     Stream stream_;
-    const Behaviours& behaviours_;
+    const SiteCodes& codes_;
     Controls controls_;
     SiteAccesses sites_;
-    std::deque<ProbeRecord> records_;            ///< the last is the open probe's, if there is one
-    std::map<std::uint32_t, Progress> progress_; ///< by behaviour
+    NativeSamples samples_;
+    ProbeRecords records_;
+    ProbeSchedule schedule_{samples_, records_};
+    std::map<std::size_t, MarkerCounter> counters_; ///< by the routines of the last record's lead
+    std::deque<Cutting> cuttings_;
     Id last_window_ = 0;
     std::uint64_t run_start_ = 0;
-    std::uint64_t probing_time_ = 0;
-    std::uint64_t native_time_ = 0;
-    std::uint64_t weighed_at_ = 0; ///< the native time then
+    std::uint64_t weighed_at_ = 0; ///< on the native clock
     std::optional<Probe> probe_;
 };
 

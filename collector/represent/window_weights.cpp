@@ -1,63 +1,143 @@
 #include "represent/window_weights.hpp"
 
+#include "represent/native_pace.hpp"
+
+#include <algorithm>
 #include <cmath>
 
 namespace memsample {
 namespace {
 
-/// How much faster the program makes accesses when it isn't traced.
-struct Speedup {
-    double value = 2;
-    double low = 1;
-    double high = 6;
-    std::uint64_t period = 0;
+/// All the routines of the probes whose windows are written, in order, and the native time of each.
+class RoutineTimes {
+public:
+    explicit RoutineTimes(const ProbeRecords& records) {
+        for (const ProbeRecord& record : records) {
+            if (record.threads.front().windows.empty()) {
+                break;
+            }
+            Entry& entry = probes_.emplace_back(Entry{&record});
+            for (std::size_t thread = 0; thread < record.threads.size(); ++thread) {
+                entry.first_routines.push_back(routines_.size());
+                for (std::size_t number = 0; number < record.threads[thread].plan.routines.all().size(); ++number) {
+                    TimedRoutine& timed = routines_.emplace_back(TimedRoutine{&record, thread, number});
+                    timed.behaviour = behaviour_of(timed.routine());
+                }
+            }
+        }
+    }
+
+    void add(const NativeSample& sample, bool is_drifting) {
+        // Code that a probe has on other data, or at an earlier stage, is more like it than not.
+        constexpr double partly = 0.3;
+        const auto [probe, match] = best_for(sample);
+        // No probe has an access near this sample, nor is it one.
+        if (match.fit == Fit::none && !sample.is_access) {
+            return;
+        }
+        TimedRoutine& timed = routines_[probes_[probe].first_routines[match.thread] + match.routine];
+        timed.own.add(sample);
+        const bool is_beyond_probes = is_drifting && sample.clock > probes_.back().record->clock;
+        if (match.fit == Fit::none) {
+            timed.unlike_time += static_cast<double>(sample.cpu_time);
+        } else if (match.fit == Fit::code || is_beyond_probes || timed.record->is_opening) {
+            timed.unlike_time += partly * static_cast<double>(sample.cpu_time);
+        }
+    }
+
+    std::size_t probes() const { return probes_.size(); }
+    const std::vector<TimedRoutine>& routines() const { return routines_; }
+    std::size_t first_routine(std::size_t probe, std::size_t thread) const {
+        return probes_[probe].first_routines[thread];
+    }
+
+private:
+    struct Entry {
+        const ProbeRecord* record = nullptr;
+        std::vector<std::size_t> first_routines; ///< by thread
+    };
+
+    std::uint32_t behaviour_of(const Routine& routine) {
+        constexpr double alike_curves = 0.03;
+        for (std::uint32_t index = 0; index < founders_.size(); ++index) {
+            if (founders_[index]->curve.distance_to(routine.curve) <= alike_curves &&
+                founders_[index]->shares_code_with(routine)) {
+                return index + 1;
+            }
+        }
+        founders_.push_back(&routine);
+        return static_cast<std::uint32_t>(founders_.size());
+    }
+
+    /// The probes are tried from the nearest outwards. The opening serves only where no other fits as well.
+    std::pair<std::size_t, ProbeRecord::Match> best_for(const NativeSample& sample) const {
+        const auto clock_of = [](const Entry& entry) { return entry.record->clock; };
+        auto later =
+            static_cast<std::size_t>(std::ranges::lower_bound(probes_, sample.clock, {}, clock_of) - probes_.begin());
+        std::size_t earlier = later;
+        std::optional<std::pair<std::size_t, ProbeRecord::Match>> best;
+        const auto rank = [this](const std::pair<std::size_t, ProbeRecord::Match>& choice) {
+            return std::pair(choice.second.fit, !probes_[choice.first].record->is_opening);
+        };
+        while ((earlier > 0 || later < probes_.size()) && !(best && rank(*best) == std::pair(Fit::full, true))) {
+            const bool goes_back =
+                later == probes_.size() || (earlier > 0 && sample.clock - clock_of(probes_[earlier - 1]) <
+                                                               clock_of(probes_[later]) - sample.clock);
+            const std::size_t probe = goes_back ? --earlier : later++;
+            const std::pair choice(probe, probes_[probe].record->match(sample));
+            best = !best || rank(choice) > rank(*best) ? choice : best;
+        }
+        return best.value();
+    }
+
+    std::vector<Entry> probes_;
+    std::vector<TimedRoutine> routines_;
+    std::vector<const Routine*> founders_; ///< the first routine of each behaviour
 };
 
-Speedup speedup_of(const ProbeRecord& probe) {
-    constexpr double fewest_iterations = 3;
+DetailWindow weighed(DetailWindow window, const WindowPlan& plan, const TimedRoutine& timed, const Pace& pace,
+                     double unsampled_share) {
     constexpr double least_doubt = 0.05;
-    if (!probe.counter || probe.counter->iterations() < fewest_iterations) {
-        return {};
-    }
-    const IterationCounter& counter = *probe.counter;
-    const double native_pace =
-        ratio(counter.iterations() * static_cast<double>(probe.lead_period_rows), counter.cpu_time());
-    const double value = ratio(native_pace, probe.lead_pace);
-    // Outside these, the marker is no longer touched as it was in the probe.
-    if (value < 0.5 || value > 50) {
-        return {};
-    }
-    // The machine's speed may have been another in the time that was not counted.
-    const double uncounted = 1 - std::min(ratio(counter.cpu_time(), probe.native_time), 1.0);
-    const double doubt = least_doubt + 1 / counter.iterations() + uncounted / 4;
-    return {value, value * (1 - doubt), value * (1 + doubt),
-            static_cast<std::uint64_t>(ratio(counter.wall_time(), counter.iterations()))};
+    const double rows_a_time = plan.native_share * pace.value;
+    const double native = rows_a_time * timed.own.time;
+    const double unlike = std::min(rows_a_time * timed.unlike_time + unsampled_share * native, native);
+    const double factor = std::exp(least_doubt + 2 * pace.doubt);
+    const auto with_traced = [&](double rows) {
+        return static_cast<std::uint64_t>(std::llround(plan.traced_rows + rows));
+    };
+    window.behaviour = timed.behaviour;
+    window.stands_for = with_traced(native);
+    // Other code may make far fewer accesses in the same time, or far more.
+    window.fewest = with_traced((native - unlike + unlike / 4) / factor);
+    window.most = with_traced((native - unlike + unlike * 4) * factor);
+    window.unlike = static_cast<std::uint64_t>(unlike);
+    window.period = static_cast<std::uint64_t>(ratio(ratio(window.rows, window.iterations), pace.wall_pace));
+    return window;
 }
 
 } // namespace
 
-std::vector<DetailWindow> weigh_windows(const ProbeRecord& probe, std::uint64_t alike_time, std::uint64_t unlike_time) {
-    const Speedup own = speedup_of(probe);
-    const double like = ratio(probe.native_time + alike_time, probe.busy_time);
-    const double unlike = ratio(unlike_time, probe.busy_time);
+std::vector<DetailWindow> weigh_windows(const ProbeRecords& records, const NativeSamples& samples, bool is_drifting) {
+    RoutineTimes times(records);
+    if (times.probes() == 0) {
+        return {};
+    }
+    for (const NativeSample& sample : samples.all()) {
+        times.add(sample, is_drifting);
+    }
+    const std::vector<Pace> paces = native_paces(times.routines());
+    // Code with this share of the time may well have drawn no sample.
+    const double unsampled_share = ratio(1, samples.all().size());
     std::vector<DetailWindow> windows;
-    for (const ProbeRecord::ThreadPart& thread : probe.threads) {
-        std::uint64_t kept = 0;
-        for (const DetailWindow& window : thread.windows) {
-            kept += window.rows;
-        }
-        for (DetailWindow window : thread.windows) {
-            const auto times = [&](double factor) {
-                return static_cast<std::uint64_t>(
-                    std::llround(ratio(window.rows, kept) * static_cast<double>(thread.rows) * factor));
-            };
-            window.stands_for = times(1 + (like + unlike) * own.value);
-            // Other code may make far fewer accesses in the same time, or far more.
-            window.fewest = times(1 + like * own.low + unlike * own.low / 4);
-            window.most = times(1 + like * own.high + unlike * own.high * 4);
-            window.unlike = times(unlike * own.value);
-            window.period = window.iterations != 0 ? own.period : 0;
-            windows.push_back(window);
+    for (std::size_t probe = 0; probe < times.probes(); ++probe) {
+        for (std::size_t thread = 0; thread < records[probe].threads.size(); ++thread) {
+            const ProbeRecord::ThreadPart& part = records[probe].threads[thread];
+            for (std::size_t index = 0; index < part.windows.size(); ++index) {
+                const WindowPlan& plan = part.plan.windows[index];
+                const TimedRoutine& timed = times.routines()[times.first_routine(probe, thread) + plan.routine];
+                windows.push_back(weighed(part.windows[index], plan, timed, paces[timed.behaviour], unsampled_share));
+                windows.back().probe = static_cast<std::uint32_t>(probe + 1);
+            }
         }
     }
     return windows;

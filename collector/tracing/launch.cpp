@@ -64,7 +64,8 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     : options_(options), filter_(resolve_choice(options.choice, find_program(command), paths)),
       environment_(channel_, agent_name(options.mode), options.follows_mpi ? agent_path(agent::mpi_file_name) : "") {
     constexpr std::uint64_t burst_backlog = 128 * mib;
-    constexpr std::uint64_t trace_backlog = 32 * mib;
+    // What waits in the backlog when a probe of --representative ends is lost.
+    const std::uint64_t trace_backlog = (options.reduction == Reduction::representative ? 8 : 32) * mib;
     agent::Settings& settings = channel_->settings;
     settings.mode = options.mode;
     settings.heap = options.heap;

@@ -188,6 +188,8 @@ struct DetailWindow {
     std::uint64_t unlike = 0;     ///< of `stands_for`: where the program did something else, which has no window
     std::uint64_t unseen = 0;     ///< its rows whose line's last use, if any, was not traced
     std::uint64_t seen_lines = 0; ///< the different ones that were traced up to its start
+    /// From 1. A behaviour's windows from one probe were chosen to be right together. With 0, each stands alone.
+    std::uint32_t probe = 0;
 
     /// How many of the run's rows it counts as. It never counts as fewer than it has.
     std::uint64_t estimated_rows() const { return stands_for > rows ? stands_for : rows; }

@@ -7,6 +7,20 @@
 #include <cmath>
 
 namespace memsample {
+namespace {
+
+/// A whole iteration has the run's own mix, and a strip that was chosen for its probe has about that of those that it
+/// stands for. A slice from just anywhere may be all of one kind.
+double draws_in(const DetailWindow& window) {
+    constexpr double in_an_iteration = 1000;
+    constexpr double in_a_chosen_strip = 100;
+    if (window.iterations != 0) {
+        return in_an_iteration;
+    }
+    return window.probe != 0 ? in_a_chosen_strip : 1;
+}
+
+} // namespace
 
 std::vector<DetailWindow> trace_windows(const Tables& tables) {
     std::vector<DetailWindow> windows;
@@ -16,8 +30,6 @@ std::vector<DetailWindow> trace_windows(const Tables& tables) {
 }
 
 WindowError::WindowError(const Tables& tables) {
-    // A slice may be all of one kind, while a whole iteration has the run's own mix.
-    constexpr double draws_in_an_iteration = 1000;
     const std::vector<DetailWindow> windows = trace_windows(tables);
     double total = 0;
     struct StoodFor {
@@ -35,7 +47,7 @@ WindowError::WindowError(const Tables& tables) {
     }
     double variance = 0;
     for (const DetailWindow& window : windows) {
-        variance += std::pow(ratio(window.stands_for, total), 2) / (window.iterations != 0 ? draws_in_an_iteration : 1);
+        variance += std::pow(ratio(window.stands_for, total), 2) / draws_in(window);
         unlike_ = std::min(unlike_ + ratio(window.unlike, total), 1.0);
     }
     draws_ = ratio(1, variance);

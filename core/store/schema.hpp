@@ -107,7 +107,7 @@ template <> struct Schema<DetailWindow> : Layout<ChunkKind::detail_windows,
     &DetailWindow::id, &DetailWindow::stream, &DetailWindow::thread, &DetailWindow::behaviour, &DetailWindow::start,
     &DetailWindow::end, &DetailWindow::rows, &DetailWindow::iterations, &DetailWindow::period,
     &DetailWindow::stands_for, &DetailWindow::fewest, &DetailWindow::most, &DetailWindow::unlike,
-    &DetailWindow::unseen, &DetailWindow::seen_lines> {};
+    &DetailWindow::unseen, &DetailWindow::seen_lines, &DetailWindow::probe> {};
 template <> struct Schema<SessionPart> : Layout<ChunkKind::parts,
     &SessionPart::name, &SessionPart::host, &SessionPart::rank_plus_one, &SessionPart::sequence, &SessionPart::start_time, &SessionPart::end_time,
     &SessionPart::warning> {};

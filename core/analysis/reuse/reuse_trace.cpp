@@ -24,15 +24,17 @@ public:
 
     Share at(std::uint64_t lines) const {
         double value = 0;
-        double unseen = 0;
+        double may_hit = 0;
+        double may_miss = 0;
         double unlike = 0;
         for (const auto& [behaviour, parts] : behaviours_) {
             for (const Part& part : parts) {
                 const double share = part.weight / total_;
-                value += share * miss_ratio(*part.distances, lines);
-                // A line that the probe had not seen is older than all that it had.
-                const bool may_hit = part.window->unseen > 0 && lines > part.window->seen_lines;
-                unseen += may_hit ? share * miss_ratio(*part.distances, Distance::infinite) : 0;
+                const double missed = miss_ratio(*part.distances, lines);
+                value += share * missed;
+                const double unseen = lines > part.window->seen_lines ? unseen_share(part) : 0;
+                may_hit += share * std::min(unseen, missed);
+                may_miss += share * std::max(unseen - missed, 0.0);
                 unlike += share * std::min(ratio(part.window->unlike, part.window->stands_for), 1.0);
             }
         }
@@ -43,8 +45,12 @@ public:
             down += spread.drawn * spread.drawn + spread.down * spread.down;
             up += spread.drawn * spread.drawn + spread.up * spread.up;
         }
-        return {value, std::max((value - unseen) * (1 - unlike) - std::sqrt(down), 0.0),
-                std::min(value + unlike * (1 - value) + std::sqrt(up), 1.0)};
+        // The windows only approach their probes, and the probes miss some of the run's first touches.
+        constexpr double least_margin = 0.002;
+        constexpr double margin_of_choice = 0.02;
+        const double margin = least_margin + margin_of_choice * std::sqrt(std::max(value * (1 - value), 0.0));
+        return {value, std::max((value - may_hit) * (1 - unlike) - std::sqrt(down) - margin, 0.0),
+                std::min(value + may_miss + unlike * (1 - value) + std::sqrt(up) + margin, 1.0)};
     }
 
 private:
@@ -60,6 +66,13 @@ private:
         double up = 0;
     };
 
+    /// Of a line that the probe had not seen, it is only known that it is older than all that it had.
+    static double unseen_share(const Part& part) {
+        const DetailWindow& window = *part.window;
+        return std::min(ratio(window.unseen, part.distances->total()),
+                        miss_ratio(*part.distances, window.seen_lines / 2));
+    }
+
     Spread spread_of(const std::vector<Part>& parts, std::uint64_t lines, double whole) const {
         double weight = 0;
         double misses = 0;
@@ -74,12 +87,18 @@ private:
             }
         }
         const double own = ratio(misses, weight);
-        double variance = 0;
+        // The windows of a probe are one draw together. In older sessions, each is one.
+        std::map<std::pair<std::uint32_t, Id>, double> deviations;
         for (const Part& part : parts) {
-            variance += std::pow(part.weight / total_ * (miss_ratio(*part.distances, lines) - own), 2);
+            deviations[{part.window->probe, part.window->probe != 0 ? 0 : part.window->id}] +=
+                part.weight / total_ * (miss_ratio(*part.distances, lines) - own);
         }
-        // Windows of one probe are more alike than those of a whole run would be, hence more than the usual 2.
-        const auto count = static_cast<double>(parts.size());
+        double variance = 0;
+        for (const auto& [draw, deviation] : deviations) {
+            variance += deviation * deviation;
+        }
+        // The draws are few, and seldom spread evenly over the run, hence more than the usual 2.
+        const auto count = static_cast<double>(deviations.size());
         Spread spread{count > 1 ? (3 + 8 / count) * std::sqrt(variance * count / (count - 1)) : 0};
         for (const double change : {change_at_fewest, change_at_most}) {
             const double shift = ratio(change * (own - whole), total_ + change);

@@ -1,0 +1,157 @@
+#include "represent/native_pace.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace memsample {
+namespace {
+
+/// Estimates of one pace, each weighted by how sure it is.
+class PaceEvidence {
+public:
+    void add(double pace, double doubt) {
+        const double weight = 1 / (doubt * doubt);
+        logs_ += weight * std::log(pace);
+        weight_ += weight;
+    }
+    double value() const { return std::exp(logs_ / weight_); }
+    double doubt() const { return 1 / std::sqrt(weight_); }
+
+private:
+    double logs_ = 0;
+    double weight_ = 0;
+};
+
+/// What a core of today might do, with some misses overlapping. It can be off by a factor of several.
+double guessed_pace(const Routine& routine) {
+    constexpr double hit_time = 0.25;
+    constexpr double near_miss_time = 0.5;
+    constexpr double far_miss_time = 3;
+    return 1 / (hit_time + near_miss_time * routine.curve.at(32 * kib) + far_miss_time * routine.curve.at(4 * mib));
+}
+
+/// A marker in an array that has since been freed counts nothing, or another's touches.
+bool is_plausible(const ProbeRecord::Sequel& sequel, const Routine& routine) {
+    constexpr double most_slower = 100;
+    constexpr double most_faster = 12;
+    constexpr double slack_samples = 4;
+    const double touches_a_time = guessed_pace(routine) / routine.marker->rows_a_touch;
+    const double expected = touches_a_time * sequel.counted.time;
+    const auto touches = static_cast<double>(sequel.count.touches);
+    if (touches == 0) {
+        return expected < 3;
+    }
+    const bool has_few_samples = sequel.counted.samples < slack_samples;
+    return has_few_samples ? touches <= most_faster * touches_a_time * slack_samples * millisecond + 1
+                           : touches >= expected / most_slower - 1 && touches <= expected * most_faster + 1;
+}
+
+/// The counts of one behaviour's markers, pooled. While a marker is counted, the chance in the samples cancels out:
+/// the time that gives the pace is the time that the pace is multiplied by.
+class PooledCounts {
+public:
+    void add(const TimedRoutine& timed) {
+        constexpr double least_doubt = 0.1;
+        all_time_ += timed.own.time;
+        const Routine& routine = timed.routine();
+        if (timed.thread != 0 || !routine.marker) {
+            return;
+        }
+        const ProbeRecord::Sequel& sequel = timed.record->sequels[timed.number];
+        if (sequel.count.end == sequel.count.start || !is_plausible(sequel, routine)) {
+            return;
+        }
+        const Marker& marker = *routine.marker;
+        const double weight = 1 / std::pow(std::max(marker.doubt, least_doubt), 2);
+        const double rows = weight * static_cast<double>(sequel.count.touches) * marker.rows_a_touch;
+        rows_ += rows;
+        time_ += weight * sequel.counted.time;
+        wall_time_ += weight * static_cast<double>(sequel.count.end - sequel.count.start);
+        // The count starts and ends somewhere within a pass.
+        squared_errors_ += std::pow(rows * marker.doubt / 2, 2) + std::pow(weight * marker.rows_a_touch, 2) / 6;
+        counted_.time += sequel.counted.time;
+        counted_.samples += sequel.counted.samples;
+    }
+
+    bool is_empty() const { return rows_ == 0 || time_ == 0; }
+    double pace() const { return rows_ / time_; }
+    double wall_pace() const { return ratio(rows_, wall_time_); }
+    double doubt() const {
+        // The machine's speed may have been another in the time that was not counted.
+        constexpr double change_of_speed = 0.12;
+        const double uncounted = 1 - ratio(std::min(counted_.time, all_time_), std::max(counted_.time, all_time_));
+        return std::sqrt(squared_errors_ / (rows_ * rows_) + uncounted / counted_.samples +
+                         std::pow(uncounted * change_of_speed, 2));
+    }
+
+private:
+    double rows_ = 0;
+    double time_ = 0;
+    double wall_time_ = 0;
+    double squared_errors_ = 0;
+    SampledTime counted_;
+    double all_time_ = 0;
+};
+
+/// Two routines that took turns in a probe are taken to have gone on in that mix after it.
+void add_mix(PaceEvidence& evidence, const TimedRoutine& timed, double main_pace) {
+    constexpr double doubt_of_a_turn = 0.7;
+    const Routine& main = timed.record->lead_routines().front();
+    const Routine& own = timed.routine();
+    const SampledTime& main_time = timed.record->sequels.front().all;
+    const SampledTime& own_time = timed.record->sequels[timed.number].all;
+    const auto turns = static_cast<double>(std::min(main.stretches, own.stretches));
+    if (turns >= 2 && main_time.time > 0 && own_time.time > 0) {
+        evidence.add(main_pace * ratio(own.rows, main.rows) * main_time.time / own_time.time,
+                     std::sqrt(std::pow(doubt_of_a_turn, 2) / turns + 1 / own_time.samples + 1 / main_time.samples));
+    }
+}
+
+} // namespace
+
+std::vector<Pace> native_paces(const std::vector<TimedRoutine>& routines) {
+    constexpr double doubt_of_a_guess = 0.9;
+    constexpr double doubt_of_same_code = 0.4;
+    std::vector<const Routine*> founders(1);
+    std::vector<PooledCounts> counts(1);
+    for (const TimedRoutine& timed : routines) {
+        if (timed.behaviour == founders.size()) {
+            founders.push_back(&timed.routine());
+            counts.emplace_back();
+        }
+        counts[timed.behaviour].add(timed);
+    }
+    std::vector<PaceEvidence> evidence(founders.size());
+    for (std::size_t behaviour = 1; behaviour < founders.size(); ++behaviour) {
+        const double guess = guessed_pace(*founders[behaviour]);
+        evidence[behaviour].add(guess, doubt_of_a_guess);
+        PaceEvidence of_same_code;
+        for (std::size_t other = 1; other < founders.size(); ++other) {
+            if (counts[other].is_empty()) {
+                continue;
+            }
+            if (other == behaviour) {
+                evidence[behaviour].add(counts[other].pace(), counts[other].doubt());
+            } else if (founders[other]->shares_code_with(*founders[behaviour])) {
+                of_same_code.add(counts[other].pace() * guess / guessed_pace(*founders[other]), counts[other].doubt());
+            }
+        }
+        if (std::isfinite(of_same_code.doubt())) {
+            evidence[behaviour].add(of_same_code.value(), std::hypot(of_same_code.doubt(), doubt_of_same_code));
+        }
+    }
+    const std::vector<PaceEvidence> before_mixes = evidence;
+    for (std::size_t index = 0; index < routines.size(); ++index) {
+        const TimedRoutine& timed = routines[index];
+        if (timed.thread == 0 && timed.number > 0) {
+            add_mix(evidence[timed.behaviour], timed, before_mixes[routines[index - timed.number].behaviour].value());
+        }
+    }
+    std::vector<Pace> paces(founders.size());
+    for (std::size_t behaviour = 1; behaviour < paces.size(); ++behaviour) {
+        paces[behaviour] = {evidence[behaviour].value(), evidence[behaviour].doubt(), counts[behaviour].wall_pace()};
+    }
+    return paces;
+}
+
+} // namespace memsample

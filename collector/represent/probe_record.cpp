@@ -1,0 +1,42 @@
+#include "represent/probe_record.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+
+ProbeRecord::Match ProbeRecord::match(const NativeSample& sample) const {
+    constexpr std::size_t most_others = 8;
+    Match best;
+    const auto try_thread = [&](std::size_t thread) {
+        if (const Routines::Match found = threads[thread].plan.routines.match(sample); found.fit > best.fit) {
+            best = {found.fit, thread, found.routine};
+        }
+    };
+    if (const auto own = std::ranges::find(threads, sample.tid, &ThreadPart::tid); own != threads.end()) {
+        try_thread(static_cast<std::size_t>(own - threads.begin()));
+    }
+    for (std::size_t thread = 0; thread < std::min(threads.size(), most_others) && best.fit != Fit::full; ++thread) {
+        try_thread(thread);
+    }
+    return best;
+}
+
+void ProbeRecord::time_sequels(const NativeSamples& samples) {
+    for (Sequel& sequel : sequels) {
+        sequel.all = sequel.counted = {};
+    }
+    const ThreadPart& lead = threads.front();
+    for (const NativeSample& sample : samples.since(clock)) {
+        const Routines::Match found = sample.tid == lead.tid ? lead.plan.routines.match(sample) : Routines::Match();
+        if (found.fit == Fit::none) {
+            continue;
+        }
+        Sequel& sequel = sequels[found.routine];
+        sequel.all.add(sample);
+        if (sample.time > sequel.count.start && sample.time <= sequel.count.end) {
+            sequel.counted.add(sample);
+        }
+    }
+}
+
+} // namespace memsample

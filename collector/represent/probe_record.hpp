@@ -1,0 +1,54 @@
+#pragma once
+
+#include "represent/marker_counter.hpp"
+#include "represent/thread_probe.hpp"
+
+#include <deque>
+
+namespace memsample {
+
+/// CPU time, and how many samples tell of it.
+struct SampledTime {
+    double time = 0;
+    double samples = 0;
+
+    void add(const NativeSample& sample) {
+        time += static_cast<double>(sample.cpu_time);
+        ++samples;
+    }
+};
+
+/// What is left of a probe once it is over.
+struct ProbeRecord {
+    struct ThreadPart {
+        std::uint32_t tid = 0;
+        ThreadPlan plan;
+        std::vector<DetailWindow> windows; ///< one for each of the plan's, once they are written
+    };
+    /// What one of the lead's routines did natively, between this probe and the next.
+    struct Sequel {
+        SampledTime all;
+        MarkerCount count;
+        SampledTime counted; ///< while its marker was counted
+    };
+    struct Match {
+        Fit fit = Fit::none;
+        std::size_t thread = 0;
+        std::size_t routine = 0;
+    };
+
+    bool is_opening = false;
+    std::uint64_t clock = 0;         ///< the native CPU time before it
+    std::vector<ThreadPart> threads; ///< by falling rows, so the lead is the first
+    std::vector<Sequel> sequels;     ///< by the lead's routines
+
+    const std::vector<Routine>& lead_routines() const { return threads.front().plan.routines.all(); }
+    /// The sample's own thread is tried first.
+    Match match(const NativeSample& sample) const;
+    /// Fills in the times of the sequels, from all the samples since the probe.
+    void time_sequels(const NativeSamples& samples);
+};
+
+using ProbeRecords = std::deque<ProbeRecord>;
+
+} // namespace memsample

@@ -1,0 +1,63 @@
+#pragma once
+
+#include "represent/marker_finder.hpp"
+#include "represent/native_samples.hpp"
+#include "represent/routine_labels.hpp"
+
+namespace memsample {
+
+/// See RoutineLabels.
+struct Routine {
+    std::uint64_t rows = 0;
+    std::size_t stretches = 0;        ///< the separate times that it ran
+    std::size_t first_warm_strip = 0; ///< before it, the probe was still meeting its lines
+    MissCurve curve;                  ///< from that strip on
+    double reach = 0;                 ///< the median of its warm strips'
+    Spot busiest;
+    std::map<std::uint64_t, double> code; ///< the shares of its main instructions
+    std::optional<Marker> marker;
+
+    /// Whether both are mostly the same instructions.
+    bool shares_code_with(const Routine& other) const;
+};
+
+/// How well a probe shows what a sample was doing.
+enum class Fit : std::uint8_t {
+    none,
+    code,  ///< it has the instruction, but on other data
+    minor, ///< it has both, but as a tiny part of a routine
+    full
+};
+
+/// The routines of one thread's probe, and which of them a sample belongs to.
+class Routines {
+public:
+    struct Match {
+        Fit fit = Fit::none;
+        std::size_t routine = 0;
+    };
+
+    Routines() = default;
+    Routines(const Strips& strips, const RoutineLabels& labels, const MarkerFinder& markers);
+
+    const std::vector<Routine>& all() const { return routines_; }
+    Match match(const NativeSample& sample) const;
+    bool has_touched(std::uint64_t address) const;
+
+private:
+    struct Instruction {
+        std::uint64_t draws = 0;
+        std::uint8_t routine = 0;                       ///< that of its busiest granule
+        std::map<std::uint64_t, std::uint8_t> routines; ///< by granule
+    };
+
+    void index_spots(const Strips& strips, const RoutineLabels& labels);
+    const Instruction* instruction_of(const NativeSample& sample) const;
+
+    std::vector<Routine> routines_;
+    std::vector<std::uint64_t> draws_;                  ///< by routine
+    std::map<std::uint64_t, Instruction> instructions_; ///< by code
+    std::vector<std::uint64_t> granules_;               ///< in order
+};
+
+} // namespace memsample
