@@ -22,7 +22,7 @@ void Synthesiser::start(const TraceHead& head, std::span<const std::uint16_t> si
     for (const Locality& locality : head.localities) {
         std::vector<std::uint32_t>& turns = turns_[locality.number];
         turns.insert(turns.end(), locality.distances.total(), static_cast<std::uint32_t>(models_.size()));
-        models_.push_back({&locality, {locality.distances, random()}});
+        models_.push_back({&locality, {locality.distances, random()}, locality.distances.first_touches()});
     }
 }
 
@@ -58,15 +58,37 @@ std::optional<std::uint64_t> Synthesiser::unused_line(Model& model) {
     return std::nullopt;
 }
 
-std::uint64_t Synthesiser::next_address(Model& model, std::uint64_t size) {
+std::optional<std::uint64_t> Synthesiser::line_at(const Locality& locality, std::uint64_t depth) const {
     constexpr std::uint64_t reach = 512;
+    return stack_.line_near(depth, locality.lowest / line_bytes, locality.highest / line_bytes, reach);
+}
+
+/// Distances are drawn in any order, but while a table is being met for the first time, the long ones can only come
+/// late. One that comes too early changes places with a first touch.
+std::optional<std::uint64_t> Synthesiser::next_line(Model& model) {
     const Locality& locality = *model.locality;
-    const std::uint64_t depth = model.distances.draw();
-    std::optional<std::uint64_t> line = depth == Distance::infinite ? unused_line(model) : std::nullopt;
-    if (!line) {
-        line = stack_.line_near(depth, locality.lowest / line_bytes, locality.highest / line_bytes, reach);
+    std::uint64_t depth = model.distances.draw();
+    if (model.first_touches_left == 0) {
+        if (depth == Distance::infinite && !model.put_off.empty()) {
+            depth = model.put_off.back();
+            model.put_off.pop_back();
+        }
+        return line_at(locality, depth);
     }
-    return line ? address_in(locality, *line, size) : any_address(locality);
+    if (depth != Distance::infinite) {
+        if (const auto line = depth < stack_.lines() ? line_at(locality, depth) : std::nullopt) {
+            return line;
+        }
+        model.put_off.push_back(depth);
+    }
+    --model.first_touches_left;
+    const std::optional<std::uint64_t> line = unused_line(model);
+    return line ? line : line_at(locality, depth);
+}
+
+std::uint64_t Synthesiser::next_address(Model& model, std::uint64_t size) {
+    const std::optional<std::uint64_t> line = next_line(model);
+    return line ? address_in(*model.locality, *line, size) : any_address(*model.locality);
 }
 
 void Synthesiser::fill(std::span<const std::uint32_t> numbers, std::span<std::uint64_t> addresses,

@@ -28,13 +28,17 @@ private:
     struct Model {
         const Locality* locality;
         DistanceBag distances;
-        std::uint64_t next_unused = 0; ///< where the search for an untouched line goes on, from the range's start
+        std::uint64_t first_touches_left = 0;
+        std::vector<std::uint64_t> put_off; ///< distances that were drawn before the stack was so deep
+        std::uint64_t next_unused = 0;      ///< where the search for an untouched line goes on, from the range's start
     };
 
     std::uint64_t random();
     std::uint64_t any_address(const Locality& locality);
     std::uint64_t address_in(const Locality& locality, std::uint64_t line, std::uint64_t size);
     std::optional<std::uint64_t> unused_line(Model& model);
+    std::optional<std::uint64_t> line_at(const Locality& locality, std::uint64_t depth) const;
+    std::optional<std::uint64_t> next_line(Model& model);
     std::uint64_t next_address(Model& model, std::uint64_t size);
 
     DistanceCounter stack_;
