@@ -40,6 +40,7 @@ struct SampleOrigin {
     std::uint64_t data_bytes = 0; ///< of the mapping that it touched; 0 if none
     bool is_beside_timer = false; ///< see EventRole
     bool is_access = false;       ///< its instruction is known to access memory
+    std::uint64_t pc = 0;         ///< where it was taken
 };
 
 /// Where a traced site's instruction lies.

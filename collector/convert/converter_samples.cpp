@@ -210,7 +210,7 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     }
     sample_taker_(sample, {record.tid, role.source == Source::timer, code.in_agent, code.original.has_value(),
                            code.point.key_of(access.offset), data.mapping_bytes, role.is_beside_timer,
-                           access.kind != AccessKind::unknown});
+                           access.kind != AccessKind::unknown, record.ip});
 }
 
 } // namespace memsample

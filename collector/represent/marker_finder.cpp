@@ -150,8 +150,8 @@ std::optional<Marker> MarkerFinder::judge(const Candidate& candidate, const std:
 
 std::optional<Marker> MarkerFinder::find(const std::vector<char>& chosen) const {
     constexpr double most_doubt = 0.5;
-    // A touch takes the program about as long as so many accesses, which makes it seem slower than it is.
-    constexpr double rows_lost_to_a_touch = 4000;
+    // A touch takes the program microseconds, so a busy marker can be watched only briefly.
+    constexpr double cost_of_a_touch = 3000; // in rows
     // An array may be freed, or swapped with another.
     constexpr double doubt_of_data = 0.03;
     std::vector<double> rows_before(chosen.size() + 1);
@@ -163,7 +163,7 @@ std::optional<Marker> MarkerFinder::find(const std::vector<char>& chosen) const 
     const auto consider = [&](const Candidate& candidate) {
         std::optional<Marker> marker = judge(candidate, chosen, rows_before);
         if (marker) {
-            marker->doubt += rows_lost_to_a_touch / marker->rows_a_touch + (marker->is_code ? 0 : doubt_of_data);
+            marker->doubt += cost_of_a_touch / marker->rows_a_touch + (marker->is_code ? 0 : doubt_of_data);
             best = marker->doubt < (best ? best->doubt : most_doubt) ? marker : best;
         }
     };

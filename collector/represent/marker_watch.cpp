@@ -1,35 +1,106 @@
-#include "represent/marker_counter.hpp"
+#include "represent/marker_watch.hpp"
 
 #include "os/clock.hpp"
+#include "represent/sample_check.hpp"
 #include "sources/plan.hpp"
 
 #include <linux/hw_breakpoint.h>
 
 namespace memsample {
 
-MarkerCounter::MarkerCounter(PerfKernel& kernel, std::uint32_t tid, const Marker& marker) : kernel_(kernel) {
+/// A probe may lack a routine, or hold too little of it to find a marker, so earlier probes offer theirs too.
+std::vector<MarkerWatch::Counter> MarkerWatch::candidates(ProbeRecords& records) const {
+    std::vector<NativeSample> unclaimed = recent_samples(samples_);
+    std::vector<Counter> found;
+    for (auto record = records.rbegin(); record != records.rend(); ++record) {
+        const bool is_newest = record == records.rbegin();
+        const ProbeRecord::ThreadPart& lead = record->threads.front();
+        const std::vector<Routine>& routines = record->lead_routines();
+        std::vector<double> times(routines.size());
+        std::erase_if(unclaimed, [&](const NativeSample& sample) {
+            const Routines::Match match = lead.plan.routines.match(sample);
+            const bool is_claimed = sample.tid == lead.tid && match.fit == Fit::full && routines[match.routine].marker;
+            times[match.routine] += is_claimed ? static_cast<double>(sample.cpu_time) : 0;
+            return is_claimed;
+        });
+        for (std::size_t number = 0; number < routines.size(); ++number) {
+            const auto takes_over = [&](const Counter& newer) {
+                const Routines::Match match = newer.lead->plan.routines.match(routines[number].busiest_as_sample());
+                return newer.lead != &lead && match.fit == Fit::full && match.routine == newer.routine;
+            };
+            if (routines[number].marker && (is_newest || times[number] > 0) &&
+                std::ranges::none_of(found, takes_over)) {
+                // What has only just begun has drawn no samples yet, and its share of the probe speaks for it.
+                const double time = times[number] + (is_newest ? static_cast<double>(routines[number].rows) : 0);
+                found.push_back({&lead, number, &record->sequels[number].count, time});
+            }
+        }
+    }
+    std::ranges::stable_sort(found, std::greater(), &Counter::recent_time);
+    return found;
+}
+
+void MarkerWatch::open(Counter& counter) {
+    const Marker& marker = counter.lead->plan.routines.all()[counter.routine].marker.value();
     perf_event_attr attr = base_attr(PERF_TYPE_BREAKPOINT, 0);
     attr.inherit = 0;
     attr.disabled = 0;
     attr.bp_type = marker.is_code ? HW_BREAKPOINT_X : HW_BREAKPOINT_RW;
     attr.bp_addr = marker.address;
     attr.bp_len = marker.is_code ? sizeof(long) : std::size_t{HW_BREAKPOINT_LEN_1};
-    event_ = kernel.open(attr, static_cast<pid_t>(tid), -1, nullptr);
-    count_.start = count_.end = now();
+    counter.event = kernel_.open(attr, static_cast<pid_t>(counter.lead->tid), -1, nullptr);
+    counter.start = counter.end = now();
+    counter.earlier = *counter.total;
+    if (counter.event) {
+        samples_.ignore_watchpoint(marker.address);
+    }
 }
 
-MarkerCount MarkerCounter::read() {
-    // A touch takes a few microseconds from the program.
-    constexpr std::uint64_t least_time_a_touch = 200 * microsecond;
-    constexpr std::uint64_t free_touches = 10'000;
-    if (event_) {
-        count_.touches = kernel_.read(event_).value;
-        count_.end = now();
-        if (count_.touches > free_touches + (count_.end - count_.start) / least_time_a_touch) {
-            event_ = File();
+void MarkerWatch::start(ProbeRecords& records) {
+    // The CPU has four watchpoints, and the program may want one.
+    constexpr std::size_t most_counters = 3;
+    settle();
+    counters_ = candidates(records);
+    counters_.resize(std::min(counters_.size(), most_counters));
+    start_clock_ = samples_.clock();
+    std::ranges::for_each(counters_, [this](Counter& counter) { open(counter); });
+}
+
+void MarkerWatch::read() {
+    // In a virtual machine, a touch can take some tens of microseconds from the program.
+    constexpr std::uint64_t least_time_a_touch = millisecond;
+    constexpr std::uint64_t free_touches = 3000;
+    for (Counter& counter : counters_) {
+        if (!counter.event) {
+            continue;
+        }
+        counter.touches = kernel_.read(counter.event).value;
+        counter.end = now();
+        if (counter.touches > free_touches + (counter.end - counter.start) / least_time_a_touch) {
+            counter.event = File();
         }
     }
-    return count_;
+}
+
+void MarkerWatch::stop() {
+    std::ranges::for_each(counters_, [](Counter& counter) { counter.event = File(); });
+}
+
+void MarkerWatch::settle() {
+    for (const Counter& counter : counters_) {
+        MarkerCount& total = *counter.total = counter.earlier;
+        total.touches += counter.touches;
+        total.wall_time += counter.end - counter.start;
+        for (const NativeSample& sample : samples_.since(start_clock_)) {
+            if (sample.tid != counter.lead->tid || sample.time <= counter.start || sample.time > counter.end) {
+                continue;
+            }
+            const Routines::Match match = counter.lead->plan.routines.match(sample);
+            if (match.fit != Fit::none && match.routine == counter.routine) {
+                total.counted.add(sample);
+            }
+        }
+    }
 }
 
 } // namespace memsample

@@ -1,31 +1,44 @@
 #pragma once
 
 #include "os/perf_kernel.hpp"
-#include "represent/marker_finder.hpp"
+#include "represent/probe_record.hpp"
 
 namespace memsample {
 
-/// How often a thread touched a marker between two times.
-struct MarkerCount {
-    std::uint64_t start = 0;
-    std::uint64_t end = 0;
-    std::uint64_t touches = 0;
-};
-
-/// Counts a marker's touches while its thread runs natively, with a hardware watchpoint. The watchpoint only counts;
-/// the program gets no signal.
-class MarkerCounter {
+/// Counts the touches of markers between two probes, with hardware watchpoints, and adds them to their routines'
+/// sequels. A watchpoint only counts; the program gets no signal.
+class MarkerWatch {
 public:
-    /// It counts nothing where the kernel has no watchpoint to give.
-    MarkerCounter(PerfKernel& kernel, std::uint32_t tid, const Marker& marker);
+    MarkerWatch(PerfKernel& kernel, NativeSamples& samples) : kernel_(kernel), samples_(samples) {}
 
+    /// For the routines that take most time these days, whichever probe has their markers.
+    void start(ProbeRecords& records);
     /// It also gives up a watchpoint that costs the program too much.
-    MarkerCount read();
+    void read();
+    void stop();
+    /// Brings the sequels up to date. Samples come late, so this is of use even after `stop`.
+    void settle();
 
 private:
+    struct Counter {
+        const ProbeRecord::ThreadPart* lead = nullptr;
+        std::size_t routine = 0;
+        MarkerCount* total = nullptr;
+        double recent_time = 0;
+        MarkerCount earlier; ///< the total when it started
+        File event;
+        std::uint64_t start = 0;
+        std::uint64_t end = 0;
+        std::uint64_t touches = 0;
+    };
+
+    std::vector<Counter> candidates(ProbeRecords& records) const;
+    void open(Counter& counter);
+
     PerfKernel& kernel_;
-    File event_;
-    MarkerCount count_;
+    NativeSamples& samples_;
+    std::vector<Counter> counters_;
+    std::uint64_t start_clock_ = 0;
 };
 
 } // namespace memsample

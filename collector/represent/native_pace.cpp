@@ -36,12 +36,12 @@ bool is_plausible(const ProbeRecord::Sequel& sequel, const Routine& routine) {
     constexpr double most_faster = 12;
     constexpr double slack_samples = 4;
     const double touches_a_time = guessed_pace(routine) / routine.marker->rows_a_touch;
-    const double expected = touches_a_time * sequel.counted.time;
+    const double expected = touches_a_time * sequel.count.counted.time;
     const auto touches = static_cast<double>(sequel.count.touches);
     if (touches == 0) {
         return expected < 3;
     }
-    const bool has_few_samples = sequel.counted.samples < slack_samples;
+    const bool has_few_samples = sequel.count.counted.samples < slack_samples;
     return has_few_samples ? touches <= most_faster * touches_a_time * slack_samples * millisecond + 1
                            : touches >= expected / most_slower - 1 && touches <= expected * most_faster + 1;
 }
@@ -58,19 +58,19 @@ public:
             return;
         }
         const ProbeRecord::Sequel& sequel = timed.record->sequels[timed.number];
-        if (sequel.count.end == sequel.count.start || !is_plausible(sequel, routine)) {
+        if (sequel.count.wall_time == 0 || !is_plausible(sequel, routine)) {
             return;
         }
         const Marker& marker = *routine.marker;
         const double weight = 1 / std::pow(std::max(marker.doubt, least_doubt), 2);
         const double rows = weight * static_cast<double>(sequel.count.touches) * marker.rows_a_touch;
         rows_ += rows;
-        time_ += weight * sequel.counted.time;
-        wall_time_ += weight * static_cast<double>(sequel.count.end - sequel.count.start);
+        time_ += weight * sequel.count.counted.time;
+        wall_time_ += weight * static_cast<double>(sequel.count.wall_time);
         // The count starts and ends somewhere within a pass.
         squared_errors_ += std::pow(rows * marker.doubt / 2, 2) + std::pow(weight * marker.rows_a_touch, 2) / 6;
-        counted_.time += sequel.counted.time;
-        counted_.samples += sequel.counted.samples;
+        counted_.time += sequel.count.counted.time;
+        counted_.samples += sequel.count.counted.samples;
     }
 
     bool is_empty() const { return rows_ == 0 || time_ == 0; }

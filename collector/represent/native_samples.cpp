@@ -8,7 +8,8 @@ namespace memsample {
 
 void NativeSamples::add(const Sample& sample, const SampleOrigin& origin) {
     constexpr std::uint64_t longest_busy_gap = 2 * millisecond;
-    if (origin.is_beside_timer || origin.in_agent || origin.is_traced) {
+    if (origin.is_beside_timer || origin.in_agent || origin.is_traced ||
+        is_at_watchpoint(origin.pc, sample[Field::address])) {
         return;
     }
     // Where weights count events, a thread is taken to have run between two samples that are close.
@@ -44,6 +45,21 @@ void NativeSamples::add(NativeSample sample) {
     if (samples_.size() == most_samples) {
         halve();
     }
+}
+
+void NativeSamples::ignore_watchpoint(std::uint64_t address) {
+    constexpr std::size_t most_remembered = 8;
+    watchpoints_.push_back(address);
+    if (watchpoints_.size() > most_remembered) {
+        watchpoints_.pop_front();
+    }
+}
+
+bool NativeSamples::is_at_watchpoint(std::uint64_t pc, std::uint64_t address) const {
+    // The address is worked out from the registers, which may have moved on a little.
+    return std::ranges::any_of(watchpoints_, [=](std::uint64_t watched) {
+        return pc == watched || address - watched + line_bytes <= 2 * line_bytes;
+    });
 }
 
 void NativeSamples::halve() {

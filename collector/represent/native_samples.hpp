@@ -2,6 +2,7 @@
 
 #include "convert/converter.hpp"
 
+#include <deque>
 #include <span>
 
 namespace memsample {
@@ -24,6 +25,8 @@ public:
     void add(const Sample& sample, const SampleOrigin& origin);
     /// Fills in the clock.
     void add(NativeSample sample);
+    /// The samples that fall on a watched instruction or byte are of the watchpoint's cost, not of the program's work.
+    void ignore_watchpoint(std::uint64_t address);
 
     std::uint64_t clock() const { return clock_; }
     std::span<const NativeSample> all() const { return samples_; }
@@ -31,11 +34,13 @@ public:
     std::span<const NativeSample> since(std::uint64_t clock) const;
 
 private:
+    bool is_at_watchpoint(std::uint64_t pc, std::uint64_t address) const;
     void halve();
 
     std::vector<NativeSample> samples_;
     std::map<std::uint32_t, NativeSample> last_addressed_; ///< by tid
     std::map<std::uint32_t, std::uint64_t> last_times_;    ///< by tid
+    std::deque<std::uint64_t> watchpoints_;                ///< the latest
     std::uint64_t clock_ = 0;
     std::uint64_t count_ = 0;
     std::uint64_t step_ = 1; ///< one sample in so many is kept

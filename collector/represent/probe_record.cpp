@@ -23,18 +23,13 @@ ProbeRecord::Match ProbeRecord::match(const NativeSample& sample) const {
 
 void ProbeRecord::time_sequels(const NativeSamples& samples) {
     for (Sequel& sequel : sequels) {
-        sequel.all = sequel.counted = {};
+        sequel.all = {};
     }
     const ThreadPart& lead = threads.front();
     for (const NativeSample& sample : samples.since(clock)) {
         const Routines::Match found = sample.tid == lead.tid ? lead.plan.routines.match(sample) : Routines::Match();
-        if (found.fit == Fit::none) {
-            continue;
-        }
-        Sequel& sequel = sequels[found.routine];
-        sequel.all.add(sample);
-        if (sample.time > sequel.count.start && sample.time <= sequel.count.end) {
-            sequel.counted.add(sample);
+        if (found.fit != Fit::none) {
+            sequels[found.routine].all.add(sample);
         }
     }
 }

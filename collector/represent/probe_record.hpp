@@ -1,6 +1,5 @@
 #pragma once
 
-#include "represent/marker_counter.hpp"
 #include "represent/thread_probe.hpp"
 
 #include <deque>
@@ -18,6 +17,13 @@ struct SampledTime {
     }
 };
 
+/// How often a routine's marker was touched natively.
+struct MarkerCount {
+    std::uint64_t touches = 0;
+    std::uint64_t wall_time = 0; ///< for which it was watched
+    SampledTime counted;         ///< the routine's own time meanwhile
+};
+
 /// What is left of a probe once it is over.
 struct ProbeRecord {
     struct ThreadPart {
@@ -25,11 +31,10 @@ struct ProbeRecord {
         ThreadPlan plan;
         std::vector<DetailWindow> windows; ///< one for each of the plan's, once they are written
     };
-    /// What one of the lead's routines did natively, between this probe and the next.
+    /// What one of the lead's routines did natively after the probe.
     struct Sequel {
-        SampledTime all;
+        SampledTime all; ///< up to the next probe
         MarkerCount count;
-        SampledTime counted; ///< while its marker was counted
     };
     struct Match {
         Fit fit = Fit::none;

@@ -86,9 +86,7 @@ bool ProbeSchedule::is_known_apart(const NativeSample& sample, std::span<const R
         if (record.is_opening || found.fit < Fit::minor || !can_be_weighed(routines, found.routine)) {
             return false;
         }
-        const Spot& busiest = routines.all()[found.routine].busiest;
-        const NativeSample at_busiest{
-            .code = busiest.code, .address = busiest.granule * granule_bytes, .is_access = true};
+        const NativeSample at_busiest = routines.all()[found.routine].busiest_as_sample();
         return std::ranges::none_of(own, [&](const Routines& open) {
             return open.match(at_busiest).fit == Fit::full && open.match(sample).fit < Fit::minor;
         });

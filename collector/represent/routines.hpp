@@ -17,6 +17,9 @@ struct Routine {
     std::map<std::uint64_t, double> code; ///< the shares of its main instructions
     std::optional<Marker> marker;
 
+    NativeSample busiest_as_sample() const {
+        return {.code = busiest.code, .address = busiest.granule * granule_bytes, .is_access = true};
+    }
     /// Whether both are mostly the same instructions.
     bool shares_code_with(const Routine& other) const;
 };

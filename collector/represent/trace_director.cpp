@@ -10,11 +10,11 @@ namespace memsample {
 
 TraceDirector::TraceDirector(SessionWriter& writer, PerfKernel& kernel, Stream stream, const SiteCodes& codes,
                              Controls controls)
-    : writer_(writer), kernel_(kernel), stream_(std::move(stream)), codes_(codes), controls_(std::move(controls)),
-      run_start_(now()), probe_(Probe{}) {}
+    : writer_(writer), stream_(std::move(stream)), codes_(codes), controls_(std::move(controls)),
+      watch_(kernel, samples_), run_start_(now()), probe_(Probe{}) {}
 
 void TraceDirector::start_probe(ProbeCause cause) {
-    counters_.clear();
+    watch_.stop();
     probe_.emplace(Probe{.progress = {.cause = cause}, .clock = samples_.clock()});
     controls_.set_tracing(true);
 }
@@ -72,7 +72,7 @@ void TraceDirector::seal() {
     }
     record.sequels.resize(record.lead_routines().size());
     controls_.set_tracing(false);
-    start_counting(record);
+    watch_.start(records_);
     start_cutting(record, threads);
     schedule_.end_probe(probe.progress);
     probe_.reset();
@@ -107,23 +107,6 @@ void TraceDirector::start_cutting(ProbeRecord& record, const std::vector<Id>& th
                          })});
 }
 
-void TraceDirector::start_counting(const ProbeRecord& record) {
-    // The CPU has four watchpoints, and the program may want one.
-    constexpr std::size_t most_counters = 3;
-    const std::vector<Routine>& routines = record.lead_routines();
-    for (std::size_t number = 0; number < routines.size() && counters_.size() < most_counters; ++number) {
-        if (const std::optional<Marker>& marker = routines[number].marker) {
-            counters_.try_emplace(number, kernel_, record.threads.front().tid, *marker);
-        }
-    }
-}
-
-void TraceDirector::read_counters() {
-    for (auto& [routine, counter] : counters_) {
-        records_.back().sequels[routine].count = counter.read();
-    }
-}
-
 /// Writes the windows of the oldest probe that lacks them, and waits for them if it must.
 void TraceDirector::collect() {
     Cutting cutting = std::move(cuttings_.front());
@@ -140,7 +123,7 @@ void TraceDirector::collect() {
 void TraceDirector::advance() {
     // Each holds its probe in memory.
     constexpr std::size_t most_cuttings = 3;
-    read_counters();
+    watch_.read();
     if (probe_) {
         stop_if_enough();
         if (probe_->is_stopped) {
@@ -164,6 +147,7 @@ void TraceDirector::advance() {
 
 Representation TraceDirector::write_weights() {
     weighed_at_ = samples_.clock();
+    watch_.settle();
     if (!records_.empty()) {
         records_.back().time_sequels(samples_);
     }
@@ -177,7 +161,7 @@ Representation TraceDirector::write_weights() {
 }
 
 Representation TraceDirector::finish() {
-    read_counters();
+    watch_.read();
     if (probe_ && probe_->progress.cause == ProbeCause::opening && !probe_->is_stopped) {
         stream_.reduction = Reduction::none;
         writer_.add(stream_);

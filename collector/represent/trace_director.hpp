@@ -1,5 +1,6 @@
 #pragma once
 
+#include "represent/marker_watch.hpp"
 #include "represent/probe_schedule.hpp"
 #include "represent/representation.hpp"
 #include "tracing/trace_outlet.hpp"
@@ -47,13 +48,10 @@ private:
     void stop_if_enough();
     void seal();
     void start_cutting(ProbeRecord& record, const std::vector<Id>& threads);
-    void start_counting(const ProbeRecord& record);
-    void read_counters();
     void collect();
     Representation write_weights();
 
     SessionWriter& writer_;
-    PerfKernel& kernel_;
     Stream stream_;
     const SiteCodes& codes_;
     Controls controls_;
@@ -61,7 +59,7 @@ private:
     NativeSamples samples_;
     ProbeRecords records_;
     ProbeSchedule schedule_{samples_, records_};
-    std::map<std::size_t, MarkerCounter> counters_; ///< by the routines of the last record's lead
+    MarkerWatch watch_;
     std::deque<Cutting> cuttings_;
     Id last_window_ = 0;
     std::uint64_t run_start_ = 0;
