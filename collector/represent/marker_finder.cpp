@@ -37,7 +37,7 @@ bool marks_the_only_stretch(const std::vector<char>& chosen, std::uint64_t row) 
 } // namespace
 
 void MarkerFinder::Candidate::touch(std::uint64_t row) {
-    constexpr std::size_t most_touches = 16'384;
+    constexpr std::size_t most_touches = 65'536;
     is_too_busy = is_too_busy || touches.size() == most_touches;
     if (!is_too_busy) {
         touches.push_back(row);
@@ -48,10 +48,11 @@ void MarkerFinder::add(const SurveyedRows& rows, std::span<const std::uint64_t> 
     note_rare_code(rows, pcs);
     note_data(rows, pcs);
     rows_ += rows.distances.size();
+    unwatch_the_busy();
 }
 
 void MarkerFinder::note_rare_code(const SurveyedRows& rows, std::span<const std::uint64_t> pcs) {
-    constexpr std::size_t most_in_a_chunk = 64;
+    constexpr std::size_t most_in_a_chunk = 256;
     std::vector<Candidate*> rare;
     rare.reserve(pcs.size());
     for (const std::uint64_t pc : pcs) {
@@ -76,18 +77,41 @@ void MarkerFinder::note_rare_code(const SurveyedRows& rows, std::span<const std:
     }
 }
 
+void MarkerFinder::watch(const Candidate& candidate) {
+    // An access may begin in the line before.
+    watched_lines_.set(candidate.address / line_bytes % watched_lines_.size());
+    watched_lines_.set((candidate.address / line_bytes - 1) % watched_lines_.size());
+}
+
+void MarkerFinder::unwatch_the_busy() {
+    constexpr std::uint64_t fewest_rows_a_touch = 1000;
+    watched_lines_.reset();
+    for (Candidate& candidate : data_) {
+        candidate.is_too_busy = candidate.is_too_busy || candidate.touches.size() > rows_ / fewest_rows_a_touch;
+        if (!candidate.is_too_busy) {
+            watch(candidate);
+        }
+    }
+}
+
 /// Only a line that is new to the probe becomes a candidate, so that all its touches are known.
 void MarkerFinder::discover(Discoveries& discoveries, std::uint64_t address) {
-    constexpr std::size_t most_candidates = 192;
+    constexpr std::size_t most_candidates = 256;
+    constexpr std::size_t candidates_by_chance = 15;
     constexpr std::array<std::uint64_t, 4> chosen_counts{48, 1000, 20'000, 200'000};
     const std::uint64_t step = address - std::exchange(discoveries.address, address);
     const bool is_strided = std::exchange(discoveries.step, step) == step;
-    if (std::ranges::count(chosen_counts, ++discoveries.count) > 0 && data_.size() < most_candidates) {
-        data_.push_back({.address = address, .is_by_chance = !is_strided});
-        // An access may begin in the line before.
-        watched_lines_.set(address / line_bytes % watched_lines_.size());
-        watched_lines_.set((address / line_bytes - 1) % watched_lines_.size());
+    const std::uint64_t count = ++discoveries.count;
+    const bool is_wanted = is_strided
+                               ? std::ranges::count(chosen_counts, count) > 0
+                               : count >= chosen_counts[1] && discoveries.by_chance.size() < candidates_by_chance;
+    if (!is_wanted || data_.size() == most_candidates) {
+        return;
     }
+    if (!is_strided) {
+        discoveries.by_chance.push_back(data_.size());
+    }
+    watch(data_.emplace_back(Candidate{.address = address, .is_by_chance = !is_strided}));
 }
 
 void MarkerFinder::note_data(const SurveyedRows& rows, std::span<const std::uint64_t> pcs) {
@@ -113,7 +137,7 @@ void MarkerFinder::note_data(const SurveyedRows& rows, std::span<const std::uint
 std::optional<Marker> MarkerFinder::judge(const Candidate& candidate, const std::vector<char>& chosen,
                                           const std::vector<double>& rows_before) {
     constexpr double doubt_of_one_pass = 0.25;
-    constexpr std::size_t fewest_visits_by_chance = 4;
+    constexpr std::size_t fewest_visits_by_chance = 8;
     const std::vector<Visit> visits = visits_of(candidate.touches);
     if (candidate.is_too_busy || visits.size() < (candidate.is_by_chance ? fewest_visits_by_chance : 1)) {
         return std::nullopt;
@@ -123,7 +147,7 @@ std::optional<Marker> MarkerFinder::judge(const Candidate& candidate, const std:
         if (!marks_the_only_stretch(chosen, visits.front().row)) {
             return std::nullopt;
         }
-        return Marker{candidate.address, candidate.is_code, all_rows / visits.front().touches, doubt_of_one_pass};
+        return Marker{candidate.address, candidate.is_code, all_rows / visits.front().touches, 1.2 * doubt_of_one_pass};
     }
     const auto rows_until = [&](const Visit& visit) {
         const std::size_t strip = visit.row / Strip::full_rows;
@@ -145,13 +169,14 @@ std::optional<Marker> MarkerFinder::judge(const Candidate& candidate, const std:
     const double unmarked = std::max(all_rows - rows - 2 * longest, 0.0) / all_rows;
     return Marker{candidate.address, candidate.is_code, rows_a_touch,
                   std::sqrt(squared_errors) / rows + 2 * unmarked +
-                      doubt_of_one_pass / static_cast<double>(visits.size())};
+                      doubt_of_one_pass / static_cast<double>(visits.size() - 1),
+                  candidate.is_by_chance};
 }
 
 std::optional<Marker> MarkerFinder::find(const std::vector<char>& chosen) const {
     constexpr double most_doubt = 0.5;
     // A touch takes the program microseconds, so a busy marker can be watched only briefly.
-    constexpr double cost_of_a_touch = 3000; // in rows
+    constexpr double cost_of_a_touch = 2000; // in rows
     // An array may be freed, or swapped with another.
     constexpr double doubt_of_data = 0.03;
     std::vector<double> rows_before(chosen.size() + 1);
@@ -167,7 +192,19 @@ std::optional<Marker> MarkerFinder::find(const std::vector<char>& chosen) const 
             best = marker->doubt < (best ? best->doubt : most_doubt) ? marker : best;
         }
     };
-    std::ranges::for_each(data_, consider);
+    for (const Candidate& candidate : data_) {
+        if (!candidate.is_by_chance) {
+            consider(candidate);
+        }
+    }
+    // Of bytes that are touched at random, the one that looks best has only been lucky. The middle one is typical.
+    for (const auto& [pc, discoveries] : discoveries_) {
+        std::vector<std::size_t> ranked = discoveries.by_chance;
+        std::ranges::stable_sort(ranked, {}, [this](std::size_t index) { return data_[index].touches.size(); });
+        if (!ranked.empty()) {
+            consider(data_[ranked[ranked.size() / 2]]);
+        }
+    }
     for (const auto& [pc, candidate] : code_) {
         consider(candidate);
     }

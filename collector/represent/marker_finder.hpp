@@ -13,7 +13,8 @@ struct Marker {
     std::uint64_t address = 0;
     bool is_code = false;
     double rows_a_touch = 0;
-    double doubt = 0; ///< the relative error to expect of `rows_a_touch`
+    double doubt = 0;          ///< the relative error to expect of `rows_a_touch`
+    bool is_by_chance = false; ///< its touches come at random, not once in a pass
 };
 
 /// Notes when a thread's rare instructions run, and when a few bytes of each array are touched.
@@ -39,11 +40,14 @@ private:
         std::uint64_t count = 0;
         std::uint64_t address = 0;
         std::uint64_t step = 0;
+        std::vector<std::size_t> by_chance; ///< the candidates among them that no stride led to
     };
 
     void note_rare_code(const SurveyedRows& rows, std::span<const std::uint64_t> pcs);
     void note_data(const SurveyedRows& rows, std::span<const std::uint64_t> pcs);
     void discover(Discoveries& discoveries, std::uint64_t address);
+    void watch(const Candidate& candidate);
+    void unwatch_the_busy();
     static std::optional<Marker> judge(const Candidate& candidate, const std::vector<char>& chosen,
                                        const std::vector<double>& rows_before);
 

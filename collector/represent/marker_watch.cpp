@@ -57,11 +57,10 @@ void MarkerWatch::open(Counter& counter) {
 }
 
 void MarkerWatch::start(ProbeRecords& records) {
-    // The CPU has four watchpoints, and the program may want one.
-    constexpr std::size_t most_counters = 3;
     settle();
+    std::ranges::for_each(counters_, [this](const Counter& counter) { earlier_touches_ += counter.touches; });
     counters_ = candidates(records);
-    counters_.resize(std::min(counters_.size(), most_counters));
+    counters_.resize(std::min(counters_.size(), most_markers));
     start_clock_ = samples_.clock();
     std::ranges::for_each(counters_, [this](Counter& counter) { open(counter); });
 }
@@ -69,15 +68,38 @@ void MarkerWatch::start(ProbeRecords& records) {
 void MarkerWatch::read() {
     // In a virtual machine, a touch can take some tens of microseconds from the program.
     constexpr std::uint64_t least_time_a_touch = millisecond;
-    constexpr std::uint64_t free_touches = 3000;
+    constexpr std::uint64_t most_free_touches = 12'000;
+    const std::uint64_t free_touches = most_free_touches - std::min(earlier_touches_ / 4, most_free_touches * 7 / 8);
     for (Counter& counter : counters_) {
-        if (!counter.event) {
-            continue;
+        if (counter.event) {
+            counter.touches = kernel_.read(counter.event).value;
+            counter.end = now();
         }
-        counter.touches = kernel_.read(counter.event).value;
-        counter.end = now();
-        if (counter.touches > free_touches + (counter.end - counter.start) / least_time_a_touch) {
-            counter.event = File();
+    }
+    for (Counter& counter : counters_) {
+        if (counter.event && counter.touches > free_touches + (counter.end - counter.start) / least_time_a_touch) {
+            give_up(counter);
+        } else if (counter.proxy != nullptr) {
+            const auto touches =
+                static_cast<std::uint64_t>(counter.touches_a_proxys * static_cast<double>(counter.proxy->touches));
+            counter.end = touches > counter.touches ? counter.proxy->end : counter.end;
+            counter.touches = std::max(counter.touches, touches);
+        }
+    }
+}
+
+/// An inner loop's marker is touched too often to be watched for long. By then it is known how its touches compare
+/// with those of a rarer one, as of the loop around it.
+void MarkerWatch::give_up(Counter& counter) {
+    constexpr std::uint64_t fewest_touches = 5;
+    constexpr std::uint64_t times_rarer = 8;
+    counter.event = File();
+    for (const Counter& other : counters_) {
+        if (other.event && other.lead->tid == counter.lead->tid && other.touches >= fewest_touches &&
+            other.touches * times_rarer <= counter.touches) {
+            counter.proxy = &other;
+            counter.touches_a_proxys = ratio(counter.touches, other.touches);
+            return;
         }
     }
 }
@@ -96,7 +118,7 @@ void MarkerWatch::settle() {
                 continue;
             }
             const Routines::Match match = counter.lead->plan.routines.match(sample);
-            if (match.fit != Fit::none && match.routine == counter.routine) {
+            if (match.fit >= Fit::minor && match.routine == counter.routine) {
                 total.counted.add(sample);
             }
         }

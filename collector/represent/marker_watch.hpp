@@ -30,15 +30,19 @@ private:
         std::uint64_t start = 0;
         std::uint64_t end = 0;
         std::uint64_t touches = 0;
+        const Counter* proxy = nullptr; ///< once it is closed: one whose touches go on in step with its own
+        double touches_a_proxys = 0;
     };
 
     std::vector<Counter> candidates(ProbeRecords& records) const;
     void open(Counter& counter);
+    void give_up(Counter& counter);
 
     PerfKernel& kernel_;
     NativeSamples& samples_;
     std::vector<Counter> counters_;
     std::uint64_t start_clock_ = 0;
+    std::uint64_t earlier_touches_ = 0; ///< of all the counters before these
 };
 
 } // namespace memsample

@@ -1,5 +1,7 @@
 #include "represent/native_pace.hpp"
 
+#include "stats/median.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -22,17 +24,18 @@ private:
     double weight_ = 0;
 };
 
-/// What a core of today might do, with some misses overlapping. It can be off by a factor of several.
+/// The tracer slows a tight loop by about half, and adds little to one that computes or waits for long.
 double guessed_pace(const Routine& routine) {
-    constexpr double hit_time = 0.25;
-    constexpr double near_miss_time = 0.5;
-    constexpr double far_miss_time = 3;
-    return 1 / (hit_time + near_miss_time * routine.curve.at(32 * kib) + far_miss_time * routine.curve.at(4 * mib));
+    constexpr double tracers_share = 0.4;
+    constexpr double most_tracers_time = 1.5;
+    constexpr double least_time = 0.05;
+    return 1 /
+           std::max(routine.traced_time - std::min(tracers_share * routine.traced_time, most_tracers_time), least_time);
 }
 
 /// A marker in an array that has since been freed counts nothing, or another's touches.
 bool is_plausible(const ProbeRecord::Sequel& sequel, const Routine& routine) {
-    constexpr double most_slower = 100;
+    constexpr double most_slower = 20;
     constexpr double most_faster = 12;
     constexpr double slack_samples = 4;
     const double touches_a_time = guessed_pace(routine) / routine.marker->rows_a_touch;
@@ -69,23 +72,50 @@ public:
         wall_time_ += weight * static_cast<double>(sequel.count.wall_time);
         // The count starts and ends somewhere within a pass.
         squared_errors_ += std::pow(rows * marker.doubt / 2, 2) + std::pow(weight * marker.rows_a_touch, 2) / 6;
+        squared_errors_ += marker.is_by_chance ? rows * weight * marker.rows_a_touch : 0;
+        touches_ += weight * static_cast<double>(sequel.count.touches);
         counted_.time += sequel.count.counted.time;
         counted_.samples += sequel.count.counted.samples;
     }
 
     bool is_empty() const { return rows_ == 0 || time_ == 0; }
     double pace() const { return rows_ / time_; }
-    double wall_pace() const { return ratio(rows_, wall_time_); }
-    double doubt() const {
-        // The machine's speed may have been another in the time that was not counted.
+    /// Of the pace as that of other time than the counted.
+    double doubt_elsewhere() const {
+        // The machine's speed may have been another.
         constexpr double change_of_speed = 0.12;
-        const double uncounted = 1 - ratio(std::min(counted_.time, all_time_), std::max(counted_.time, all_time_));
-        return std::sqrt(squared_errors_ / (rows_ * rows_) + uncounted / counted_.samples +
-                         std::pow(uncounted * change_of_speed, 2));
+        return std::sqrt(squared_errors_ / (rows_ * rows_) + 1 / counted_.samples + std::pow(disturbance(), 2) +
+                         std::pow(change_of_speed, 2));
+    }
+
+    /// The mean over all the behaviour's time, counted or not, with what `other` evidence says.
+    Pace with(const PaceEvidence& other) const {
+        constexpr double least_doubt = 0.01;
+        if (is_empty()) {
+            return {other.value(), other.doubt()};
+        }
+        PaceEvidence counted;
+        counted.add(pace(), std::max(std::sqrt(squared_errors_) / rows_, least_doubt));
+        counted.add(other.value(), other.doubt() + disturbance());
+        PaceEvidence uncounted = other;
+        uncounted.add(pace(), doubt_elsewhere());
+        const double share = all_time_ > counted_.time ? counted_.time / all_time_ : 1;
+        const double value = share * counted.value() + (1 - share) * uncounted.value();
+        return {value,
+                (share * counted.value() * counted.doubt() + (1 - share) * uncounted.value() * uncounted.doubt()) /
+                    value,
+                ratio(rows_, wall_time_)};
     }
 
 private:
+    /// The samples miss some time around each touch, or count some of its cost.
+    double disturbance() const {
+        constexpr double time_in_doubt = 1.5 * microsecond;
+        return time_in_doubt * touches_ / time_;
+    }
+
     double rows_ = 0;
+    double touches_ = 0;
     double time_ = 0;
     double wall_time_ = 0;
     double squared_errors_ = 0;
@@ -110,48 +140,51 @@ void add_mix(PaceEvidence& evidence, const TimedRoutine& timed, double main_pace
 } // namespace
 
 std::vector<Pace> native_paces(const std::vector<TimedRoutine>& routines) {
-    constexpr double doubt_of_a_guess = 0.9;
+    constexpr double doubt_of_a_guess = 0.5;
     constexpr double doubt_of_same_code = 0.4;
     std::vector<const Routine*> founders(1);
     std::vector<PooledCounts> counts(1);
+    std::vector<std::vector<double>> guesses(1);
     for (const TimedRoutine& timed : routines) {
         if (timed.behaviour == founders.size()) {
             founders.push_back(&timed.routine());
             counts.emplace_back();
+            guesses.emplace_back();
         }
+        guesses[timed.behaviour].push_back(guessed_pace(timed.routine()));
         counts[timed.behaviour].add(timed);
     }
     std::vector<PaceEvidence> evidence(founders.size());
     for (std::size_t behaviour = 1; behaviour < founders.size(); ++behaviour) {
-        const double guess = guessed_pace(*founders[behaviour]);
+        const double guess = median(guesses[behaviour]);
         evidence[behaviour].add(guess, doubt_of_a_guess);
         PaceEvidence of_same_code;
         for (std::size_t other = 1; other < founders.size(); ++other) {
-            if (counts[other].is_empty()) {
-                continue;
-            }
-            if (other == behaviour) {
-                evidence[behaviour].add(counts[other].pace(), counts[other].doubt());
-            } else if (founders[other]->shares_code_with(*founders[behaviour])) {
-                of_same_code.add(counts[other].pace() * guess / guessed_pace(*founders[other]), counts[other].doubt());
+            if (other != behaviour && !counts[other].is_empty() &&
+                founders[other]->shares_code_with(*founders[behaviour])) {
+                of_same_code.add(counts[other].pace() * guess / median(guesses[other]),
+                                 counts[other].doubt_elsewhere());
             }
         }
         if (std::isfinite(of_same_code.doubt())) {
             evidence[behaviour].add(of_same_code.value(), std::hypot(of_same_code.doubt(), doubt_of_same_code));
         }
     }
-    const std::vector<PaceEvidence> before_mixes = evidence;
+    const auto paces = [&] {
+        std::vector<Pace> all(founders.size());
+        for (std::size_t behaviour = 1; behaviour < all.size(); ++behaviour) {
+            all[behaviour] = counts[behaviour].with(evidence[behaviour]);
+        }
+        return all;
+    };
+    const std::vector<Pace> before_mixes = paces();
     for (std::size_t index = 0; index < routines.size(); ++index) {
         const TimedRoutine& timed = routines[index];
         if (timed.thread == 0 && timed.number > 0) {
-            add_mix(evidence[timed.behaviour], timed, before_mixes[routines[index - timed.number].behaviour].value());
+            add_mix(evidence[timed.behaviour], timed, before_mixes[routines[index - timed.number].behaviour].value);
         }
     }
-    std::vector<Pace> paces(founders.size());
-    for (std::size_t behaviour = 1; behaviour < paces.size(); ++behaviour) {
-        paces[behaviour] = {evidence[behaviour].value(), evidence[behaviour].doubt(), counts[behaviour].wall_pace()};
-    }
-    return paces;
+    return paces();
 }
 
 } // namespace memsample

@@ -24,7 +24,7 @@ struct Pace {
 };
 
 /// By behaviour, from 1. It comes from the counts of markers where there are any. Otherwise it comes from the mix of
-/// routines in the probes, from other behaviours of the same code, and last from the miss ratios.
+/// routines in the probes, from other behaviours of the same code, and last from the pace under the tracer.
 std::vector<Pace> native_paces(const std::vector<TimedRoutine>& routines);
 
 } // namespace memsample

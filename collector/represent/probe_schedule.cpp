@@ -145,7 +145,7 @@ bool ProbeSchedule::differs_from_earlier(const Routine& routine) const {
                 continue;
             }
             has_code = true;
-            if (earlier.curve.distance_to(routine.curve) <= most_in_curve &&
+            if (earlier.curve_distance_to(routine) <= most_in_curve &&
                 std::abs(earlier.reach - routine.reach) <= most_in_reach * routine.reach) {
                 return false;
             }

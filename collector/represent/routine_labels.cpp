@@ -103,8 +103,7 @@ std::size_t turns_between(const std::vector<std::uint8_t>& labels, std::uint8_t 
     return turns;
 }
 
-void join_those_that_take_turns(std::vector<std::uint8_t>& labels) {
-    constexpr std::size_t fewest_turns = 32;
+void join_those_that_take_turns(std::vector<std::uint8_t>& labels, std::size_t fewest_turns) {
     for (std::uint8_t later = 1; later < most_routines; ++later) {
         for (std::uint8_t earlier = 0; earlier < later; ++earlier) {
             if (turns_between(labels, earlier, later) >= fewest_turns) {
@@ -112,6 +111,15 @@ void join_those_that_take_turns(std::vector<std::uint8_t>& labels) {
             }
         }
     }
+}
+
+std::size_t large_routines(const std::vector<std::uint8_t>& labels) {
+    constexpr double least_share = 0.02;
+    std::size_t count = 0;
+    for (std::uint8_t routine = 0; routine < most_routines; ++routine) {
+        count += ratio(std::ranges::count(labels, routine), labels.size()) >= least_share ? 1 : 0;
+    }
+    return count;
 }
 
 RoutineLabels numbered_by_size(std::vector<std::uint8_t> labels) {
@@ -139,6 +147,8 @@ std::vector<std::uint64_t> draws_by_spot(const Strips& strips) {
 }
 
 RoutineLabels label_routines(const Strips& strips) {
+    constexpr std::size_t many_turns = 32;
+    constexpr std::size_t some_turns = 10;
     const Strands strands = strands_of(strips);
     const std::vector<std::uint8_t> routines = routines_of_strands(strips, strands);
     std::vector<std::uint8_t> labels;
@@ -152,7 +162,11 @@ RoutineLabels label_routines(const Strips& strips) {
         const bool is_undecided = *winner == 0 && !labels.empty();
         labels.push_back(is_undecided ? labels.back() : static_cast<std::uint8_t>(winner - votes.begin()));
     }
-    join_those_that_take_turns(labels);
+    join_those_that_take_turns(labels, many_turns);
+    // A count of each routine's passes is better than the mix of a few turns, but there are only so many watchpoints.
+    if (large_routines(labels) > most_markers) {
+        join_those_that_take_turns(labels, some_turns);
+    }
     return numbered_by_size(std::move(labels));
 }
 

@@ -23,7 +23,8 @@ std::size_t first_warm_strip(const std::vector<Strip>& strips, const std::vector
     return own.front();
 }
 
-Routine routine_of(const std::vector<Strip>& strips, const std::vector<char>& chosen) {
+Routine routine_of(const std::vector<Strip>& strips, const std::vector<char>& chosen, std::span<const double> times) {
+    constexpr double few_unseen = 0.003;
     Routine routine;
     std::vector<std::size_t> own;
     for (std::size_t index = 0; index < strips.size(); ++index) {
@@ -42,6 +43,15 @@ Routine routine_of(const std::vector<Strip>& strips, const std::vector<char>& ch
         reaches.push_back(strips[index].reach);
     }
     routine.reach = median(reaches);
+    // On a busy machine, many strips include time in which the thread did not run.
+    std::ranges::sort(own, {}, [&](std::size_t index) { return times[index]; });
+    routine.traced_time = times[own[own.size() / 3]];
+    if (routine.curve.ratios.back() > few_unseen) {
+        routine.known_lines = 0;
+        for (std::size_t index = 0; index <= routine.first_warm_strip; ++index) {
+            routine.known_lines += strips[index].unseen;
+        }
+    }
     return routine;
 }
 
@@ -82,14 +92,15 @@ bool Routine::shares_code_with(const Routine& other) const {
     return common >= mostly;
 }
 
-Routines::Routines(const Strips& strips, const RoutineLabels& labels, const MarkerFinder& markers)
+Routines::Routines(const Strips& strips, const RoutineLabels& labels, const MarkerFinder& markers,
+                   std::span<const double> times)
     : draws_(labels.count), granules_(strips.granules().begin(), strips.granules().end()) {
     std::ranges::sort(granules_);
     routines_.reserve(labels.count);
     for (std::size_t number = 0; number < labels.count; ++number) {
         std::vector<char> chosen(labels.of_strips.size());
         std::ranges::transform(labels.of_strips, chosen.begin(), [=](std::uint8_t label) { return label == number; });
-        routines_.push_back(routine_of(strips.all(), chosen));
+        routines_.push_back(routine_of(strips.all(), chosen, times));
         routines_.back().marker = markers.find(chosen);
     }
     index_spots(strips, labels);

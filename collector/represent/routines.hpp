@@ -13,12 +13,18 @@ struct Routine {
     std::size_t first_warm_strip = 0; ///< before it, the probe was still meeting its lines
     MissCurve curve;                  ///< from that strip on
     double reach = 0;                 ///< the median of its warm strips'
+    double traced_time = 0;           ///< of an access in its quicker strips, in nanoseconds
+    /// Beyond so many lines, its curve is of accesses whose past the probe had not seen.
+    std::uint64_t known_lines = Distance::infinite;
     Spot busiest;
     std::map<std::uint64_t, double> code; ///< the shares of its main instructions
     std::optional<Marker> marker;
 
     NativeSample busiest_as_sample() const {
         return {.code = busiest.code, .address = busiest.granule * granule_bytes, .is_access = true};
+    }
+    double curve_distance_to(const Routine& other) const {
+        return curve.distance_to(other.curve, std::min(known_lines, other.known_lines));
     }
     /// Whether both are mostly the same instructions.
     bool shares_code_with(const Routine& other) const;
@@ -41,7 +47,9 @@ public:
     };
 
     Routines() = default;
-    Routines(const Strips& strips, const RoutineLabels& labels, const MarkerFinder& markers);
+    /// `times` are of an access in each strip.
+    Routines(const Strips& strips, const RoutineLabels& labels, const MarkerFinder& markers,
+             std::span<const double> times);
 
     const std::vector<Routine>& all() const { return routines_; }
     Match match(const NativeSample& sample) const;

@@ -23,9 +23,9 @@ void MissCurve::add(const MissCurve& other, double weight) {
     }
 }
 
-double MissCurve::distance_to(const MissCurve& other) const {
+double MissCurve::distance_to(const MissCurve& other, std::uint64_t most_lines) const {
     float largest = 0;
-    for (std::size_t bin = 0; bin < ratios.size(); ++bin) {
+    for (std::size_t bin = 0; bin <= curve_bin(std::max(most_lines, fewest_lines)); ++bin) {
         largest = std::max(largest, std::abs(ratios[bin] - other.ratios[bin]));
     }
     return largest;

@@ -18,8 +18,8 @@ struct MissCurve {
     std::array<float, 40> ratios{};
 
     void add(const MissCurve& other, double weight);
-    /// The largest difference at any size.
-    double distance_to(const MissCurve& other) const;
+    /// The largest difference at any size up to `most_lines`.
+    double distance_to(const MissCurve& other, std::uint64_t most_lines = Distance::infinite) const;
     double at(std::uint64_t bytes) const;
 };
 

@@ -162,12 +162,22 @@ std::vector<WindowPlan> ThreadProbe::plan_strips(const RoutineLabels& labels, co
     return plans;
 }
 
+Routines ThreadProbe::routines_of(const RoutineLabels& labels) const {
+    std::vector<double> times;
+    times.reserve(strips_.all().size());
+    for (std::uint64_t row = 0; const Strip& strip : strips_.all()) {
+        times.push_back(ratio(time_until(row + strip.rows) - time_until(row), strip.rows));
+        row += strip.rows;
+    }
+    return {strips_, labels, markers_, times};
+}
+
 Routines ThreadProbe::routines() const {
     RoutineLabels labels = label_routines(strips_);
     if (is_all_iterations(iterations(), labels)) {
         labels = {std::vector<std::uint8_t>(labels.of_strips.size()), 1};
     }
-    return {strips_, labels, markers_};
+    return routines_of(labels);
 }
 
 ThreadPlan ThreadProbe::plan(const PlanLimits& limits) const {
@@ -176,10 +186,10 @@ ThreadPlan ThreadProbe::plan(const PlanLimits& limits) const {
     if (const Iterations found = iterations(); !limits.starts_with_thread && is_all_iterations(found, labels)) {
         if (std::vector<WindowPlan> windows = plan_iterations(found, limits.iterations); !windows.empty()) {
             const RoutineLabels as_one{std::vector<std::uint8_t>(labels.of_strips.size()), 1};
-            return {{strips_, as_one, markers_}, std::move(windows)};
+            return {routines_of(as_one), std::move(windows)};
         }
     }
-    ThreadPlan plan{{strips_, labels, markers_}};
+    ThreadPlan plan{routines_of(labels)};
     plan.windows = plan_strips(labels, plan.routines, limits);
     return plan;
 }

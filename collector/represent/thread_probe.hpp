@@ -39,6 +39,7 @@ private:
     void survey(TraceDecoder& decoder, std::size_t rows, const SiteAccesses& sites, const SiteCodes& codes);
     /// The time up to a row, without the waits for the recorder.
     double time_until(std::uint64_t row) const;
+    Routines routines_of(const RoutineLabels& labels) const;
     bool is_all_iterations(const Iterations& iterations, const RoutineLabels& labels) const;
     std::vector<WindowPlan> best_iterations(const Iterations& iterations, std::size_t most) const;
     std::vector<WindowPlan> plan_iterations(const Iterations& iterations, std::size_t most) const;

@@ -60,7 +60,7 @@ private:
     std::uint32_t behaviour_of(const Routine& routine) {
         constexpr double alike_curves = 0.03;
         for (std::uint32_t index = 0; index < founders_.size(); ++index) {
-            if (founders_[index]->curve.distance_to(routine.curve) <= alike_curves &&
+            if (founders_[index]->curve_distance_to(routine) <= alike_curves &&
                 founders_[index]->shares_code_with(routine)) {
                 return index + 1;
             }

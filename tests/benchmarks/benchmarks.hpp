@@ -14,6 +14,7 @@ void bench_selective_trace(const Bench& bench);
 void bench_cachegrind(const Bench& bench);
 void bench_trace_size(const Bench& bench);
 void bench_representative(const Bench& bench);
+void bench_solver_shapes(const Bench& bench);
 void bench_call_tree(const Bench& bench);
 void bench_heap(const Bench& bench);
 void bench_python(const Bench& bench);

@@ -25,6 +25,7 @@ int main(int argc, char** argv) try {
         {"working-set", bench_working_set},
         {"trace-size", bench_trace_size},
         {"representative", bench_representative},
+        {"solver-shapes", bench_solver_shapes},
         {"call-tree", bench_call_tree},
         {"heap", bench_heap},
         {"python", bench_python},

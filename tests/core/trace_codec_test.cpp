@@ -216,6 +216,22 @@ TEST_F(ApproximateTrace, HasAnExactCurveOnlyOfEverything) {
     EXPECT_EQ(reuse_view(*profile, {{.function = "look_up"}}, {}).facts.at(0, "method"), Cell("estimated"));
 }
 
+TEST(Approximator, ShrinksAGatherFromItsFirstTouchOfTheTable) {
+    for (const std::uint64_t table_bytes : {mib, 16 * mib}) {
+        SessionBuilder builder;
+        add_trace_stream(builder, Reduction::approximate);
+        const Id site = builder.site({{"look_up", "a.c", 1}});
+        std::mt19937_64 random(1);
+        Accesses accesses(400'000);
+        std::ranges::generate(accesses, [&] { return TracedAccess{site, 64 * mib + random() % table_bytes / 8 * 8}; });
+        const Chunk exact = encode_trace(accesses);
+        const Chunk reduced = Approximator().reduce(exact, SiteAccesses(site + 1, {8}));
+        EXPECT_LT(100 * reduced.payload.size(), exact.payload.size()) << table_bytes;
+        builder.writer().add(reduced);
+        EXPECT_LT(largest_difference(simulate_lru(read_trace(*builder.finish())), simulate_lru(accesses)), 0.005);
+    }
+}
+
 TEST(TraceLimits, ASmallFileCannotClaimAllMemory) {
     SessionBuilder builder;
     add_trace_stream(builder);

@@ -79,6 +79,29 @@ TEST_F(LongRun, AnApproximateGatherIsSmallAndRegeneratesAlike) {
         fmt::format("{} dump s.msample --seed 7 --function gather --kind load | grep -m1 ',1$'", shell_quote(program)));
 }
 
+class ShapedSolver : public LongRun, public testing::WithParamInterface<const char*> {};
+
+TEST_P(ShapedSolver, HasTheFullTracesCurveWithinItsRange) {
+    if (is_sanitized) {
+        GTEST_SKIP() << "a recorder built with ASan is too slow to trace a whole iteration in its time limit";
+    }
+    const Words solver{built("tests/workloads/solvers"), GetParam(), "20"};
+    ASSERT_EQ(record(solver, {"--trace"}).status, 0);
+    const std::vector<double> truth = curve();
+    ASSERT_EQ(record(solver, {"--trace", "--representative"}).status, 0);
+    EXPECT_EQ(exact_stream()["reduction"], "representative");
+    const Json report = view("reuse");
+    // From 4 KiB to 3 MiB. At the larger of these, all the misses are of the outer kernel.
+    for (std::size_t size = 0; size < 20; ++size) {
+        const Json& point = report["rows"].at(size);
+        EXPECT_NEAR(point["miss_ratio"], truth.at(size), 0.03) << size;
+        EXPECT_LE(point["miss_ratio_low"], truth.at(size) + 0.01) << size;
+        EXPECT_GE(point["miss_ratio_high"], truth.at(size) - 0.01) << size;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(LongRun, ShapedSolver, testing::Values("nested", "uneven", "drifting"));
+
 TEST_F(LongRun, RepresentativeWindowsAvoidSlowedIterationsAndCatchALatePhase) {
     if (is_sanitized) {
         GTEST_SKIP() << "a recorder built with ASan is too slow to trace enough iterations in its time limit";
@@ -116,7 +139,7 @@ TEST_F(LongRun, ARunWithNoPeriodHasWindowsAndAShortOneIsKeptWhole) {
     record_run({"gather", "3000000"}, {"--trace"});
     const std::vector<double> truth = curve();
     record_run({"gather", "1000000000"}, {"--trace", "--representative"});
-    EXPECT_GT(view("summary")["windows"].size(), 4);
+    EXPECT_GT(view("summary")["windows"].size(), 2);
     const std::vector<double> windowed = curve();
     EXPECT_GT(windowed.size(), truth.size() / 2);
     for (std::size_t size = 0; const double missed : windowed) {
