@@ -55,8 +55,8 @@ void MarkerFinder::note_rare_code(const SurveyedRows& rows, std::span<const std:
     constexpr std::size_t most_in_a_chunk = 256;
     std::vector<Candidate*> rare;
     rare.reserve(pcs.size());
-    for (const std::uint64_t pc : pcs) {
-        Candidate& candidate = code_.try_emplace(pc, Candidate{pc, true}).first->second;
+    for (std::size_t number = 0; number < pcs.size(); ++number) {
+        Candidate& candidate = code_.try_emplace(pcs[number], Candidate{pcs[number], rows.codes[number], true}).first->second;
         rare.push_back(candidate.is_too_busy ? nullptr : &candidate);
     }
     std::vector<std::size_t> counts(pcs.size());
@@ -173,23 +173,40 @@ std::optional<Marker> MarkerFinder::judge(const Candidate& candidate, const std:
                   candidate.is_by_chance};
 }
 
-std::optional<Marker> MarkerFinder::find(const std::vector<char>& chosen) const {
-    constexpr double most_doubt = 0.5;
-    // A touch takes the program microseconds, so a busy marker can be watched only briefly.
-    constexpr double cost_of_a_touch = 2000; // in rows
+/// What speaks against a candidate beside the doubt in its rows, on the same scale.
+double MarkerFinder::drawback_of(const Candidate& candidate, double rows_a_touch, std::uint64_t busiest_code) {
+    // A touch takes the program microseconds, which blurs its samples, so a busy marker can be watched only briefly.
+    const double of_cost = std::min(6000 / rows_a_touch, 0.2) + 1000 / rows_a_touch;
     // An array may be freed, or swapped with another.
-    constexpr double doubt_of_data = 0.03;
+    constexpr double of_data = 0.03;
+    // Code elsewhere, as in a library's locks, may have run beside the routine only by chance.
+    constexpr double of_coincidence = 0.2;
+    constexpr std::uint64_t function_bytes = 1024;
+    if (!candidate.is_code) {
+        return of_cost + of_data;
+    }
+    const bool is_near = candidate.code - busiest_code + function_bytes <= 2 * function_bytes;
+    return of_cost + (is_near ? 0 : ratio(of_coincidence, candidate.touches.size()));
+}
+
+std::optional<Marker> MarkerFinder::find(const std::vector<char>& chosen, std::uint64_t busiest_code) const {
     std::vector<double> rows_before(chosen.size() + 1);
     for (std::size_t strip = 0; strip < chosen.size(); ++strip) {
         const std::uint64_t rows = std::min(Strip::full_rows, rows_ - strip * Strip::full_rows);
         rows_before[strip + 1] = rows_before[strip] + static_cast<double>(chosen[strip] != 0 ? rows : 0);
     }
     std::optional<Marker> best;
+    constexpr double worst_usable_score = 0.55;
+    double best_score = worst_usable_score;
     const auto consider = [&](const Candidate& candidate) {
-        std::optional<Marker> marker = judge(candidate, chosen, rows_before);
-        if (marker) {
-            marker->doubt += cost_of_a_touch / marker->rows_a_touch + (marker->is_code ? 0 : doubt_of_data);
-            best = marker->doubt < (best ? best->doubt : most_doubt) ? marker : best;
+        const std::optional<Marker> marker = judge(candidate, chosen, rows_before);
+        if (!marker) {
+            return;
+        }
+        const double score = marker->doubt + drawback_of(candidate, marker->rows_a_touch, busiest_code);
+        if (score < best_score) {
+            best_score = score;
+            best = marker;
         }
     };
     for (const Candidate& candidate : data_) {

@@ -23,11 +23,12 @@ public:
     /// `pcs` are the addresses of the sites, by number.
     void add(const SurveyedRows& rows, std::span<const std::uint64_t> pcs);
     /// The best marker for the rows of the strips that are `chosen`, if any will do.
-    std::optional<Marker> find(const std::vector<char>& chosen) const;
+    std::optional<Marker> find(const std::vector<char>& chosen, std::uint64_t busiest_code) const;
 
 private:
     struct Candidate {
         std::uint64_t address = 0;
+        std::uint64_t code = 0; ///< of an instruction; see SampleOrigin
         bool is_code = false;
         bool is_by_chance = false; ///< the next pass may not touch it
         bool is_too_busy = false;
@@ -48,6 +49,7 @@ private:
     void discover(Discoveries& discoveries, std::uint64_t address);
     void watch(const Candidate& candidate);
     void unwatch_the_busy();
+    static double drawback_of(const Candidate& candidate, double rows_a_touch, std::uint64_t busiest_code);
     static std::optional<Marker> judge(const Candidate& candidate, const std::vector<char>& chosen,
                                        const std::vector<double>& rows_before);
 

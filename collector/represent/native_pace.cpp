@@ -36,7 +36,8 @@ double guessed_pace(const Routine& routine) {
 /// A marker in an array that has since been freed counts nothing, or another's touches.
 bool is_plausible(const ProbeRecord::Sequel& sequel, const Routine& routine) {
     constexpr double most_slower = 20;
-    constexpr double most_faster = 12;
+    // One that the probe saw only once or twice is trusted less.
+    const double most_faster = routine.marker->doubt < 0.2 ? 12 : 4;
     constexpr double slack_samples = 4;
     const double touches_a_time = guessed_pace(routine) / routine.marker->rows_a_touch;
     const double expected = touches_a_time * sequel.count.counted.time;

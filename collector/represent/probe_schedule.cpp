@@ -117,7 +117,9 @@ bool ProbeSchedule::has_enough(const ProbeProgress& progress, const std::map<Id,
     if (progress.rows >= most_rows || progress.bytes >= most_bytes || progress.length >= longest) {
         return progress.rows > 0;
     }
-    if (progress.rows < std::max(fewest_rows, next_check_)) {
+    // The first probe has no samples to be checked against, and in a short run it may be the only one.
+    constexpr std::uint64_t fewest_rows_of_first = 32'000'000;
+    if (progress.rows < std::max(records_.size() == 1 ? fewest_rows_of_first : fewest_rows, next_check_)) {
         return false;
     }
     // A check reads all of the probe.

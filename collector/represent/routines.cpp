@@ -97,13 +97,18 @@ Routines::Routines(const Strips& strips, const RoutineLabels& labels, const Mark
     : draws_(labels.count), granules_(strips.granules().begin(), strips.granules().end()) {
     std::ranges::sort(granules_);
     routines_.reserve(labels.count);
-    for (std::size_t number = 0; number < labels.count; ++number) {
+    const auto strips_of = [&labels](std::size_t number) {
         std::vector<char> chosen(labels.of_strips.size());
         std::ranges::transform(labels.of_strips, chosen.begin(), [=](std::uint8_t label) { return label == number; });
-        routines_.push_back(routine_of(strips.all(), chosen, times));
-        routines_.back().marker = markers.find(chosen);
+        return chosen;
+    };
+    for (std::size_t number = 0; number < labels.count; ++number) {
+        routines_.push_back(routine_of(strips.all(), strips_of(number), times));
     }
     index_spots(strips, labels);
+    for (std::size_t number = 0; number < labels.count; ++number) {
+        routines_[number].marker = markers.find(strips_of(number), routines_[number].busiest.code);
+    }
 }
 
 /// A spot belongs to the routine in whose strips it was drawn most.
