@@ -56,7 +56,8 @@ void MarkerFinder::note_rare_code(const SurveyedRows& rows, std::span<const std:
     std::vector<Candidate*> rare;
     rare.reserve(pcs.size());
     for (std::size_t number = 0; number < pcs.size(); ++number) {
-        Candidate& candidate = code_.try_emplace(pcs[number], Candidate{pcs[number], rows.codes[number], true}).first->second;
+        Candidate& candidate =
+            code_.try_emplace(pcs[number], Candidate{pcs[number], rows.codes[number], true}).first->second;
         rare.push_back(candidate.is_too_busy ? nullptr : &candidate);
     }
     std::vector<std::size_t> counts(pcs.size());

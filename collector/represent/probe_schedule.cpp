@@ -68,11 +68,13 @@ std::optional<ProbeCause> ProbeSchedule::wants_probe(std::uint64_t elapsed) {
     if (gap >= last / 4) {
         const std::size_t third = since.size() / 3;
         is_drifting_ = is_drifting_ || has_shifted(since.first(third), since.last(third));
-        if (is_drifting_ && gap >= 2 * shortest_gap) {
+        // A program that never settles must leave some time for what is new later on.
+        constexpr std::uint64_t kept_back = 3 * second;
+        if (is_drifting_ && gap >= 2 * shortest_gap && allowance_ > kept_back) {
             return ProbeCause::drift;
         }
     }
-    if (clock >= growth_ * last && gap >= last_length_ / 16) {
+    if (clock >= growth_ * last && gap >= std::min(last_length_ / 16, 3 * shortest_gap)) {
         return ProbeCause::renewal;
     }
     return std::nullopt;

@@ -122,7 +122,7 @@ void TraceDirector::collect() {
 
 void TraceDirector::advance() {
     // Each holds its probe in memory.
-    constexpr std::size_t most_cuttings = 3;
+    constexpr std::size_t most_cuttings = 6;
     watch_.read();
     if (probe_) {
         stop_if_enough();

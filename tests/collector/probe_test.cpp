@@ -91,7 +91,8 @@ protected:
             builder.writer().add(window);
         }
         const ReuseCurve curve = reuse_curve(*builder.finish(), {}, {});
-        return std::ranges::find_if(curve.points, [=](const auto& point) { return point.cache_bytes == bytes; })->miss_ratio;
+        return std::ranges::find_if(curve.points, [=](const auto& point) { return point.cache_bytes == bytes; })
+            ->miss_ratio;
     }
 
     /// At a size that holds only the inner kernel's array, just the outer kernel misses, and always.
