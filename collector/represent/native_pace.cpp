@@ -92,12 +92,14 @@ public:
     /// The mean over all the behaviour's time, counted or not, with what `other` evidence says.
     Pace with(const PaceEvidence& other) const {
         constexpr double least_doubt = 0.01;
+        // The other evidence is now and then wildly off, as the mix of a few uneven turns is.
+        constexpr double doubt_against_a_count = 0.5;
         if (is_empty()) {
             return {other.value(), other.doubt()};
         }
         PaceEvidence counted;
         counted.add(pace(), std::max(std::sqrt(squared_errors_) / rows_, least_doubt));
-        counted.add(other.value(), other.doubt() + disturbance());
+        counted.add(other.value(), other.doubt() + disturbance() + doubt_against_a_count);
         PaceEvidence uncounted = other;
         uncounted.add(pace(), doubt_elsewhere());
         const double share = all_time_ > counted_.time ? counted_.time / all_time_ : 1;

@@ -23,6 +23,16 @@ std::size_t first_warm_strip(const std::vector<Strip>& strips, const std::vector
     return own.front();
 }
 
+/// A strip at either end of a stretch is partly another routine's, and must not be weighed up with this one.
+void drop_edges(std::vector<std::size_t>& own, const std::vector<char>& chosen) {
+    const auto is_edge = [&](std::size_t index) {
+        return (index > 0 && chosen[index - 1] == 0) || (index + 1 < chosen.size() && chosen[index + 1] == 0);
+    };
+    if (3 * std::ranges::count_if(own, is_edge) <= 2 * std::ssize(own)) {
+        std::erase_if(own, is_edge);
+    }
+}
+
 Routine routine_of(const std::vector<Strip>& strips, const std::vector<char>& chosen, std::span<const double> times) {
     constexpr double few_unseen = 0.003;
     Routine routine;
@@ -34,8 +44,10 @@ Routine routine_of(const std::vector<Strip>& strips, const std::vector<char>& ch
             own.push_back(index);
         }
     }
-    routine.first_warm_strip = first_warm_strip(strips, own);
-    std::erase_if(own, [&](std::size_t index) { return index < routine.first_warm_strip; });
+    const std::size_t first_warm = first_warm_strip(strips, own);
+    std::erase_if(own, [=](std::size_t index) { return index < first_warm; });
+    drop_edges(own, chosen);
+    routine.typical_strips = own;
     std::vector<double> reaches;
     reaches.reserve(own.size());
     for (const std::size_t index : own) {
@@ -48,7 +60,7 @@ Routine routine_of(const std::vector<Strip>& strips, const std::vector<char>& ch
     routine.traced_time = times[own[own.size() / 3]];
     if (routine.curve.ratios.back() > few_unseen) {
         routine.known_lines = 0;
-        for (std::size_t index = 0; index <= routine.first_warm_strip; ++index) {
+        for (std::size_t index = 0; index <= first_warm; ++index) {
             routine.known_lines += strips[index].unseen;
         }
     }

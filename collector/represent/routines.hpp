@@ -9,11 +9,13 @@ namespace memsample {
 /// See RoutineLabels.
 struct Routine {
     std::uint64_t rows = 0;
-    std::size_t stretches = 0;        ///< the separate times that it ran
-    std::size_t first_warm_strip = 0; ///< before it, the probe was still meeting its lines
-    MissCurve curve;                  ///< from that strip on
-    double reach = 0;                 ///< the median of its warm strips'
-    double traced_time = 0;           ///< of an access in its quicker strips, in nanoseconds
+    std::size_t stretches = 0; ///< the separate times that it ran
+    /// Its strips, in order, without those in which the probe was still meeting its lines or another routine had a
+    /// part.
+    std::vector<std::size_t> typical_strips;
+    MissCurve curve;        ///< of those
+    double reach = 0;       ///< the median of theirs
+    double traced_time = 0; ///< of an access in its quicker strips, in nanoseconds
     /// Beyond so many lines, its curve is of accesses whose past the probe had not seen.
     std::uint64_t known_lines = Distance::infinite;
     Spot busiest;
@@ -23,6 +25,7 @@ struct Routine {
     NativeSample busiest_as_sample() const {
         return {.code = busiest.code, .address = busiest.granule * granule_bytes, .is_access = true};
     }
+    bool is_warm() const { return known_lines == Distance::infinite; }
     double curve_distance_to(const Routine& other) const {
         return curve.distance_to(other.curve, std::min(known_lines, other.known_lines));
     }

@@ -137,25 +137,26 @@ std::vector<WindowPlan> ThreadProbe::plan_strips(const RoutineLabels& labels, co
     const std::size_t most = std::max<std::size_t>(limits.strips / std::min<std::size_t>(labels.count, 4), 1);
     for (std::size_t number = 0; number < labels.count; ++number) {
         const Routine& routine = routines.all()[number];
-        std::vector<std::size_t> cold;
-        std::vector<std::size_t> warm;
-        std::uint64_t warm_rows = 0;
-        for (std::size_t index = 0; index < labels.of_strips.size(); ++index) {
-            if (labels.of_strips[index] == number) {
-                (index < routine.first_warm_strip ? cold : warm).push_back(index);
-                warm_rows += index < routine.first_warm_strip ? 0 : strips_.all()[index].rows;
-            }
+        std::uint64_t typical_rows = 0;
+        for (const std::size_t index : routine.typical_strips) {
+            typical_rows += strips_.all()[index].rows;
         }
         // Only at the thread's start were the caches as cold as the probe found them.
         if (limits.starts_with_thread) {
-            for (const ChosenStrip& strip : choose_strips(strips_, cold, most / 2)) {
+            std::vector<std::size_t> others;
+            for (std::size_t index = 0; index < labels.of_strips.size(); ++index) {
+                if (labels.of_strips[index] == number && !std::ranges::binary_search(routine.typical_strips, index)) {
+                    others.push_back(index);
+                }
+            }
+            for (const ChosenStrip& strip : choose_strips(strips_, others, most / 2)) {
                 add_plan(strip, number, static_cast<double>(strip.rows), 0);
             }
         }
-        for (const ChosenStrip& strip : choose_strips(strips_, warm, most)) {
-            const double share = ratio(strip.rows, warm_rows);
-            add_plan(strip, number, share * static_cast<double>(limits.starts_with_thread ? warm_rows : routine.rows),
-                     share);
+        const auto traced_rows = static_cast<double>(limits.starts_with_thread ? typical_rows : routine.rows);
+        for (const ChosenStrip& strip : choose_strips(strips_, routine.typical_strips, most)) {
+            const double share = ratio(strip.rows, typical_rows);
+            add_plan(strip, number, share * traced_rows, share);
         }
     }
     std::ranges::sort(plans, {}, &WindowPlan::begin);

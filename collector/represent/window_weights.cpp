@@ -69,7 +69,8 @@ private:
         return static_cast<std::uint32_t>(founders_.size());
     }
 
-    /// The probes are tried from the nearest outwards. The opening serves only where no other fits as well.
+    /// The probes are tried from the nearest outwards. The opening, and a routine whose lines its probe was still
+    /// meeting, serve only where no other fits as well.
     std::pair<std::size_t, ProbeRecord::Match> best_for(const NativeSample& sample) const {
         const auto clock_of = [](const Entry& entry) { return entry.record->clock; };
         auto later =
@@ -77,9 +78,12 @@ private:
         std::size_t earlier = later;
         std::optional<std::pair<std::size_t, ProbeRecord::Match>> best;
         const auto rank = [this](const std::pair<std::size_t, ProbeRecord::Match>& choice) {
-            return std::pair(choice.second.fit, !probes_[choice.first].record->is_opening);
+            const ProbeRecord& record = *probes_[choice.first].record;
+            const ProbeRecord::Match& match = choice.second;
+            const bool is_warm = record.threads[match.thread].plan.routines.all()[match.routine].is_warm();
+            return std::tuple(match.fit, !record.is_opening, is_warm && match.fit != Fit::none);
         };
-        while ((earlier > 0 || later < probes_.size()) && !(best && rank(*best) == std::pair(Fit::full, true))) {
+        while ((earlier > 0 || later < probes_.size()) && !(best && rank(*best) == std::tuple(Fit::full, true, true))) {
             const bool goes_back =
                 later == probes_.size() || (earlier > 0 && sample.clock - clock_of(probes_[earlier - 1]) <
                                                                clock_of(probes_[later]) - sample.clock);

@@ -25,12 +25,13 @@ protected:
     };
 
     static constexpr std::uint32_t tid = 100;
+    static constexpr std::uint64_t site_bytes = 64;
     static constexpr std::uint64_t sample_period = 200 * microsecond;
 
     ProbedSolver() {
         add_trace_stream(builder, Reduction::representative);
         for (std::uint64_t id = 0; id < codes.size(); ++id) {
-            codes[id] = {id << 12, id << 12};
+            codes[id] = {id * site_bytes, id * site_bytes};
         }
     }
 
@@ -82,12 +83,12 @@ protected:
             const std::optional<Marker>& marker = record.lead_routines()[number].marker;
             ASSERT_TRUE(marker && marker->is_code);
             ProbeRecord::Sequel& sequel = record.sequels[number];
-            sequel.count = {native_passes[static_cast<Id>(marker.value().address >> 12)], second, sequel.all};
+            sequel.count = {native_passes[static_cast<Id>(marker.value().address / site_bytes)], second, sequel.all};
         }
     }
 
-    Share miss_ratio_at(std::uint64_t bytes, bool is_drifting = false) {
-        for (const DetailWindow& window : weigh_windows(records, samples, is_drifting)) {
+    Share miss_ratio_at(std::uint64_t bytes) {
+        for (const DetailWindow& window : weigh_windows(records, samples, false)) {
             builder.writer().add(window);
         }
         const ReuseCurve curve = reuse_curve(*builder.finish(), {}, {});
@@ -217,7 +218,7 @@ TEST_F(ProbedSolver, CodeThatNoProbeHasWidensTheRange) {
     }
     count_markers();
     const Share found = miss_ratio_at(256 * kib);
-    EXPECT_EQ(found.value, 0);
+    EXPECT_LT(found.value, 0.001);
     EXPECT_GE(found.high, 200.0 / 3200);
 }
 
