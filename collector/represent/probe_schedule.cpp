@@ -67,7 +67,10 @@ std::optional<ProbeCause> ProbeSchedule::wants_probe(std::uint64_t elapsed) {
     }
     if (gap >= last / 4) {
         const std::size_t third = since.size() / 3;
-        is_drifting_ = is_drifting_ || has_shifted(since.first(third), since.last(third));
+        // A change just after the last probe shows only against the time before it.
+        const std::span<const NativeSample> before = samples_.all().first(samples_.all().size() - since.size());
+        is_drifting_ = is_drifting_ || has_shifted(since.first(third), since.last(third)) ||
+                       has_shifted(before.last(std::min(before.size(), since.size())), since);
         // A program that never settles must leave some time for what is new later on.
         constexpr std::uint64_t kept_back = 3 * second;
         if (is_drifting_ && gap >= 2 * shortest_gap && allowance_ > kept_back) {

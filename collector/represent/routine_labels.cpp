@@ -13,13 +13,13 @@ namespace {
 constexpr std::uint8_t most_routines = 12;
 constexpr std::uint8_t no_routine = most_routines;
 
-/// A strand is one instruction on data that it touches about equally often.
-struct Strands {
+/// A duty is one instruction on data that it touches about equally often.
+struct Duties {
     std::vector<std::uint32_t> of_spots;
     std::vector<std::uint64_t> draws;
 };
 
-Strands strands_of(const Strips& strips) {
+Duties duties_of(const Strips& strips) {
     constexpr double fewest_draws_to_tell = 8;
     constexpr double step_of_heat = 16;
     const std::vector<std::uint64_t> draws = draws_by_spot(strips);
@@ -27,64 +27,64 @@ Strands strands_of(const Strips& strips) {
     for (std::uint32_t spot = 0; spot < draws.size(); ++spot) {
         spots_by_code[strips.spots()[spot].code].push_back(spot);
     }
-    Strands strands{std::vector<std::uint32_t>(draws.size())};
+    Duties duties{std::vector<std::uint32_t>(draws.size())};
     for (const auto& [code, spots] : spots_by_code) {
         std::vector<double> counts(spots.size());
         std::ranges::transform(spots, counts.begin(),
                                [&](std::uint32_t spot) { return static_cast<double>(draws[spot]); });
         const double usual = std::max(median(counts), fewest_draws_to_tell);
-        const std::size_t coldest = strands.draws.size();
+        const std::size_t coldest = duties.draws.size();
         for (const std::uint32_t spot : spots) {
             const double heat = std::log(std::max(ratio(draws[spot], usual), 1.0)) / std::log(step_of_heat);
-            const std::size_t strand = coldest + static_cast<std::size_t>(std::lround(heat));
-            strands.draws.resize(std::max(strands.draws.size(), strand + 1));
-            strands.draws[strand] += draws[spot];
-            strands.of_spots[spot] = static_cast<std::uint32_t>(strand);
+            const std::size_t duty = coldest + static_cast<std::size_t>(std::lround(heat));
+            duties.draws.resize(std::max(duties.draws.size(), duty + 1));
+            duties.draws[duty] += draws[spot];
+            duties.of_spots[spot] = static_cast<std::uint32_t>(duty);
         }
     }
-    return strands;
+    return duties;
 }
 
-/// For each strand, its draws in the strips where `leader` is at work.
-std::vector<std::uint64_t> draws_beside(const Strips& strips, const Strands& strands, std::size_t leader) {
+/// For each duty, its draws in the strips where `leader` is at work.
+std::vector<std::uint64_t> draws_beside(const Strips& strips, const Duties& duties, std::size_t leader) {
     std::vector<std::uint64_t> own;
     own.reserve(strips.all().size());
     for (const Strip& strip : strips.all()) {
         std::uint64_t count = 0;
         for (const Strip::Draws& draws : strip.draws) {
-            count += strands.of_spots[draws.spot] == leader ? draws.count : 0;
+            count += duties.of_spots[draws.spot] == leader ? draws.count : 0;
         }
         own.push_back(count);
     }
     const std::uint64_t fewest = std::ranges::max(own) / 8;
-    std::vector<std::uint64_t> beside(strands.draws.size());
+    std::vector<std::uint64_t> beside(duties.draws.size());
     for (std::size_t index = 0; index < own.size(); ++index) {
         if (own[index] > fewest) {
             for (const Strip::Draws& draws : strips.all()[index].draws) {
-                beside[strands.of_spots[draws.spot]] += draws.count;
+                beside[duties.of_spots[draws.spot]] += draws.count;
             }
         }
     }
     return beside;
 }
 
-/// The largest strand that is left founds a routine, and takes in those that mostly run beside it.
-std::vector<std::uint8_t> routines_of_strands(const Strips& strips, const Strands& strands) {
+/// The largest duty that is left founds a routine, and takes in those that mostly run beside it.
+std::vector<std::uint8_t> routines_of_duties(const Strips& strips, const Duties& duties) {
     constexpr double least_share = 0.001;
     constexpr double mostly = 0.7;
-    std::vector<std::uint8_t> routines(strands.draws.size(), no_routine);
-    std::vector<std::uint64_t> left = strands.draws;
+    std::vector<std::uint8_t> routines(duties.draws.size(), no_routine);
+    std::vector<std::uint64_t> left = duties.draws;
     const std::uint64_t total = std::accumulate(left.begin(), left.end(), std::uint64_t{0});
     for (std::uint8_t routine = 0; routine < most_routines && !left.empty(); ++routine) {
         const auto leader = static_cast<std::size_t>(std::ranges::max_element(left) - left.begin());
         if (ratio(left[leader], total) < least_share) {
             break;
         }
-        const std::vector<std::uint64_t> beside = draws_beside(strips, strands, leader);
-        for (std::size_t strand = 0; strand < left.size(); ++strand) {
-            if (left[strand] > 0 && (strand == leader || ratio(beside[strand], left[strand]) >= mostly)) {
-                routines[strand] = routine;
-                left[strand] = 0;
+        const std::vector<std::uint64_t> beside = draws_beside(strips, duties, leader);
+        for (std::size_t duty = 0; duty < left.size(); ++duty) {
+            if (left[duty] > 0 && (duty == leader || ratio(beside[duty], left[duty]) >= mostly)) {
+                routines[duty] = routine;
+                left[duty] = 0;
             }
         }
     }
@@ -149,14 +149,14 @@ std::vector<std::uint64_t> draws_by_spot(const Strips& strips) {
 RoutineLabels label_routines(const Strips& strips) {
     constexpr std::size_t many_turns = 32;
     constexpr std::size_t some_turns = 10;
-    const Strands strands = strands_of(strips);
-    const std::vector<std::uint8_t> routines = routines_of_strands(strips, strands);
+    const Duties duties = duties_of(strips);
+    const std::vector<std::uint8_t> routines = routines_of_duties(strips, duties);
     std::vector<std::uint8_t> labels;
     labels.reserve(strips.all().size());
     for (const Strip& strip : strips.all()) {
         std::array<std::uint64_t, most_routines + 1> votes{};
         for (const Strip::Draws& draws : strip.draws) {
-            votes.at(routines[strands.of_spots[draws.spot]]) += draws.count;
+            votes.at(routines[duties.of_spots[draws.spot]]) += draws.count;
         }
         auto* const winner = std::max_element(votes.begin(), votes.end() - 1);
         const bool is_undecided = *winner == 0 && !labels.empty();

@@ -99,12 +99,36 @@ private:
     std::vector<const Routine*> founders_; ///< the first routine of each behaviour
 };
 
+/// What a trusted marker says of its routine, where the samples say otherwise.
+struct CountVerdict {
+    double fewest_rows = 0;   ///< counted in a time that drew hardly a sample
+    bool has_changed = false; ///< its passes have become far rarer than their time suggests
+};
+
+CountVerdict verdict_of_count(const TimedRoutine& timed, const Pace& pace) {
+    constexpr double trusted_doubt = 0.1;
+    constexpr double few_samples = 4;
+    constexpr double enough_samples = 24;
+    constexpr double far_rarer = 2.5;
+    const std::optional<Marker>& marker = timed.routine().marker;
+    if (timed.thread != 0 || !marker || marker->doubt > trusted_doubt) {
+        return {};
+    }
+    const MarkerCount& count = timed.record->sequels[timed.number].count;
+    const double rows = static_cast<double>(count.touches) * marker->rows_a_touch;
+    const double expected = pace.value * count.counted.time;
+    return {count.counted.samples < few_samples ? rows : 0,
+            count.counted.samples >= enough_samples && far_rarer * (rows + marker->rows_a_touch) < expected};
+}
+
 DetailWindow weighed(DetailWindow window, const WindowPlan& plan, const TimedRoutine& timed, const Pace& pace,
                      double unsampled_share) {
     constexpr double least_doubt = 0.05;
     const double rows_a_time = plan.native_share * pace.value;
-    const double native = rows_a_time * timed.own.time;
-    const double unlike = std::min(rows_a_time * timed.unlike_time + unsampled_share * native, native);
+    const CountVerdict verdict = verdict_of_count(timed, pace);
+    const double native = std::max(rows_a_time * timed.own.time, plan.native_share * verdict.fewest_rows);
+    const double share_in_doubt = unsampled_share + (verdict.has_changed ? 0.6 : 0);
+    const double unlike = std::min(rows_a_time * timed.unlike_time + share_in_doubt * native, native);
     const double factor = std::exp(least_doubt + 2 * pace.doubt);
     const auto with_traced = [&](double rows) {
         return static_cast<std::uint64_t>(std::llround(plan.traced_rows + rows));
