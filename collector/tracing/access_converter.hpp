@@ -32,6 +32,7 @@ public:
     /// Converts all that is left, and adds what the agents know to the ending.
     void finish(Ending& ending);
 
+    NoteReader& notes() { return notes_; }
     const std::vector<Untraced>& untraced() const { return untraced_; }
     std::uint64_t bursts() const;
     /// An estimate.
