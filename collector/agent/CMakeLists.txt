@@ -1,5 +1,5 @@
 # What the recorder and the agent share.
-memsample_library(memsample_protocol protocol)
+memsample_library(memsample_protocol protocol agreement)
 
 if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     return()
@@ -12,6 +12,7 @@ set_target_properties(memsample_translate PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # Each folder may include only those before it here.
 memsample_check_order(protocol base heap translate tracer heap_only entry change)
+memsample_check_order(protocol agreement mpi mpi_alone mpi_agree)
 
 # The agent runs inside other programs: no C++ runtime, no sanitizers, and no vector registers, which are the program's.
 enable_language(ASM)
@@ -44,16 +45,21 @@ target_link_libraries(memsample-heap PRIVATE memsample_agent_base memsample_agen
 target_link_libraries(memsample-agent PRIVATE memsample_agent_base memsample_agent_common Zydis::Zydis)
 target_link_libraries(memsample-try PRIVATE memsample_agent_base)
 
-# It knows the ABIs of Open MPI and MPICH, so it builds with neither and works with both.
-memsample_sources(mpi_sources mpi)
-add_library(memsample-mpi MODULE ${mpi_sources})
-target_include_directories(memsample-mpi PRIVATE .)
-target_compile_options(memsample-mpi PRIVATE -O2 -fno-exceptions -fno-threadsafe-statics -ftls-model=initial-exec -U_GLIBCXX_ASSERTIONS)
-target_link_libraries(memsample-mpi PRIVATE memsample_warnings ${CMAKE_DL_LIBS})
-target_link_options(memsample-mpi PRIVATE LINKER:-z,now,--as-needed)
-set_target_properties(memsample-mpi PROPERTIES
-    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
+# These know the ABIs of Open MPI and MPICH, so they build with neither and work with both.
+function(memsample_mpi_part name)
+    memsample_sources(sources mpi ${ARGN})
+    add_library(${name} MODULE ${sources})
+    target_include_directories(${name} PRIVATE .)
+    target_compile_options(${name} PRIVATE -O2 -fno-exceptions -fno-threadsafe-statics -fno-math-errno -ftls-model=initial-exec
+        -U_GLIBCXX_ASSERTIONS)
+    target_link_libraries(${name} PRIVATE memsample_warnings ${CMAKE_DL_LIBS})
+    target_link_options(${name} PRIVATE LINKER:-z,now,--as-needed)
+    set_target_properties(${name} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${MEMSAMPLE_AGENT_FOLDER})
+endfunction()
+memsample_mpi_part(memsample-mpi mpi_alone)
+memsample_mpi_part(memsample-agree agreement mpi_agree)
 
-add_dependencies(memsample-agent memsample-heap memsample-mpi memsample-try)
+add_dependencies(memsample-agent memsample-heap memsample-mpi memsample-agree memsample-try)
 
-install(TARGETS memsample-agent memsample-heap memsample-mpi memsample-try DESTINATION ${MEMSAMPLE_AGENT_FOLDER})
+install(TARGETS memsample-agent memsample-heap memsample-mpi memsample-agree memsample-try DESTINATION ${MEMSAMPLE_AGENT_FOLDER})

@@ -104,6 +104,12 @@ void ConsoleListener::finished(const RecordOutcome& outcome) {
             kept.behaviours == 1 ? "" : "s",
             kept.accesses > 0 ? fmt::format(", standing for about {} accesses", format_count(kept.accesses)) : ""));
     }
+    const Representation& agreed = outcome.representation;
+    if (agreed.leader) {
+        tell(fmt::format("rank {} is like this one, and kept the window for it", *agreed.leader));
+    } else if (agreed.lacks_agreement) {
+        tell(fmt::format("the ranks {}", no_agreement_text));
+    }
     for (const Untraced& untraced : outcome.untraced) {
         tell(untraced_text(untraced, outcome.exact_source.has_value()));
     }
@@ -111,7 +117,8 @@ void ConsoleListener::finished(const RecordOutcome& outcome) {
     if (is_whole && outcome.exact_source == Source::bursts && outcome.bursts == 0) {
         tell("there was no burst, as no thread with the agent ran for long enough; --trace suits short programs");
     }
-    if (is_whole && totals.accesses + totals.burst_samples == 0 && !outcome.discards_trace) {
+    const bool has_no_trace_to_keep = outcome.discards_trace || agreed.leader || agreed.lacks_agreement;
+    if (is_whole && totals.accesses + totals.burst_samples == 0 && !has_no_trace_to_keep) {
         explain_emptiness(outcome);
     }
     tell("open it with: " + report_command_for(outcome.path));

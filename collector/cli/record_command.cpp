@@ -85,6 +85,24 @@ void add_mpi_options(Options& options, TracingOptions& tracing, std::vector<std:
                 [&](const std::string& text) { ranks = parse_number_list(text); });
     options.add_flag(0, "mpi", "Also record sends, receives and collectives, with peer, size and buffer.",
                      tracing.follows_mpi);
+    options.add_flag(
+        0, "agree",
+        "With --mpi --representative, the ranks agree through MPI to keep the same iterations, and only in "
+        "the typical rank of each cluster and in outliers. Every rank must be recorded so.",
+        tracing.agrees);
+}
+
+void check_agreement(const RecordOptions& request, bool has_chosen_ranks) {
+    const TracingOptions& tracing = request.tracing;
+    if (!tracing.agrees) {
+        return;
+    }
+    if (has_chosen_ranks) {
+        throw UsageError("--agree needs the agent in every rank, so it can't go with --ranks");
+    }
+    if (!tracing.follows_mpi || tracing.reduction != Reduction::representative) {
+        throw UsageError("--agree needs --mpi and --representative");
+    }
 }
 
 /// The agent needs a launch, and what it tells holds for a whole run.
@@ -153,7 +171,8 @@ int record_command(Arguments arguments) {
         "  memsample record -p 1234 --duration 30s\n"
         "  memsample record -p 1234 --working-set --duration 5m\n"
         "  memsample record -a --switch-output 10m --keep 144 -o /var/lib/memsample/\n"
-        "  mpirun -n 4 memsample record --mpi -o run/%r.msample ./app\n");
+        "  mpirun -n 4 memsample record --mpi -o run/%r.msample ./app\n"
+        "  mpirun -n 512 memsample record --trace --mpi --representative --agree -o run/%r.msample ./app\n");
     RecordOptions request;
     bool quiet = false;
     std::set<std::string> rates;
@@ -182,6 +201,7 @@ int record_command(Arguments arguments) {
     }
     settle_sampling(request, rates);
     check_tracing_options(request.tracing);
+    check_agreement(request, !ranks.empty());
     settle_agent(request, wants_heap);
     if (request.command.empty() && !request.target.is_set()) {
         throw UsageError("name the command to record, or what is running with -p or -a");

@@ -41,6 +41,8 @@ struct SampleOrigin {
     bool is_beside_timer = false; ///< see EventRole
     bool is_access = false;       ///< its instruction is known to access memory
     std::uint64_t pc = 0;         ///< where it was taken
+    std::string_view module;      ///< the path of its code
+    bool is_in_window = false;    ///< one that the ranks agreed on
 };
 
 /// Where a traced site's instruction lies.

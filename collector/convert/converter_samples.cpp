@@ -208,9 +208,10 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
         writer_.add(sample);
         return;
     }
+    const std::string_view module = code.point.code ? code.point.code->files()->module.path : std::string_view();
     sample_taker_(sample, {record.tid, role.source == Source::timer, code.in_agent, code.original.has_value(),
                            code.point.key_of(access.offset), data.mapping_bytes, role.is_beside_timer,
-                           access.kind != AccessKind::unknown, record.ip});
+                           access.kind != AccessKind::unknown, record.ip, module});
 }
 
 } // namespace memsample

@@ -21,9 +21,10 @@ Pipeline::~Pipeline() {
     finish();
 }
 
-void Pipeline::thin_samples(bool has_trace) {
-    thinner_.emplace(*writer_, !has_trace);
-    converter_->divert_samples([this](const Sample& sample, const SampleOrigin& origin) {
+void Pipeline::thin_samples(bool picks_windows) {
+    thinner_.emplace(*writer_, picks_windows);
+    converter_->divert_samples([this](const Sample& sample, SampleOrigin origin) {
+        origin.is_in_window = rank_director_ != nullptr && rank_director_->take_sample(sample, origin);
         thinner_->add(sample, origin);
         if (director_ != nullptr) {
             director_->add(sample, origin);
@@ -33,7 +34,14 @@ void Pipeline::thin_samples(bool has_trace) {
 
 AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
                                          const Topology& topology) {
-    if (stream.reduction == Reduction::representative) {
+    if (launch.options().agrees) {
+        auto director = std::make_unique<RankDirector>(
+            *writer_, launch.channel()->work, converter_->traced_codes(), agent::is_trace(launch.options().mode),
+            RankDirector::Controls{[&launch] { launch.set_paused(true, agent::paused_between_probes); },
+                                   [this] { accesses_->flush_trace(); }});
+        rank_director_ = director.get();
+        outlet_ = std::move(director);
+    } else if (stream.reduction == Reduction::representative) {
         auto director = std::make_unique<TraceDirector>(
             *writer_, host.kernel, stream, converter_->traced_codes(),
             TraceDirector::Controls{[&launch](bool is_on) { launch.set_paused(!is_on, agent::paused_between_probes); },
@@ -45,11 +53,18 @@ AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, 
     } else {
         outlet_ = std::make_unique<ExactOutlet>(*writer_);
     }
-    return accesses_.emplace(launch, *writer_, *converter_, stream.id, topology, *outlet_, hurry_);
+    accesses_.emplace(launch, *writer_, *converter_, stream.id, topology, *outlet_, hurry_);
+    if (rank_director_ != nullptr) {
+        accesses_->notes().set_rank_listener(*rank_director_);
+    }
+    return *accesses_;
 }
 
 Representation Pipeline::finish_representation() {
     const Representation of_samples = thinner_ ? thinner_->finish() : Representation{};
+    if (rank_director_ != nullptr) {
+        return rank_director_->finish();
+    }
     return director_ != nullptr ? director_->finish() : of_samples;
 }
 
@@ -96,7 +111,7 @@ void Pipeline::run() {
 
 void Pipeline::convert_rounds() {
     // With the wait for sorting, this keeps the file less than a second behind.
-    constexpr std::uint64_t flush_interval = 700 * millisecond;
+    std::uint64_t flush_interval = 700 * millisecond;
     std::uint64_t last_flush = now();
     std::unique_lock lock(mutex_);
     while (true) {
@@ -121,6 +136,10 @@ void Pipeline::convert_rounds() {
                 accesses_->flush();
             }
             writer_->flush();
+            if (rank_director_ != nullptr) {
+                // A rank that agrees has so few rows that the heads of its chunks would be most of its file.
+                flush_interval = std::min(16 * flush_interval, 60 * second);
+            }
             last_flush = now();
         }
         lock.lock();
@@ -194,6 +213,9 @@ void Pipeline::convert(std::uint64_t horizon) {
     }
     if (director_ != nullptr && horizon != UINT64_MAX) {
         director_->advance();
+    }
+    if (rank_director_ != nullptr) {
+        rank_director_->advance(horizon);
     }
     if (!hurry_.stop_requested()) {
         converter_->watcher().look(horizon);

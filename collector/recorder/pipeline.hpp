@@ -5,6 +5,7 @@
 #include "perf/record_sorter.hpp"
 #include "recorder/live_surroundings.hpp"
 #include "recorder/record_filter.hpp"
+#include "represent/rank_director.hpp"
 #include "represent/sample_thinner.hpp"
 #include "represent/trace_director.hpp"
 #include "tracing/access_converter.hpp"
@@ -40,8 +41,8 @@ public:
     RecordFilter& filter() { return filter_; }
     ProcessTable& processes() { return converter_->processes(); }
     PythonNamer& python_namer() { return converter_->python_namer(); }
-    /// For --representative. With a trace, that has the detail, and else the samples do.
-    void thin_samples(bool has_trace);
+    /// For --representative. The samples have windows of their own, unless there is a trace or the ranks agree.
+    void thin_samples(bool picks_windows);
     /// For --working-set, before the first round. The watch starts when sampling first does.
     void watch_pages(PageWatchSettings settings, bool is_sampling);
     /// Also converts what the agents publish.
@@ -89,7 +90,8 @@ private:
     std::unique_ptr<Converter> converter_;
     std::optional<SampleThinner> thinner_;
     std::unique_ptr<TraceOutlet> outlet_;
-    TraceDirector* director_ = nullptr; ///< the outlet, if it is one
+    TraceDirector* director_ = nullptr;     ///< the outlet, if it is one
+    RankDirector* rank_director_ = nullptr; ///< likewise
     std::optional<AccessConverter> accesses_;
     std::optional<PageWatchSettings> page_settings_;
     std::optional<PageWatch> page_watch_;

@@ -32,7 +32,7 @@ std::string obstacle_for(const RecordOptions& options, const Host& host) {
 std::string prepare_agent(const RecordOptions& options, const Host& host, std::optional<AgentLaunch>& agent) {
     // Each CPU takes two, and the rest is for the recorder's files and the program's first binaries.
     const std::uint64_t descriptors_for_samples = 2 * host.root.online_cpus().size() + 14;
-    const bool is_essential = agent::is_trace(options.tracing.mode);
+    const bool is_essential = agent::is_trace(options.tracing.mode) || options.tracing.agrees;
     if (!is_essential && !has_free_descriptors(descriptors_for_samples)) {
         return descriptor_shortage_text();
     }
@@ -61,7 +61,9 @@ std::function<double()> trace_backlog_of(std::optional<AgentLaunch>& agent) {
 
 /// What to say if a failure to start is for lack of something that the program alone may not lack.
 std::optional<std::string> unrecorded_text(const RecordOptions& options, const std::exception& error) {
-    const std::optional<std::string> shortage = options.target.is_set() ? std::nullopt : shortage_behind(error);
+    // Under --agree the other ranks would wait for one that has no agent.
+    const std::optional<std::string> shortage =
+        options.target.is_set() || options.tracing.agrees ? std::nullopt : shortage_behind(error);
     if (!shortage) {
         return std::nullopt;
     }
@@ -73,6 +75,9 @@ std::optional<std::string> unrecorded_text(const RecordOptions& options, const s
 int record(const RecordOptions& options, const Host& host, RecordListener& listener) {
     // This goes by the limits that the program will have.
     std::string obstacle = obstacle_for(options, host);
+    if (!obstacle.empty() && options.tracing.agrees) {
+        throw Error("--agree needs the agent in every rank, but {}; record without --agree", obstacle);
+    }
     if (!obstacle.empty() && agent::is_trace(options.tracing.mode)) {
         throw Error("cannot trace: {}; record without --trace for samples", obstacle);
     }

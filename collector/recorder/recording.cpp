@@ -23,7 +23,7 @@ std::uint64_t start_first_file(RecordingParts& parts, Heading heading) {
     heading.run.wall_time = now(CLOCK_REALTIME);
     parts.files.start(std::move(heading));
     if (parts.options.tracing.reduction == Reduction::representative) {
-        parts.pipeline.thin_samples(agent::is_trace(parts.options.tracing.mode));
+        parts.pipeline.thin_samples(!agent::is_trace(parts.options.tracing.mode) && !parts.options.tracing.agrees);
     }
     if (parts.options.measures_working_set) {
         const bool is_from_birth = parts.attachment == nullptr && parts.options.delay == 0;

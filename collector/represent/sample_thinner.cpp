@@ -22,7 +22,7 @@ void SampleThinner::add(const Sample& sample, const SampleOrigin& origin) {
     advance(time);
     slice_.start = held_.empty() ? time : slice_.start;
     const auto code = static_cast<std::uint32_t>(scramble(origin.code >> code_bits));
-    held_.push_back({sample, code});
+    held_.push_back({sample, code, origin.is_in_window});
     if (origin.is_beside_timer) {
         return;
     }
@@ -98,9 +98,9 @@ void SampleThinner::write(std::vector<HeldSample>& samples, std::span<const Deta
     for (HeldSample& held : samples) {
         const Sample& sample = held.sample;
         Group& open = groups[{sample[Field::stream], sample[Field::thread]}];
-        held.is_kept = std::ranges::any_of(windows, [&](const DetailWindow& window) {
-            return sample[Field::time] >= window.start && sample[Field::time] <= window.end;
-        });
+        held.is_kept = held.is_kept || std::ranges::any_of(windows, [&](const DetailWindow& window) {
+                           return sample[Field::time] >= window.start && sample[Field::time] <= window.end;
+                       });
         if (!held.is_kept) {
             // Each is chosen as often as its weight says, so that no sum is biased.
             open.weight += sample[Field::weight];

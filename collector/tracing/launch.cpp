@@ -26,6 +26,13 @@ std::string_view agent_name(agent::Mode mode) {
     return mode == agent::Mode::heap_only ? agent::heap_file_name : agent::file_name;
 }
 
+std::filesystem::path companion_for(const TracingOptions& options) {
+    if (!options.follows_mpi) {
+        return {};
+    }
+    return agent_path(options.agrees ? agent::agree_file_name : agent::mpi_file_name);
+}
+
 agent::Admission judge_command(const std::string& command, agent::Mode mode) {
     const agent::Settings settings{.mode = mode, .loader = own_loader()};
     return agent::judge_program(settings, find_program(command).c_str()) += agent::judge_environment(environ);
@@ -62,7 +69,7 @@ std::string why_no_agent(const SystemRoot& root, const std::string& command, age
 
 AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& command, const SearchPaths& paths)
     : options_(options), filter_(resolve_choice(options.choice, find_program(command), paths)),
-      environment_(channel_, agent_name(options.mode), options.follows_mpi ? agent_path(agent::mpi_file_name) : "") {
+      environment_(channel_, agent_name(options.mode), companion_for(options)) {
     constexpr std::uint64_t burst_backlog = 128 * mib;
     // What waits in the backlog when a probe of --representative ends is lost.
     const std::uint64_t trace_backlog = (options.reduction == Reduction::representative ? 8 : 32) * mib;
@@ -70,6 +77,7 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     settings.mode = options.mode;
     settings.heap = options.heap;
     settings.names_python = options.names_python;
+    settings.agrees = options.agrees;
     settings.forces_bursts = options.forced_period != 0;
     settings.budget_millionths = static_cast<std::uint32_t>(options.budget * 1e6);
     settings.backlog_limit = static_cast<std::uint32_t>(
@@ -77,6 +85,8 @@ AgentLaunch::AgentLaunch(const TracingOptions& options, const std::string& comma
     settings.tick_period = tick_period();
     channel_->longest_burst = burst_backlog / 8 * 7;
     choose_code();
+    // Nothing is traced until the ranks have agreed.
+    set_paused(options.agrees && agent::is_trace(options.mode), agent::paused_between_probes);
 }
 
 void AgentLaunch::choose_code() {

@@ -93,16 +93,29 @@ bool NoteReader::add_message(const ReadPiece& piece, ByteSpan body) {
     const std::uint32_t pid = piece.owner.pid;
     const std::uint64_t end = piece.header.end_time;
     const std::uint64_t start = call.start != 0 ? std::min(call.start, end) : end;
-    writer_.add(Message{converter_.thread_at(pid, piece.owner.tid, end),
-                        static_cast<MessageKind>(call.kind),
-                        {call.function.begin(), std::ranges::find(call.function, '\0')},
-                        call.peer_plus_one,
-                        call.bytes,
-                        call.buffer != 0 ? converter_.region_at(pid, end, call.buffer).region : 0,
-                        call.buffer,
-                        converter_.site_at(pid, end, call.return_address - 1, {}).site,
-                        start,
-                        end - start});
+    Message message{converter_.thread_at(pid, piece.owner.tid, end),
+                    static_cast<MessageKind>(call.kind),
+                    {call.function.begin(), std::ranges::find(call.function, '\0')},
+                    call.peer_plus_one,
+                    call.bytes,
+                    call.buffer != 0 ? converter_.region_at(pid, end, call.buffer).region : 0,
+                    call.buffer,
+                    converter_.site_at(pid, end, call.return_address - 1, {}).site,
+                    start,
+                    end - start};
+    if (rank_listener_ != nullptr) {
+        rank_listener_->take_call(std::move(message), piece.owner.tid, call.steps);
+    } else {
+        writer_.add(std::move(message));
+    }
+    return true;
+}
+
+bool NoteReader::add_agreement_event(std::uint64_t time, ByteSpan body) {
+    if (rank_listener_ == nullptr || body.size() < sizeof(agent::AgreementEvent)) {
+        return false;
+    }
+    rank_listener_->take_event(ByteReader(body).read<agent::AgreementEvent>("agreement"), time);
     return true;
 }
 
@@ -171,6 +184,8 @@ bool NoteReader::read(const ReadPiece& piece) {
         return true;
     case NoteKind::message:
         return add_message(piece, reader.rest());
+    case NoteKind::agreement:
+        return add_agreement_event(time, reader.rest());
     case NoteKind::python_line:
         return add_python_line(reader.rest());
     case NoteKind::paused:

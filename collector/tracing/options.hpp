@@ -34,6 +34,7 @@ struct TracingOptions {
     TraceChoice choice;
     Reduction reduction = Reduction::none;
     bool follows_mpi = false;
+    bool agrees = false; ///< with the other ranks, on which windows to keep and where
 
     bool sees_accesses() const { return mode != agent::Mode::heap_only; }
     bool needs_agent() const { return sees_accesses() || follows_mpi || heap.mode != agent::HeapMode::off; }

@@ -214,7 +214,9 @@ Planned<Breakdown> Breakdown::plan(Scan& scan, const Selection& selection, const
     };
 
     Breakdown breakdown(profile, streams, selection.kind.has_value());
-    if (misses && densest.traits.has_distances) {
+    // The row of a traced rank would get the misses of all those that it stands for.
+    const bool would_mix_ranks = cell_keys.thread && densest.stand_ins.has_shared_windows();
+    if (misses && densest.traits.has_distances && !would_mix_ranks) {
         breakdown.miss_model_ = std::make_shared<const MissModel>(profile, densest, *misses, job.quiet());
     }
     const MissModel* const model = breakdown.miss_model();
@@ -247,10 +249,16 @@ Planned<Breakdown> Breakdown::plan(Scan& scan, const Selection& selection, const
     };
 }
 
+StreamChoice streams_for(const Profile& profile, const Selection& selection, const std::vector<Key>& keys) {
+    const bool is_by_task = std::ranges::any_of(keys, [](Key key) { return key == Key::thread || is_of_process(key); });
+    return is_by_task ? fittest_streams_by_task(profile, selection) : fittest_streams(profile, selection);
+}
+
 Breakdown Breakdown::of(const Profile& profile, const Selection& selection, const std::vector<Key>& keys,
                         const Job& job, const std::optional<MissQuestion>& misses) {
     Scan scan(profile);
-    const Planned<Breakdown> breakdown = plan(scan, selection, fittest_streams(profile, selection), keys, job, misses);
+    const Planned<Breakdown> breakdown =
+        plan(scan, selection, streams_for(profile, selection, keys), keys, job, misses);
     scan.run(job);
     return breakdown();
 }

@@ -32,6 +32,9 @@ constexpr bool is_of_process(Key key) {
     return key >= Key::process;
 }
 
+/// The fittest streams for groups by these keys.
+StreamChoice streams_for(const Profile& profile, const Selection& selection, const std::vector<Key>& keys);
+
 /// The selection's samples in small cells, from which groupings are made.
 class Breakdown {
 public:

@@ -24,8 +24,7 @@ void for_each_message(const Profile& profile, const Selection& selection, const 
         for (const Message& message : profile.session().read_messages(chunk)) {
             const std::uint64_t start = profile.elapsed(message.start);
             const Id object = profile.objects().find(message.region, message.buffer, message.site);
-            if (threads[message.thread] != 0 && start < time.end &&
-                profile.elapsed(message.start + message.duration) >= time.begin &&
+            if (threads[message.thread] != 0 && start < time.end && profile.elapsed(message.end()) >= time.begin &&
                 (selection.object.empty() || objects[object] != 0) && is_in_function(message) &&
                 (phases == nullptr || phases->stretches.empty() ||
                  phases->stretches[phases->stretch_at(start)].phase == selection.phase)) {
@@ -40,10 +39,11 @@ std::vector<MessageGroup> group_messages(const Profile& profile, const Selection
     for_each_message(profile, selection, job, [&](const Message& message, Id object) {
         MessageGroup& group = by_key[{profile.tables().threads[message.thread].process, message.site, message.kind,
                                       message.peer_plus_one, object, message.function}];
-        if (group.calls++ == 0) {
+        if (group.calls == 0) {
             group.example = message;
             group.object = object;
         }
+        group.calls += message.calls();
         group.bytes += message.bytes;
         group.time += message.duration;
     });
@@ -68,15 +68,17 @@ MessageLanes message_lanes(const Profile& profile, const Selection& selection, s
             lanes.ranks.try_emplace(tables.processes[tables.threads[message.thread].process].rank_plus_one, columns)
                 .first->second;
         const double from = place_in_columns(message.start);
-        const double to = place_in_columns(message.start + message.duration);
+        const double to = place_in_columns(message.end());
         std::size_t column = std::min(static_cast<std::size_t>(from), columns - 1);
-        ++lane[column].calls;
+        // Folded calls are spread evenly over their span.
+        const double density = message.is_folded() ? ratio(message.duration, message.folded_span) : 1;
+        lane[column].calls += message.calls();
         lane[column].bytes += message.bytes;
         for (; column < columns && static_cast<double>(column) < to; ++column) {
             auto& times = lane[column].time;
             times.at(std::min(static_cast<std::size_t>(message.kind), times.size() - 1)) +=
                 (std::min(to, static_cast<double>(column + 1)) - std::max(from, static_cast<double>(column))) *
-                lanes.column_time();
+                lanes.column_time() * density;
         }
     });
     return lanes;

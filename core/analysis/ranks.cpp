@@ -13,12 +13,6 @@ namespace {
 
 constexpr std::uint64_t least_rank_samples = 30;
 
-bool is_mpi_library(std::string_view path) {
-    constexpr std::array starts{"libmpi", "libopen-pal", "libopen-rte", "libmca_",   "mca_",  "libpmi",
-                                "libucp", "libuct",      "libucs",      "libfabric", "libpsm"};
-    return std::ranges::any_of(starts, [&](const char* start) { return base_name(path).starts_with(start); });
-}
-
 struct Amount {
     double weight = 0;
     double variance = 0;
@@ -168,7 +162,10 @@ Ranks cluster(const Profile& profile, const Selection& selection, const Breakdow
     }
     std::vector<std::map<std::string, Amount>> functions(places.size());
     std::vector<std::map<std::string, Amount>> objects(places.size());
-    for (const Group& group : breakdown.groups({Key::rank, Key::function, Key::object}, false)) {
+    // Where only some ranks were traced, the tracer's time must not set those apart.
+    const bool skips_tracer = !tables.agreed_windows.empty() && !breakdown.streams().traits.is_trace;
+    for (const Group& group :
+         skips_tracer ? breakdown.cells() : breakdown.groups({Key::rank, Key::function, Key::object}, false)) {
         const auto place = places.find(tables.processes[tables.threads[group.thread].process].rank_plus_one);
         if (place == places.end()) {
             continue;
@@ -179,6 +176,9 @@ Ranks cluster(const Profile& profile, const Selection& selection, const Breakdow
         const CodePlace code = place_of(tables, group.site);
         if (is_mpi_library(code.module)) {
             rank.mpi_weight += group.tally.weight;
+            continue;
+        }
+        if (skips_tracer && tables.sites[group.site].in_tracer) {
             continue;
         }
         for (Amount* const sum :
@@ -196,13 +196,19 @@ Ranks cluster(const Profile& profile, const Selection& selection, const Breakdow
         return result;
     }
     const std::vector<std::vector<std::size_t>> clusters = gather(space, all);
+    // Any rank of a cluster would do, so one that has the windows comes first.
+    std::set<std::uint32_t> agreed_leaders;
+    for (const AgreedWindow& window : tables.agreed_windows) {
+        agreed_leaders.insert(window.leader);
+    }
     const Point usual = space.middle_of(clusters.front());
     for (const std::vector<std::size_t>& members : clusters) {
         job.step(0, 0);
         ++result.clusters;
         const Point middle = space.middle_of(members);
-        const std::size_t typical =
-            std::ranges::min(members, {}, [&](std::size_t member) { return space.distance(member, middle); });
+        const std::size_t typical = std::ranges::min(members, {}, [&](std::size_t member) {
+            return std::pair(!agreed_leaders.contains(result.ranks[member].rank), space.distance(member, middle));
+        });
         const bool is_rare = members.size() <= std::max<std::size_t>(all.size() / 10, 1) &&
                              clusters.front().size() >= 2 * members.size();
         for (const std::size_t member : members) {
@@ -220,6 +226,12 @@ Ranks cluster(const Profile& profile, const Selection& selection, const Breakdow
 
 } // namespace
 
+bool is_mpi_library(std::string_view path) {
+    constexpr std::array starts{"libmpi", "libopen-pal", "libopen-rte", "libmca_",   "mca_",  "libpmi",
+                                "libucp", "libuct",      "libucs",      "libfabric", "libpsm"};
+    return std::ranges::any_of(starts, [&](const char* start) { return base_name(path).starts_with(start); });
+}
+
 std::vector<std::uint32_t> ranks_in(const Tables& tables) {
     std::set<std::uint32_t> ranks;
     for (const Process& process : tables.processes) {
@@ -232,7 +244,7 @@ std::vector<std::uint32_t> ranks_in(const Tables& tables) {
 Planned<Ranks> plan_ranks(Scan& scan, const Selection& selection, const Job& job) {
     const Profile& profile = scan.profile();
     // Ranks are compared by how they spend their time, of which the wait of loads is only a part.
-    const StreamChoice fittest = fittest_streams(profile, selection);
+    const StreamChoice fittest = fittest_streams_by_task(profile, selection);
     const StreamChoice streams = timer_beside(profile, selection, fittest).value_or(fittest);
     return [&profile, selection, quiet = job.quiet(),
             breakdown = Breakdown::plan(scan, selection, streams, {Key::rank}, job)] {

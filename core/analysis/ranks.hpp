@@ -12,6 +12,9 @@ struct RankDifference {
     double usual_weight = 0; ///< in a typical rank
 };
 
+/// Whether a binary is part of an MPI library or of its transports.
+bool is_mpi_library(std::string_view path);
+
 struct RankBehaviour {
     std::uint32_t rank = 0;
     Id thread = 0; ///< one of its own

@@ -60,9 +60,10 @@ StreamTotals count_whole_trace(const Profile& profile, const Selection& selectio
     }
     totals.with_address = totals.weight = totals.samples;
     const std::vector<char> threads = selected_threads(profile.tables(), selection);
+    const StandIns stand_ins(profile.tables(), selection);
     for (const DetailWindow& window : profile.tables().windows) {
         if (window.stream == stream && threads[profile.tables().threads.checked(window.thread)] != 0) {
-            totals.weight += window.estimated_rows() - window.rows;
+            totals.weight += window.estimated_rows() * stand_ins.ranks_of(window.id) - window.rows;
         }
     }
     return totals;

@@ -156,6 +156,10 @@ Tracks make_tracks(const Profile& profile, const Selection& selection, const Job
     add_samples(all, profile, selection, job.part(phases_done, samples_done));
     std::map<Id, std::vector<TrackSlice>> calls;
     for_each_message(profile, selection, job.part(samples_done, messages_done), [&](const Message& message, Id object) {
+        // Folded calls have no times of their own.
+        if (message.is_folded()) {
+            return;
+        }
         const std::string& buffer = profile.objects()[object].name;
         calls[message.thread].push_back(
             {{profile.elapsed(message.start), profile.elapsed(message.start + message.duration)},

@@ -9,7 +9,8 @@ template <> struct EnumNames<MessageKind> {
     static constexpr std::array names{"send", "receive", "collective", "wait"};
 };
 
-/// One MPI call. One that both sends and receives has a row for each, of which the send takes no time.
+/// One MPI call. One that both sends and receives has a row for each, of which the send takes no time. A *folded* row
+/// is several like calls, with the sums of their bytes and durations.
 struct Message {
     Id thread = 0;
     MessageKind kind = MessageKind::send;
@@ -21,6 +22,12 @@ struct Message {
     Id site = 0; ///< that made the call
     std::uint64_t start = 0;
     std::uint64_t duration = 0;
+    std::uint64_t folded_calls = 0; ///< 0 for a single call
+    std::uint64_t folded_span = 0;  ///< from the start of the first of those to the end of the last
+
+    bool is_folded() const { return folded_calls != 0; }
+    std::uint64_t calls() const { return is_folded() ? folded_calls : 1; }
+    std::uint64_t end() const { return start + (is_folded() ? folded_span : duration); }
 };
 
 } // namespace memsample

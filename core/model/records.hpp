@@ -190,11 +190,28 @@ struct DetailWindow {
     std::uint64_t seen_lines = 0; ///< the different ones that were traced up to its start
     /// From 1. A behaviour's windows from one probe were chosen to be right together. With 0, each stands alone.
     std::uint32_t probe = 0;
+    std::uint32_t rank_plus_one =
+        0; ///< only where the ranks agreed on it; `behaviour` is then the number of their choice
+    std::uint64_t first_iteration = 0; ///< likewise; from 1
 
     /// How many of the run's rows it counts as. It never counts as fewer than it has.
     std::uint64_t estimated_rows() const { return stands_for > rows ? stands_for : rows; }
     /// What each of its rows weighs.
     double weight() const { return rows > 0 ? static_cast<double>(estimated_rows()) / static_cast<double>(rows) : 1; }
+};
+
+/// One rank's part in a window that the ranks agreed on.
+struct AgreedWindow {
+    std::uint32_t choice = 0; ///< from 1, and the same in all ranks
+    std::uint32_t rank = 0;
+    std::uint32_t leader = 0; ///< the rank that kept the window for this one; itself, if it did
+    std::uint32_t cluster_size = 0;
+    bool is_outlier = false;
+    bool counts_repeats = false; ///< its iterations are the rank's own count, and not that of the job's collectives
+    std::uint64_t first_iteration = 0;
+    std::uint64_t iterations = 0;
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
 };
 
 /// How one site's address moved from each of its accesses to the next. A later row replaces an earlier one.

@@ -71,6 +71,7 @@ struct Tables {
     IdTable<Usage> usages;
     IdTable<LoopShape> loop_shapes; ///< by site
     IdTable<DetailWindow> windows;
+    std::vector<AgreedWindow> agreed_windows;
     std::vector<SessionPart> parts; ///< empty unless files were joined
 
     /// What the counters stood at when this session began. They run on through a rotation, so the first reading of a

@@ -205,7 +205,7 @@ using BreakdownReporter = Report (*)(const Profile&, const Breakdown&, const std
 /// The report on the fittest streams. Where those leave the hardware's stores out, the stores get a table beside it.
 Report breakdown_view(const Profile& profile, const Query& query, const std::vector<Key>& keys, BreakdownReporter make,
                       const Job& job) {
-    const StreamChoice streams = fittest_streams(profile, query.selection);
+    const StreamChoice streams = streams_for(profile, query.selection, keys);
     Scan scan(profile);
     const Planned<Breakdown> main =
         Breakdown::plan(scan, query.selection, streams, keys, job, MissQuestion{query.cache});

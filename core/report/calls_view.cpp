@@ -2,6 +2,7 @@
 
 #include "profile/code_map.hpp"
 #include "profile/thread_histories.hpp"
+#include "report/agreement_words.hpp"
 #include "report/common_columns.hpp"
 
 #include <cmath>
@@ -124,7 +125,11 @@ Report calls_report(const Profile& profile, const CallTree& tree, const Query& q
     ranked.resize(std::min(all, query.top.value_or(all)));
     Report report{.title = "Calls", .table = paths_table(profile, tree.functions(), paths, depth_first(paths, ranked))};
     const std::string obstacle = why_no_calls(profile.tables());
-    const StreamChoice streams = obstacle.empty() ? streams_that(profile, &StreamTraits::is_trace) : StreamChoice{};
+    StreamChoice streams = obstacle.empty() ? streams_that(profile, &StreamTraits::is_trace) : StreamChoice{};
+    streams.stand_ins = StandIns(profile.tables(), query.selection);
+    if (obstacle.empty()) {
+        note_stand_ins(report.notes, streams);
+    }
     report.facts.put("source", "", Style::text, known(obstacle.empty() ? name_of(streams.source) : ""));
     report.facts.put("reduction", "", Style::text, name_of(streams.reduction));
     report.facts.put("tolerance", "", Style::share, tree.tolerance());

@@ -1,5 +1,6 @@
 #include "report/common_columns.hpp"
 
+#include "report/agreement_words.hpp"
 #include "report/blind_spot_words.hpp"
 #include "report/share_words.hpp"
 
@@ -188,6 +189,7 @@ void describe_streams(Report& report, const Profile& profile, const StreamChoice
     if (choice.traits.is_thinned) {
         report.notes.emplace_back("Outside the detailed windows, one sample stands for several, and has their weight.");
     }
+    note_stand_ins(report.notes, choice);
     std::vector<std::string> others;
     for (const Id id : choice.passed_over) {
         others.push_back(profile.tables().streams[id].event);
@@ -241,11 +243,14 @@ NamedTable windows_table(const Profile& profile) {
             Table::of(windows,
                       [&](Table& table, const DetailWindow& window) {
                           table.put("behaviour", "behaviour", Style::number, std::uint64_t{window.behaviour});
+                          table.put("rank", "rank", Style::number,
+                                    known_if(window.rank_plus_one != 0, std::uint64_t{window.rank_plus_one - 1}));
                           table.put("tid", "", Style::number, known(tables.threads[window.thread].tid));
                           table.put("start_s", "from", Style::seconds, to_seconds(profile.elapsed(window.start)));
                           table.put("end_s", "", Style::seconds, to_seconds(profile.elapsed(window.end)));
                           table.put("", "for", Style::seconds,
                                     to_seconds(window.end - std::min(window.start, window.end)));
+                          table.put("first_iteration", "from iteration", Style::count, known(window.first_iteration));
                           table.put("iterations", "iterations", Style::count, known(window.iterations));
                           table.put("period_s", "period", Style::seconds,
                                     known_if(window.period != 0, to_seconds(window.period)));

@@ -2,6 +2,7 @@
 
 #include "advice/blind_spots.hpp"
 #include "advice/diagnosis.hpp"
+#include "report/agreement_words.hpp"
 #include "report/breakdown_views.hpp"
 #include "report/common_columns.hpp"
 #include "report/summary_view.hpp"
@@ -194,6 +195,9 @@ Overview make_overview(const Profile& profile, const Query& query, const Job& jo
     overview.summary = summary_report(profile, query.selection, summary, verdict, overview.findings);
     overview.summary.title = overview.verdict;
     overview.notes = recorder_notes(profile.tables());
+    if (!profile.tables().agreed_windows.empty()) {
+        note_stand_ins(overview.notes, fittest_streams(profile, query.selection));
+    }
     for (const Finding& finding : left_out) {
         overview.summary.notes.push_back(overview.notes.emplace_back(put_in_words(profile, finding).in_full()));
     }

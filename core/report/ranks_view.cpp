@@ -1,4 +1,4 @@
-
+#include "report/agreement_words.hpp"
 #include "report/common_columns.hpp"
 #include "report/finding_words.hpp"
 #include "report/views.hpp"
@@ -52,6 +52,7 @@ Report ranks_view(const Profile& profile, const Query& query, const Job& job) {
     std::ranges::stable_sort(rows, std::greater(), [](const RankBehaviour& rank) {
         return std::tuple(rank.is_outlier, rank.is_typical, rank.is_outlier ? rank.distance : 0);
     });
+    auto leaders = leaders_by_rank(profile.tables());
     Report report{.title = "Ranks"};
     report.table = Table::of(rows, [&](Table& table, const RankBehaviour& rank) {
         const Tables& tables = profile.tables();
@@ -62,6 +63,7 @@ Report ranks_view(const Profile& profile, const Query& query, const Job& job) {
         table.put("typical", "", Style::text, rank.is_typical);
         table.put("outlier", "", Style::text, rank.is_outlier);
         table.put("", "is", Style::text, known(standing_of(rank)));
+        table.put("kept_by", "kept by", Style::text, known(format_number_list(leaders[rank.rank], SIZE_MAX)));
         put_share(table, rank.tally, ranks.total, ranks.streams);
         table.put("mpi_share", "in MPI", Style::share, ratio(rank.mpi_weight, rank.tally.weight));
         table.put("distance", "distance", Style::number, known_if(rank.cluster != 0, rank.distance));
@@ -70,6 +72,9 @@ Report ranks_view(const Profile& profile, const Query& query, const Job& job) {
                   known(rank.difference ? difference_text(*rank.difference, ranks.streams.unit) : ""));
     });
     report.more.push_back(clusters_table(ranks));
+    if (!profile.tables().agreed_windows.empty()) {
+        report.more.push_back(agreed_windows_table(profile));
+    }
     describe_streams(report, profile, ranks.streams);
     if (ranks.ranks.empty()) {
         report.notes = {

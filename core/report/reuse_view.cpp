@@ -1,4 +1,5 @@
 #include "report/reuse_view.hpp"
+#include "report/agreement_words.hpp"
 
 #include "report/common_columns.hpp"
 #include "report/miss_columns.hpp"
@@ -122,6 +123,7 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
     }
     if (curve.streams.traits.has_distances) {
         report.notes = measured_notes(profile, curve);
+        note_stand_ins(report.notes, curve.streams);
         return report;
     }
     report.notes = {fmt::format(
@@ -138,6 +140,7 @@ Report reuse_report(const Profile& profile, const Selection& selection, const Re
         report.notes.emplace_back(
             "The timer favours accesses that wait, so this is a share of the time at accesses, not of their number.");
     }
+    note_stand_ins(report.notes, curve.streams);
     return report;
 }
 

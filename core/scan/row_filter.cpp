@@ -94,6 +94,7 @@ Range stored_time_of(const Profile& profile, const Selection& selection) {
 RowFilter::RowFilter(const Profile& profile, const Selection& selection, const StreamChoice& streams,
                      const Needs& needs)
     : profile_(profile), given_(needs.fields), gives_objects_(needs.objects), weighing_(streams.weighing),
+      stand_ins_(profile.tables(), selection),
       // An IBS event that was imported without data sources has no levels to leave out.
       names_near_hits_(streams.weighing.is_by_kind() && streams.traits.samples_any_instruction),
       drops_made_up_(streams.drops_made_up) {
@@ -188,6 +189,9 @@ Batch RowFilter::pick(const Rows& rows, ColumnView objects, Buffers& buffers) co
     if (drops_rows(batch, buffers.kept)) {
         keep_only(batch, buffers);
     }
+    if (stand_ins_.has_shared_windows() && batch.trace != nullptr && given_.has(Field::weight)) {
+        weigh_by_ranks(batch, buffers.weights);
+    }
     batch.periods = batch[Field::weight];
     batch.weighing = weighing_;
     batch.names_near_hits = names_near_hits_;
@@ -240,6 +244,14 @@ void RowFilter::keep_only(Batch& batch, Buffers& buffers) const {
     if (!batch.made_up.empty()) {
         batch.made_up = gather_rows(batch.made_up, buffers.kept, buffers.made_up);
     }
+}
+
+void RowFilter::weigh_by_ranks(Batch& batch, Column& weights) const {
+    const std::uint64_t ranks = stand_ins_.ranks_of(batch.trace->window);
+    weights.resize(batch.size);
+    std::ranges::transform(batch[Field::weight].first(batch.size), weights.begin(),
+                           [ranks](std::uint64_t weight) { return weight * ranks; });
+    batch.columns[Field::weight] = weights;
 }
 
 void RowFilter::weigh_by_kind(Batch& batch, Column& weights) const {

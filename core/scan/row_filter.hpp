@@ -46,12 +46,14 @@ private:
     bool drops_rows(const Batch& batch, std::vector<std::uint32_t>& kept) const;
     void keep_only(Batch& batch, Buffers& buffers) const;
     void weigh_by_kind(Batch& batch, Column& weights) const;
+    void weigh_by_ranks(Batch& batch, Column& weights) const;
 
     const Profile& profile_;
     FieldSet given_;
     FieldSet fields_;
     bool gives_objects_;
     Weighing weighing_;
+    StandIns stand_ins_;
     bool names_near_hits_;
     bool drops_made_up_;
     bool needs_made_up_addresses_ = false;

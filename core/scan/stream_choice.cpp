@@ -31,6 +31,12 @@ Fitness exact_fitness(const Profile& profile, const Selection& selection, const 
         window_cover(profile, selection) <= (purpose == Purpose::picture ? cover_for_a_picture : 0)) {
         return Fitness::elsewhere;
     }
+    // All ranks have samples, so those are better than a trace that leaves some out, unless only a trace will do.
+    if (const StandIns stand_ins(profile.tables(), selection);
+        stand_ins.lacks_windows() || (!stand_ins.left_out().empty() && purpose != Purpose::addresses) ||
+        (stand_ins.has_shared_windows() && purpose == Purpose::picture)) {
+        return Fitness::elsewhere;
+    }
     const bool is_best = purpose == Purpose::addresses || purpose == Purpose::picture ||
                          (purpose == Purpose::shares && stream.source == Source::trace);
     return is_best ? Fitness::best : Fitness::other;
@@ -163,6 +169,7 @@ StreamChoice fittest_streams(const Profile& profile, const Selection& selection,
     StreamChoice choice{
         .source = best.source, .traits = traits_of(best), .unit = best.unit, .reduction = best.reduction};
     choice.window_error = choice.traits.is_windowed ? WindowError(profile.tables()) : WindowError();
+    choice.stand_ins = StandIns(profile.tables(), selection);
     for (const Id id : allowed) {
         const Stream& stream = streams[id];
         if (stream.source == best.source && stream.unit == best.unit &&
@@ -175,6 +182,11 @@ StreamChoice fittest_streams(const Profile& profile, const Selection& selection,
     choice.weighing = weighing_for(profile, selection, choice);
     choice.unit = choice.weighing.by_latency ? Unit::cycles : choice.unit;
     return choice;
+}
+
+StreamChoice fittest_streams_by_task(const Profile& profile, const Selection& selection) {
+    const StreamChoice choice = fittest_streams(profile, selection);
+    return choice.stand_ins.has_shared_windows() ? fittest_streams(profile, selection, Purpose::waits) : choice;
 }
 
 std::optional<StreamChoice> streams_of_wait(const Profile& profile, const Selection& selection) {

@@ -4,6 +4,7 @@
 
 #include "model/stream_traits.hpp"
 #include "scan/selection.hpp"
+#include "scan/stand_ins.hpp"
 #include "scan/window_error.hpp"
 
 namespace memsample {
@@ -17,6 +18,7 @@ struct StreamChoice {
     std::vector<Id> passed_over; ///< streams with samples that can't be added to the chosen ones
     Reduction reduction = Reduction::none;
     WindowError window_error;
+    StandIns stand_ins;
     bool drops_made_up = false; ///< for a view that made-up addresses would mislead
     Weighing weighing;
 
@@ -47,6 +49,9 @@ StreamChoice streams_that(const Profile& profile, bool StreamTraits::*trait);
 
 /// Of those that the selection allows, the fittest set whose weights can be added together.
 StreamChoice fittest_streams(const Profile& profile, const Selection& selection, Purpose purpose = Purpose::shares);
+/// The same, for a view with a row for each rank, process or thread. One rank's windows would hide the ranks that they
+/// stand for, so those views read samples.
+StreamChoice fittest_streams_by_task(const Profile& profile, const Selection& selection);
 /// The hardware's streams, weighed by latency; none if they don't record that. Unlike the fittest streams, these also
 /// serve where no load was slow enough to have a latency, and the wait is 0.
 std::optional<StreamChoice> streams_of_wait(const Profile& profile, const Selection& selection);

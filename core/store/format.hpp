@@ -82,6 +82,7 @@ enum class ChunkKind : std::uint32_t {
     timed_pairs,
     touched_pages,
     excerpts,
+    agreed_windows,
 };
 
 constexpr bool holds_samples(ChunkKind kind) {

@@ -107,13 +107,14 @@ template <> struct Schema<DetailWindow> : Layout<ChunkKind::detail_windows,
     &DetailWindow::id, &DetailWindow::stream, &DetailWindow::thread, &DetailWindow::behaviour, &DetailWindow::start,
     &DetailWindow::end, &DetailWindow::rows, &DetailWindow::iterations, &DetailWindow::period,
     &DetailWindow::stands_for, &DetailWindow::fewest, &DetailWindow::most, &DetailWindow::unlike,
-    &DetailWindow::unseen, &DetailWindow::seen_lines, &DetailWindow::probe> {};
+    &DetailWindow::unseen, &DetailWindow::seen_lines, &DetailWindow::probe, &DetailWindow::rank_plus_one,
+    &DetailWindow::first_iteration> {};
 template <> struct Schema<SessionPart> : Layout<ChunkKind::parts,
     &SessionPart::name, &SessionPart::host, &SessionPart::rank_plus_one, &SessionPart::sequence, &SessionPart::start_time, &SessionPart::end_time,
     &SessionPart::warning> {};
 template <> struct Schema<Message> : Layout<ChunkKind::messages,
     &Message::thread, &Message::kind, &Message::function, &Message::peer_plus_one, &Message::bytes, &Message::region,
-    &Message::buffer, &Message::site, &Message::start, &Message::duration> {};
+    &Message::buffer, &Message::site, &Message::start, &Message::duration, &Message::folded_calls, &Message::folded_span> {};
 template <> struct Schema<BlockDescription> : Layout<ChunkKind::block_descriptions,
     &BlockDescription::call, &BlockDescription::variable, &BlockDescription::type_name, &BlockDescription::type,
     &BlockDescription::element_bytes, &BlockDescription::header_bytes, &BlockDescription::module,
@@ -141,6 +142,10 @@ template <> struct Schema<TouchedPages> : Layout<ChunkKind::touched_pages,
     &TouchedPages::most_touched_bytes, &TouchedPages::ever_touched_bytes, &TouchedPages::most_ever_touched_bytes> {};
 template <> struct Schema<ExcerptRow> : Layout<ChunkKind::excerpts,
     &ExcerptRow::burst, &ExcerptRow::site, &ExcerptRow::region, &ExcerptRow::address> {};
+template <> struct Schema<AgreedWindow> : Layout<ChunkKind::agreed_windows,
+    &AgreedWindow::choice, &AgreedWindow::rank, &AgreedWindow::leader, &AgreedWindow::cluster_size, &AgreedWindow::is_outlier,
+    &AgreedWindow::counts_repeats, &AgreedWindow::first_iteration, &AgreedWindow::iterations, &AgreedWindow::start,
+    &AgreedWindow::end> {};
 // clang-format on
 
 /// Every record type, in the order of writing: a row comes after the rows that it refers to.
@@ -153,7 +158,7 @@ using ForAllRecords =
                Holder<Type>, Holder<Member>, Holder<SiteType>, Holder<Usage>, Holder<PhaseMark>, Holder<DetailWindow>,
                Holder<SessionPart>, Holder<Message>, Holder<BlockDescription>, Holder<Tlb>, Holder<Calibration>,
                Holder<LoopShape>, Holder<Experiment>, Holder<TimedPair>, Holder<TouchedPages>, Holder<ExcerptRow>,
-               Holder<Ending>>;
+               Holder<AgreedWindow>, Holder<Ending>>;
 
 /// The bytes of text in a record.
 template <class Record> std::size_t text_bytes(const Record& record) {

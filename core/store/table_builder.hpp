@@ -52,6 +52,7 @@ public:
     void add(Usage row) { put(tables_.usages, row); }
     void add(LoopShape row) { put(tables_.loop_shapes, row); }
     void add(DetailWindow row) { put(tables_.windows, row); }
+    void add(const AgreedWindow& row) { tables_.agreed_windows.push_back(row); }
     void add(Member row) {
         row.type = row.type < row.owner ? row.type : 0;
         slot(tables_.members, row.owner).push_back(row);

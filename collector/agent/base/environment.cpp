@@ -27,8 +27,9 @@ Admission judge_exec(const char* path, int folder, const char* const* environmen
     admission += judge_program(settings, path, folder);
     admission += {obstacle_in_process(settings.pid_namespace)};
     // The loader would complain of a library that it can't open.
-    const bool can_connect = system_call(SYS_faccessat, AT_FDCWD, settings.agent_path.data(), R_OK) == 0 &&
-                             system_call(SYS_faccessat, AT_FDCWD, settings.channel_path.data(), R_OK | W_OK) == 0;
+    const bool can_connect =
+        system_call(SYS_faccessat, AT_FDCWD, settings.agent_path.data(), R_OK) == 0 &&
+        (settings.agrees || system_call(SYS_faccessat, AT_FDCWD, settings.channel_path.data(), R_OK | W_OK) == 0);
     return admission += {can_connect ? Obstacle::none : Obstacle::out_of_reach};
 }
 
@@ -122,7 +123,7 @@ std::uint64_t environment_for_exec(ExecRoom& room, int folder, std::uint64_t pat
     // The kernel reads the path first, and so finds a bad pointer without a crash.
     const long access = system_call(SYS_faccessat, folder, path, X_OK);
     const bool names_no_file = access == -ENOENT && *std::bit_cast<const char*>(path) == '\0' && folder >= 0;
-    if ((access != 0 && !names_no_file) || (environment != 0 && !is_readable(environment)) || !recorder_listens()) {
+    if ((access != 0 && !names_no_file) || (environment != 0 && !is_readable(environment)) || !passes_agent_on()) {
         return environment;
     }
 

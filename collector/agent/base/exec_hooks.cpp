@@ -124,7 +124,7 @@ ExecShape spawn_shape(bool searches, long actions) {
 } // namespace
 
 long start_program(Hook hook, Words& words, const ExecShape& shape) {
-    if (tracer::is_running() || !recorder_listens() || !may_follow_exec()) {
+    if ((tracer::is_running() && recorder_listens()) || !passes_agent_on() || !may_follow_exec()) {
         return tracer::watch(hook, words);
     }
     const ExecLease lease;

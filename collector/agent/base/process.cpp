@@ -70,6 +70,10 @@ bool recorder_listens() {
     return shared_channel != nullptr && (shared_channel->listener[0] & FUTEX_TID_MASK) != 0;
 }
 
+bool passes_agent_on() {
+    return recorder_listens() || (is_connected() && channel().settings.agrees);
+}
+
 std::uint32_t claim_segment(const Owner& owner, SegmentState use, std::size_t first, std::size_t end) {
     Channel& shared = channel();
     // The lowest first, whose pages are most likely to be mapped and cached.

@@ -14,6 +14,9 @@ bool is_connected();
 /// Without the large segments.
 Channel& channel();
 bool recorder_listens();
+/// Whether the programs that this one starts get the agent. Under --agree the other ranks count on that, even after the
+/// recorder has gone.
+bool passes_agent_on();
 
 /// The first free one from `first` up to `end`; no_segment if all are taken.
 std::uint32_t claim_segment(const Owner& owner, SegmentState use, std::size_t first, std::size_t end);

@@ -116,7 +116,9 @@ void* begin_with_chain(const Note& note) {
         withdraw_note();
         return false;
     }
-    end_note(add_python_frames(chain, *depth) * sizeof(std::uint64_t));
+    const bool is_cut = heap_thread.only_caller != 0;
+    chain[0] = is_cut ? heap_thread.only_caller : chain[0];
+    end_note(add_python_frames(chain, is_cut ? 1 : *depth) * sizeof(std::uint64_t));
     return true;
 }
 
@@ -131,7 +133,8 @@ Note choose(HeapThread& thread, std::size_t size, std::atomic<std::uint8_t>& fir
     earn_tokens(thread);
     Note note{.size = size, .interval = thread.interval};
     const bool is_large = size >= large_block_bytes && (thread.throttling == 0 || size > 2 * thread.last_sampled_size);
-    if (const std::uint8_t taken = firsts.load(std::memory_order_relaxed); taken < certain_firsts || is_large) {
+    const std::uint8_t taken = firsts.load(std::memory_order_relaxed);
+    if ((taken < certain_firsts && !takes_no_firsts.load(std::memory_order_relaxed)) || is_large) {
         firsts.store(std::min<std::uint8_t>(taken + 1, certain_firsts), std::memory_order_relaxed);
         note.interval = is_large ? 0 : note.interval;
     } else if (size < thread.countdown) {
@@ -164,6 +167,7 @@ constinit thread_local HeapThread heap_thread{};
 constinit BlockSet tracked_blocks;
 std::array<std::atomic<std::uint8_t>, 4096> firsts_taken;
 bool tracks_all_blocks = false;
+std::atomic<bool> takes_no_firsts = false;
 
 void start_heap_sampling() {
     sampling = channel().settings.heap;

@@ -19,7 +19,8 @@ struct HeapThread {
     std::uint64_t interval;  ///< that the countdown was drawn with; 0 until the first draw
     std::uint64_t random;
     std::uint64_t last_sampled_size;
-    std::int32_t tokens; ///< samples that it may take before it is throttled
+    std::uint64_t only_caller; ///< if not 0, it takes the place of every call chain
+    std::int32_t tokens;       ///< samples that it may take before it is throttled
     std::uint32_t epoch;
     std::uint32_t throttling; ///< the interval is doubled so many times
     bool is_busy;             ///< in a hook's slow path
@@ -32,6 +33,8 @@ extern constinit thread_local HeapThread heap_thread;
 extern BlockSet tracked_blocks;
 extern std::array<std::atomic<std::uint8_t>, 4096> firsts_taken;
 extern bool tracks_all_blocks;
+/// Small blocks are then only drawn. MPI's start has a thousand callers, whose chains would be most of a rank's file.
+extern std::atomic<bool> takes_no_firsts;
 #pragma GCC visibility pop
 
 void start_heap_sampling();

@@ -1,14 +1,12 @@
 // Wraps MPI's communication calls, and tells the agent of each. Both names of a call are wrapped, because Fortran's
 // bindings use the PMPI one; only the outermost counts. Every argument is passed on as it came.
-#include "mpi/library.hpp"
-#include "protocol/note.hpp"
-
-#include <dlfcn.h>
+#include "mpi/agent_link.hpp"
+#include "mpi/agreement_link.hpp"
+#include "mpi/call_shape.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <ctime>
 #include <string_view>
 #include <tuple>
 
@@ -16,117 +14,72 @@ namespace memsample::mpi {
 namespace {
 
 using agent::MpiCall;
-using Kind = MpiCall::Kind;
-
-/// As many as any call has. Those beyond a call's own are whatever lay on the stack, and are never looked at.
-using Arguments = std::array<Word, 12>;
 using Wrapped = int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
-constexpr int none = -1;
-
-// These hold the positions of arguments.
-struct Data {
-    int buffer = none;
-    int count = none;
-    int type = none;
-};
-struct Transfer {
-    Kind kind = Kind::collective;
-    Data data;
-    int peer = none;
-    int communicator = none;
-    Data if_in_place;
-    int status = none;
-};
-struct Shape {
-    Transfer main;
-    Transfer send; ///< of a call that also receives
+struct Hook {
+    std::string_view name;
+    const Shape& shape;
+    const char* usual_name = nullptr; ///< for a call with large counts
+    std::atomic<void*> next = nullptr;
+    std::atomic<void*> usual_next = nullptr;
 };
 
-constexpr Shape sending{{Kind::send, {0, 1, 2}, 3, 5}};
-constexpr Shape receiving{{Kind::receive, {0, 1, 2}, 3, 5, {}, 6}};
-constexpr Shape posting{{Kind::receive, {0, 1, 2}, 3, 5}};
-constexpr Shape exchanging{{Kind::receive, {5, 6, 7}, 8, 10, {}, 11}, {Kind::send, {0, 1, 2}, 3, 10}};
-constexpr Shape replacing{{Kind::receive, {0, 1, 2}, 5, 7, {}, 8}, {Kind::send, {0, 1, 2}, 3, 7}};
-constexpr Shape waiting{{Kind::wait}};
-constexpr Shape joining{};
-constexpr Shape broadcasting{{Kind::collective, {0, 1, 2}, 3, 4}};
-constexpr Shape reducing{{Kind::collective, {0, 2, 3}, 5, 6, {1, 2, 3}}};
-constexpr Shape combining{{Kind::collective, {0, 2, 3}, none, none, {1, 2, 3}}};
-constexpr Shape gathering{{Kind::collective, {0, 1, 2}, 6, 7, {3, 4, 5}}};
-constexpr Shape gathering_unequal{{Kind::collective, {0, 1, 2}, 7, 8}};
-constexpr Shape scattering{{Kind::collective, {3, 4, 5}, 6, 7, {0, 1, 2}}};
-constexpr Shape scattering_unequal{{Kind::collective, {4, 5, 6}, 7, 8}};
-constexpr Shape sharing{{Kind::collective, {0, 1, 2}, none, none, {3, 4, 5}}};
-constexpr Shape sharing_unequal{{Kind::collective, {0, 1, 2}}};
-
-constinit thread_local bool is_in_call = false;
-
-void tell_agent(const MpiCall& call) {
-    using Annotate = void (*)(int, const void*, std::size_t, const char*);
-    static constinit std::atomic<void*> annotate = nullptr;
-    if (annotate == nullptr) {
-        annotate = ::dlsym(RTLD_DEFAULT, "memsample_annotate");
+/// Null if the library has no such call.
+void* function_behind(Hook& hook, const Arguments& arguments, void* caller) {
+    if (hook.next == nullptr && hook.usual_next == nullptr) {
+        hook.next = find_next(hook.name.data(), caller);
     }
-    if (annotate != nullptr) {
-        reinterpret_cast<Annotate>(annotate.load())(MpiCall::request, &call, sizeof call, nullptr);
+    if (hook.next != nullptr || hook.usual_name == nullptr) {
+        return hook.next;
     }
+    // A program that looks for the large form finds this hook, even where its library is older than MPI 4.
+    if (hook.usual_next == nullptr) {
+        hook.usual_next = find_next(hook.usual_name, caller);
+    }
+    return fits_usual_form(hook.shape, arguments) ? hook.usual_next.load() : nullptr;
 }
 
-void report(MpiCall call, const Transfer& transfer, const Arguments& arguments, const Library* library) {
-    call.kind = transfer.kind;
-    if (library == nullptr || transfer.data.buffer == none) {
-        return tell_agent(call);
+/// `library` is null if the arguments can't be trusted.
+void report(const Hook& hook, const Call& call, const Library* library, std::uint64_t start, void* caller) {
+    const Shape& shape = hook.shape;
+    MpiCall main{.return_address = reinterpret_cast<Word>(caller), .kind = shape.main.kind};
+    std::ranges::copy(hook.name.substr(hook.name.starts_with('P') ? 1 : 0), main.function.begin());
+    MpiCall send = main;
+    send.kind = shape.send.kind;
+    main.start = start;
+    if (library != nullptr) {
+        describe(send, shape.send, call, *library);
+        describe(main, shape.main, call, *library);
+        count_call(main, shape.main.communicator != none ? call.arguments[shape.main.communicator] : 0);
     }
-    const Data& data = library->is_in_place(arguments[transfer.data.buffer]) ? transfer.if_in_place : transfer.data;
-    int peer = transfer.peer != none ? static_cast<int>(arguments[transfer.peer]) : 0;
-    // Between two groups, the root's side has no data of its own.
-    const bool has_data =
-        data.buffer != none && (transfer.kind == Kind::collective ? peer >= 0 : !library->is_nobody(peer));
-    if (has_data) {
-        const Word type = arguments[data.type];
-        const bool has_status = transfer.status != none;
-        const int count =
-            has_status ? library->count_of(arguments[transfer.status], type) : static_cast<int>(arguments[data.count]);
-        peer = has_status ? library->source_of(arguments[transfer.status]) : peer;
-        call.bytes = count > 0 ? static_cast<std::uint64_t>(count) * library->size_of(type) : 0;
-        call.buffer = count > 0 ? arguments[data.buffer] : 0;
+    if (shape.send.data.buffer != none) {
+        tell_agent(send);
     }
-    if (transfer.peer != none) {
-        call.peer_plus_one =
-            static_cast<std::uint32_t>(std::max(library->world_rank(peer, arguments[transfer.communicator]), -1) + 1);
-    }
-    tell_agent(call);
+    tell_agent(main);
+    attend_to_agreement();
 }
 
-int wrap(std::atomic<void*>& next, std::string_view name, const Shape& shape, Arguments arguments, void* caller) {
-    constexpr int internal_error = 16;
-    if (next == nullptr && (next = find_next(name.data(), caller)) == nullptr) {
+int wrap(Hook& hook, const Arguments& arguments, void* caller) {
+    Call call{arguments, hook.usual_name != nullptr};
+    const auto next = reinterpret_cast<Wrapped>(function_behind(hook, arguments, caller));
+    if (next == nullptr) {
         return internal_error;
     }
-    const auto pass_on = [&] { return std::apply(reinterpret_cast<Wrapped>(next.load()), arguments); };
     if (is_in_call) {
-        return pass_on();
+        return std::apply(next, arguments);
     }
     is_in_call = true;
     const Library* const library = Library::find(caller);
     // Only the status tells what came, and from whom.
     Status status{};
-    if (library != nullptr && shape.main.status != none && library->is_ignored_status(arguments[shape.main.status])) {
-        arguments[shape.main.status] = reinterpret_cast<Word>(status.data());
+    if (const int place = hook.shape.main.status;
+        library != nullptr && place != none && arguments[place] == library->ignored_status()) {
+        call.arguments[place] = reinterpret_cast<Word>(status.data());
     }
-    timespec start{};
-    ::clock_gettime(CLOCK_MONOTONIC, &start);
-    const int result = pass_on();
+    const std::uint64_t start = monotonic_time();
+    const int result = std::apply(next, call.arguments);
     const int saved = errno;
-    MpiCall call{.return_address = reinterpret_cast<Word>(caller)};
-    name.remove_prefix(name.starts_with('P') ? 1 : 0);
-    std::ranges::copy(name, call.function.begin());
-    if (shape.send.data.buffer != none) {
-        report(call, shape.send, arguments, result == 0 ? library : nullptr);
-    }
-    call.start = static_cast<std::uint64_t>(start.tv_sec) * 1'000'000'000 + static_cast<std::uint64_t>(start.tv_nsec);
-    report(call, shape.main, arguments, result == 0 ? library : nullptr);
+    report(hook, call, result == 0 ? library : nullptr, start, caller);
     errno = saved;
     is_in_call = false;
     return result;
@@ -134,26 +87,28 @@ int wrap(std::atomic<void*>& next, std::string_view name, const Shape& shape, Ar
 
 } // namespace
 
-#define WRAP_ONE(name, shape)                                                                                          \
+#define WRAP_ONE(name, shape, usual_name)                                                                              \
     extern "C" [[gnu::visibility("default")]] int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, \
                                                        Word i, Word j, Word k, Word l) {                               \
-        static constinit std::atomic<void*> next = nullptr;                                                            \
-        return wrap(next, #name, shape, {a, b, c, d, e, f, g, h, i, j, k, l}, __builtin_return_address(0));            \
+        static constinit Hook hook{#name, shapes::shape, usual_name};                                                  \
+        return wrap(hook, {a, b, c, d, e, f, g, h, i, j, k, l}, __builtin_return_address(0));                          \
     }
-#define WRAP(name, shape) WRAP_ONE(MPI_##name, shape) WRAP_ONE(PMPI_##name, shape)
+#define WRAP(name, shape) WRAP_ONE(MPI_##name, shape, nullptr) WRAP_ONE(PMPI_##name, shape, nullptr)
+#define WRAP_WITH_COUNTS(name, shape)                                                                                  \
+    WRAP(name, shape) WRAP_ONE(MPI_##name##_c, shape, "MPI_" #name) WRAP_ONE(PMPI_##name##_c, shape, "PMPI_" #name)
 
-WRAP(Send, sending)
-WRAP(Ssend, sending)
-WRAP(Rsend, sending)
-WRAP(Bsend, sending)
-WRAP(Isend, sending)
-WRAP(Issend, sending)
-WRAP(Irsend, sending)
-WRAP(Ibsend, sending)
-WRAP(Recv, receiving)
-WRAP(Irecv, posting)
-WRAP(Sendrecv, exchanging)
-WRAP(Sendrecv_replace, replacing)
+WRAP_WITH_COUNTS(Send, sending)
+WRAP_WITH_COUNTS(Ssend, sending)
+WRAP_WITH_COUNTS(Rsend, sending)
+WRAP_WITH_COUNTS(Bsend, sending)
+WRAP_WITH_COUNTS(Isend, sending)
+WRAP_WITH_COUNTS(Issend, sending)
+WRAP_WITH_COUNTS(Irsend, sending)
+WRAP_WITH_COUNTS(Ibsend, sending)
+WRAP_WITH_COUNTS(Recv, receiving)
+WRAP_WITH_COUNTS(Irecv, posting)
+WRAP_WITH_COUNTS(Sendrecv, exchanging)
+WRAP_WITH_COUNTS(Sendrecv_replace, replacing)
 WRAP(Wait, waiting)
 WRAP(Waitall, waiting)
 WRAP(Waitany, waiting)
@@ -161,37 +116,37 @@ WRAP(Waitsome, waiting)
 WRAP(Probe, waiting)
 WRAP(Barrier, joining)
 WRAP(Ibarrier, joining)
-WRAP(Bcast, broadcasting)
-WRAP(Ibcast, broadcasting)
-WRAP(Reduce, reducing)
-WRAP(Ireduce, reducing)
-WRAP(Allreduce, combining)
-WRAP(Iallreduce, combining)
-WRAP(Scan, combining)
-WRAP(Iscan, combining)
-WRAP(Exscan, combining)
-WRAP(Iexscan, combining)
-WRAP(Reduce_scatter_block, combining)
-WRAP(Ireduce_scatter_block, combining)
-WRAP(Reduce_scatter, joining)
-WRAP(Ireduce_scatter, joining)
-WRAP(Gather, gathering)
-WRAP(Igather, gathering)
-WRAP(Gatherv, gathering_unequal)
-WRAP(Igatherv, gathering_unequal)
-WRAP(Scatter, scattering)
-WRAP(Iscatter, scattering)
-WRAP(Scatterv, scattering_unequal)
-WRAP(Iscatterv, scattering_unequal)
-WRAP(Allgather, sharing)
-WRAP(Iallgather, sharing)
-WRAP(Alltoall, sharing)
-WRAP(Ialltoall, sharing)
-WRAP(Allgatherv, sharing_unequal)
-WRAP(Iallgatherv, sharing_unequal)
-WRAP(Alltoallv, joining)
-WRAP(Ialltoallv, joining)
-WRAP(Alltoallw, joining)
-WRAP(Ialltoallw, joining)
+WRAP_WITH_COUNTS(Bcast, broadcasting)
+WRAP_WITH_COUNTS(Ibcast, broadcasting)
+WRAP_WITH_COUNTS(Reduce, reducing)
+WRAP_WITH_COUNTS(Ireduce, reducing)
+WRAP_WITH_COUNTS(Allreduce, combining)
+WRAP_WITH_COUNTS(Iallreduce, combining)
+WRAP_WITH_COUNTS(Scan, combining)
+WRAP_WITH_COUNTS(Iscan, combining)
+WRAP_WITH_COUNTS(Exscan, combining)
+WRAP_WITH_COUNTS(Iexscan, combining)
+WRAP_WITH_COUNTS(Reduce_scatter_block, combining)
+WRAP_WITH_COUNTS(Ireduce_scatter_block, combining)
+WRAP_WITH_COUNTS(Reduce_scatter, combining_unequal)
+WRAP_WITH_COUNTS(Ireduce_scatter, combining_unequal)
+WRAP_WITH_COUNTS(Gather, gathering)
+WRAP_WITH_COUNTS(Igather, gathering)
+WRAP_WITH_COUNTS(Gatherv, gathering_unequal)
+WRAP_WITH_COUNTS(Igatherv, gathering_unequal)
+WRAP_WITH_COUNTS(Scatter, scattering)
+WRAP_WITH_COUNTS(Iscatter, scattering)
+WRAP_WITH_COUNTS(Scatterv, scattering_unequal)
+WRAP_WITH_COUNTS(Iscatterv, scattering_unequal)
+WRAP_WITH_COUNTS(Allgather, sharing)
+WRAP_WITH_COUNTS(Iallgather, sharing)
+WRAP_WITH_COUNTS(Alltoall, sharing)
+WRAP_WITH_COUNTS(Ialltoall, sharing)
+WRAP_WITH_COUNTS(Allgatherv, sharing_unequal)
+WRAP_WITH_COUNTS(Iallgatherv, sharing_unequal)
+WRAP_WITH_COUNTS(Alltoallv, dealing_unequal)
+WRAP_WITH_COUNTS(Ialltoallv, dealing_unequal)
+WRAP_WITH_COUNTS(Alltoallw, dealing_typed)
+WRAP_WITH_COUNTS(Ialltoallw, dealing_typed)
 
 } // namespace memsample::mpi

@@ -51,6 +51,10 @@ const Library* Library::find(void* caller) {
         };
         library.type_size_ = function("PMPI_Type_size_x");
         library.get_count_ = function("PMPI_Get_count");
+        library.get_large_count_ = reinterpret_cast<Function>(symbol("PMPI_Get_count_c"));
+        library.rank_ = function("PMPI_Comm_rank");
+        library.size_ = function("PMPI_Comm_size");
+        library.remote_size_ = function("PMPI_Comm_remote_size");
         library.test_inter_ = function("PMPI_Comm_test_inter");
         library.group_ = function("PMPI_Comm_group");
         library.remote_group_ = function("PMPI_Comm_remote_group");
@@ -68,7 +72,12 @@ int Library::source_of(Word status) const {
     return std::bit_cast<const int*>(status)[is_open_mpi_ ? 0 : 2];
 }
 
-int Library::count_of(Word status, Word type) const {
+std::int64_t Library::count_of(Word status, Word type) const {
+    if (get_large_count_ != nullptr) {
+        std::int64_t large_count = 0;
+        get_large_count_(status, type, &large_count);
+        return large_count;
+    }
     int count = 0;
     get_count_(status, type, &count);
     return count;
@@ -81,20 +90,53 @@ std::uint64_t Library::size_of(Word type) const {
 }
 
 int Library::world_rank(int rank, Word communicator) const {
-    if (rank < 0 || (is_open_mpi_ ? communicator : static_cast<std::uint32_t>(communicator)) == world_) {
+    if (rank < 0 || is_world(communicator)) {
         return rank;
     }
-    int is_between_groups = 0;
     Word peers = 0;
     Word everyone = 0;
     int in_world = -1;
-    test_inter_(communicator, &is_between_groups);
-    (is_between_groups != 0 ? remote_group_ : group_)(communicator, &peers);
+    (is_between_groups(communicator) ? remote_group_ : group_)(communicator, &peers);
     group_(world_, &everyone);
     translate_(peers, 1, &rank, everyone, &in_world);
     free_group_(&peers);
     free_group_(&everyone);
     return in_world;
+}
+
+int Library::own_rank(Word communicator) const {
+    int rank = 0;
+    rank_(communicator, &rank);
+    return rank;
+}
+
+int Library::peer_count(Word communicator) const {
+    int size = 0;
+    (is_between_groups(communicator) ? remote_size_ : size_)(communicator, &size);
+    return size;
+}
+
+bool Library::spans_job(Word communicator) const {
+    return is_world(communicator) ||
+           (!is_between_groups(communicator) && peer_count(communicator) == peer_count(world_));
+}
+
+Word Library::handle_at(Word array, int index) const {
+    return is_open_mpi_ ? std::bit_cast<const Word*>(array)[index] : std::bit_cast<const std::uint32_t*>(array)[index];
+}
+
+Word Library::handle(const char* symbol, Word number, void* caller) const {
+    return is_open_mpi_ ? std::bit_cast<Word>(find_symbol(RTLD_DEFAULT, symbol, caller)) : number;
+}
+
+bool Library::is_world(Word communicator) const {
+    return (is_open_mpi_ ? communicator : static_cast<std::uint32_t>(communicator)) == world_;
+}
+
+bool Library::is_between_groups(Word communicator) const {
+    int answer = 0;
+    test_inter_(communicator, &answer);
+    return answer != 0;
 }
 
 } // namespace memsample::mpi

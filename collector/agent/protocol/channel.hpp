@@ -25,11 +25,14 @@ inline constexpr std::string_view file_name = "libmemsample-agent.so";
 /// The agent without its tracer, for where only the heap is wanted.
 inline constexpr std::string_view heap_file_name = "libmemsample-heap.so";
 inline constexpr std::string_view mpi_file_name = "libmemsample-mpi.so";
+/// The same, for --agree. That it is loaded tells a rank to take part, even if its recorder has gone by then.
+inline constexpr std::string_view agree_file_name = "libmemsample-agree.so";
 /// It changes the program, and so goes only into the runs of `memsample try`.
 inline constexpr std::string_view try_file_name = "libmemsample-try.so";
 /// The kernel adds to the name of a file that has been replaced.
 constexpr bool is_agent_file(std::string_view name) {
-    return name.starts_with(file_name) || name.starts_with(heap_file_name) || name.starts_with(mpi_file_name);
+    return name.starts_with(file_name) || name.starts_with(heap_file_name) || name.starts_with(mpi_file_name) ||
+           name.starts_with(agree_file_name);
 }
 constexpr bool is_channel_file(std::string_view path) {
     return path.starts_with("/memfd:memsample-channel");
@@ -49,7 +52,7 @@ constexpr bool is_signal_queue_crowded(std::uint64_t queued, std::uint64_t limit
 }
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 7;
+inline constexpr std::uint32_t protocol_version = 8;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 /// Numbered after the large segments.
@@ -139,6 +142,7 @@ struct Settings {
     bool forces_bursts = false; ///< one at every tick, whatever it costs
     bool is_selective = false;
     bool names_python = false;
+    bool agrees = false; ///< with the other ranks, on what to trace
     std::uint32_t budget_millionths = 0;
     std::uint32_t backlog_limit = 0;
     std::uint32_t seccomp_filters = 0; ///< that the recorder itself runs under
@@ -194,6 +198,7 @@ struct Channel {
     std::array<std::uint64_t, 1024> chosen_files; ///< hashes of their real paths
     ChangePlan change_plan;
     ChangeTally change_tally;
+    WorkBoard work;
 
     static constexpr std::size_t most_chosen_code = 1 << 20;
 

@@ -2,6 +2,8 @@
 
 // What the agent tells of a program's heap, and what the program tells through memsample.h.
 
+#include "protocol/agreement.hpp"
+
 #include <array>
 #include <cstdint>
 
@@ -41,6 +43,7 @@ enum class NoteKind : std::uint8_t {
     frees_unseen,   ///< from now on, any block of the process may be freed with no note
     own_memory,     ///< the range is the agent's
     python_line,    ///< a PythonLine follows, and then the code points of its function's name and of its file's
+    agreement,      ///< an AgreementEvent follows
 };
 
 /// A chain may end with the keys of Python lines, innermost first. Their two highest bits tell them from return
@@ -73,6 +76,7 @@ struct MpiCall {
     std::uint32_t peer_plus_one = 0;
     Kind kind = Kind::send;
     std::array<char, 32> function{};
+    Steps steps; ///< once it has ended; they are counted only under --agree
 };
 
 /// The start of a note piece's body.

@@ -81,6 +81,7 @@ public:
             if (strand_.laps.empty() || strand_.laps.back().end < stored_rows_) {
                 strand_.laps.push_back({stored_rows_, last_mark_.value_or(0)});
             }
+            strand_.window = window_;
             strand_.weight = tables_.windows[window_].weight();
             strand_.root = tree_.graph_.intern(CallGraph::no_function, frames_.front().items.take(), 0);
             tree_.strands_.push_back(std::exchange(strand_, {strand_.thread}));

@@ -23,6 +23,7 @@ public:
         double weight = 1; ///< how many like it the run had
         std::uint32_t root = 0;
         std::vector<Lap> laps;
+        Id window = 0;
     };
 
     /// With a `tolerance`, an unbroken run of a function's own accesses may be stored as one of another length that

@@ -3,6 +3,7 @@
 #include "analysis/phases/phases.hpp"
 #include "profile/function_names.hpp"
 #include "profile/thread_histories.hpp"
+#include "scan/stand_ins.hpp"
 
 #include <cmath>
 #include <unordered_map>
@@ -60,10 +61,10 @@ public:
     PathQuery(const CallGraph& graph, std::uint64_t memory, const Job& job)
         : graph_(graph), job_(job), budget_(memory) {}
 
-    void add(const CallTree::Strand& strand, std::vector<Span> spans) {
+    void add(const CallTree::Strand& strand, std::uint64_t ranks, std::vector<Span> spans) {
         spans_ = std::move(spans);
         next_span_ = 0;
-        weight_ = strand.weight;
+        weight_ = strand.weight * static_cast<double>(ranks);
         descend(strand.root, 0, 0);
     }
 
@@ -221,10 +222,11 @@ std::vector<CallPath> total_paths(const CallTree& tree, const Profile& profile, 
     const std::vector<Range> times = stored_times(profile, selection, job);
     const std::vector<char> threads = selected_threads(profile.tables(), selection);
     PathQuery query(tree.graph(), analysis_memory(profile.session()), job);
+    const StandIns stand_ins(profile.tables(), selection);
     for (const CallTree::Strand& strand : tree.strands()) {
         job.step(0, 0);
         if (threads[strand.thread < threads.size() ? strand.thread : 0] != 0) {
-            query.add(strand, selected_spans(strand, times));
+            query.add(strand, stand_ins.ranks_of(strand.window), selected_spans(strand, times));
         }
     }
     return query.finish();

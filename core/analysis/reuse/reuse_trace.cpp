@@ -13,10 +13,10 @@ double miss_ratio(const DistanceHistogram& distances, std::uint64_t lines) {
 /// The selected accesses of a trace, by the window that they lie in.
 class WindowSurvey {
 public:
-    WindowSurvey(const Tables& tables, const std::map<Id, DistanceHistogram>& by_window) {
+    WindowSurvey(const Tables& tables, const StandIns& stand_ins, const std::map<Id, DistanceHistogram>& by_window) {
         for (const auto& [id, distances] : by_window) {
             const DetailWindow& window = tables.windows[id];
-            const double weight = window.weight() * static_cast<double>(distances.total());
+            const double weight = window.weight() * static_cast<double>(distances.total() * stand_ins.ranks_of(id));
             behaviours_[window.behaviour].push_back({&window, &distances, weight});
             total_ += weight;
         }
@@ -175,7 +175,7 @@ ReuseCurve make_curve(const Tables& tables, const StreamChoice& streams, const D
     if (truth.total() == curve.samples) {
         all = truth;
     }
-    const WindowSurvey windows(tables, selected.by_window);
+    const WindowSurvey windows(tables, streams.stand_ins, selected.by_window);
     const std::uint64_t longest = all.counts().empty() ? 0 : DistanceHistogram::first_in(all.counts().size() - 1);
     for (const std::uint64_t size : curve_sizes(tables, longest * line_bytes)) {
         const std::uint64_t lines = size / line_bytes;

@@ -224,6 +224,11 @@ void TableJoiner::add_spans_of_time(const Tables& tables, Translation& to) {
     };
     add_rows(tables.bursts, bursts_, to.bursts);
     add_rows(tables.windows, windows_, to.windows);
+    for (AgreedWindow window : tables.agreed_windows) {
+        window.start = to.time(window.start);
+        window.end = to.time(window.end);
+        joined_.add(window);
+    }
     for (const Gap& gap : tables.gaps) {
         joined_.add(Gap{to.streams(gap.stream), gap.kind, to.time(gap.start), to.time(gap.end), gap.records});
     }
