@@ -8,7 +8,7 @@ add_subdirectory(fuzz)
 memsample_sources(support_sources support)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC memsample_core memsample_settings)
+target_link_libraries(test_support PUBLIC memsample_core memsample_protocol memsample_settings)
 target_compile_definitions(test_support PRIVATE
     MEMSAMPLE_BINARY_DIR="${PROJECT_BINARY_DIR}" MEMSAMPLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

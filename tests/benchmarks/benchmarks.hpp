@@ -23,6 +23,8 @@ void bench_mappings(const Bench& bench);
 void bench_system_wide(const Bench& bench);
 void bench_continuous(const Bench& bench);
 void bench_ranks(const Bench& bench);
+void bench_agreement_size(const Bench& bench);
+void bench_agreement_cost(const Bench& bench);
 void bench_report_scaling(const Bench& bench);
 void bench_trace_views(const Bench& bench);
 void bench_diagnosis(const Bench& bench);

@@ -34,6 +34,8 @@ int main(int argc, char** argv) try {
         {"system-wide", bench_system_wide},
         {"continuous", bench_continuous},
         {"ranks", bench_ranks},
+        {"agreement-size", bench_agreement_size},
+        {"agreement-cost", bench_agreement_cost},
         {"report-scaling", bench_report_scaling},
         {"trace-views", bench_trace_views},
         {"import", bench_import},
