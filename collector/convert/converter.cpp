@@ -182,6 +182,16 @@ Converter::DataSpot Converter::region_at(std::uint32_t pid, std::uint64_t time, 
             mapping != nullptr ? mapping->image_base : 0};
 }
 
+void Converter::name_variables(std::uint32_t pid, Extent range) {
+    LiveProcess* const process = processes_.find(pid);
+    for (std::uint64_t address = range.begin; process != nullptr && address < range.end;
+         address += data_stretch_bytes) {
+        if (Mapping* const mapping = process->space.find(address); mapping != nullptr && mapping->image) {
+            catalogue_.region_id(*process, mapping, address);
+        }
+    }
+}
+
 void Converter::note_thread_pointer(std::uint32_t pid, std::uint32_t tid, std::uint64_t pointer, std::uint64_t time) {
     thread_locals_.note_pointer(processes_.process(pid, time), tid, pointer, time);
 }

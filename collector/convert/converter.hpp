@@ -85,6 +85,8 @@ public:
     /// `earliest` is for an access whose time is only estimated, and may have been as early as that.
     DataSpot region_at(std::uint32_t pid, std::uint64_t time, std::uint64_t address,
                        std::uint64_t earliest = UINT64_MAX);
+    /// Has the variables that lie in this range named, as if each had been touched.
+    void name_variables(std::uint32_t pid, Extent range);
     /// For Site::called_from, of an access in a burst.
     Id called_from(std::uint32_t pid, const Charger::Moment& moment);
     Id thread_at(std::uint32_t pid, std::uint32_t tid, std::uint64_t time);

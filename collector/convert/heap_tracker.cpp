@@ -265,6 +265,23 @@ Id HeapTracker::neighbourhood_region(LiveProcess& process, std::uint64_t cell, s
     return known.region;
 }
 
+Extent HeapTracker::surroundings_of(const LiveHeap& heap, Extent range, bool may_end_mapping) {
+    const auto take_in = [&range](const auto& items) {
+        Extent wider = range;
+        items.for_each_in(range, [&](const auto& item) {
+            wider = {std::min(wider.begin, item.start), std::max(wider.end, item.end)};
+        });
+        range = wider;
+    };
+    take_in(heap.blocks);
+    take_in(heap.names);
+    if (may_end_mapping) {
+        take_in(heap.mappings);
+    }
+    // A neighbourhood changes with its blocks.
+    return {range.begin / cell_bytes * cell_bytes, (range.end + cell_bytes - 1) / cell_bytes * cell_bytes};
+}
+
 Id HeapTracker::region_id(LiveProcess& process, std::uint64_t address, Extent& valid) {
     const LiveHeap& heap = *process.heap;
     if (const NamedRange* const named = heap.names.at(address, valid)) {

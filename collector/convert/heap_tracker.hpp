@@ -31,6 +31,8 @@ public:
     /// How many blocks had another put in their place, and no note of their end.
     std::uint64_t unseen_frees() const { return unseen_frees_; }
 
+    /// The addresses that may get other regions when a block comes or goes in `range`.
+    static Extent surroundings_of(const LiveHeap& heap, Extent range, bool may_end_mapping);
     /// For a process that has a heap; 0 if nothing is known. Narrows `valid` to the addresses that have the same
     /// answer.
     Id region_id(LiveProcess& process, std::uint64_t address, Extent& valid);

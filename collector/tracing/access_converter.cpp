@@ -23,7 +23,7 @@ AccessConverter::AccessConverter(AgentLaunch& launch, SessionWriter& writer, Con
         sampler_ = sampler.get();
         sink_ = std::move(sampler);
     } else {
-        sink_ = std::make_unique<TraceWriter>(outlet, converter, stream, launch.filter().data);
+        sink_ = std::make_unique<TraceWriter>(outlet, converter, stream, launch.filter().data, hurry_);
     }
     converter.set_original_place([this](std::uint32_t pid, std::uint64_t ip) { return original_place(pid, ip); });
 }
@@ -72,8 +72,10 @@ void AccessConverter::read_note(const ReadPiece& piece) {
         const auto note = ByteReader(piece.body).read<agent::Note>("note");
         sampler_->leave_code(piece.owner.pid, {note.address, note.address + note.size});
     }
+    if (sampler_ == nullptr) {
+        sink_->note_change(piece.owner.pid, notes_.addresses_changed_by(piece));
+    }
     damaged_pieces_ += notes_.read(piece) ? 0 : 1;
-    sink_->note_mapping();
 }
 
 void AccessConverter::convert(const ReadPiece& piece) {
@@ -99,27 +101,12 @@ void AccessConverter::convert(const ReadPiece& piece) {
     }
     converter_.note_thread_pointer(owner.pid, owner.tid, piece.header.thread_pointer, piece.header.end_time);
     LiveCache& cache = caches_[owner.cache];
-    const bool finds_patterns = cache.patterns.starts_piece(piece.body.size(), cache.book.operands().size());
-    std::uint64_t time = std::min(piece.header.start_time, piece.header.end_time);
-    const auto duration = static_cast<double>(piece.header.end_time - time);
-    const std::uint64_t start = time;
-    const Expansion expansion = expand_records(
-        cache.book, piece.body, piece.header.thread_pointer,
-        [&](std::span<const Touch> touches, std::size_t bytes_done) {
-            if (hurry_.stop_requested()) {
-                // A single string instruction can stand for billions of accesses.
-                dropped_bytes_ += piece.body.size() - bytes_done + 1;
-                return false;
-            }
-            if (finds_patterns) {
-                cache.patterns.add(touches);
-            }
-            const std::uint64_t end =
-                start + static_cast<std::uint64_t>(std::min(duration * ratio(bytes_done, piece.body.size()), 0x1p62));
-            return sink_->add(
-                {owner, touches, cache.book.operands(), std::exchange(time, end), end, piece.header.follows_wait != 0});
-        });
-    sink_->end_piece(owner, expansion);
+    const Id last_site = converter_.catalogue().last_site();
+    const Expansion expansion = sink_->add(piece, cache.book);
+    // A trace has far more pieces than bursts have, and does little else with each.
+    cache.patterns.add(piece, cache.book, converter_.catalogue().last_site() - last_site, sampler_ != nullptr ? 8 : 64,
+                       hurry_);
+    dropped_bytes_ += expansion.dropped_bytes;
     unknown_accesses_ += expansion.unknown;
     damaged_pieces_ += expansion.is_whole || piece.is_unfinished ? 0 : 1;
 }
@@ -160,7 +147,8 @@ void AccessConverter::before(const PerfRecord& record) {
         notes_.forget_chains();
     }
     if (!std::holds_alternative<SampleRecord>(record.body)) {
-        sink_->note_mapping();
+        const auto* const mapping = std::get_if<MmapRecord>(&record.body);
+        sink_->note_change(mapping != nullptr ? mapping->pid : 0, {0, UINT64_MAX});
     }
 }
 

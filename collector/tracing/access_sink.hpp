@@ -4,6 +4,8 @@
 #include "tracing/record_expander.hpp"
 #include "tracing/segment_reader.hpp"
 
+#include <stop_token>
+
 namespace memsample {
 
 /// Accesses of one thread, in order.
@@ -13,7 +15,6 @@ struct Touches {
     std::vector<Operand>& operands;
     std::uint64_t start_time;
     std::uint64_t end_time;
-    bool follows_wait = false; ///< its piece does
 };
 
 /// What becomes of the accesses that agents record. Calls come in time order.
@@ -23,16 +24,20 @@ public:
 
     /// A piece that holds no records.
     virtual void mark(const ReadPiece& /*piece*/) {}
-    /// False if no more of this piece is wanted.
-    virtual bool add(const Touches& touches) = 0;
-    virtual void end_piece(const agent::Owner& /*owner*/, const Expansion& /*expansion*/) {}
-    /// Some process has mapped something.
-    virtual void note_mapping() {}
+    /// A piece of records, which are by this book's recipes.
+    virtual Expansion add(const ReadPiece& piece, RecipeBook& book) = 0;
+    /// These addresses may have other regions from now on. A `pid` of 0 stands for all.
+    virtual void note_change(std::uint32_t /*pid*/, Extent /*range*/) {}
     /// A `tid` of 0 stands for all.
     virtual void end_thread(std::uint32_t tid) = 0;
     /// Hands what it can to the writer.
     virtual void flush() {}
 };
+
+/// Hands a piece's accesses to `take`, a few hundred at a time, until that returns false. From `hurry` on, it drops
+/// them.
+Expansion expand_piece(const ReadPiece& piece, RecipeBook& book, const std::stop_token& hurry,
+                       const std::function<bool(const Touches&, std::size_t bytes_done)>& take);
 
 inline Site access_of(const Operand& operand, const Touch& touch) {
     return {.kind = operand.is_store ? AccessKind::store : AccessKind::load,

@@ -90,7 +90,7 @@ void BurstSampler::keep(OpenBurst& burst, const Touches& touches, const Touch& t
     draw_next(burst);
 }
 
-bool BurstSampler::add(const Touches& touches) {
+bool BurstSampler::add_touches(const Touches& touches) {
     const auto found = open_.find(touches.owner.tid);
     if (found == open_.end()) {
         return false;
@@ -115,13 +115,17 @@ bool BurstSampler::add(const Touches& touches) {
     return !is_overlong(burst);
 }
 
-void BurstSampler::end_piece(const agent::Owner& owner, const Expansion& expansion) {
+Expansion BurstSampler::add(const ReadPiece& piece, RecipeBook& book) {
+    const agent::Owner& owner = piece.owner;
+    const Expansion expansion =
+        expand_piece(piece, book, hurry_, [this](const Touches& touches, std::size_t) { return add_touches(touches); });
     if (const auto found = open_.find(owner.tid); found != open_.end()) {
         found->second.recipes += expansion.recipes;
         if (is_overlong(found->second)) {
             close_bursts(owner.tid);
         }
     }
+    return expansion;
 }
 
 void BurstSampler::add_to_company(OpenBurst& burst, std::uint32_t tid) {

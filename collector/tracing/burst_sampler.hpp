@@ -25,8 +25,7 @@ public:
           excerpts_(writer, converter, sites_) {}
 
     void mark(const ReadPiece& piece) override;
-    bool add(const Touches& touches) override;
-    void end_piece(const agent::Owner& owner, const Expansion& expansion) override;
+    Expansion add(const ReadPiece& piece, RecipeBook& book) override;
     void end_thread(std::uint32_t tid) override;
     /// Also call it before any operands go, as it finds the sites of all samples so far.
     void flush() override;
@@ -90,6 +89,8 @@ private:
     void close(OpenBurst& burst, std::uint32_t tid);
     void weigh(ClosedBurst& burst);
     std::uint64_t allow_samples(std::uint64_t wanted, std::uint64_t time);
+    /// False if no more of this piece is wanted.
+    bool add_touches(const Touches& touches);
     void keep(OpenBurst& burst, const Touches& touches, const Touch& touch);
     void add_to_company(OpenBurst& burst, std::uint32_t tid);
     void draw_next(OpenBurst& burst);

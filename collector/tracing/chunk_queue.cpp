@@ -19,14 +19,14 @@ ChunkQueue::ChunkQueue(TraceOutlet& outlet, const SiteAccesses& sites)
     ::mallopt(M_TOP_PAD, 64 * mib);
 }
 
-void ChunkQueue::add(std::unique_ptr<TraceEncoder> encoder, Id thread, std::uint32_t tid) {
+void ChunkQueue::add(std::unique_ptr<BlockEncoder> encoder, Id thread, std::uint32_t tid) {
     constexpr std::size_t rows_worth_a_thread = 16 << 10;
     const std::launch policy = most_pending_ > 0 && encoder->rows() >= rows_worth_a_thread
                                    ? std::launch::async | std::launch::deferred
                                    : std::launch::deferred;
     hand_over(std::max<std::size_t>(most_pending_, 1) - 1);
     // Where a thread fails to start, what was moved into it is gone before the deferred call needs it.
-    const auto holder = std::make_shared<std::unique_ptr<TraceEncoder>>(std::move(encoder));
+    const auto holder = std::make_shared<std::unique_ptr<BlockEncoder>>(std::move(encoder));
     const auto encode = [holder] { return std::exchange(*holder, nullptr)->finish(); };
     pending_.push_back({std::async(policy, encode), thread, tid});
     hand_over(most_pending_);

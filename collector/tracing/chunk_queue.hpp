@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codec/block_encoder.hpp"
 #include "tracing/trace_outlet.hpp"
 
 #include <deque>
@@ -14,7 +15,7 @@ public:
     ChunkQueue(TraceOutlet& outlet, const SiteAccesses& sites);
 
     /// Waits while all encoding threads are busy.
-    void add(std::unique_ptr<TraceEncoder> encoder, Id thread, std::uint32_t tid);
+    void add(std::unique_ptr<BlockEncoder> encoder, Id thread, std::uint32_t tid);
     void drain() { hand_over(0); }
 
 private:

@@ -7,6 +7,8 @@ namespace memsample {
 
 static_assert(agent::large_block_bytes == large_block_bytes);
 
+constexpr std::uint64_t address_limit = std::uint64_t{1} << 57;
+
 bool NoteReader::add_python_line(ByteSpan body) {
     if (body.size() < sizeof(agent::PythonLine)) {
         return false;
@@ -134,9 +136,32 @@ void NoteReader::mark_phase(std::uint64_t time, std::string name) {
     writer_.add(PhaseMark{time, std::move(name)});
 }
 
+Extent NoteReader::addresses_changed_by(const ReadPiece& piece) const {
+    using agent::NoteKind;
+    constexpr Extent all{0, UINT64_MAX};
+    const LiveProcess* const process = converter_.processes().find(piece.owner.pid);
+    if (piece.body.size() < sizeof(agent::Note) || process == nullptr || !process->heap) {
+        return all;
+    }
+    const auto note = ByteReader(piece.body).read<agent::Note>("note");
+    switch (note.kind) {
+    case NoteKind::allocated:
+    case NoteKind::freed:
+        return note.size < large_block_bytes && note.address < address_limit
+                   ? HeapTracker::surroundings_of(*process->heap, {note.address, note.address + note.size + 1},
+                                                  note.may_be_in_mapping != 0)
+                   : all;
+    case NoteKind::phase:
+    case NoteKind::message:
+    case NoteKind::python_line:
+        return {};
+    default:
+        return all;
+    }
+}
+
 bool NoteReader::read(const ReadPiece& piece) {
     using agent::NoteKind;
-    constexpr std::uint64_t address_limit = std::uint64_t{1} << 57;
     if (piece.body.size() < sizeof(agent::Note)) {
         return false;
     }

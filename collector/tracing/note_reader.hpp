@@ -14,6 +14,8 @@ public:
 
     /// False if it makes no sense.
     bool read(const ReadPiece& piece);
+    /// Before it is read: the addresses that it may give other regions.
+    Extent addresses_changed_by(const ReadPiece& piece) const;
     /// Some process has mapped code, so an address may mean something new.
     void forget_chains() { ++code_mappings_; }
     /// For --agree.

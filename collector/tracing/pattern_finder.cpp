@@ -2,18 +2,30 @@
 
 namespace memsample {
 
-bool PatternFinder::starts_piece(std::size_t bytes, std::size_t operands) {
-    constexpr std::int64_t one_in = 8;
-    const bool looks = bytes_to_spare_ > 0;
-    bytes_to_spare_ += static_cast<std::int64_t>(bytes) * (looks ? 1 - one_in : 1) / one_in;
-    while (looks && votes_.size() * page_votes < operands) {
+void PatternFinder::add(const ReadPiece& piece, RecipeBook& book, std::size_t new_sites, std::int64_t one_in,
+                        const std::stop_token& hurry) {
+    constexpr std::size_t bytes_for_a_site = 16 * kib;
+    const auto bytes = static_cast<std::int64_t>(piece.body.size());
+    bytes_to_spare_ = std::min(
+        bytes_to_spare_ + bytes / one_in + static_cast<std::int64_t>(new_sites * bytes_for_a_site), most_to_spare);
+    if (bytes_to_spare_ <= 0) {
+        return;
+    }
+    bytes_to_spare_ -= bytes;
+    while (votes_.size() * page_votes < book.operands().size()) {
         votes_.emplace_back(page_votes);
     }
     ++piece_;
-    return looks;
+    // A string instruction can have billions of accesses, and its first ones tell its step.
+    std::size_t touches_left = 2 * piece.body.size() + 1024;
+    expand_piece(piece, book, hurry, [&](const Touches& touches, std::size_t) {
+        vote(touches.all);
+        touches_left -= std::min(touches_left, touches.all.size());
+        return touches_left > 0;
+    });
 }
 
-void PatternFinder::add(std::span<const Touch> touches) {
+void PatternFinder::vote(std::span<const Touch> touches) {
     for (const Touch& touch : touches) {
         Vote& vote = votes_[touch.operand / page_votes][touch.operand % page_votes];
         const std::uint64_t step = touch.address - std::exchange(vote.address, touch.address);

@@ -1,16 +1,16 @@
 #pragma once
 
 #include "store/session_writer.hpp"
-#include "tracing/record_expander.hpp"
+#include "tracing/access_sink.hpp"
 
 namespace memsample {
 
 /// Finds the usual step of each operand in one recipe book, by a majority vote.
 class PatternFinder {
 public:
-    /// Whether a piece is worth looking at: the first ones are, and then a part of the rest.
-    bool starts_piece(std::size_t bytes, std::size_t operands);
-    void add(std::span<const Touch> touches);
+    /// It looks at the first pieces, at those that bring new sites, and at one in so many of the rest.
+    void add(const ReadPiece& piece, RecipeBook& book, std::size_t new_sites, std::int64_t one_in,
+             const std::stop_token& hurry);
     /// For the operands that have a site. `written` has the steps behind each site's pattern so far, as a
     /// pattern only replaces one with less behind it.
     void write(const std::vector<Operand>& operands, SessionWriter& writer, std::vector<std::uint64_t>& written) const;
@@ -26,11 +26,14 @@ private:
     };
 
     static constexpr std::size_t page_votes = 256;
+    static constexpr std::int64_t most_to_spare = 8 * mib;
+
+    void vote(std::span<const Touch> touches);
 
     /// By operand. They are in pages, since a single vector would need three times their size while it grows.
     std::vector<std::vector<Vote>> votes_;
     std::uint64_t piece_ = 0;
-    std::int64_t bytes_to_spare_ = 8 * mib;
+    std::int64_t bytes_to_spare_ = most_to_spare;
 };
 
 } // namespace memsample

@@ -1,5 +1,7 @@
 #include "tracing/recipe_book.hpp"
 
+#include "codec/trace_blocks.hpp"
+
 #include <algorithm>
 
 namespace memsample {
@@ -27,6 +29,15 @@ bool is_sound(const agent::Recipe& recipe, const std::deque<agent::Recipe>& befo
            fits(recipe.base_at, 8) &&
            fits(recipe.index_at, recipe.shape == Shape::gathered ? recipe.lanes * recipe.index_bytes : 8) &&
            fits(recipe.extra_at, has_lanes && recipe.mask_is_vector ? recipe.lanes * recipe.size : 8);
+}
+
+/// Whether its registers lie where a pass through a block of a trace would have them.
+bool has_plain_values(const agent::Recipe& recipe) {
+    const std::size_t most_values = 2 * (recipe.position + std::size_t{1});
+    const auto is_value = [&](std::uint16_t place) {
+        return place == 0 || (place % 8 == agent::tag_bytes && place / 8 < most_values);
+    };
+    return most_values <= max_block_slots && is_value(recipe.base_at) && is_value(recipe.index_at) && recipe.scale != 0;
 }
 
 agent::Recipe read_recipe(ByteReader& reader) {
@@ -84,12 +95,14 @@ void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
         const Operand operand{recipe.pc, static_cast<std::uint16_t>(recipe.size * (is_masked ? recipe.lanes : 1)),
                               recipe.is_store, static_cast<SiteRole>(recipe.role)};
         recipes_.push_back(recipe);
-        const bool is_simple = recipe.shape == Shape::plain && !recipe.wraps_at_32_bits &&
+        const bool is_simple = recipe.shape == Shape::plain && !recipe.wraps_at_32_bits && has_plain_values(recipe) &&
                                (recipe.position == 0 || entries_.back().is_simple);
         entries_.push_back({recipe.displacement, operand_number(operand), recipe.size, recipe.base_at, recipe.index_at,
                             recipe.base_at != 0 ? std::uint8_t{1} : std::uint8_t{0},
                             recipe.index_at != 0 ? recipe.scale : std::uint8_t{0}, recipe.record_bytes, recipe.position,
-                            static_cast<std::int8_t>(recipe.in_thread_storage ? -1 : 0), is_simple});
+                            static_cast<std::int8_t>(recipe.in_thread_storage ? -1 : 0), is_simple,
+                            static_cast<std::uint8_t>(recipe.base_register % not_a_register),
+                            static_cast<std::uint8_t>(recipe.index_register % not_a_register)});
     }
 }
 

@@ -21,6 +21,12 @@ struct Operand {
     std::uint64_t code_base = 0;
 };
 
+template <class T> T value_at(const std::uint8_t* place) {
+    T value;
+    std::memcpy(&value, place, sizeof value);
+    return value;
+}
+
 /// What a plain access needs of its recipe. It is small, as a program's hot ones should stay in the cache.
 struct alignas(32) Entry {
     std::uint64_t displacement = 0;
@@ -34,6 +40,14 @@ struct alignas(32) Entry {
     std::uint8_t position = 0;
     std::int8_t thread_mask = 0; ///< all ones if the thread pointer is to be added
     bool is_simple = false;      ///< it and those before it in its record need no more than these fields
+    std::uint8_t base_register = 0;
+    std::uint8_t index_register = 0;
+
+    /// For one that is simple.
+    std::uint64_t address_in(const std::uint8_t* record, std::uint64_t thread_pointer) const {
+        return value_at<std::uint64_t>(record + base_at) * base_scale +
+               value_at<std::uint64_t>(record + index_at) * index_scale + displacement + (thread_pointer & thread_mask);
+    }
 };
 
 /// The recorder's copy of one code cache's recipes.

@@ -1,32 +1,9 @@
 #include "tracing/record_expander.hpp"
 
+#include <utility>
+
 namespace memsample {
 namespace {
-
-using agent::Recipe;
-using agent::Shape;
-
-template <class T> T value_at(const std::uint8_t* place) {
-    T value;
-    std::memcpy(&value, place, sizeof value);
-    return value;
-}
-
-std::uint64_t register_at(const std::uint8_t* record, std::uint16_t place) {
-    return place != 0 ? value_at<std::uint64_t>(record + place) : 0;
-}
-
-std::uint64_t active_lanes(const Recipe& recipe, const std::uint8_t* record) {
-    if (!recipe.mask_is_vector) {
-        return value_at<std::uint64_t>(record + recipe.extra_at) &
-               (recipe.lanes < 64 ? (std::uint64_t{1} << recipe.lanes) - 1 : UINT64_MAX);
-    }
-    std::uint64_t lanes = 0;
-    for (unsigned lane = 0; lane < recipe.lanes; ++lane) {
-        lanes |= std::uint64_t{record[recipe.extra_at + (lane + 1) * recipe.size - 1]} >> 7 << lane;
-    }
-    return lanes;
-}
 
 class Expander {
 public:
@@ -58,13 +35,6 @@ public:
 private:
     static constexpr std::size_t batch_size = 512;
 
-    /// Null if the record makes no sense.
-    static const Entry* last_entry(std::span<const Entry> entries, const std::uint8_t* record, std::size_t bytes_left) {
-        const std::uint32_t number = value_at<std::uint32_t>(record) ^ agent::tag_mark;
-        return number < entries.size() && std::size_t{entries[number].record_bytes} - 1 < bytes_left ? &entries[number]
-                                                                                                     : nullptr;
-    }
-
     /// Goes on until the batch is full or a record needs more care, and returns the bytes done.
     [[gnu::noinline]] std::size_t expand_simple(ByteSpan records) {
         const std::span<const Entry> entries = book_.entries();
@@ -81,10 +51,7 @@ private:
             }
             const Entry* entry = last - last->position;
             do {
-                *next++ = {value_at<std::uint64_t>(record + entry->base_at) * entry->base_scale +
-                               value_at<std::uint64_t>(record + entry->index_at) * entry->index_scale +
-                               entry->displacement + (thread_pointer & entry->thread_mask),
-                           entry->operand, entry->size};
+                *next++ = {entry->address_in(record, thread_pointer), entry->operand, entry->size};
             } while (entry++ != last);
             record += last->record_bytes;
         }
@@ -93,97 +60,29 @@ private:
     }
 
     void expand_record(const Entry& last, const std::uint8_t* record) {
-        for (const Entry* entry = &last - last.position; entry <= &last; ++entry) {
-            const bool is_pair = recipe_of(*entry).shape == Shape::paired && entry < &last;
-            expand_access(*entry, is_pair ? entry + 1 : nullptr, record);
-            entry += is_pair ? 1 : 0;
-        }
+        runs_.clear();
+        result_.unknown += read_runs(book_, last, record, thread_pointer_, runs_);
         result_.recipes += last.position + 1U;
+        for (const TouchRun& run : runs_) {
+            for (std::uint64_t index = 0; index < run.count && is_wanted_; ++index) {
+                add(run.first, run.offset_of(index));
+                if (run.has_partner()) {
+                    add(run.partner, run.offset_of(index));
+                }
+            }
+        }
     }
-
-    const Recipe& recipe_of(const Entry& entry) const { return book_.recipes()[&entry - book_.entries().data()]; }
 
     void flush() {
         is_wanted_ = is_wanted_ && (next_ == touches_.data() || take_({touches_.data(), next_}, bytes_done_));
         next_ = touches_.data();
     }
 
-    void add(const Entry& entry, std::uint64_t address, std::uint32_t size) {
+    void add(const Touch& touch, std::uint64_t offset) {
         if (next_ >= &touches_[batch_size]) {
             flush();
         }
-        address = recipe_of(entry).wraps_at_32_bits ? address & UINT32_MAX : address;
-        *next_++ = {address + (recipe_of(entry).in_thread_storage ? thread_pointer_ : 0), entry.operand, size};
-    }
-
-    static std::uint64_t base_of(const Recipe& recipe, const std::uint8_t* record) {
-        return register_at(record, recipe.base_at) + recipe.displacement;
-    }
-
-    void expand_string(const Entry& entry, const Entry* partner, const std::uint8_t* record) {
-        constexpr std::uint64_t longest_string = std::uint64_t{1} << 40;
-        const Recipe& recipe = recipe_of(entry);
-        const std::uint64_t start = base_of(recipe, record);
-        const std::uint64_t partner_start = partner != nullptr ? base_of(recipe_of(*partner), record) : 0;
-        const std::uint64_t moved = register_at(record, recipe.extra_at) - start;
-        const bool is_backwards = moved >> 63 != 0;
-        const std::uint64_t bytes = is_backwards ? 0 - moved : moved;
-        result_.unknown += bytes > longest_string ? 1 : 0;
-        for (std::uint64_t done = 0; done < bytes && bytes <= longest_string && is_wanted_; done += recipe.size) {
-            const std::uint64_t offset = is_backwards ? 0 - done : done;
-            add(entry, start + offset, recipe.size);
-            if (partner != nullptr) {
-                add(*partner, partner_start + offset, recipe.size);
-            }
-        }
-    }
-
-    void expand_gather(const Entry& entry, const std::uint8_t* record) {
-        const Recipe& recipe = recipe_of(entry);
-        for (std::uint64_t lanes = active_lanes(recipe, record); lanes != 0; lanes &= lanes - 1) {
-            const std::uint8_t* const place = record + recipe.index_at + std::countr_zero(lanes) * recipe.index_bytes;
-            const std::int64_t index =
-                recipe.index_bytes == 4 ? value_at<std::int32_t>(place) : value_at<std::int64_t>(place);
-            add(entry, base_of(recipe, record) + static_cast<std::uint64_t>(index) * recipe.scale, recipe.size);
-        }
-    }
-
-    void expand_access(const Entry& entry, const Entry* partner, const std::uint8_t* record) {
-        const Recipe& recipe = recipe_of(entry);
-        const std::uint64_t base = base_of(recipe, record);
-        const std::uint64_t index = recipe.shape != Shape::gathered ? register_at(record, recipe.index_at) : 0;
-        switch (recipe.shape) {
-        case Shape::plain:
-            add(entry, base + index * recipe.scale, recipe.size);
-            break;
-        case Shape::repeated:
-        case Shape::paired:
-            expand_string(entry, partner, record);
-            break;
-        case Shape::gathered:
-            expand_gather(entry, record);
-            break;
-        case Shape::masked:
-        case Shape::packed:
-            if (const std::uint64_t lanes = active_lanes(recipe, record); lanes != 0) {
-                const bool is_packed = recipe.shape == Shape::packed;
-                const auto first = static_cast<std::uint32_t>(is_packed ? 0 : std::countr_zero(lanes));
-                const auto end =
-                    static_cast<std::uint32_t>(is_packed ? std::popcount(lanes) : 64 - std::countl_zero(lanes));
-                add(entry, base + index * recipe.scale + first * recipe.size, (end - first) * recipe.size);
-            }
-            break;
-        case Shape::bit: {
-            const unsigned unused_bits = 64 - 8 * std::min<unsigned>(recipe.size, 8);
-            const std::int64_t byte = static_cast<std::int64_t>(index << unused_bits) >> unused_bits >> 3;
-            add(entry, base + (static_cast<std::uint64_t>(byte) & (0 - std::uint64_t{recipe.size})), recipe.size);
-            break;
-        }
-        case Shape::block:
-        case Shape::unknown:
-            ++result_.unknown;
-            break;
-        }
+        *next_++ = {touch.address + offset, touch.operand, touch.size};
     }
 
     const RecipeBook& book_;
@@ -192,6 +91,7 @@ private:
     /// With room for a whole record behind a full batch.
     std::array<Touch, batch_size + 257> touches_;
     Touch* next_ = touches_.data();
+    std::vector<TouchRun> runs_;
     std::size_t bytes_done_ = 0;
     bool is_wanted_ = true;
     Expansion result_;

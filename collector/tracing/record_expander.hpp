@@ -2,7 +2,7 @@
 
 // Turns records back into accesses.
 
-#include "tracing/recipe_book.hpp"
+#include "tracing/record_runs.hpp"
 
 #include <functional>
 
@@ -10,16 +10,11 @@ namespace memsample {
 
 inline constexpr double usual_bytes_per_access = 6;
 
-struct Touch {
-    std::uint64_t address;
-    std::uint32_t operand;
-    std::uint32_t size;
-};
-
 struct Expansion {
-    std::uint64_t recipes = 0; ///< that ran; a string or a gather is one, with many accesses
-    std::uint64_t unknown = 0; ///< accesses with no address
-    bool is_whole = true;      ///< false if it met a record that makes no sense
+    std::uint64_t recipes = 0;       ///< that ran; a string or a gather is one, with many accesses
+    std::uint64_t unknown = 0;       ///< accesses with no address
+    std::uint64_t dropped_bytes = 0; ///< of records, as the recorder had to hurry
+    bool is_whole = true;            ///< false if it met a record that makes no sense
 };
 
 /// Gets a few hundred accesses at a time, and how many bytes of records are done. False stops the expansion.

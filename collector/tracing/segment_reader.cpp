@@ -1,5 +1,7 @@
 #include "tracing/segment_reader.hpp"
 
+#include "support/units.hpp"
+
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,6 +11,12 @@
 namespace memsample {
 
 using agent::SegmentState;
+
+std::uint64_t ReadPiece::time_at(std::size_t bytes) const {
+    const std::uint64_t start = std::min(header.start_time, header.end_time);
+    const auto duration = static_cast<double>(header.end_time - start);
+    return start + static_cast<std::uint64_t>(std::min(duration * ratio(bytes, body.size()), 0x1p62));
+}
 
 agent::Piece SegmentReader::header_at(std::size_t index, std::uint32_t offset) const {
     return ByteReader({channel_.segment(index) + offset, sizeof(agent::Piece)}).read<agent::Piece>("piece");

@@ -12,8 +12,11 @@ namespace memsample {
 struct ReadPiece {
     agent::Owner owner;
     agent::Piece header;
-    ByteSpan body;              ///< in shared memory, with at least 8 readable bytes behind it
+    ByteSpan body;              ///< in shared memory, where more can always be read behind it
     bool is_unfinished = false; ///< its thread was killed, and its records end with the first bad tag
+
+    /// When the thread had written so many of its bytes, if it kept an even pace.
+    std::uint64_t time_at(std::size_t bytes) const;
 };
 
 /// Takes what agents have published out of the channel, and frees the segments. It checks every size

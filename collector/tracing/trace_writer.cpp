@@ -1,140 +1,133 @@
 #include "tracing/trace_writer.hpp"
 
 namespace memsample {
-namespace {
 
-bool overlaps(const std::vector<Extent>& ranges, std::uint64_t offset, std::uint64_t size) {
-    const auto next = std::ranges::upper_bound(ranges, offset, {}, &Extent::end);
-    return next != ranges.end() && next->begin < offset + size;
-}
-
-} // namespace
-
-TraceWriter::TracedThread& TraceWriter::thread_of(const Touches& touches) {
-    const agent::Owner& owner = touches.owner;
-    TracedThread& thread = threads_[owner.tid];
-    if (!thread.encoder) {
-        thread.tid = owner.tid;
-        thread.id = converter_.thread_at(owner.pid, owner.tid, touches.end_time);
-        thread.encoder = std::make_unique<TraceEncoder>(stream_, thread.id);
-        thread.encoder->reserve(thread.last_rows + TraceEncoder::room);
-        thread.serial = ++last_serial_;
+TraceWriter::TraceWriter(TraceOutlet& outlet, Converter& converter, Id stream,
+                         const std::optional<RangesByFile>& chosen_data, std::stop_token hurry)
+    : outlet_(outlet), converter_(converter), stream_(stream), hurry_(std::move(hurry)) {
+    if (chosen_data) {
+        chosen_data_.emplace(converter, *chosen_data);
     }
-    return thread;
 }
 
 void TraceWriter::write(TracedThread& thread) {
-    if (auto encoder = std::move(thread.encoder); encoder && encoder->rows() > 0) {
-        thread.last_rows = encoder->rows();
-        queue_.add(std::move(encoder), thread.id, thread.tid);
+    if (const auto chunk = std::move(thread.chunk); chunk && chunk->encoder().rows() > 0) {
+        thread.last_bytes = chunk->encoder().bytes_held();
+        queue_.add(chunk->take_encoder(), thread.id, thread.tid);
     }
     bytes_held_ -= std::exchange(thread.bytes_held, 0);
 }
 
-void TraceWriter::look_up(KnownPage& known, const Touches& touches, std::uint64_t address) {
-    const std::uint32_t pid = touches.owner.pid;
-    Converter::DataSpot spot = last_spot_;
-    if (spot.image != nullptr || address - spot.start >= spot.end - spot.start ||
-        last_spot_key_ != std::pair(pid, mappings_)) {
-        spot = last_spot_ = converter_.region_at(pid, touches.end_time, address, piece_start_);
-        last_spot_key_ = {pid, mappings_};
+std::uint32_t TraceWriter::number_of(const Progress& progress, std::uint32_t operand, std::uint32_t size) {
+    const std::uint64_t time = progress.piece.header.end_time;
+    std::vector<Operand>& operands = progress.book.operands();
+    const Converter::CodeSpot code =
+        site_of(converter_, {progress.piece.owner, {}, operands, time, time}, {0, operand, size});
+    sites_.resize(std::max<std::size_t>(sites_.size(), code.site + 1));
+    sites_[code.site] = {static_cast<std::uint16_t>(size), operands[operand].role};
+    return progress.thread.chunk->encoder().number_of(code.site, code.base);
+}
+
+void TraceWriter::start_batch(Progress& progress) {
+    const agent::Owner& owner = progress.piece.owner;
+    const agent::Piece& header = progress.piece.header;
+    TracedThread& thread = progress.thread;
+    if (!thread.chunk) {
+        thread.tid = owner.tid;
+        thread.id = converter_.thread_at(owner.pid, owner.tid, header.end_time);
+        thread.cache = owner.cache;
+        thread.chunk = std::make_unique<OpenChunk>(stream_, thread.id, header.thread_pointer);
+        thread.chunk->encoder().reserve(thread.last_bytes);
+        thread.view = placer_.new_view();
     }
-    const std::uint64_t page = page_start(address);
-    // Variables are named as their stretches are touched.
-    for (std::uint64_t stretch = std::max(page, spot.start);
-         spot.image != nullptr && stretch < std::min(page + smallest_page_bytes, spot.end);
-         stretch += data_stretch_bytes) {
-        converter_.region_at(pid, touches.end_time, stretch);
+    placer_.turn_to(thread.view, {owner.pid, header.start_time, header.end_time, &thread.chunk->encoder()});
+    copier_.start_batch(*thread.chunk, thread.view.number);
+    progress.batch_start = progress.bytes_done;
+}
+
+void TraceWriter::end_batch(Progress& progress) {
+    TracedThread& thread = progress.thread;
+    if (copier_.rows() > 0) {
+        if (!progress.rows_end) {
+            thread.chunk->encoder().mark_time(progress.piece.time_at(progress.batch_start),
+                                              std::exchange(thread.lapse, Lapse::ran));
+        }
+        progress.rows_end = progress.bytes_done;
+        copier_.end_batch();
     }
-    known = {address / smallest_page_bytes, 0, mappings_, pid, spot};
-    if (chosen_data_ && spot.image != nullptr) {
-        const auto ranges = chosen_data_->find(spot.image->path);
-        known.chosen = ranges != chosen_data_->end() ? &ranges->second : nullptr;
+    if (thread.chunk->is_full()) {
+        mark_end(progress);
+        write(thread);
     }
 }
 
-inline TraceWriter::KnownPage& TraceWriter::page_of(const Touches& touches, std::uint64_t address) {
-    const std::uint64_t page = address / smallest_page_bytes;
-    const auto is_current = [&](const KnownPage& known) {
-        return known.page == page && known.mappings == mappings_ && known.pid == touches.owner.pid;
-    };
-    const auto holds = [&](const KnownPage& known) {
-        return address - known.spot.start < known.spot.end - known.spot.start;
-    };
-    KnownPage& known = pages_[(page ^ page >> 11) % pages_.size()];
-    if (is_current(known) && holds(known)) [[likely]] {
-        return known;
+void TraceWriter::mark_end(Progress& progress) {
+    if (const std::optional<std::size_t> end = std::exchange(progress.rows_end, std::nullopt)) {
+        progress.thread.chunk->encoder().mark_time(progress.piece.time_at(*end));
     }
-    KnownPage& place = is_current(known) ? fragments_[(address >> 6 ^ page) % fragments_.size()] : known;
-    if (!is_current(place) || !holds(place)) {
-        look_up(place, touches, address);
-    }
-    return place;
 }
 
-void TraceWriter::drop_stale_shortcuts(const TracedThread& thread, const Touches& touches) {
-    const std::pair key(thread.serial, touches.owner.cache);
-    const bool is_other_chunk = std::exchange(shortcuts_key_, key) != key;
-    if (std::exchange(shortcuts_mappings_, mappings_) != mappings_ || is_other_chunk) {
-        std::ranges::for_each(placed_, [this](std::uint32_t operand) { shortcuts_[operand].bytes = 0; });
-        placed_.clear();
-        ready_pages_.fill(UINT64_MAX);
+bool TraceWriter::make_room(Progress& progress) {
+    if (!copier_.is_full()) {
+        return true;
     }
-    if (is_other_chunk) {
-        std::ranges::for_each(numbered_, [this](std::uint32_t operand) { shortcuts_[operand].size = 0; });
-        numbered_.clear();
-    }
-    shortcuts_.resize(std::max(shortcuts_.size(), touches.operands.size()));
+    end_batch(progress);
+    start_batch(progress);
+    // A single string instruction can stand for billions of accesses.
+    return !hurry_.stop_requested() && outlet_.is_open();
 }
 
-std::size_t TraceWriter::add_by_shortcuts(TraceEncoder& encoder, std::span<const Touch> touches) {
-    const auto [numbers, addresses] = encoder.free_rows(touches.size());
-    const Shortcut* const shortcuts = shortcuts_.data();
-    std::size_t count = 0;
-    for (const Touch touch : touches) {
-        const Shortcut& shortcut = shortcuts[touch.operand];
-        const std::uint64_t page = touch.address / smallest_page_bytes;
-        if (shortcut.size != touch.size || (touch.address - shortcut.start >= shortcut.bytes &&
-                                            ready_pages_[page % ready_pages_.size()] != page)) [[unlikely]] {
+bool TraceWriter::add_run(Progress& progress, TouchRun run) {
+    while (run.count > 0) {
+        if (!make_room(progress)) {
+            return false;
+        }
+        copier_.copy_from_run(run, progress.number_of);
+    }
+    return true;
+}
+
+void TraceWriter::add_all(Progress& progress) {
+    const ByteSpan records = progress.piece.body;
+    while (progress.bytes_done < records.size() && make_room(progress)) {
+        progress.bytes_done += copier_.copy_known(records.subspan(progress.bytes_done));
+        const ByteSpan rest = records.subspan(progress.bytes_done);
+        if (rest.empty() || copier_.is_full()) {
+            continue;
+        }
+        const Entry* const last = last_entry(progress.book.entries(), rest.data(), rest.size());
+        if (last == nullptr) {
+            progress.result.is_whole = false;
+            return;
+        }
+        runs_.clear();
+        if (last->is_simple) {
+            copier_.copy_new(progress.book, *last, rest.data(), progress.number_of);
+        } else {
+            progress.result.unknown +=
+                read_runs(progress.book, *last, rest.data(), progress.piece.header.thread_pointer, runs_);
+        }
+        if (!std::ranges::all_of(runs_, [&](const TouchRun& run) { return add_run(progress, run); })) {
             break;
         }
-        numbers[count] = shortcut.number;
-        addresses[count++] = touch.address;
+        progress.bytes_done += last->record_bytes;
     }
-    encoder.add_filled(count);
-    return count;
+    progress.result.dropped_bytes = hurry_.stop_requested() ? records.size() - progress.bytes_done : 0;
 }
 
-void TraceWriter::add_by_search(TraceEncoder& encoder, const Touches& touches, const Touch& touch,
-                                const KnownPage& known) {
-    Shortcut& shortcut = shortcuts_[touch.operand];
-    if (shortcut.size == 0) {
-        numbered_.push_back(touch.operand);
-    }
-    if (shortcut.size != touch.size) {
-        const Converter::CodeSpot code = site_of(converter_, touches, touch);
-        sites_.resize(std::max<std::size_t>(sites_.size(), code.site + 1));
-        sites_[code.site] = {static_cast<std::uint16_t>(touch.size), touches.operands[touch.operand].role};
-        shortcut.size = touch.size;
-        shortcut.number = encoder.number_of(code.site, code.base);
-    }
-    encoder.add(shortcut.number, touch.address);
-    if (chosen_data_) {
-        return;
-    }
-    if (shortcut.bytes == 0) {
-        placed_.push_back(touch.operand);
-    }
-    // A binary's variables are named a page at a time.
-    const std::uint64_t reach = known.spot.image != nullptr ? smallest_page_bytes : 2048 * mib;
-    const std::uint64_t aligned = touch.address / reach * reach;
-    shortcut.start = std::max(known.spot.start, aligned);
-    shortcut.bytes = std::min(known.spot.end - aligned, reach) - (shortcut.start - aligned);
-    if (const std::uint64_t page = touch.address / smallest_page_bytes;
-        known.spot.start <= page * smallest_page_bytes &&
-        known.spot.end - page * smallest_page_bytes >= smallest_page_bytes) {
-        ready_pages_[page % ready_pages_.size()] = page;
-    }
+void TraceWriter::add_chosen(Progress& progress) {
+    chosen_data_->turn_to(progress.piece.owner.pid, progress.piece.header.end_time);
+    progress.result =
+        expand_piece(progress.piece, progress.book, hurry_, [&](const Touches& touches, std::size_t bytes_done) {
+            const bool is_wanted = std::ranges::all_of(touches.all, [&](const Touch& touch) {
+                return !chosen_data_->holds(touch) || add_run(progress, {touch});
+            });
+            // Short batches keep the times close to those of the chosen accesses.
+            progress.bytes_done = bytes_done;
+            end_batch(progress);
+            start_batch(progress);
+            return is_wanted;
+        });
 }
 
 void TraceWriter::mark(const ReadPiece& piece) {
@@ -143,59 +136,35 @@ void TraceWriter::mark(const ReadPiece& piece) {
     }
 }
 
-bool TraceWriter::add(const Touches& touches) {
+Expansion TraceWriter::add(const ReadPiece& piece, RecipeBook& book) {
     constexpr std::size_t most_held = 64 * mib;
     if (!outlet_.is_open()) {
-        return false;
+        return {};
     }
-    piece_start_ = std::min(piece_start_, touches.start_time);
-    TracedThread& thread = thread_of(touches);
-    TraceEncoder& encoder = *thread.encoder;
-    const std::size_t rows_before = encoder.rows();
-    const bool has_mark = thread.is_in_piece && rows_before > 0;
-    if (touches.follows_wait && !thread.is_in_piece) {
+    TracedThread& thread = threads_[piece.owner.tid];
+    if (thread.chunk &&
+        (thread.cache != piece.owner.cache || thread.chunk->thread_pointer() != piece.header.thread_pointer)) {
+        write(thread);
+    }
+    if (piece.header.follows_wait != 0) {
         thread.lapse = std::max(thread.lapse, Lapse::waited);
     }
-    bool needs_mark = !has_mark;
-    drop_stale_shortcuts(thread, touches);
-    for (std::size_t next = 0; next < touches.all.size();) {
-        next += needs_mark ? 0 : add_by_shortcuts(encoder, touches.all.subspan(next));
-        if (next == touches.all.size()) {
-            break;
-        }
-        const Touch& touch = touches.all[next++];
-        KnownPage& known = page_of(touches, touch.address);
-        if (chosen_data_ &&
-            (known.chosen == nullptr || !overlaps(*known.chosen, touch.address - known.spot.base, touch.size))) {
-            continue;
-        }
-        if (std::exchange(needs_mark, false)) {
-            encoder.mark_time(touches.start_time, std::exchange(thread.lapse, Lapse::ran));
-        }
-        if (std::exchange(known.chunk, thread.serial) != thread.serial) {
-            encoder.place(known.spot.start, known.spot.end, known.spot.region);
-        }
-        add_by_search(encoder, touches, touch, known);
-    }
-    if (encoder.rows() > rows_before) {
-        has_mark ? encoder.move_mark(touches.end_time) : encoder.mark_time(touches.end_time);
-        thread.is_in_piece = true;
-    }
-    bytes_held_ += encoder.bytes_held() - std::exchange(thread.bytes_held, encoder.bytes_held());
-    if (encoder.is_full()) {
-        write(thread);
-    } else if (bytes_held_ > most_held) {
+    Progress progress{piece, book, thread};
+    progress.number_of = [&](std::uint32_t operand, std::uint32_t size) { return number_of(progress, operand, size); };
+    start_batch(progress);
+    chosen_data_ ? add_chosen(progress) : add_all(progress);
+    // A killed thread's records end long before its piece's room does.
+    progress.bytes_done = piece.body.size();
+    end_batch(progress);
+    mark_end(progress);
+
+    const std::size_t held = thread.chunk ? thread.chunk->encoder().bytes_held() : 0;
+    bytes_held_ += held - std::exchange(thread.bytes_held, held);
+    if (bytes_held_ > most_held) {
         write(
             std::ranges::max_element(threads_, {}, [](const auto& entry) { return entry.second.bytes_held; })->second);
     }
-    return true;
-}
-
-void TraceWriter::end_piece(const agent::Owner& owner, const Expansion& /*expansion*/) {
-    piece_start_ = UINT64_MAX;
-    if (const auto thread = threads_.find(owner.tid); thread != threads_.end()) {
-        thread->second.is_in_piece = false;
-    }
+    return progress.result;
 }
 
 void TraceWriter::flush() {

@@ -19,6 +19,10 @@ TraceDecoder::TraceDecoder(ByteSpan payload, std::size_t rows) : rows_left_(rows
     append_bytes(bytes_, decompress(payload, mib + most_bytes_a_row * rows));
     ByteReader reader(bytes_);
     head_ = TraceHead::read(reader, rows);
+    if (ByteReader behind = reader; behind.varint("encoding") == 0) {
+        blocks_.emplace(behind, head_.sites.size(), rows);
+        return;
+    }
     std::array<std::uint64_t, 4> sizes{};
     std::ranges::generate(sizes, [&] { return reader.varint("the size of a trace's paths"); });
     std::array<ByteSpan, 4> parts;
@@ -29,6 +33,13 @@ TraceDecoder::TraceDecoder(ByteSpan payload, std::size_t rows) : rows_left_(rows
 
 std::size_t TraceDecoder::next(std::uint32_t* numbers, std::uint64_t* addresses) {
     const std::size_t room = std::min(step_rows, rows_left_);
+    const std::size_t rows =
+        blocks_ ? blocks_->decode(room, numbers, addresses) : follow_paths(room, numbers, addresses);
+    rows_left_ -= rows;
+    return rows;
+}
+
+std::size_t TraceDecoder::follow_paths(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses) {
     std::size_t row = 0;
     while (row < room) {
         if (loop_.passes == 0) {
@@ -43,7 +54,6 @@ std::size_t TraceDecoder::next(std::uint32_t* numbers, std::uint64_t* addresses)
         row += passes * length;
         loop_.passes -= passes;
     }
-    rows_left_ -= row;
     return row;
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include "codec/address_decoder.hpp"
+#include "codec/block_decoder.hpp"
 #include "codec/path_grammar.hpp"
 #include "codec/trace_head.hpp"
+
+#include <optional>
 
 namespace memsample {
 
@@ -15,7 +18,7 @@ struct TraceOwner {
 /// Decompresses only the start of the chunk. Throws FormatError.
 TraceOwner owner_of_trace(ByteSpan payload);
 
-/// Reads one chunk of a trace. Anything can throw FormatError.
+/// Reads one chunk of a trace, in either encoding. Anything can throw FormatError.
 class TraceDecoder {
 public:
     /// So many rows are best decoded at once, as a loop's addresses are written out of order.
@@ -32,9 +35,14 @@ public:
     std::size_t next(std::uint32_t* numbers, std::uint64_t* addresses);
 
 private:
+    std::size_t follow_paths(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses);
+
     Bytes bytes_;
     std::size_t rows_left_;
     TraceHead head_;
+    std::optional<BlockDecoder> blocks_;
+
+    // These are for a chunk that is encoded by paths.
     PathDecoder paths_;
     AddressDecoder addresses_;
     PathDecoder::Loop loop_;

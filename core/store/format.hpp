@@ -12,7 +12,7 @@ namespace memsample {
 
 inline constexpr std::string_view session_extension = ".msample";
 inline constexpr std::array<char, 8> file_magic{'\x89', 'M', 'S', 'A', 'M', 'P', 'L', '\n'};
-inline constexpr std::uint32_t format_version = 2;
+inline constexpr std::uint32_t format_version = 3;
 inline constexpr std::array<char, 4> chunk_magic{'\xc7', 'M', 'S', 'C'};
 
 inline constexpr std::size_t max_chunk_rows = 65536;

@@ -45,6 +45,9 @@ struct Recipe {
     bool wraps_at_32_bits = false;
     bool mask_is_vector = false; ///< each lane's sign bit, and not a bit for each lane
     Role role = Role::none;
+    /// The registers whose values are at `base_at` and `index_at`. They help to predict those values.
+    std::uint8_t base_register = 0;
+    std::uint8_t index_register = 0;
 };
 
 inline constexpr std::uint32_t tag_bytes = 4;

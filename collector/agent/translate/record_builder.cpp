@@ -40,7 +40,7 @@ RecordBuilder::Value RecordBuilder::value_of(Register number) {
         return {true};
     }
     if (!values_[number].is_known) {
-        values_[number] = {true, reserve(8)};
+        values_[number] = {true, reserve(8), number};
         store_register(values_[number].place, number);
     }
     return values_[number];
@@ -85,6 +85,8 @@ Recipe RecordBuilder::recipe_for(const Access& access) {
     const Value index = value_of(access.place.index);
     recipe.base_at = base.place;
     recipe.index_at = index.place;
+    recipe.base_register = base.stored;
+    recipe.index_register = index.stored;
     recipe.displacement = access.place.displacement + base.offset + index.offset * access.place.scale;
     if (access.lanes != 0) {
         store_lanes(access, recipe);

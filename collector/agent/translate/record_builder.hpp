@@ -29,6 +29,7 @@ private:
     struct Value {
         bool is_known = false;
         std::uint16_t place = 0;
+        Register stored = rax; ///< the register that was stored at `place`
         std::uint64_t offset = 0;
     };
 

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "codec/block_encoder.hpp"
+#include "tracing/record_runs.hpp"
+
+#include <functional>
+
+namespace memsample {
+
+/// Accesses of one pass that lie close together, whatever its values are. One look at a page serves for them all.
+struct Reach {
+    /// The lowest address is `values[base] + values[index] * scale + lowest`.
+    std::uint64_t lowest;
+    std::uint32_t offsets; ///< where OpenChunk::offsets has their number, and then how far each is above the lowest
+    std::uint8_t span;
+    std::uint8_t base;
+    std::uint8_t index;
+    std::uint8_t scale;
+};
+
+/// How a pass is added to a chunk.
+struct alignas(16) KnownExit {
+    std::uint32_t view = 0; ///< PassCopier keeps this, and the record's size
+    std::uint32_t first_reach = 0;
+    std::uint16_t number = 0;
+    std::uint16_t record_bytes = 0;
+    std::uint8_t rows = 0;
+    std::uint8_t values = 0;
+    std::uint8_t reaches = 0;
+    bool has_constants = false; ///< Some of its addresses need no value, and so have no reach.
+};
+
+/// A chunk of a trace that is being filled. It gets its blocks and exits as records first need them, from one recipe
+/// book and with one thread pointer.
+class OpenChunk {
+public:
+    /// A run's pass has at most so many of its accesses, and as many of its partner's.
+    static constexpr std::uint64_t longest_run = 64;
+    /// Gives the number in this chunk of the site that has this operand and size.
+    using NumberOf = std::function<std::uint32_t(std::uint32_t operand, std::uint32_t size)>;
+
+    OpenChunk(Id stream, Id thread, std::uint64_t thread_pointer)
+        : encoder_(std::make_unique<BlockEncoder>(stream, thread)), thread_pointer_(thread_pointer) {}
+
+    BlockEncoder& encoder() const { return *encoder_; }
+    /// Ends its use.
+    std::unique_ptr<BlockEncoder> take_encoder() { return std::move(encoder_); }
+    std::uint64_t thread_pointer() const { return thread_pointer_; }
+    const std::vector<Reach>& reaches() const { return reaches_; }
+    ByteSpan offsets_of(const Reach& reach) const { return {&offsets_[reach.offsets + 1], offsets_[reach.offsets]}; }
+    bool is_full() const { return encoder_->is_full() || reaches_.size() + BlockEncoder::room > most_reaches; }
+
+    /// For the records that end with this entry, which must be simple. The pass's values are the record's.
+    KnownExit exit_of_record(const RecipeBook& book, const Entry& last, const NumberOf& number_of);
+    /// For the first `count` of a run. The pass's values are the first address, and the partner's.
+    KnownExit exit_of_run(const TouchRun& run, std::uint64_t count, const NumberOf& number_of);
+
+    /// A reach's number fits in so many bits.
+    static constexpr unsigned reach_bits = 20;
+
+private:
+    static constexpr std::size_t most_reaches = 1 << reach_bits;
+
+    KnownExit add_exit(std::uint32_t block, std::size_t accesses);
+
+    std::unique_ptr<BlockEncoder> encoder_;
+    std::uint64_t thread_pointer_;
+    std::vector<Reach> reaches_;
+    Bytes offsets_;
+    FlatMap<std::uint32_t, std::uint32_t> blocks_of_records_; ///< by their first recipes
+    FlatMap<std::uint32_t, KnownExit> exits_of_records_;      ///< by their last ones
+    FlatMap<std::array<std::uint64_t, 2>, std::uint32_t> blocks_of_runs_;
+    FlatMap<std::array<std::uint64_t, 2>, KnownExit> exits_of_runs_;
+};
+
+} // namespace memsample

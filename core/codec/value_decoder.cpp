@@ -1,0 +1,111 @@
+#include "codec/value_decoder.hpp"
+
+#include "codec/value_model.hpp"
+
+#include <algorithm>
+
+namespace memsample {
+namespace {
+
+/// One slot's offsets after its first.
+struct OffsetList {
+    std::size_t start = 0;
+    std::size_t count = 0;
+    OffsetCode code;
+};
+
+OffsetCode read_offset_code(ByteReader& reader) {
+    const auto shift_and_signs = reader.read<std::uint8_t>("shift");
+    OffsetCode code{.shift = static_cast<std::uint8_t>(shift_and_signs / 2 % 64),
+                    .has_signs = shift_and_signs % 2 != 0};
+    code.bytes = reader.read<std::uint8_t>("the size of an offset");
+    code.origin = unzigzag(reader.varint("origin"));
+    return code;
+}
+
+void read_planes(ByteReader& reader, std::span<const OffsetList> lists, std::vector<std::uint64_t>& offsets) {
+    for (unsigned plane = 0; plane < sizeof(std::uint64_t); ++plane) {
+        for (const OffsetList& list : lists) {
+            std::uint64_t* number = &offsets[list.start];
+            for (const std::uint8_t byte : reader.take(plane < list.code.bytes ? list.count : 0, "offsets")) {
+                *number++ |= std::uint64_t{byte} << 8 * plane;
+            }
+        }
+    }
+    for (const OffsetList& list : lists) {
+        const OffsetCode code = list.code;
+        for (std::uint64_t& offset : std::span(offsets).subspan(list.start, list.count)) {
+            offset = code.offset_of(offset);
+        }
+    }
+}
+
+std::uint64_t word_at(ByteSpan marks, std::size_t word) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &marks[word * sizeof bits], sizeof bits);
+    return bits;
+}
+
+} // namespace
+
+ValueDecoder::ValueDecoder(ByteReader reader, const TraceBlocks& code, std::size_t most_values)
+    : last_(place_of_slots + code.registers.size()) {
+    std::vector<OffsetList> lists;
+    std::vector<std::uint64_t> firsts(code.registers.size());
+    std::size_t surprises = 0;
+    slots_.reserve(code.registers.size());
+    for (std::uint32_t slot = 0; slot < code.registers.size(); ++slot) {
+        const std::uint64_t head = reader.varint("the count of a slot's surprises");
+        const std::uint64_t count = head / value_source_count;
+        if (count > most_values - surprises) {
+            throw FormatError("a chunk has more surprises than values");
+        }
+        const auto start = static_cast<std::uint32_t>(surprises + slot);
+        const auto source = static_cast<ValueSource>(head % value_source_count);
+        slots_.push_back({start, place_of(source, slot, code.registers[slot]) % (1U << 24), code.registers[slot]});
+        firsts[slot] = count > 0 ? unzigzag(reader.varint("first offset")) : 0;
+        if (count > 1) {
+            lists.push_back({start + 2, count - 1, read_offset_code(reader)});
+        }
+        surprises += count;
+    }
+    marks_ = reader.take_array(reader.varint("the count of marks"), sizeof(std::uint64_t), "marks");
+    std::size_t marked = 0;
+    for (std::size_t word = 0; word < marks_.size() / sizeof(std::uint64_t); ++word) {
+        marked += std::popcount(word_at(marks_, word));
+    }
+    if (marked != surprises) {
+        throw FormatError("a chunk's marks don't match its surprises");
+    }
+    // In a damaged chunk, all the marks could be the last slot's. The room for that spares a check of every value.
+    offsets_.resize(2 * surprises + slots_.size() + 1);
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+        offsets_[slots_[slot].offset + 1] = firsts[slot];
+    }
+    read_planes(reader, lists, offsets_);
+}
+
+void ValueDecoder::decode(std::span<const std::uint32_t> slots, std::uint64_t* values) {
+    constexpr std::size_t word_bits = 64;
+    if (values_done_ + slots.size() > 8 * marks_.size()) {
+        throw FormatError("a chunk has more values than marks");
+    }
+    Slot* const known = slots_.data();
+    const std::uint64_t* const offsets = offsets_.data();
+    std::uint64_t* const last = last_.data();
+    while (!slots.empty()) {
+        const std::size_t count = std::min(slots.size(), word_bits - values_done_ % word_bits);
+        std::uint64_t marks = word_at(marks_, values_done_ / word_bits) >> values_done_ % word_bits;
+        for (const std::size_t slot : slots.first(count)) {
+            const Slot expected = known[slot];
+            const std::uint32_t offset = known[slot].offset = expected.offset + static_cast<std::uint32_t>(marks % 2);
+            marks /= 2;
+            *values++ = last[expected.its_register] = last[place_of_slots + slot] =
+                last[expected.source] + offsets[offset];
+        }
+        slots = slots.subspan(count);
+        values_done_ += count;
+    }
+}
+
+} // namespace memsample

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "codec/trace_blocks.hpp"
+
+namespace memsample {
+
+/// Gives back the values that `encode_values` took. Anything can throw FormatError.
+class ValueDecoder {
+public:
+    ValueDecoder() = default;
+    /// The bytes must outlive it.
+    ValueDecoder(ByteReader reader, const TraceBlocks& code, std::size_t most_values);
+
+    /// Writes the next values, which are those of these slots.
+    void decode(std::span<const std::uint32_t> slots, std::uint64_t* values);
+
+private:
+    struct Slot {
+        std::uint32_t offset; ///< where its current one is, in `offsets_`
+        std::uint32_t source : 24;
+        std::uint32_t its_register : 8;
+    };
+
+    std::vector<Slot> slots_;
+    /// For each slot, a zero and then the offsets that surprised it.
+    std::vector<std::uint64_t> offsets_;
+    std::vector<std::uint64_t> last_;
+    ByteSpan marks_;
+    std::size_t values_done_ = 0;
+};
+
+} // namespace memsample

@@ -1,0 +1,241 @@
+#include "codec/value_encoder.hpp"
+
+#include "codec/value_model.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+namespace memsample {
+namespace {
+
+/// The values that one word of marks stands for.
+constexpr std::size_t word_values = 64;
+
+/// Calls `take(slots, values, count)` for all the values, a batch at a time. Each batch but the last has a whole number
+/// of words.
+template <class Take> void for_each_batch(const TraceBlocks& code, Passes passes, Take take) {
+    constexpr std::size_t batch_values = 16 * word_values;
+    std::array<std::uint32_t, batch_values + max_block_slots + count_up_slack> slots;
+    std::uint32_t* const full = &slots[batch_values];
+    std::uint32_t* end = slots.data();
+    const std::uint64_t* values = passes.values.data();
+    const BlockExit* const exits = code.exits.data();
+    for (const std::uint16_t exit : passes.exits) {
+        end = count_up(end, exits[exit].first_slot, exits[exit].values);
+        if (end >= full) {
+            take(slots.data(), std::exchange(values, values + batch_values), batch_values);
+            end = std::copy(full, end, slots.data());
+        }
+    }
+    take(slots.data(), values, static_cast<std::size_t>(end - slots.data()));
+}
+
+/// Tries every source on some of the passes, and gives each slot the one whose surprises would take the fewest bits.
+std::vector<ValueSource> choose_sources(const TraceBlocks& code, std::span<const Passes> trials) {
+    constexpr unsigned bits_for_any_surprise = 6;
+    struct Trial {
+        std::array<std::uint64_t, value_source_count> offsets{};
+        std::array<std::uint64_t, value_source_count> bits{};
+        std::uint64_t first = 0;
+        bool has_begun = false;
+    };
+    std::vector<Trial> by_slot(code.registers.size());
+    std::vector<std::uint64_t> last(place_of_slots + by_slot.size());
+    const auto try_value = [&](std::uint32_t slot, std::uint64_t value) {
+        Trial& trial = by_slot[slot];
+        const std::uint8_t its_register = code.registers[slot];
+        if (!std::exchange(trial.has_begun, true)) {
+            // A slot's first offset is stored whole, and only these two sources can make it short.
+            trial.first = value;
+            trial.bits[static_cast<std::size_t>(ValueSource::own)] = std::bit_width(value);
+            trial.bits[static_cast<std::size_t>(ValueSource::zero)] = std::bit_width(value);
+            last[place_of_slots + slot] = value;
+        }
+#pragma GCC unroll 4
+        for (std::size_t index = 0; index < value_source_count; ++index) {
+            const auto source = static_cast<ValueSource>(index);
+            // Plain values are stored from their lowest, which is about as far away as their first.
+            const std::uint64_t from =
+                source == ValueSource::zero ? trial.first : last[place_of(source, slot, its_register)];
+            const std::uint64_t offset = value - from;
+            const std::uint32_t is_surprise = offset != std::exchange(trial.offsets[index], offset) ? 1 : 0;
+            trial.bits[index] += is_surprise * (bits_for_any_surprise + std::bit_width(zigzag(offset) | 1) -
+                                                (source == ValueSource::zero ? 1 : 0));
+        }
+        last[its_register] = last[place_of_slots + slot] = value;
+    };
+    for (const Passes& passes : trials) {
+        for_each_batch(code, passes, [&](const std::uint32_t* slots, const std::uint64_t* values, std::size_t count) {
+            for (std::size_t at = 0; at < count; ++at) {
+                try_value(slots[at], values[at]);
+            }
+        });
+    }
+    std::vector<ValueSource> sources(by_slot.size());
+    std::ranges::transform(by_slot, sources.begin(), [](const Trial& trial) {
+        return static_cast<ValueSource>(std::ranges::min_element(trial.bits) - trial.bits.begin());
+    });
+    return sources;
+}
+
+/// Which values surprised their slots, and the offsets that those had.
+class SurpriseFinder {
+public:
+    SurpriseFinder(const TraceBlocks& code, std::span<const ValueSource> sources, std::span<const std::uint32_t> counts,
+                   std::size_t values)
+        : slots_(sources.size()), last_(place_of_slots + sources.size()), starts_(sources.size()),
+          offsets_(std::make_unique_for_overwrite<std::uint64_t[]>(values)) {
+        // Each slot gets room for as many offsets as it has values.
+        for (std::size_t exit = 0; exit < counts.size(); ++exit) {
+            for (std::size_t value = 0; value < code.exits[exit].values; ++value) {
+                starts_[code.exits[exit].first_slot + value] += counts[exit];
+            }
+        }
+        for (std::uint32_t slot = 0, start = 0; slot < slots_.size(); ++slot) {
+            slots_[slot] = {0, place_of(sources[slot], slot, code.registers[slot]), code.registers[slot]};
+            start += std::exchange(starts_[slot], start);
+        }
+        ends_ = starts_;
+        marks_.reserve(values / 8 + sizeof(std::uint64_t));
+    }
+
+    void add(const std::uint32_t* slots, const std::uint64_t* values, std::size_t count) {
+        for (std::size_t done = 0; done < count; done += word_values) {
+            add_word(slots + done, values + done, std::min(word_values, count - done));
+        }
+    }
+
+    /// A bit for each value.
+    Bytes take_marks() { return std::move(marks_); }
+    std::span<std::uint64_t> offsets_of(std::size_t slot) const {
+        return {&offsets_[starts_[slot]], ends_[slot] - starts_[slot]};
+    }
+
+private:
+    struct Slot {
+        std::uint64_t offset;
+        std::uint32_t source;
+        std::uint32_t its_register;
+    };
+
+    /// Surprises come at random, so the first loop has no branch on them.
+    void add_word(const std::uint32_t* slots, const std::uint64_t* values, std::size_t count) {
+        Slot* const known = slots_.data();
+        std::uint64_t* const last = last_.data();
+        std::array<std::uint64_t, word_values> offsets;
+        std::array<std::uint8_t, word_values> surprises{};
+        for (std::size_t at = 0; at < count; ++at) {
+            const std::size_t slot = slots[at];
+            const Slot expected = known[slot];
+            const std::uint64_t value = values[at];
+            const std::uint64_t offset = value - last[expected.source];
+            known[slot].offset = offsets[at] = offset;
+            last[expected.its_register] = last[place_of_slots + slot] = value;
+            surprises[at] = offset != expected.offset ? 1 : 0;
+        }
+        std::uint64_t word = 0;
+        for (std::size_t byte = 0; byte < sizeof word; ++byte) {
+            // The product gathers the lowest bits of eight bytes in its top byte.
+            std::uint64_t eight = 0;
+            std::memcpy(&eight, &surprises[8 * byte], sizeof eight);
+            word |= eight * 0x0102'0408'1020'4080 >> 56 << 8 * byte;
+        }
+        append_value(marks_, word);
+        for (; word != 0; word &= word - 1) {
+            const int at = std::countr_zero(word);
+            offsets_[ends_[slots[at]]++] = offsets[at];
+        }
+    }
+
+    std::vector<Slot> slots_;
+    std::vector<std::uint64_t> last_;
+    std::vector<std::uint32_t> starts_; ///< by slot, in `offsets_`
+    std::vector<std::uint32_t> ends_;
+    std::unique_ptr<std::uint64_t[]> offsets_;
+    Bytes marks_;
+};
+
+/// Replaces the offsets by their numbers.
+OffsetCode turn_into_numbers(std::span<std::uint64_t> offsets) {
+    auto lowest = static_cast<std::int64_t>(offsets.front());
+    std::int64_t highest = lowest;
+    std::uint64_t differences = 0;
+    for (const std::uint64_t offset : offsets) {
+        lowest = std::min(lowest, static_cast<std::int64_t>(offset));
+        highest = std::max(highest, static_cast<std::int64_t>(offset));
+        differences |= offset ^ offsets.front();
+    }
+    OffsetCode code{.shift = static_cast<std::uint8_t>(std::countr_zero(differences) % 64),
+                    .has_signs = lowest < 0 && highest > 0};
+    const std::uint64_t low_bits = offsets.front() & ((std::uint64_t{1} << code.shift) - 1);
+    code.origin = code.has_signs ? low_bits : static_cast<std::uint64_t>(lowest);
+    code.bytes = static_cast<std::uint8_t>((std::bit_width(code.number_of(lowest) | code.number_of(highest)) + 7) / 8);
+    std::ranges::transform(offsets, offsets.begin(), [code](std::uint64_t offset) { return code.number_of(offset); });
+    return code;
+}
+
+struct NumberList {
+    std::span<const std::uint64_t> numbers;
+    std::uint8_t bytes;
+};
+
+/// All the lowest bytes come first, and so on. A long list's are a part of their own, which gets its own Huffman table.
+void append_planes(std::span<const NumberList> lists, std::vector<Bytes>& parts) {
+    constexpr std::size_t long_list = 1000;
+    for (unsigned plane = 0; plane < sizeof(std::uint64_t); ++plane) {
+        for (const NumberList& list : lists) {
+            if (plane >= list.bytes) {
+                continue;
+            }
+            if (list.numbers.size() >= long_list || parts.back().size() >= 4 * long_list) {
+                parts.emplace_back();
+            }
+            Bytes& part = parts.back();
+            part.resize(part.size() + list.numbers.size());
+            std::ranges::transform(list.numbers, part.end() - std::ssize(list.numbers), [plane](std::uint64_t number) {
+                return static_cast<std::uint8_t>(number >> 8 * plane);
+            });
+            if (list.numbers.size() >= long_list) {
+                parts.emplace_back();
+            }
+        }
+    }
+}
+
+} // namespace
+
+std::vector<Bytes> encode_values(const TraceBlocks& code, Passes passes, std::span<const std::uint32_t> counts,
+                                 std::span<const Passes> trials) {
+    const std::vector<ValueSource> sources = choose_sources(code, trials);
+    SurpriseFinder finder(code, sources, counts, passes.values.size());
+    for_each_batch(code, passes, [&](const std::uint32_t* slots, const std::uint64_t* values, std::size_t count) {
+        finder.add(slots, values, count);
+    });
+
+    Bytes heads;
+    std::vector<NumberList> lists;
+    for (std::size_t slot = 0; slot < sources.size(); ++slot) {
+        const std::span<std::uint64_t> offsets = finder.offsets_of(slot);
+        append_varint(heads, offsets.size() * value_source_count + static_cast<std::size_t>(sources[slot]));
+        if (!offsets.empty()) {
+            append_varint(heads, zigzag(offsets.front()));
+        }
+        if (offsets.size() > 1) {
+            const OffsetCode offset_code = turn_into_numbers(offsets.subspan(1));
+            heads.push_back(static_cast<std::uint8_t>(2 * offset_code.shift + (offset_code.has_signs ? 1 : 0)));
+            heads.push_back(offset_code.bytes);
+            append_varint(heads, zigzag(offset_code.origin));
+            lists.push_back({offsets.subspan(1), offset_code.bytes});
+        }
+    }
+    Bytes marks = finder.take_marks();
+    append_varint(heads, marks.size() / sizeof(std::uint64_t));
+    std::vector<Bytes> parts(3);
+    parts[0] = std::move(heads);
+    parts[1] = std::move(marks);
+    append_planes(lists, parts);
+    return parts;
+}
+
+} // namespace memsample
