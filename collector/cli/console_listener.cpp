@@ -33,6 +33,14 @@ void ConsoleListener::started(const std::string& explanation) {
     }
 }
 
+void ConsoleListener::tracing(std::uint64_t elapsed, const WrittenTotals& totals) {
+    // The terminal is the program's, so these are whole lines, and nothing is drawn over or wiped.
+    if (!quiet_) {
+        tell(fmt::format("after {}: {} accesses traced so far, {}", format_seconds(to_seconds(elapsed)),
+                         format_count(totals.accesses), format_size(totals.file_size)));
+    }
+}
+
 void ConsoleListener::finishing(std::string_view activity, double fraction) {
     constexpr std::uint64_t first_delay = 700 * millisecond;
     constexpr std::uint64_t line_interval = 5 * second;

@@ -17,6 +17,7 @@ public:
     void started(const std::string& explanation) override;
     void running(pid_t program) override { inherited_->follow(program); }
     void warned(const std::string& warning) override { tell(warning); }
+    void tracing(std::uint64_t elapsed, const WrittenTotals& totals) override;
     void finishing(std::string_view activity, double fraction) override;
     void rotated(const std::filesystem::path& path, const WrittenTotals& totals) override;
     void finished(const RecordOutcome& outcome) override;

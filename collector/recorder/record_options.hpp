@@ -57,6 +57,8 @@ public:
     virtual void started(const std::string& /*explanation*/) {}
     /// Many times a second, for as long as the command runs.
     virtual void running(pid_t /*program*/) {}
+    /// Now and then during a long trace, ever more rarely.
+    virtual void tracing(std::uint64_t /*elapsed*/, const WrittenTotals& /*totals*/) {}
     /// Any thread may call it.
     virtual void warned(const std::string& /*warning*/) {}
     /// The recording has ended, and this much of some work that was left is done.

@@ -9,13 +9,16 @@ namespace {
 constexpr std::uint64_t usual_drain_interval = 20 * millisecond;
 /// With bursts or a trace, also so that a new thread soon gets its ticks.
 constexpr std::uint64_t agent_drain_interval = 5 * millisecond;
+constexpr std::uint64_t first_progress = 5 * second;
+constexpr std::uint64_t longest_silence = 60 * second;
 
 } // namespace
 
 SamplingLoop::SamplingLoop(RecordingParts& parts, std::uint64_t start, RecordOutcome& outcome)
     : parts_(parts), outcome_(outcome), schedule_(start, parts.options.delay, parts.options.duration),
       is_sampling_(parts.attachment == nullptr && schedule_.is_sampling()),
-      next_rotation_(parts.options.switch_interval != 0 ? start + parts.options.switch_interval : never) {
+      next_rotation_(parts.options.switch_interval != 0 ? start + parts.options.switch_interval : never), start_(start),
+      next_progress_(start + first_progress) {
     follow_schedule();
 }
 
@@ -46,6 +49,7 @@ void SamplingLoop::run() {
         if (!parts_.pipeline.is_full()) {
             drain();
         }
+        tell_progress();
         parts_.pipeline.throw_if_failed();
         if (!parts_.memory_reserve.renew()) {
             throw std::bad_alloc();
@@ -90,6 +94,21 @@ void SamplingLoop::obey_commands() {
         }
         follow_schedule();
         parts_.control->acknowledge();
+    }
+}
+
+void SamplingLoop::tell_progress() {
+    // A representative trace leaves the program at nearly its own speed, and is stored only now and then.
+    const TracingOptions& tracing = parts_.options.tracing;
+    if (tracing.mode != agent::Mode::trace || tracing.reduction == Reduction::representative ||
+        now() < next_progress_) {
+        return;
+    }
+    const std::uint64_t elapsed = now() - start_;
+    next_progress_ = now() + std::min(elapsed, longest_silence);
+    const WrittenTotals totals = parts_.files.writer().totals();
+    if (std::exchange(told_accesses_, totals.accesses) != totals.accesses) {
+        parts_.listener.tracing(elapsed, totals);
     }
 }
 

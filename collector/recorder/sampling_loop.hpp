@@ -21,12 +21,16 @@ private:
     void follow_schedule();
     void obey_commands();
     void drain();
+    void tell_progress();
 
     RecordingParts& parts_;
     RecordOutcome& outcome_;
     Schedule schedule_;
     bool is_sampling_;
     std::uint64_t next_rotation_;
+    std::uint64_t start_;
+    std::uint64_t next_progress_;
+    std::uint64_t told_accesses_ = 0;
     std::uint64_t next_look_ = 0; ///< at the attachment
 };
 

@@ -49,15 +49,12 @@ KnownExit OpenChunk::exit_of_record(const RecipeBook& book, const Entry& last, c
 }
 
 KnownExit OpenChunk::exit_of_run(const TouchRun& run, std::uint64_t count, const NumberOf& number_of) {
-    const std::uint64_t operands = std::uint64_t{run.first.operand} << 32 | run.partner.operand;
-    const std::uint64_t shape =
-        std::uint64_t{run.first.size} << 2 | (run.has_partner() ? 2 : 0) | (run.is_backwards ? 1 : 0);
-    const std::array exit_key{operands, shape << 8 | count};
+    const RunKey exit_key = key_of(run, count);
     if (const auto known = exits_of_runs_.find(exit_key); known != exits_of_runs_.end()) {
         return known->second;
     }
     const std::size_t turns = run.has_partner() ? 2 : 1;
-    const auto [block, is_new] = blocks_of_runs_.try_emplace({operands, shape});
+    const auto [block, is_new] = blocks_of_runs_.try_emplace(key_of(run, 0));
     if (is_new) {
         block->second = encoder_->add_block(Bytes(turns, not_a_register));
     }
@@ -70,7 +67,7 @@ KnownExit OpenChunk::exit_of_run(const TouchRun& run, std::uint64_t count, const
 }
 
 KnownExit OpenChunk::add_exit(std::uint32_t block, std::size_t accesses) {
-    KnownExit exit{.first_reach = static_cast<std::uint32_t>(reaches_.size()),
+    KnownExit exit{.first_reaches = four_from(reaches_.size()),
                    .number = encoder_->add_exit(block, static_cast<std::uint8_t>(accesses)),
                    .rows = static_cast<std::uint8_t>(accesses),
                    .values = encoder_->code().exits.back().values};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codec/block_encoder.hpp"
+#include "codec/count_up.hpp"
 #include "tracing/record_runs.hpp"
 
 #include <functional>
@@ -19,11 +20,9 @@ struct Reach {
 };
 
 /// How a pass is added to a chunk.
-struct alignas(16) KnownExit {
-    std::uint32_t view = 0; ///< PassCopier keeps this, and the record's size
-    std::uint32_t first_reach = 0;
+struct KnownExit {
+    FourNumbers first_reaches = 0;
     std::uint16_t number = 0;
-    std::uint16_t record_bytes = 0;
     std::uint8_t rows = 0;
     std::uint8_t values = 0;
     std::uint8_t reaches = 0;
@@ -36,6 +35,7 @@ class OpenChunk {
 public:
     /// A run's pass has at most so many of its accesses, and as many of its partner's.
     static constexpr std::uint64_t longest_run = 64;
+    using RunKey = std::array<std::uint64_t, 2>;
     /// Gives the number in this chunk of the site that has this operand and size.
     using NumberOf = std::function<std::uint32_t(std::uint32_t operand, std::uint32_t size)>;
 
@@ -48,19 +48,21 @@ public:
     std::uint64_t thread_pointer() const { return thread_pointer_; }
     const std::vector<Reach>& reaches() const { return reaches_; }
     ByteSpan offsets_of(const Reach& reach) const { return {&offsets_[reach.offsets + 1], offsets_[reach.offsets]}; }
-    bool is_full() const { return encoder_->is_full() || reaches_.size() + BlockEncoder::room > most_reaches; }
+    bool is_full() const { return encoder_->is_full() || reaches_.size() + BlockEncoder::room > max_chunk_items; }
 
     /// For the records that end with this entry, which must be simple. The pass's values are the record's.
     KnownExit exit_of_record(const RecipeBook& book, const Entry& last, const NumberOf& number_of);
     /// For the first `count` of a run. The pass's values are the first address, and the partner's.
     KnownExit exit_of_run(const TouchRun& run, std::uint64_t count, const NumberOf& number_of);
 
-    /// A reach's number fits in so many bits.
-    static constexpr unsigned reach_bits = 20;
+    /// Two runs that have the same one are added by the same exit.
+    static RunKey key_of(const TouchRun& run, std::uint64_t count) {
+        const std::uint64_t shape =
+            std::uint64_t{run.first.size} << 2 | (run.has_partner() ? 2 : 0) | (run.is_backwards ? 1 : 0);
+        return {std::uint64_t{run.partner.operand} << 32 | run.first.operand, (shape << 8 | count) << 16};
+    }
 
 private:
-    static constexpr std::size_t most_reaches = 1 << reach_bits;
-
     KnownExit add_exit(std::uint32_t block, std::size_t accesses);
 
     std::unique_ptr<BlockEncoder> encoder_;
@@ -69,8 +71,8 @@ private:
     Bytes offsets_;
     FlatMap<std::uint32_t, std::uint32_t> blocks_of_records_; ///< by their first recipes
     FlatMap<std::uint32_t, KnownExit> exits_of_records_;      ///< by their last ones
-    FlatMap<std::array<std::uint64_t, 2>, std::uint32_t> blocks_of_runs_;
-    FlatMap<std::array<std::uint64_t, 2>, KnownExit> exits_of_runs_;
+    FlatMap<RunKey, std::uint32_t> blocks_of_runs_;           ///< with a count of 0
+    FlatMap<RunKey, KnownExit> exits_of_runs_;
 };
 
 } // namespace memsample

@@ -1,23 +1,31 @@
 #include "tracing/pass_copier.hpp"
 
+#include <bit>
+
 namespace memsample {
 
-inline void PassCopier::Cursor::add(const KnownExit& exit, const void* its_values) {
-    // As with count_up, a fixed amount is copied, and the next pass writes over what was too much.
-    std::size_t done = 0;
-    do {
-        std::memcpy(values + done / 8, static_cast<const std::uint8_t*>(its_values) + done, overread_bytes);
-        done += overread_bytes;
-    } while (done < 8 * std::size_t{exit.values});
+[[gnu::always_inline]] inline void PassCopier::Cursor::copy_values(const std::uint8_t* from, std::size_t count) const {
+    // As with write_fours, a fixed amount is copied, and the next pass writes over what was too much.
+    constexpr std::size_t usual_count = overread_bytes / sizeof(std::uint64_t);
+    std::memcpy(values + value_count, from, overread_bytes);
+    for (std::size_t done = usual_count; done < count; done += usual_count)
+        [[unlikely]] {
+            std::memcpy(values + value_count + done, from + 8 * done, overread_bytes);
+        }
+}
+
+[[gnu::always_inline]] inline void PassCopier::Cursor::add_pass(const KnownExit& exit, std::size_t its_values) {
+    const std::size_t count = exit.reaches;
+    write_fours(reaches, exit.first_reaches, 4, count);
+    write_fours(reaches + most_reaches, four_times(value_count), 0, count);
     *exits++ = exit.number;
-    reaches = count_up(reaches, values_so_far << OpenChunk::reach_bits | exit.first_reach, exit.reaches);
-    values += exit.values;
-    values_so_far += exit.values;
+    reaches += count;
+    value_count += its_values;
 }
 
 void PassCopier::start_batch(OpenChunk& chunk, std::uint32_t view) {
     chunk_ = &chunk;
-    view_ = view;
+    view_key_ = std::uint64_t{view} << 32;
     const BlockEncoder::FreePasses free = chunk.encoder().free_passes(most_rows + overread_bytes);
     cursor_ = {free.exits, free.values, reaches_.data(), 0};
     rows_ = 0;
@@ -25,77 +33,100 @@ void PassCopier::start_batch(OpenChunk& chunk, std::uint32_t view) {
 }
 
 std::size_t PassCopier::copy_known(ByteSpan records) {
-    const std::span<const KnownExit> known = known_;
-    const std::uint32_t view = view_;
+    const KnownRecord* const known = known_.data();
+    const std::size_t recipe_mask = known_.size() - 1;
+    const std::uint64_t view_key = view_key_;
     const std::uint8_t* record = records.data();
-    const std::uint8_t* const end = record + records.size();
+    // Only the records that surely end within the piece are taken here.
+    const std::uint8_t* const end =
+        record + records.size() - std::min<std::size_t>(records.size(), agent::max_record_bytes);
     Cursor cursor = cursor_;
     auto rows_left = static_cast<std::ptrdiff_t>(row_limit_ - rows_);
-    while (rows_left > 0) {
+    while (rows_left > 0 && record < end) {
         // The records were last in another core's cache.
-        __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(record) + 2048));
-        const std::uint32_t recipe = value_at<std::uint32_t>(record) ^ agent::tag_mark;
-        if (recipe >= known.size()) [[unlikely]] {
+        __builtin_prefetch(record + agent::max_record_bytes);
+        const std::uint32_t tag = value_at<std::uint32_t>(record);
+        const KnownRecord& its = known[tag & recipe_mask];
+        if (its.key != (view_key | tag)) [[unlikely]] {
             break;
         }
-        const KnownExit exit = known[recipe];
-        if (exit.view != view || exit.record_bytes > end - record) [[unlikely]] {
-            break;
-        }
-        cursor.add(exit, record + agent::tag_bytes);
-        rows_left -= exit.rows;
-        record += exit.record_bytes;
+        // The size comes from the tag, so the next record is found without waiting for the table.
+        const std::size_t words = agent::words_of_tag(tag);
+        rows_left -= its.exit.rows;
+        cursor.copy_values(record + agent::tag_bytes, words);
+        cursor.add_pass(its.exit, words);
+        record += agent::tag_bytes + 8 * words;
     }
     cursor_ = cursor;
     rows_ = row_limit_ - static_cast<std::size_t>(rows_left);
     return static_cast<std::size_t>(record - records.data());
 }
 
-void PassCopier::add_slowly(const KnownExit& exit, const void* values) {
-    cursor_.add(exit, values);
-    rows_ += exit.rows;
+void PassCopier::stop_if_chunk_is_full() {
     // A block with few rows can still bring many slots.
     row_limit_ = chunk_->is_full() ? 0 : row_limit_;
 }
 
-void PassCopier::copy_new(const RecipeBook& book, const Entry& last, const std::uint8_t* record,
-                          const OpenChunk::NumberOf& number_of) {
-    known_.resize(std::max(known_.size(), book.entries().size()));
-    KnownExit& exit = known_[&last - book.entries().data()] = chunk_->exit_of_record(book, last, number_of);
-    exit.view = view_;
-    exit.record_bytes = last.record_bytes;
-    for (const Entry& entry : std::span(&last - last.position, exit.has_constants ? exit.rows : 0)) {
-        if (entry.base_at == 0 && entry.index_at == 0) {
-            placer_.place(entry.address_in(record, chunk_->thread_pointer()));
-        }
+void PassCopier::copy_simple(const RecipeBook& book, const Entry& last, const std::uint8_t* record,
+                             const OpenChunk::NumberOf& number_of) {
+    const auto recipe = static_cast<std::uint32_t>(&last - book.entries().data());
+    if (recipe >= known_.size()) {
+        known_.resize(std::bit_ceil(recipe + std::size_t{1}));
     }
-    add_slowly(exit, record + agent::tag_bytes);
+    KnownRecord& its = known_[recipe];
+    if (const std::uint64_t key = view_key_ | agent::tag_of(recipe, last.record_bytes); its.key != key) {
+        its = {key, chunk_->exit_of_record(book, last, number_of)};
+        for (const Entry& entry : std::span(&last - last.position, its.exit.has_constants ? its.exit.rows : 0)) {
+            if (entry.base_at == 0 && entry.index_at == 0) {
+                placer_.place(entry.address_in(record, chunk_->thread_pointer()));
+            }
+        }
+        stop_if_chunk_is_full();
+    }
+    cursor_.copy_values(record + agent::tag_bytes, its.exit.values);
+    cursor_.add_pass(its.exit, its.exit.values);
+    rows_ += its.exit.rows;
 }
 
 void PassCopier::copy_from_run(TouchRun& run, const OpenChunk::NumberOf& number_of) {
     const std::uint64_t count = std::min(run.count, OpenChunk::longest_run);
-    const std::array<std::uint64_t, overread_bytes / 8> values{run.first.address, run.partner.address};
-    add_slowly(chunk_->exit_of_run(run, count, number_of), values.data());
-    run.first.address += run.offset_of(count);
-    run.partner.address += run.offset_of(count);
+    const OpenChunk::RunKey key = OpenChunk::key_of(run, count);
+    KnownRun& its = known_runs_[(key[0] + key[1]) * golden_ratio >> (64 - known_run_bits)];
+    if (its.view_key != view_key_ || its.key[0] != key[0] || its.key[1] != key[1]) {
+        its = {view_key_, key, chunk_->exit_of_run(run, count, number_of)};
+        stop_if_chunk_is_full();
+    }
+    cursor_.values[cursor_.value_count] = std::exchange(run.first.address, run.first.address + run.offset_of(count));
+    cursor_.values[cursor_.value_count + 1] =
+        std::exchange(run.partner.address, run.partner.address + run.offset_of(count));
+    cursor_.add_pass(its.exit, its.exit.values);
+    rows_ += its.exit.rows;
     run.count -= count;
 }
 
 void PassCopier::end_batch() {
     const Reach* const reaches = chunk_->reaches().data();
-    const std::uint64_t* const values = cursor_.values - cursor_.values_so_far;
+    const std::uint64_t* const values = cursor_.values;
     const RegionPlacer::ReadyPages ready = placer_.ready_pages();
-    for (const std::uint32_t packed : std::span(reaches_.data(), cursor_.reaches)) {
-        const Reach& reach = reaches[packed % (1U << OpenChunk::reach_bits)];
-        const std::uint64_t* const own = values + (packed >> OpenChunk::reach_bits);
-        const std::uint64_t lowest = own[reach.base] + own[reach.index] * reach.scale + reach.lowest;
-        if (!ready.hold(lowest, lowest + reach.span)) [[unlikely]] {
-            for (const std::uint8_t offset : chunk_->offsets_of(reach)) {
-                placer_.place(lowest + offset);
+    const std::uint16_t* const end = cursor_.reaches;
+    const auto lowest_of = [&](const std::uint16_t* next) {
+        const Reach& reach = reaches[*next];
+        const std::uint64_t* const own = values + next[most_reaches];
+        return own[reach.base] + own[reach.index] * reach.scale + reach.lowest;
+    };
+    for (const std::uint16_t* next = reaches_.data(); next < end; ++next) {
+        // With no call in it, this loop keeps all that it needs in registers.
+        for (; next < end; ++next) {
+            if (const std::uint64_t lowest = lowest_of(next); !ready.hold(lowest, lowest + reaches[*next].span))
+                [[unlikely]] {
+                break;
             }
         }
+        for (const std::uint8_t offset : next < end ? chunk_->offsets_of(reaches[*next]) : ByteSpan()) {
+            placer_.place(lowest_of(next) + offset);
+        }
     }
-    chunk_->encoder().add_filled({cursor_.exits, cursor_.values}, std::exchange(rows_, 0));
+    chunk_->encoder().add_filled({cursor_.exits, cursor_.values + cursor_.value_count}, std::exchange(rows_, 0));
 }
 
 } // namespace memsample

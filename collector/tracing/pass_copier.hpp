@@ -21,11 +21,11 @@ public:
     void end_batch();
 
     // Each of these needs a batch that isn't full.
-    /// Goes on until the batch is full, or until a record is new to this view or not simple. It returns the bytes done.
+    /// Goes on until the batch is full, or until a record needs more care. It returns the bytes done.
     std::size_t copy_known(ByteSpan records);
-    /// Lets `copy_known` take the records that end with this simple entry, and copies one.
-    void copy_new(const RecipeBook& book, const Entry& last, const std::uint8_t* record,
-                  const OpenChunk::NumberOf& number_of);
+    /// Copies a record that ends with this simple entry, and lets `copy_known` take the next ones that do.
+    void copy_simple(const RecipeBook& book, const Entry& last, const std::uint8_t* record,
+                     const OpenChunk::NumberOf& number_of);
     /// Adds some of a run's first accesses, and takes them from it.
     void copy_from_run(TouchRun& run, const OpenChunk::NumberOf& number_of);
 
@@ -33,29 +33,45 @@ private:
     /// So many rows' values stay in the first-level cache until their pages have been looked at.
     static constexpr std::size_t batch_rows = 1024;
     static constexpr std::size_t most_rows = batch_rows + max_block_accesses;
-    static_assert(most_rows <= ChunkEncoder::room && 2 * most_rows < 1U << (32 - OpenChunk::reach_bits));
+    static constexpr std::size_t most_reaches = most_rows + fours_slack;
+    static constexpr unsigned known_run_bits = 8;
+    static_assert(most_rows <= ChunkEncoder::room);
+
+    /// Each of these holds only for one view, whose number is in the high half of its key.
+    struct alignas(32) KnownRecord {
+        std::uint64_t key = 0; ///< Its low half is the tag.
+        KnownExit exit;
+    };
+    struct KnownRun {
+        std::uint64_t view_key = 0;
+        OpenChunk::RunKey key{};
+        KnownExit exit;
+    };
 
     /// Where the next pass goes.
     struct Cursor {
         std::uint16_t* exits;
-        std::uint64_t* values;
-        std::uint32_t* reaches;
-        std::uint32_t values_so_far;
+        std::uint64_t* values; ///< the batch's first
+        std::uint16_t* reaches;
+        std::size_t value_count;
 
-        void add(const KnownExit& exit, const void* its_values);
+        void copy_values(const std::uint8_t* from, std::size_t count) const;
+        /// Its values must be in place.
+        void add_pass(const KnownExit& exit, std::size_t its_values);
     };
 
-    void add_slowly(const KnownExit& exit, const void* values);
+    void stop_if_chunk_is_full();
 
     RegionPlacer& placer_;
     OpenChunk* chunk_ = nullptr;
-    std::uint32_t view_ = 0;
-    std::vector<KnownExit> known_; ///< by recipe; each holds only for the view that it names
+    std::uint64_t view_key_ = 0;
+    std::vector<KnownRecord> known_{1}; ///< by recipe; its size is a power of two
+    std::array<KnownRun, 1 << known_run_bits> known_runs_;
     Cursor cursor_{};
     std::size_t rows_ = 0;
     std::size_t row_limit_ = 0;
-    /// Each has a reach's number in its low bits, and above them the place of its pass's first value.
-    std::array<std::uint32_t, most_rows + count_up_slack> reaches_{};
+    /// The numbers of the batch's reaches, and in the second half the place of the first value of each one's pass.
+    std::array<std::uint16_t, 2 * most_reaches> reaches_{};
 };
 
 } // namespace memsample

@@ -24,20 +24,24 @@ bool is_sound(const agent::Recipe& recipe, const std::deque<agent::Recipe>& befo
     const bool has_sound_lanes = recipe.lanes <= 64 && recipe.size <= 64 && recipe.extra_at != 0 &&
                                  (recipe.shape != Shape::gathered ||
                                   (recipe.index_at != 0 && (recipe.index_bytes == 4 || recipe.index_bytes == 8)));
-    return recipe.shape <= Shape::unknown && follows && recipe.record_bytes >= agent::tag_bytes &&
-           (recipe.size > 0 || recipe.shape == Shape::unknown) && (!has_lanes || has_sound_lanes) &&
-           fits(recipe.base_at, 8) &&
+    return recipe.shape <= Shape::unknown && follows && recipe.record_bytes % 8 == agent::tag_bytes &&
+           recipe.record_bytes <= agent::max_record_bytes && (recipe.size > 0 || recipe.shape == Shape::unknown) &&
+           (!has_lanes || has_sound_lanes) && fits(recipe.base_at, 8) &&
            fits(recipe.index_at, recipe.shape == Shape::gathered ? recipe.lanes * recipe.index_bytes : 8) &&
            fits(recipe.extra_at, has_lanes && recipe.mask_is_vector ? recipe.lanes * recipe.size : 8);
 }
 
-/// Whether its registers lie where a pass through a block of a trace would have them.
-bool has_plain_values(const agent::Recipe& recipe) {
-    const std::size_t most_values = 2 * (recipe.position + std::size_t{1});
-    const auto is_value = [&](std::uint16_t place) {
-        return place == 0 || (place % 8 == agent::tag_bytes && place / 8 < most_values);
-    };
-    return most_values <= max_block_slots && is_value(recipe.base_at) && is_value(recipe.index_at) && recipe.scale != 0;
+/// Whether its record has only the registers of the accesses so far, as a pass through a block of a trace has.
+bool has_plain_values(const agent::Recipe& recipe, const std::vector<Entry>& before) {
+    std::size_t needed_bytes = recipe.position > 0 ? before.back().record_bytes : agent::tag_bytes;
+    for (const std::size_t place : {recipe.base_at, recipe.index_at}) {
+        if (place != 0 && (place % 8 != agent::tag_bytes || place > needed_bytes)) {
+            return false;
+        }
+        needed_bytes += place == needed_bytes ? 8 : 0;
+    }
+    return recipe.record_bytes == needed_bytes && 2 * (recipe.position + std::size_t{1}) <= max_block_slots &&
+           recipe.scale != 0;
 }
 
 agent::Recipe read_recipe(ByteReader& reader) {
@@ -95,7 +99,8 @@ void RecipeBook::add(std::uint64_t first, ByteSpan recipes) {
         const Operand operand{recipe.pc, static_cast<std::uint16_t>(recipe.size * (is_masked ? recipe.lanes : 1)),
                               recipe.is_store, static_cast<SiteRole>(recipe.role)};
         recipes_.push_back(recipe);
-        const bool is_simple = recipe.shape == Shape::plain && !recipe.wraps_at_32_bits && has_plain_values(recipe) &&
+        const bool is_simple = recipe.shape == Shape::plain && !recipe.wraps_at_32_bits &&
+                               has_plain_values(recipe, entries_) &&
                                (recipe.position == 0 || entries_.back().is_simple);
         entries_.push_back({recipe.displacement, operand_number(operand), recipe.size, recipe.base_at, recipe.index_at,
                             recipe.base_at != 0 ? std::uint8_t{1} : std::uint8_t{0},

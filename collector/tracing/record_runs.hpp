@@ -26,9 +26,13 @@ struct TouchRun {
 
 /// The entry that a record's tag names. It is null if the record makes no sense.
 inline const Entry* last_entry(std::span<const Entry> entries, const std::uint8_t* record, std::size_t bytes_left) {
-    const std::uint32_t number = value_at<std::uint32_t>(record) ^ agent::tag_mark;
-    return number < entries.size() && std::size_t{entries[number].record_bytes} - 1 < bytes_left ? &entries[number]
-                                                                                                 : nullptr;
+    const auto tag = value_at<std::uint32_t>(record);
+    const std::uint32_t number = tag % agent::max_recipes;
+    const Entry* const entry = number < entries.size() ? &entries[number] : nullptr;
+    return entry != nullptr && std::size_t{entry->record_bytes} - 1 < bytes_left &&
+                   tag == agent::tag_of(number, entry->record_bytes)
+               ? entry
+               : nullptr;
 }
 
 /// Adds a record's runs to `runs`, and returns how many of its accesses have no known address.

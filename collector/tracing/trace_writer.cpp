@@ -102,7 +102,7 @@ void TraceWriter::add_all(Progress& progress) {
         }
         runs_.clear();
         if (last->is_simple) {
-            copier_.copy_new(progress.book, *last, rest.data(), progress.number_of);
+            copier_.copy_simple(progress.book, *last, rest.data(), progress.number_of);
         } else {
             progress.result.unknown +=
                 read_runs(progress.book, *last, rest.data(), progress.piece.header.thread_pointer, runs_);

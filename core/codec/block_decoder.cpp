@@ -19,65 +19,64 @@ BlockDecoder::BlockDecoder(ByteReader reader, std::size_t sites, std::size_t row
     }
     exits_.reserve(code.exits.size());
     for (const BlockExit& exit : code.exits) {
-        exits_.push_back({first_accesses[exit.block], exit.first_slot, exit.accesses, exit.values});
+        exits_.push_back(
+            {four_from(first_accesses[exit.block]), four_from(exit.first_slot), exit.accesses, exit.values});
     }
-    route_ = reader.take(reader.varint("the size of the route"), "route");
-    if (route_.empty() || route_.back() >= 0x80) {
-        throw FormatError("a route ends within a number");
+    const std::uint64_t passes = reader.varint("the count of passes");
+    const ByteSpan route = reader.take_array(passes, code.has_short_route() ? 1 : 2, "route");
+    if (passes == 0 || passes > rows) {
+        throw FormatError("a chunk's passes don't match its rows");
+    }
+    if (code.has_short_route()) {
+        route_.assign(route.begin(), route.end());
+    } else {
+        route_.resize(passes);
+        std::memcpy(route_.data(), route.data(), route.size());
+    }
+    if (std::ranges::max(route_) >= exits_.size()) {
+        throw FormatError("a pass has no exit");
     }
     values_ = ValueDecoder(reader, code, 2 * rows);
 }
 
 std::size_t BlockDecoder::decode_batch(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses) {
-    // Each row gets its access in the low bits, and above them the place of its pass's first value.
-    constexpr unsigned access_bits = 18;
-    static_assert(max_chunk_accesses + count_up_slack <= 1U << access_bits &&
-                  2 * batch_rows < 1U << (32 - access_bits));
-    std::array<std::uint32_t, batch_rows + count_up_slack> rows;
-    std::array<std::uint32_t, 2 * batch_rows + count_up_slack> slots;
+    std::array<std::uint16_t, batch_rows + fours_slack> access_of_row;
+    std::array<std::uint16_t, batch_rows + fours_slack> first_value_of_row;
+    std::array<std::uint16_t, 2 * batch_rows + fours_slack> slots;
     std::array<std::uint64_t, 2 * batch_rows + 1> values;
-    std::size_t row_count = 0;
-    std::uint32_t value_count = 0;
-    const std::span<const Exit> exits = exits_;
-    const std::uint8_t* next = route_.data();
-    const std::uint8_t* const end = next + route_.size();
-    while (next < end) {
-        // The route ends with a whole number, so no byte past its end counts. Few chunks have numbers of three bytes.
-        const std::uint32_t is_long = next[0] >> 7;
-        const std::uint32_t high = next[is_long] * is_long;
-        std::uint32_t number = (next[0] & 0x7fU) | (high & 0x7fU) << 7;
-        std::size_t bytes = 1 + is_long;
-        if (high >= 0x80) [[unlikely]] {
-            number |= std::uint32_t{next[bytes++]} << 14;
-        }
-        if (number >= exits.size()) {
-            throw FormatError("a pass has no exit");
-        }
-        const Exit exit = exits[number];
-        if (row_count + exit.accesses > room) {
+    std::size_t rows = 0;
+    std::size_t value_count = 0;
+    const Exit* const exits = exits_.data();
+    const std::uint16_t* next = route_.data() + passes_done_;
+    for (const std::uint16_t* const end = route_.data() + route_.size(); next < end; ++next) {
+        const Exit& exit = exits[*next];
+        const std::size_t its_rows = exit.accesses;
+        const std::size_t its_values = exit.values;
+        if (rows + its_rows > room) {
             break;
         }
-        count_up(&rows[row_count], value_count << access_bits | exit.first_access, exit.accesses);
-        count_up(&slots[value_count], exit.first_slot, exit.values);
-        row_count += exit.accesses;
-        value_count += exit.values;
-        next += bytes;
+        write_fours<8>(&access_of_row[rows], exit.first_accesses, 4, its_rows);
+        write_fours<8>(&first_value_of_row[rows], four_times(value_count), 0, its_rows);
+        write_fours<8>(&slots[value_count], exit.first_slots, 4, its_values);
+        rows += its_rows;
+        value_count += its_values;
     }
-    route_ = {next, end};
+    passes_done_ = static_cast<std::size_t>(next - route_.data());
 
     values_.decode(std::span(slots).first(value_count), values.data());
     values[value_count] = 0;
 
     const Access* const accesses = accesses_.data();
-    for (std::size_t row = 0; row < row_count; ++row) {
-        const Access& access = accesses[rows[row] % (1U << access_bits)];
-        const std::uint64_t* const own = &values[rows[row] >> access_bits];
+#pragma GCC unroll 4
+    for (std::size_t row = 0; row < rows; ++row) {
+        const Access& access = accesses[access_of_row[row]];
+        const std::uint64_t* const own = &values[first_value_of_row[row]];
         const std::uint64_t address =
             own[access.base] * access.base_scale + own[access.index] * access.index_scale + access.displacement;
         numbers[row] = access.number;
         addresses[row] = address;
     }
-    return row_count;
+    return rows;
 }
 
 std::size_t BlockDecoder::decode(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses) {

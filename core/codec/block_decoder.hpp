@@ -1,5 +1,6 @@
 #pragma once
 
+#include "codec/count_up.hpp"
 #include "codec/value_decoder.hpp"
 
 namespace memsample {
@@ -28,17 +29,18 @@ private:
         std::uint8_t index_scale;
     };
     struct Exit {
-        std::uint32_t first_access;
-        std::uint32_t first_slot;
-        std::uint16_t accesses;
-        std::uint16_t values;
+        FourNumbers first_accesses;
+        FourNumbers first_slots;
+        std::size_t accesses;
+        std::size_t values;
     };
 
     std::size_t decode_batch(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses);
 
     std::vector<Access> accesses_;
     std::vector<Exit> exits_;
-    ByteSpan route_; ///< the exits of the passes that are still to come
+    std::vector<std::uint16_t> route_; ///< the exit of each pass
+    std::size_t passes_done_ = 0;
     ValueDecoder values_;
 };
 

@@ -5,41 +5,31 @@
 namespace memsample {
 namespace {
 
-/// What one look at the exits of all passes gives.
-struct Route {
-    Bytes varints;
+struct RouteSurvey {
     std::vector<std::uint32_t> counts; ///< of passes, by exit
     std::vector<Passes> trials;        ///< a few stretches, from all over the chunk
 };
 
-Route follow_route(const TraceBlocks& code, Passes passes) {
-    constexpr std::size_t stretches = 8;
-    constexpr std::size_t trial_passes = 1500;
+RouteSurvey survey_route(const TraceBlocks& code, Passes passes) {
+    constexpr std::size_t stretches = 6;
+    constexpr std::size_t trial_passes = 1000;
     const std::size_t stretch_passes = std::max(passes.exits.size() / stretches + 1, trial_passes);
-    Route route{Bytes(3 * passes.exits.size() + 1), std::vector<std::uint32_t>(code.exits.size())};
-    std::uint8_t* out = route.varints.data();
-    std::uint32_t* const counts = route.counts.data();
+    RouteSurvey survey{std::vector<std::uint32_t>(code.exits.size())};
+    std::uint32_t* const counts = survey.counts.data();
     for (std::size_t start = 0; start < passes.exits.size(); start += stretch_passes) {
         const auto stretch = passes.exits.subspan(start, std::min(stretch_passes, passes.exits.size() - start));
         std::size_t values_before = 0;
         for (std::size_t exit = 0; exit < code.exits.size(); ++exit) {
             values_before += std::size_t{counts[exit]} * code.exits[exit].values;
         }
-        route.trials.push_back(
+        survey.trials.push_back(
             {stretch.first(std::min(trial_passes, stretch.size())), passes.values.subspan(values_before)});
-        for (const std::uint32_t exit : stretch) {
+#pragma GCC unroll 4
+        for (const std::uint16_t exit : stretch) {
             ++counts[exit];
-            // It is a varint of up to three bytes, written without a branch.
-            const std::uint32_t is_long = exit >= 1U << 7 ? 1 : 0;
-            const std::uint32_t is_longer = exit >= 1U << 14 ? 1 : 0;
-            const std::uint32_t bytes =
-                (exit & 0x7fU) | is_long << 7 | (exit & 0x3f80U) << 1 | is_longer << 15 | exit >> 14 << 16;
-            std::memcpy(out, &bytes, sizeof bytes);
-            out += 1 + is_long + is_longer;
         }
     }
-    route.varints.resize(static_cast<std::size_t>(out - route.varints.data()));
-    return route;
+    return survey;
 }
 
 } // namespace
@@ -74,13 +64,15 @@ void BlockEncoder::reserve(std::size_t bytes) {
 
 Chunk BlockEncoder::finish() {
     const Passes passes{{exits_.items.get(), exits_.size}, {values_.items.get(), values_.size}};
-    const Route route = follow_route(code_, passes);
-    const std::vector<Bytes> values = encode_values(code_, passes, route.counts, route.trials);
+    const RouteSurvey survey = survey_route(code_, passes);
+    const std::vector<Bytes> values = encode_values(code_, passes, survey.counts, survey.trials);
+    const Bytes short_route = code_.has_short_route() ? Bytes(passes.exits.begin(), passes.exits.end()) : Bytes();
+    const ByteSpan long_route(reinterpret_cast<const std::uint8_t*>(passes.exits.data()), passes.exits.size_bytes());
     // The other encoding starts with a size that is never 0.
     Bytes code{0};
     code_.write(code);
-    append_varint(code, route.varints.size());
-    std::vector<ByteSpan> body{code, route.varints};
+    append_varint(code, passes.exits.size());
+    std::vector<ByteSpan> body{code, code_.has_short_route() ? short_route : long_route};
     body.insert(body.end(), values.begin(), values.end());
     return pack(body);
 }

@@ -3,6 +3,7 @@
 #include "codec/chunk_encoder.hpp"
 #include "codec/trace_blocks.hpp"
 
+#include <algorithm>
 #include <memory>
 
 namespace memsample {
@@ -20,8 +21,8 @@ public:
 
     /// A chunk that isn't full also has room for so many more exits, and for their blocks' accesses.
     bool is_full() const {
-        return ChunkEncoder::is_full() || code_.exits.size() + room > max_chunk_exits ||
-               accesses_ + room > max_chunk_accesses || code_.registers.size() + 2 * room > max_chunk_slots;
+        return ChunkEncoder::is_full() ||
+               std::max({code_.exits.size(), accesses_, code_.registers.size()}) + room > max_chunk_items;
     }
     std::size_t bytes_held() const {
         return sizeof(std::uint16_t) * exits_.size + sizeof(std::uint64_t) * values_.size + bytes_of_marks();

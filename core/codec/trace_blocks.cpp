@@ -72,14 +72,14 @@ TraceBlocks TraceBlocks::read(ByteReader& reader, std::size_t sites) {
     std::size_t all_accesses = 0;
     std::uint32_t last_number = 0;
     std::uint64_t last_constant = 0;
-    for (std::size_t left = read_count(reader, max_chunk_exits, "the count of blocks"); left > 0; --left) {
+    for (std::size_t left = read_count(reader, max_chunk_items, "the count of blocks"); left > 0; --left) {
         TraceBlock& block = code.blocks.emplace_back();
         block.accesses.resize(reader.read<std::uint8_t>("the count of accesses"));
         block.slots = reader.read<std::uint8_t>("the count of slots");
         block.first_slot = static_cast<std::uint32_t>(code.registers.size());
         append_bytes(code.registers, reader.take(block.slots, "registers"));
         all_accesses += block.accesses.size();
-        if (all_accesses > max_chunk_accesses || code.registers.size() > max_chunk_slots) {
+        if (all_accesses > max_chunk_items || code.registers.size() > max_chunk_items) {
             throw FormatError("the blocks are larger than a chunk may hold");
         }
         for (BlockAccess& access : block.accesses) {
@@ -93,7 +93,7 @@ TraceBlocks TraceBlocks::read(ByteReader& reader, std::size_t sites) {
         throw FormatError("a slot has no register");
     }
     std::uint32_t block = 0;
-    for (std::size_t left = read_count(reader, max_chunk_exits, "the count of exits"); left > 0; --left) {
+    for (std::size_t left = read_count(reader, max_chunk_items, "the count of exits"); left > 0; --left) {
         block = static_cast<std::uint32_t>(block + unzigzag(reader.varint("block")));
         const auto accesses = reader.read<std::uint8_t>("exit");
         if (block >= code.blocks.size() || accesses == 0 || accesses > code.blocks[block].accesses.size() ||

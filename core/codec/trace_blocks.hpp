@@ -6,16 +6,12 @@
 
 #include "support/bytes.hpp"
 
-#include <array>
-
 namespace memsample {
 
 inline constexpr std::size_t max_block_accesses = 255;
 inline constexpr std::size_t max_block_slots = 255;
-/// Of all the blocks of a chunk together.
-inline constexpr std::size_t max_chunk_accesses = 1 << 17;
-inline constexpr std::size_t max_chunk_slots = 1 << 18;
-inline constexpr std::size_t max_chunk_exits = 1 << 16;
+/// A chunk has at most so many blocks, exits, accesses of blocks, and slots. So 16 bits can number each.
+inline constexpr std::size_t max_chunk_items = 65'000;
 
 /// The processor's 16, and one more for values that are no register's.
 inline constexpr std::uint8_t register_count = 17;
@@ -52,28 +48,12 @@ struct TraceBlocks {
     /// The exit after so many of the block's accesses.
     BlockExit exit_of(std::uint32_t block, std::uint8_t accesses) const;
 
+    /// The route has one byte for each pass if that can number all exits, and else two.
+    bool has_short_route() const { return exits.size() <= 256; }
+
     void write(Bytes& out) const;
     /// Throws FormatError.
     static TraceBlocks read(ByteReader& reader, std::size_t sites);
 };
-
-/// `count_up` may write so many numbers more than it is asked for.
-inline constexpr std::size_t count_up_slack = 8;
-
-/// Writes `count` numbers that rise from `first`, and returns their end. It writes a fixed group whatever the count is,
-/// because the end of a short loop would be mispredicted for most passes.
-[[gnu::always_inline]] inline std::uint32_t* count_up(std::uint32_t* out, std::uint32_t first, std::size_t count) {
-    using Four [[gnu::vector_size(16)]] = std::uint32_t;
-    Four numbers = Four{0, 1, 2, 3} + first;
-    std::size_t done = 0;
-    do {
-        const Four next = numbers + 4;
-        std::memcpy(out + done, &numbers, sizeof numbers);
-        std::memcpy(out + done + 4, &next, sizeof next);
-        numbers += count_up_slack;
-        done += count_up_slack;
-    } while (done < count);
-    return out + count;
-}
 
 } // namespace memsample

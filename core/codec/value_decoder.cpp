@@ -62,7 +62,8 @@ ValueDecoder::ValueDecoder(ByteReader reader, const TraceBlocks& code, std::size
         }
         const auto start = static_cast<std::uint32_t>(surprises + slot);
         const auto source = static_cast<ValueSource>(head % value_source_count);
-        slots_.push_back({start, place_of(source, slot, code.registers[slot]) % (1U << 24), code.registers[slot]});
+        slots_.push_back(
+            {start, static_cast<std::uint16_t>(place_of(source, slot, code.registers[slot])), code.registers[slot]});
         firsts[slot] = count > 0 ? unzigzag(reader.varint("first offset")) : 0;
         if (count > 1) {
             lists.push_back({start + 2, count - 1, read_offset_code(reader)});
@@ -85,7 +86,7 @@ ValueDecoder::ValueDecoder(ByteReader reader, const TraceBlocks& code, std::size
     read_planes(reader, lists, offsets_);
 }
 
-void ValueDecoder::decode(std::span<const std::uint32_t> slots, std::uint64_t* values) {
+void ValueDecoder::decode(std::span<const std::uint16_t> slots, std::uint64_t* values) {
     constexpr std::size_t word_bits = 64;
     if (values_done_ + slots.size() > 8 * marks_.size()) {
         throw FormatError("a chunk has more values than marks");
@@ -96,12 +97,13 @@ void ValueDecoder::decode(std::span<const std::uint32_t> slots, std::uint64_t* v
     while (!slots.empty()) {
         const std::size_t count = std::min(slots.size(), word_bits - values_done_ % word_bits);
         std::uint64_t marks = word_at(marks_, values_done_ / word_bits) >> values_done_ % word_bits;
-        for (const std::size_t slot : slots.first(count)) {
-            const Slot expected = known[slot];
-            const std::uint32_t offset = known[slot].offset = expected.offset + static_cast<std::uint32_t>(marks % 2);
+#pragma GCC unroll 4
+        for (const std::size_t number : slots.first(count)) {
+            Slot& slot = known[number];
+            slot.offset += static_cast<std::uint32_t>(marks % 2);
             marks /= 2;
-            *values++ = last[expected.its_register] = last[place_of_slots + slot] =
-                last[expected.source] + offsets[offset];
+            *values++ = last[slot.its_register] = last[place_of_slots + number] =
+                last[slot.source] + offsets[slot.offset];
         }
         slots = slots.subspan(count);
         values_done_ += count;

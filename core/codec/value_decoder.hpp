@@ -12,13 +12,13 @@ public:
     ValueDecoder(ByteReader reader, const TraceBlocks& code, std::size_t most_values);
 
     /// Writes the next values, which are those of these slots.
-    void decode(std::span<const std::uint32_t> slots, std::uint64_t* values);
+    void decode(std::span<const std::uint16_t> slots, std::uint64_t* values);
 
 private:
     struct Slot {
         std::uint32_t offset; ///< where its current one is, in `offsets_`
-        std::uint32_t source : 24;
-        std::uint32_t its_register : 8;
+        std::uint16_t source;
+        std::uint16_t its_register;
     };
 
     std::vector<Slot> slots_;

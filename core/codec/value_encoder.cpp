@@ -1,5 +1,6 @@
 #include "codec/value_encoder.hpp"
 
+#include "codec/count_up.hpp"
 #include "codec/value_model.hpp"
 
 #include <algorithm>
@@ -16,13 +17,23 @@ constexpr std::size_t word_values = 64;
 /// of words.
 template <class Take> void for_each_batch(const TraceBlocks& code, Passes passes, Take take) {
     constexpr std::size_t batch_values = 16 * word_values;
-    std::array<std::uint32_t, batch_values + max_block_slots + count_up_slack> slots;
-    std::uint32_t* const full = &slots[batch_values];
-    std::uint32_t* end = slots.data();
+    struct Slots {
+        FourNumbers first;
+        std::size_t count;
+    };
+    std::vector<Slots> by_exit(code.exits.size());
+    std::ranges::transform(code.exits, by_exit.begin(), [](const BlockExit& exit) {
+        return Slots{four_from(exit.first_slot), exit.values};
+    });
+    std::array<std::uint16_t, batch_values + max_block_slots + fours_slack> slots;
+    std::uint16_t* const full = &slots[batch_values];
+    std::uint16_t* end = slots.data();
     const std::uint64_t* values = passes.values.data();
-    const BlockExit* const exits = code.exits.data();
+    const Slots* const known = by_exit.data();
     for (const std::uint16_t exit : passes.exits) {
-        end = count_up(end, exits[exit].first_slot, exits[exit].values);
+        const Slots own = known[exit];
+        write_fours<8>(end, own.first, 4, own.count);
+        end += own.count;
         if (end >= full) {
             take(slots.data(), std::exchange(values, values + batch_values), batch_values);
             end = std::copy(full, end, slots.data());
@@ -66,7 +77,7 @@ std::vector<ValueSource> choose_sources(const TraceBlocks& code, std::span<const
         last[its_register] = last[place_of_slots + slot] = value;
     };
     for (const Passes& passes : trials) {
-        for_each_batch(code, passes, [&](const std::uint32_t* slots, const std::uint64_t* values, std::size_t count) {
+        for_each_batch(code, passes, [&](const std::uint16_t* slots, const std::uint64_t* values, std::size_t count) {
             for (std::size_t at = 0; at < count; ++at) {
                 try_value(slots[at], values[at]);
             }
@@ -84,76 +95,88 @@ class SurpriseFinder {
 public:
     SurpriseFinder(const TraceBlocks& code, std::span<const ValueSource> sources, std::span<const std::uint32_t> counts,
                    std::size_t values)
-        : slots_(sources.size()), last_(place_of_slots + sources.size()), starts_(sources.size()),
+        : slots_(place_of_slots + sources.size()), starts_(sources.size()),
           offsets_(std::make_unique_for_overwrite<std::uint64_t[]>(values)) {
         // Each slot gets room for as many offsets as it has values.
+        std::vector<std::size_t> room(sources.size());
         for (std::size_t exit = 0; exit < counts.size(); ++exit) {
             for (std::size_t value = 0; value < code.exits[exit].values; ++value) {
-                starts_[code.exits[exit].first_slot + value] += counts[exit];
+                room[code.exits[exit].first_slot + value] += counts[exit];
             }
         }
-        for (std::uint32_t slot = 0, start = 0; slot < slots_.size(); ++slot) {
-            slots_[slot] = {0, place_of(sources[slot], slot, code.registers[slot]), code.registers[slot]};
-            start += std::exchange(starts_[slot], start);
+        std::uint64_t* start = offsets_.get();
+        for (std::uint32_t slot = 0; slot < sources.size(); start += room[slot++]) {
+            starts_[slot] = start;
+            const std::uint8_t its_register = code.registers[slot];
+            slots_[place_of_slots + slot] = {.source = place_of(sources[slot], slot, its_register) * slot_words,
+                                             .its_register = its_register * slot_words,
+                                             .end = start};
         }
-        ends_ = starts_;
-        marks_.reserve(values / 8 + sizeof(std::uint64_t));
+        marks_.reserve(values / word_values + 1);
     }
 
-    void add(const std::uint32_t* slots, const std::uint64_t* values, std::size_t count) {
-        for (std::size_t done = 0; done < count; done += word_values) {
-            add_word(slots + done, values + done, std::min(word_values, count - done));
+    void add(const std::uint16_t* slots, const std::uint64_t* values, std::size_t count) {
+        for (; count >= word_values; count -= word_values, slots += word_values, values += word_values) {
+            add_word(slots, values, word_values);
+        }
+        if (count > 0) {
+            add_word(slots, values, count);
         }
     }
 
     /// A bit for each value.
-    Bytes take_marks() { return std::move(marks_); }
+    std::span<const std::uint64_t> marks() const { return marks_; }
     std::span<std::uint64_t> offsets_of(std::size_t slot) const {
-        return {&offsets_[starts_[slot]], ends_[slot] - starts_[slot]};
+        return {starts_[slot], slots_[place_of_slots + slot].end};
     }
 
 private:
+    /// The registers and the zero have one too, for their last values.
     struct Slot {
-        std::uint64_t offset;
-        std::uint32_t source;
-        std::uint32_t its_register;
+        std::uint64_t last = 0;
+        std::uint64_t offset = 0;
+        std::uint32_t source = 0; ///< These two count words from the first slot, which spares a shift for every value.
+        std::uint32_t its_register = 0;
+        std::uint64_t* end = nullptr; ///< of its offsets so far
     };
+    static constexpr std::uint32_t slot_words = sizeof(Slot) / sizeof(std::uint64_t);
 
     /// Surprises come at random, so the first loop has no branch on them.
-    void add_word(const std::uint32_t* slots, const std::uint64_t* values, std::size_t count) {
-        Slot* const known = slots_.data();
-        std::uint64_t* const last = last_.data();
+    [[gnu::always_inline]] void add_word(const std::uint16_t* slots, const std::uint64_t* values, std::size_t count) {
+        Slot* const known = slots_.data() + place_of_slots;
+        auto* const words = reinterpret_cast<std::uint64_t*>(slots_.data());
         std::array<std::uint64_t, word_values> offsets;
         std::array<std::uint8_t, word_values> surprises{};
+#pragma GCC unroll 8
         for (std::size_t at = 0; at < count; ++at) {
-            const std::size_t slot = slots[at];
-            const Slot expected = known[slot];
+            Slot& slot = known[slots[at]];
             const std::uint64_t value = values[at];
-            const std::uint64_t offset = value - last[expected.source];
-            known[slot].offset = offsets[at] = offset;
-            last[expected.its_register] = last[place_of_slots + slot] = value;
-            surprises[at] = offset != expected.offset ? 1 : 0;
+            const std::uint64_t offset = value - words[slot.source];
+            const bool is_surprise = offset != slot.offset;
+            const std::uint32_t its_register = slot.its_register;
+            slot.last = words[its_register] = value;
+            slot.offset = offsets[at] = offset;
+            surprises[at] = is_surprise ? 1 : 0;
         }
         std::uint64_t word = 0;
+#pragma GCC unroll 8
         for (std::size_t byte = 0; byte < sizeof word; ++byte) {
             // The product gathers the lowest bits of eight bytes in its top byte.
             std::uint64_t eight = 0;
             std::memcpy(&eight, &surprises[8 * byte], sizeof eight);
             word |= eight * 0x0102'0408'1020'4080 >> 56 << 8 * byte;
         }
-        append_value(marks_, word);
+        marks_.push_back(word);
         for (; word != 0; word &= word - 1) {
-            const int at = std::countr_zero(word);
-            offsets_[ends_[slots[at]]++] = offsets[at];
+            const auto at = static_cast<unsigned>(std::countr_zero(word));
+            *known[slots[at]].end++ = offsets[at];
         }
     }
 
     std::vector<Slot> slots_;
-    std::vector<std::uint64_t> last_;
-    std::vector<std::uint32_t> starts_; ///< by slot, in `offsets_`
-    std::vector<std::uint32_t> ends_;
+    std::vector<std::uint64_t*> starts_; ///< by slot, in `offsets_`
     std::unique_ptr<std::uint64_t[]> offsets_;
-    Bytes marks_;
+    std::vector<std::uint64_t> marks_;
 };
 
 /// Replaces the offsets by their numbers.
@@ -209,7 +232,7 @@ std::vector<Bytes> encode_values(const TraceBlocks& code, Passes passes, std::sp
                                  std::span<const Passes> trials) {
     const std::vector<ValueSource> sources = choose_sources(code, trials);
     SurpriseFinder finder(code, sources, counts, passes.values.size());
-    for_each_batch(code, passes, [&](const std::uint32_t* slots, const std::uint64_t* values, std::size_t count) {
+    for_each_batch(code, passes, [&](const std::uint16_t* slots, const std::uint64_t* values, std::size_t count) {
         finder.add(slots, values, count);
     });
 
@@ -229,11 +252,10 @@ std::vector<Bytes> encode_values(const TraceBlocks& code, Passes passes, std::sp
             lists.push_back({offsets.subspan(1), offset_code.bytes});
         }
     }
-    Bytes marks = finder.take_marks();
-    append_varint(heads, marks.size() / sizeof(std::uint64_t));
+    append_varint(heads, finder.marks().size());
     std::vector<Bytes> parts(3);
     parts[0] = std::move(heads);
-    parts[1] = std::move(marks);
+    append_bytes(parts[1], {reinterpret_cast<const std::uint8_t*>(finder.marks().data()), finder.marks().size_bytes()});
     append_planes(lists, parts);
     return parts;
 }

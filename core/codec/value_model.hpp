@@ -5,6 +5,8 @@
 
 #include "codec/trace_blocks.hpp"
 
+#include <array>
+
 namespace memsample {
 
 enum class ValueSource : std::uint8_t {

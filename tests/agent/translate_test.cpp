@@ -32,7 +32,8 @@ struct Translation {
     /// The accesses, as address and size, of a record with these values after its tag.
     std::vector<std::pair<std::uint64_t, std::uint32_t>> expand(const std::vector<std::uint64_t>& words) const {
         Bytes record;
-        append_value(record, static_cast<std::uint32_t>(tag_mark + written.recipes - 1));
+        append_value(record, tag_of(static_cast<std::uint32_t>(written.recipes - 1),
+                                    recipes.at(written.recipes - 1).record_bytes));
         for (const std::uint64_t word : words) {
             append_value(record, word);
         }
@@ -130,7 +131,9 @@ RC_GTEST_PROP(RecordExpander, SurvivesDamagedRecipesAndRecords, (std::uint64_t s
     book.add(0, recipes);
     Bytes records;
     while (records.size() < 400) {
-        append_value(records, static_cast<std::uint32_t>(random() % 2 == 0 ? tag_mark + random() % 6 : random()));
+        const auto recipe = static_cast<std::uint32_t>(random() % 6);
+        append_value(records, random() % 2 == 0 ? tag_of(recipe, block.recipes.at(recipe).record_bytes)
+                                                : static_cast<std::uint32_t>(random()));
     }
     std::size_t batches = 0;
     expand_records(book, ByteSpan(records).first(records.size() - 8), 0,

@@ -2,8 +2,10 @@
 
 #include "benchmarks/benchmarks.hpp"
 #include "benchmarks/suite.hpp"
+#include "support/corpus.hpp"
 #include "support/units.hpp"
 
+#include <cmath>
 #include <iostream>
 
 namespace memsample::test {
@@ -12,12 +14,16 @@ namespace {
 struct Contender {
     std::string name;
     Words prefix;
-    std::vector<double> ratios; ///< of all programs' rounds
+    std::vector<double> ratios; ///< by round: the geometric mean of all programs
     std::vector<double> means;  ///< by program
 };
 
 Words recording_to(const Bench& bench, const std::string& file, const Words& options) {
     return Words{bench.memsample, "record", "-q", "-o", file} + options + Words{"--"};
+}
+
+Words cachegrind_prefix() {
+    return {"valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=/dev/null"};
 }
 
 /// Prints a row for each program, and ends it with what `remark` says of the files that its last round left.
@@ -27,7 +33,8 @@ void race(const Bench& bench, std::vector<Contender>& contenders, const std::fun
         std::cout << fmt::format("  {:24}", contender.name);
     }
     std::cout << '\n';
-    for (const SuiteProgram& program : prepare_suite(bench)) {
+    const std::vector<SuiteProgram> suite = prepare_suite(bench);
+    for (const SuiteProgram& program : suite) {
         std::vector<Words> commands{program.command};
         for (const Contender& contender : contenders) {
             commands.push_back(contender.prefix + program.command);
@@ -36,7 +43,11 @@ void race(const Bench& bench, std::vector<Contender>& contenders, const std::fun
         std::cout << fmt::format("{:9} {:>8}", program.name, format_seconds(runs[0][0].seconds));
         for (std::size_t index = 0; Contender & contender : contenders) {
             const std::vector<double> ratios = time_ratios(runs[++index], runs[0]);
-            contender.ratios.insert(contender.ratios.end(), ratios.begin(), ratios.end());
+            // The programs are fixed, so how they differ from each other is no part of the interval.
+            contender.ratios.resize(ratios.size(), 1);
+            for (std::size_t round = 0; round < ratios.size(); ++round) {
+                contender.ratios[round] *= std::pow(ratios[round], ratio(1, suite.size()));
+            }
             contender.means.push_back(mean_ratio(ratios).value);
             std::cout << fmt::format("  {:24}", ratio_text(ratios));
         }
@@ -83,15 +94,50 @@ void bench_overhead(const Bench& bench) {
                  format_size(static_cast<std::uint64_t>(fastest_growth)), "at most 1 MB", fastest_growth <= 1e6);
 }
 
+void bench_short_runs(const Bench& bench) {
+    std::vector<Contender> contenders{{"default", recording_to(bench, "default.msample", {})}};
+    race(bench, contenders, [] { return ""; });
+    print_limit(contenders[0], 1.05);
+}
+
+void bench_trace_corpus(const Bench& bench) {
+    std::cout << fmt::format("{:24}{:>8}  {:>8}{:>12}  {}\n", "", "native", "--trace", "Cachegrind",
+                             "--trace over Cachegrind");
+    std::vector<double> means;
+    for (const CorpusProgram& program : read_corpus()) {
+        if (program.kind.empty() || !program.obstacle().empty() ||
+            (!bench.programs.empty() && std::ranges::count(bench.programs, program.name) == 0)) {
+            continue;
+        }
+        program.build_in(bench.folder.path());
+        for (const bool is_fixed : {false, true}) {
+            const Words command = program.command(is_fixed);
+            const auto runs = run_interleaved(
+                bench,
+                {command, recording_to(bench, "trace.msample", {"--trace"}) + command, cachegrind_prefix() + command},
+                bench.rounds);
+            const std::vector<double> ratios = time_ratios(runs[1], runs[2]);
+            means.push_back(mean_ratio(ratios).value);
+            std::cout << fmt::format("{:24}{:>8}  {:8.1f}{:12.1f}  {}", program.name + (is_fixed ? ", mended" : ""),
+                                     format_seconds(runs[0][0].seconds),
+                                     mean_ratio(time_ratios(runs[1], runs[0])).value,
+                                     mean_ratio(time_ratios(runs[2], runs[0])).value, ratio_text(ratios))
+                      << std::endl;
+        }
+    }
+    const auto faster = std::ranges::count_if(means, [](double mean) { return mean < 1; });
+    print_target("programs on which --trace is faster than Cachegrind", fmt::format("{} of {}", faster, means.size()),
+                 "all", faster == std::ssize(means));
+}
+
 void bench_trace_cost(const Bench& bench) {
-    std::vector<Contender> contenders{
-        {"--trace-discard", recording_to(bench, "/dev/null", {"--trace-discard"})},
-        {"--trace", recording_to(bench, "trace.msample", {"--trace"})},
-        {"Cachegrind", {"valgrind", "--tool=cachegrind", "--cache-sim=yes", "--cachegrind-out-file=/dev/null"}},
-        {"DHAT", {"valgrind", "--tool=dhat", "--dhat-out-file=/dev/null"}}};
+    std::vector<Contender> contenders{{"--trace-discard", recording_to(bench, "/dev/null", {"--trace-discard"})},
+                                      {"--trace", recording_to(bench, "trace.msample", {"--trace"})},
+                                      {"Cachegrind", cachegrind_prefix()},
+                                      {"DHAT", {"valgrind", "--tool=dhat", "--dhat-out-file=/dev/null"}}};
     race(bench, contenders, [&] { return format_size(fs::file_size(bench.folder / "trace.msample")); });
-    print_limit(contenders[0], 2);
-    print_limit(contenders[1], 8);
+    print_limit(contenders[0], 1.7);
+    print_limit(contenders[1], 5);
     print_peer(contenders[2], contenders[1]);
     print_peer(contenders[3], contenders[1]);
     double worst = 0;

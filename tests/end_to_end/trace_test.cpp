@@ -32,7 +32,8 @@ TEST_P(ExactKernel, YieldsItsKnownAccesses) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Agent, ExactKernel,
-                         testing::Values("stack", "strings", "tls", "registers", "branches", "avx2", "avx512"),
+                         testing::Values("stack", "strings", "tls", "registers", "branches", "paths", "long_strings",
+                                         "avx2", "avx512"),
                          [](const auto& kernel) { return kernel.param; });
 
 class Trace : public AgentTest {
@@ -176,6 +177,15 @@ TEST_F(Trace, ObeysTheScheduleAndTheSizeLimit) {
     EXPECT_THAT(cut.err, HasSubstr("cut short"));
     EXPECT_LE(fs::file_size(session), 20 << 10);
     EXPECT_EQ(view("summary")["complete"], false);
+}
+
+TEST_F(Trace, TellsHowFarALongOneHasGot) {
+    Subprocess recorder(record_command({scenarios, "patient"}, {"--trace"}), {folder.path()});
+    EXPECT_TRUE(eventually([&] { return recorder.err().find(" so far") != std::string::npos; }));
+    EXPECT_THAT(recorder.err(),
+                testing::ContainsRegex("after 5\\.[0-9]+ s: [1-9][0-9,]* accesses traced so far, [0-9.]+ [KM]iB"));
+    write_file(folder / "go-on", "");
+    recorder.wait();
 }
 
 TEST_F(Trace, WorksFromAFolderWithSpaces) {

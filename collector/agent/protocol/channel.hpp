@@ -52,7 +52,7 @@ constexpr bool is_signal_queue_crowded(std::uint64_t queued, std::uint64_t limit
 }
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 8;
+inline constexpr std::uint32_t protocol_version = 9;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 /// Numbered after the large segments.

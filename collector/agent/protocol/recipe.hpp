@@ -51,9 +51,18 @@ struct Recipe {
 };
 
 inline constexpr std::uint32_t tag_bytes = 4;
-/// High bits that tell a tag from what a killed thread left half written.
-inline constexpr std::uint32_t tag_mark = 0xb600'0000;
-inline constexpr std::uint32_t max_recipes = 1U << 25;
+inline constexpr unsigned recipe_bits = 25;
+inline constexpr std::uint32_t max_recipes = 1U << recipe_bits;
 inline constexpr std::uint32_t max_record_bytes = 1024;
+/// With this, zeros and small numbers are unlike a tag. A killed thread leaves such behind its last whole record.
+inline constexpr std::uint32_t tag_mark = 0x5b;
+
+/// A tag has a recipe's number, and above that how many words of 8 bytes follow it.
+constexpr std::uint32_t tag_of(std::uint32_t recipe, std::uint32_t record_bytes) {
+    return (record_bytes / 8 ^ tag_mark) << recipe_bits | recipe;
+}
+constexpr std::uint32_t words_of_tag(std::uint32_t tag) {
+    return tag >> recipe_bits ^ tag_mark;
+}
 
 } // namespace memsample::agent

@@ -112,6 +112,10 @@ void make_plan(BlockPlan& plan, std::uint64_t pc) {
     plan.pc = pc;
     cache->plan_version = range != nullptr ? static_cast<std::uint32_t>(range->inode ^ range->start >> 12) : 0;
     plan.may_change = range == nullptr || range->may_change();
+    // The ways to the agent's hooks must lead through the dispatcher.
+    const bool follows = !plan.may_change && !range->is_agent;
+    plan.followable_start = follows ? range->start : 0;
+    plan.followable_end = follows ? range->end : 0;
     std::copy_n(std::bit_cast<const std::uint8_t*>(pc), size, plan.bytes.begin());
     plan_block(plan, size, find_restartable_sequence);
     plan.obstacle = size == 0 ? Obstacle::unreadable_code : plan.obstacle;

@@ -35,7 +35,7 @@ void gather_from_cache(Context& context, const SignalFrame& frame) {
         if (mark.string_pointer != no_register) {
             __builtin_memcpy(record + mark.record_bytes - 8, &context.registers[mark.string_pointer], 8);
         }
-        const std::uint32_t tag = tag_mark | (spot.first_recipe + mark.accesses_done - 1);
+        const std::uint32_t tag = tag_of(spot.first_recipe + mark.accesses_done - 1, mark.record_bytes);
         __builtin_memcpy(record, &tag, sizeof tag);
         context.cursor = word_of(record + mark.record_bytes);
     }

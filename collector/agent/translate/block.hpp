@@ -1,6 +1,7 @@
 #pragma once
 
-// A block is a run of the program's instructions with one entry and several exits.
+// A block is a path through the program's instructions with one entry and several exits. It runs past forward
+// branches, and follows direct jumps and calls.
 //
 // Translated code keeps the program's registers, flags and stack as they would be natively, except:
 // - r11 is the cursor, where the next record goes. The program's r11 is at home, in the thread's context.
@@ -40,12 +41,12 @@ struct Exit {
 struct Mark {
     enum class Pc : std::uint8_t { in_block, at_target, in_rax };
 
+    std::int32_t pc_offset = 0;
     std::uint16_t offset = 0;
     std::uint16_t at_home = bit_of(r11);
     std::uint16_t advanced = 0;     ///< how far the cursor is past the start of the record
     std::uint16_t record_bytes = 0; ///< of a record of the accesses that are done
     std::uint8_t accesses_done = 0;
-    std::uint8_t pc_offset = 0;
     Pc pc : 2 = Pc::in_block;
     bool cursor_at_home : 1 = false;
     /// In a `rep` string: the register that belongs in the record's last 8 bytes.
@@ -55,20 +56,26 @@ struct Mark {
 /// What a block is made from.
 struct BlockPlan {
     static constexpr std::size_t max_steps = 40;
-    static constexpr std::size_t max_bytes = 240;
+    static constexpr std::size_t max_bytes = 240; ///< of one stretch of code
+    static constexpr std::size_t max_stretches = 4;
 
     std::uint64_t pc = 0;
-    std::array<std::uint8_t, max_bytes> bytes;
+    /// The block may follow jumps and calls to the code here. That can be read, and is forgotten when the code at `pc`
+    /// is.
+    std::uint64_t followable_start = 0;
+    std::uint64_t followable_end = 0;
+    std::array<std::uint8_t, max_stretches * max_bytes> bytes;
     std::array<Step, max_steps> steps;
     std::array<bool, max_steps> is_traced;
     std::size_t step_count = 0;
     Obstacle obstacle = Obstacle::none; ///< why there is no step
     bool may_change = false;            ///< so its translation checks its bytes on every entry
 
-    std::uint64_t end() const { return step_count > 0 ? steps[step_count - 1].end() : pc; }
+    std::uint64_t end() const { return step_count > 0 ? steps[step_count - 1].next_pc() : pc; }
 };
 
-/// Decodes the first `size` of the plan's bytes into steps. `is_obstacle` may veto a step.
+/// Decodes the first `size` of the plan's bytes into steps, and copies the code that it follows behind them.
+/// `is_obstacle` may veto a step.
 void plan_block(BlockPlan& plan, std::size_t size, Obstacle (*is_obstacle)(const Step&));
 
 /// Whether the block replaces the flags before anything can read them.

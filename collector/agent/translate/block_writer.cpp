@@ -34,9 +34,9 @@ public:
             record_.commit();
             jump_out(plan_.step_count > 0 ? ExitKind::onward : ExitKind::obstacle, plan_.end());
         }
-        if (return_address_at_ != nullptr) {
-            Assembler::redirect(return_address_at_, code_.here());
-            code_.value(plan_.end());
+        for (const ReturnAddress& pushed : std::span(return_addresses_).first(calls_)) {
+            Assembler::redirect(pushed.displacement, code_.here());
+            code_.value(pushed.value);
         }
         written_.end = code_.here();
         written_.marks = code_.mark_count();
@@ -45,6 +45,12 @@ public:
     }
 
 private:
+    /// It is pushed from behind the block's code.
+    struct ReturnAddress {
+        std::uint8_t* displacement;
+        std::uint64_t value;
+    };
+
     /// `jump` writes the jump to the exit's stub, and returns where its displacement is.
     template <class Jump> void add_exit(ExitKind kind, std::uint64_t pc, Jump jump) {
         const std::size_t index = written_.exits++;
@@ -68,7 +74,7 @@ private:
         code_.update([&](Mark& state) { state.at_home = bit_of(r11) | registers; });
     }
     void set_pc(std::uint64_t pc) {
-        code_.update([&](Mark& state) { state.pc_offset = static_cast<std::uint8_t>(pc - plan_.pc); });
+        code_.update([&](Mark& state) { state.pc_offset = static_cast<std::int32_t>(pc - plan_.pc); });
     }
     void set_pc(Mark::Pc where) {
         code_.update([&](Mark& state) { state.pc = where; });
@@ -185,14 +191,9 @@ private:
             write_counted_branch(step);
             return false;
         case Flow::call:
-            push_return_address();
-            set_pc(Mark::Pc::at_target);
-            record_.complete(step);
-            [[fallthrough]];
         case Flow::jump:
-            record_.commit();
-            jump_out(ExitKind::onward, step.target);
-            return false;
+            write_direct(step);
+            return step.is_followed;
         case Flow::indirect_jump:
         case Flow::indirect_call:
         case Flow::function_return:
@@ -208,6 +209,18 @@ private:
         }
     }
 
+    void write_direct(const Step& step) {
+        if (step.flow == Flow::call) {
+            push_return_address(step);
+        }
+        step.is_followed ? set_pc(step.target) : set_pc(Mark::Pc::at_target);
+        record_.complete(step);
+        if (!step.is_followed) {
+            record_.commit();
+            jump_out(ExitKind::onward, step.target);
+        }
+    }
+
     void write_counted_branch(const Step& step) {
         record_.commit();
         code_.copy(step.bytes, step.length);
@@ -220,9 +233,9 @@ private:
     }
 
     /// The program's own, so that unwinders and code that reads its return address see no difference.
-    void push_return_address() {
+    void push_return_address(const Step& step) {
         code_.emit(0xff, 0x35);
-        return_address_at_ = code_.here();
+        return_addresses_[calls_++] = {code_.here(), step.end()};
         code_.value(std::int32_t{0});
     }
 
@@ -253,7 +266,7 @@ private:
             code_.load_address(rsp, Assembler::at(rsp, 8 + step.popped_bytes));
         }
         if (step.flow == Flow::indirect_call) {
-            push_return_address();
+            push_return_address(step);
         }
         set_pc(Mark::Pc::in_rax);
         record_.complete(step);
@@ -312,7 +325,8 @@ private:
     Emitter code_;
     RecordBuilder record_;
     WrittenBlock written_;
-    std::uint8_t* return_address_at_ = nullptr;
+    std::array<ReturnAddress, BlockPlan::max_stretches> return_addresses_{};
+    std::size_t calls_ = 0;
     bool falls_through_ = true;
 };
 

@@ -162,7 +162,7 @@ void RecordBuilder::commit() {
     }
     committed_ = accesses_;
     if (variant_ == Variant::recording) {
-        code_.store_constant(Assembler::at(r11, code_.from_cursor(0)), tag_mark | (first_number_ + accesses_ - 1));
+        code_.store_constant(Assembler::at(r11, code_.from_cursor(0)), tag_of(first_number_ + accesses_ - 1, bytes_));
     }
     code_.advance_cursor(variant_ == Variant::recording ? bytes_ : accesses_);
 }

@@ -213,6 +213,8 @@ KnownChange change_of(const Step& step, const Decoded& decoded) {
         return {whole, whole, 1};
     case ZYDIS_MNEMONIC_DEC:
         return {whole, whole, UINT64_MAX};
+    case ZYDIS_MNEMONIC_CALL:
+        return {rsp, rsp, 0 - std::uint64_t{8}};
     case ZYDIS_MNEMONIC_PUSH:
         return {rsp, rsp, 0 - width};
     case ZYDIS_MNEMONIC_POP:

@@ -70,6 +70,7 @@ struct Step {
     std::uint8_t condition = 0;
     std::uint64_t target = 0;
     Register target_register = no_register; ///< of an indirect branch; else it reads its first access
+    bool is_followed = false;               ///< a direct jump or call, at whose target its block goes on
     std::uint16_t popped_bytes = 0;         ///< by a return, beside its address
 
     std::uint16_t uses = 0; ///< the general registers that it reads or writes
@@ -86,6 +87,8 @@ struct Step {
     std::uint8_t access_count = 0;
 
     std::uint64_t end() const { return pc + length; }
+    /// Where its block goes on.
+    std::uint64_t next_pc() const { return is_followed ? target : end(); }
 };
 
 /// Describes the instruction at the start of `bytes`, which must outlive the result. Uses vector registers.

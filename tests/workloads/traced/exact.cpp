@@ -15,6 +15,7 @@ thread_local std::array<std::uint64_t, 4> per_thread;
 
 using Kernel = void();
 Kernel kernel_stack, kernel_strings, kernel_tls, kernel_registers, kernel_branches, kernel_avx2, kernel_avx512;
+Kernel kernel_paths, kernel_long_strings;
 /// Calls the kernel with `data` in rdi, and its return address in the last word of `own_stack`.
 void run_kernel(Kernel* kernel);
 }
@@ -123,6 +124,41 @@ asm(R"(
     loop 3b
     end_kernel kernel_branches
 
+    /* Jumps and calls, more than one block follows, with the carry flag alive across them. */
+    kernel kernel_paths
+    mov (%rdi), %rax
+    stc
+    jmp 2f
+1:  setc 8(%rdi)
+    call 3f
+    mov 40(%rdi), %rax
+    jmp 6f
+2:  add $0, %al
+    stc
+    jmp 1b
+3:  push %rdi
+    call 4f
+    pop %rdi
+    ret
+4:  lea 16(%rdi), %rdi
+    jmp 5f
+5:  adc $0, %rdi
+    mov (%rdi), %al
+    ret
+6:  end_kernel kernel_paths
+
+    kernel kernel_long_strings
+    mov %rdi, %rdx
+    lea 2048(%rdx), %rsi
+    mov $200, %ecx
+    rep movsq
+    lea 3000(%rdx), %rdi
+    mov $1300, %ecx
+    std
+    rep stosw
+    cld
+    end_kernel kernel_long_strings
+
     .section .rodata
     .balign 64
 indices:
@@ -190,6 +226,23 @@ void expect_stack() {
     load(24, 8), stack("store", 4);
     stack("load", 4);
     stack("load", 2);
+}
+
+void expect_paths() {
+    load(0, 8), store(8, 1);
+    stack("store", 2), stack("store", 3), stack("store", 4);
+    load(17, 1);
+    stack("load", 4), stack("load", 3), stack("load", 2);
+    load(40, 8);
+}
+
+void expect_long_strings() {
+    for (int word = 0; word < 200; ++word) {
+        load(2048 + 8 * word, 8), store(8 * word, 8);
+    }
+    for (int half = 0; half < 1300; ++half) {
+        store(3000 - 2 * half, 2);
+    }
 }
 
 void expect_strings() {
@@ -260,6 +313,8 @@ int main(int /*count*/, char** arguments) {
         {"tls", {kernel_tls, expect_tls}},
         {"registers", {kernel_registers, expect_registers}},
         {"branches", {kernel_branches, expect_branches}},
+        {"paths", {kernel_paths, expect_paths}},
+        {"long_strings", {kernel_long_strings, expect_long_strings}},
         {"avx2", {kernel_avx2, expect_avx2}},
         {"avx512", {kernel_avx512, expect_avx512}}};
     const auto [kernel, print_expected] = kernels.at(arguments[1]);
