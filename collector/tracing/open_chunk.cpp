@@ -13,6 +13,7 @@ std::uint8_t value_number(std::uint16_t place) {
 /// Of the whole block, as later records may run further into it.
 Bytes registers_of_block(std::span<const Entry> entries, std::size_t first) {
     Bytes registers;
+    registers.reserve(max_block_slots);
     const auto note = [&](std::uint16_t place, std::uint8_t its_register) {
         if (const std::size_t number = value_number(place); number > 0) {
             registers.resize(std::max(registers.size(), number));

@@ -15,7 +15,7 @@ public:
     std::size_t read(const Entry& last) {
         const Entry* entry = &last - last.position;
         for (; entry <= &last && entry->is_simple; ++entry) {
-            runs_.push_back({{entry->address_in(record_, thread_pointer_), entry->operand, entry->size}});
+            add_single({entry->address_in(record_, thread_pointer_), entry->operand, entry->size});
         }
         for (; entry <= &last; ++entry) {
             const bool is_pair = recipe_of(*entry).shape == Shape::paired && entry < &last;
@@ -27,6 +27,9 @@ public:
 
 private:
     const Recipe& recipe_of(const Entry& entry) const { return book_.recipes()[&entry - book_.entries().data()]; }
+
+    /// It is built in its place, as a copy would have to wait for the stores of its fields.
+    void add_single(Touch touch) { runs_.emplace_back().first = touch; }
 
     std::uint64_t register_at(std::uint16_t place) const {
         return place != 0 ? value_at<std::uint64_t>(record_ + place) : 0;
@@ -68,7 +71,7 @@ private:
     void read_access(const Entry& entry, const Entry* partner) {
         const Recipe& recipe = recipe_of(entry);
         const auto add = [&](std::uint64_t offset, std::uint32_t size) {
-            runs_.push_back({touch_of(entry, recipe, base_of(recipe) + offset, size)});
+            add_single(touch_of(entry, recipe, base_of(recipe) + offset, size));
         };
         const std::uint64_t index = recipe.shape != Shape::gathered ? register_at(recipe.index_at) : 0;
         switch (recipe.shape) {

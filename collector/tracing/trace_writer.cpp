@@ -77,7 +77,7 @@ bool TraceWriter::make_room(Progress& progress) {
     return !hurry_.stop_requested() && outlet_.is_open();
 }
 
-bool TraceWriter::add_run(Progress& progress, TouchRun run) {
+bool TraceWriter::add_run(Progress& progress, TouchRun& run) {
     while (run.count > 0) {
         if (!make_room(progress)) {
             return false;
@@ -107,7 +107,7 @@ void TraceWriter::add_all(Progress& progress) {
             progress.result.unknown +=
                 read_runs(progress.book, *last, rest.data(), progress.piece.header.thread_pointer, runs_);
         }
-        if (!std::ranges::all_of(runs_, [&](const TouchRun& run) { return add_run(progress, run); })) {
+        if (!std::ranges::all_of(runs_, [&](TouchRun& run) { return add_run(progress, run); })) {
             break;
         }
         progress.bytes_done += last->record_bytes;
@@ -120,7 +120,8 @@ void TraceWriter::add_chosen(Progress& progress) {
     progress.result =
         expand_piece(progress.piece, progress.book, hurry_, [&](const Touches& touches, std::size_t bytes_done) {
             const bool is_wanted = std::ranges::all_of(touches.all, [&](const Touch& touch) {
-                return !chosen_data_->holds(touch) || add_run(progress, {touch});
+                TouchRun run{touch};
+                return !chosen_data_->holds(touch) || add_run(progress, run);
             });
             // Short batches keep the times close to those of the chosen accesses.
             progress.bytes_done = bytes_done;

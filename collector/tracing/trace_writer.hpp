@@ -49,8 +49,8 @@ private:
     std::uint32_t number_of(const Progress& progress, std::uint32_t operand, std::uint32_t size);
     void add_all(Progress& progress);
     void add_chosen(Progress& progress);
-    /// False if the rest is to be dropped.
-    bool add_run(Progress& progress, TouchRun run);
+    /// It uses the run up. False if the rest is to be dropped.
+    bool add_run(Progress& progress, TouchRun& run);
     bool make_room(Progress& progress);
     void start_batch(Progress& progress);
     void end_batch(Progress& progress);

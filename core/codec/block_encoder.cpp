@@ -37,6 +37,7 @@ RouteSurvey survey_route(const TraceBlocks& code, Passes passes) {
 std::uint32_t BlockEncoder::add_block(ByteSpan registers) {
     code_.blocks.push_back(
         {{}, static_cast<std::uint32_t>(code_.registers.size()), static_cast<std::uint8_t>(registers.size())});
+    code_.blocks.back().accesses.reserve(2 * registers.size() + 2);
     append_bytes(code_.registers, registers);
     return static_cast<std::uint32_t>(code_.blocks.size() - 1);
 }
