@@ -89,13 +89,8 @@ KnownExit OpenChunk::add_exit(std::uint32_t block, std::size_t accesses) {
         if (lowest == nullptr || values_of(*lowest) != values_of(access) ||
             access.displacement - lowest->displacement > UINT8_MAX) {
             lowest = &access;
-            // An index alone is its own base, with a scale that is smaller by one.
-            const int base = access.base != 0 ? access.base : access.index;
-            const int index = access.index != 0 ? access.index : access.base;
-            const int scale = access.index == 0 ? 0 : access.scale - (access.base == 0 ? 1 : 0);
-            reaches_.push_back({access.displacement, static_cast<std::uint32_t>(offsets_.size()), 0,
-                                static_cast<std::uint8_t>(base - 1), static_cast<std::uint8_t>(index - 1),
-                                static_cast<std::uint8_t>(scale)});
+            reaches_.push_back(
+                {AddressFormula::of(access), 0, static_cast<std::uint32_t>(offsets_.size()) % (1U << 24)});
             offsets_.push_back(0);
             ++exit.reaches;
         }

@@ -10,13 +10,10 @@ namespace memsample {
 
 /// Accesses of one pass that lie close together, whatever its values are. One look at a page serves for them all.
 struct Reach {
-    /// The lowest address is `values[base] + values[index] * scale + lowest`.
-    std::uint64_t lowest;
-    std::uint32_t offsets; ///< where OpenChunk::offsets has their number, and then how far each is above the lowest
-    std::uint8_t span;
-    std::uint8_t base;
-    std::uint8_t index;
-    std::uint8_t scale;
+    /// The rest goes into its padding, so that four reaches fit in a cache line.
+    [[no_unique_address]] AddressFormula lowest;
+    std::uint32_t span : 8;
+    std::uint32_t offsets : 24; ///< where OpenChunk keeps their number, and then how far each is above the lowest
 };
 
 /// How a pass is added to a chunk.
@@ -47,7 +44,7 @@ public:
     std::unique_ptr<BlockEncoder> take_encoder() { return std::move(encoder_); }
     std::uint64_t thread_pointer() const { return thread_pointer_; }
     const std::vector<Reach>& reaches() const { return reaches_; }
-    ByteSpan offsets_of(const Reach& reach) const { return {&offsets_[reach.offsets + 1], offsets_[reach.offsets]}; }
+    ByteSpan offsets_of(const Reach& reach) const { return {&offsets_[reach.offsets + 1U], offsets_[reach.offsets]}; }
     bool is_full() const { return encoder_->is_full() || reaches_.size() + BlockEncoder::room > max_chunk_items; }
 
     /// For the records that end with this entry, which must be simple. The pass's values are the record's.

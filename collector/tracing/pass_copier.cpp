@@ -110,9 +110,7 @@ void PassCopier::end_batch() {
     const RegionPlacer::ReadyPages ready = placer_.ready_pages();
     const std::uint16_t* const end = cursor_.reaches;
     const auto lowest_of = [&](const std::uint16_t* next) {
-        const Reach& reach = reaches[*next];
-        const std::uint64_t* const own = values + next[most_reaches];
-        return own[reach.base] + own[reach.index] * reach.scale + reach.lowest;
+        return reaches[*next].lowest.with(values + next[most_reaches]);
     };
     for (const std::uint16_t* next = reaches_.data(); next < end; ++next) {
         // With no call in it, this loop keeps all that it needs in registers.

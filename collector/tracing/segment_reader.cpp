@@ -137,6 +137,8 @@ void SegmentReader::end_cache(std::uint32_t cache) {
 }
 
 void SegmentReader::free_if_done(std::size_t index) {
+    // Waking a thread costs about as much as it takes to fill a segment, above all in a virtual machine.
+    constexpr std::uint32_t segments_a_wake = 16;
     Segment& segment = segments_[index];
     if (!segment.is_done || segment.waiting > 0) {
         return;
@@ -156,9 +158,8 @@ void SegmentReader::free_if_done(std::size_t index) {
     channel_.states[index].store(SegmentState::free, std::memory_order_release);
     if (was_in_backlog && holds_notes) {
         --channel_.note_backlog;
-    } else if (was_in_backlog) {
-        --channel_.backlog;
-        wake_waiting_threads(1);
+    } else if (was_in_backlog && --channel_.backlog % segments_a_wake == 0) {
+        wake_waiting_threads(segments_a_wake);
     }
 }
 

@@ -8,19 +8,19 @@ BlockDecoder::BlockDecoder(ByteReader reader, std::size_t sites, std::size_t row
     const TraceBlocks code = TraceBlocks::read(reader, sites);
     std::vector<std::uint32_t> first_accesses;
     first_accesses.reserve(code.blocks.size());
-    const auto from_zero = [](std::uint8_t value) { return static_cast<std::uint8_t>(value != 0 ? value - 1 : 0); };
     for (const TraceBlock& block : code.blocks) {
         first_accesses.push_back(static_cast<std::uint32_t>(accesses_.size()));
         for (const BlockAccess& access : block.accesses) {
-            accesses_.push_back({access.displacement, access.number, from_zero(access.base), from_zero(access.index),
-                                 access.base != 0 ? std::uint8_t{1} : std::uint8_t{0},
-                                 access.index != 0 ? access.scale : std::uint8_t{0}});
+            accesses_.push_back(AddressFormula::of(access));
+            numbers_.push_back(access.number);
         }
     }
+    // `decode_batch` may read one too many.
+    accesses_.emplace_back();
+    numbers_.resize(accesses_.size());
     exits_.reserve(code.exits.size());
     for (const BlockExit& exit : code.exits) {
-        exits_.push_back(
-            {four_from(first_accesses[exit.block]), four_from(exit.first_slot), exit.accesses, exit.values});
+        exits_.push_back({four_from(exit.first_slot), first_accesses[exit.block], exit.accesses, exit.values});
     }
     const std::uint64_t passes = reader.varint("the count of passes");
     const ByteSpan route = reader.take_array(passes, code.has_short_route() ? 1 : 2, "route");
@@ -40,42 +40,50 @@ BlockDecoder::BlockDecoder(ByteReader reader, std::size_t sites, std::size_t row
 }
 
 std::size_t BlockDecoder::decode_batch(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses) {
-    std::array<std::uint16_t, batch_rows + fours_slack> access_of_row;
-    std::array<std::uint16_t, batch_rows + fours_slack> first_value_of_row;
     std::array<std::uint16_t, 2 * batch_rows + fours_slack> slots;
-    std::array<std::uint64_t, 2 * batch_rows + 1> values;
-    std::size_t rows = 0;
-    std::size_t value_count = 0;
     const Exit* const exits = exits_.data();
-    const std::uint16_t* next = route_.data() + passes_done_;
-    for (const std::uint16_t* const end = route_.data() + route_.size(); next < end; ++next) {
-        const Exit& exit = exits[*next];
-        const std::size_t its_rows = exit.accesses;
-        const std::size_t its_values = exit.values;
-        if (rows + its_rows > room) {
+    const std::uint16_t* const first = route_.data() + passes_done_;
+    const std::uint16_t* last = first;
+    std::size_t rows = 0;
+    std::uint16_t* slots_end = slots.data();
+    for (const std::uint16_t* const end = route_.data() + route_.size(); last < end; ++last) {
+        const Exit exit = exits[*last];
+        if (rows + exit.accesses > room) {
             break;
         }
-        write_fours<8>(&access_of_row[rows], exit.first_accesses, 4, its_rows);
-        write_fours<8>(&first_value_of_row[rows], four_times(value_count), 0, its_rows);
-        write_fours<8>(&slots[value_count], exit.first_slots, 4, its_values);
-        rows += its_rows;
-        value_count += its_values;
+        write_fours(slots_end, exit.first_slots, 4, exit.values);
+        rows += exit.accesses;
+        slots_end += exit.values;
     }
-    passes_done_ = static_cast<std::size_t>(next - route_.data());
-
-    values_.decode(std::span(slots).first(value_count), values.data());
-    values[value_count] = 0;
-
-    const Access* const accesses = accesses_.data();
-#pragma GCC unroll 4
-    for (std::size_t row = 0; row < rows; ++row) {
-        const Access& access = accesses[access_of_row[row]];
-        const std::uint64_t* const own = &values[first_value_of_row[row]];
-        const std::uint64_t address =
-            own[access.base] * access.base_scale + own[access.index] * access.index_scale + access.displacement;
-        numbers[row] = access.number;
-        addresses[row] = address;
+    if (last == first) {
+        return 0;
     }
+    passes_done_ += static_cast<std::size_t>(last - first);
+
+    values_.decode({slots.data(), slots_end}, batch_values_.data());
+
+    const AddressFormula* const accesses = accesses_.data();
+    const std::uint32_t* const all_numbers = numbers_.data();
+    const std::uint64_t* own = batch_values_.data();
+    const auto expand = [&]<std::size_t Group>(const Exit exit) {
+        std::size_t row = 0;
+        do {
+            std::memcpy(numbers + row, all_numbers + exit.first_access + row, Group * sizeof *numbers);
+#pragma GCC unroll 2
+            for (std::size_t at = 0; at < Group; ++at) {
+                addresses[row + at] = accesses[exit.first_access + row + at].with(own);
+            }
+            row += Group;
+        } while (row < exit.accesses);
+        numbers += exit.accesses;
+        addresses += exit.accesses;
+        own += exit.values;
+    };
+    // Rows are written in pairs, and the next pass writes over one that was too many. The last pass has no next.
+    for (const std::uint16_t number : std::span(first, last - 1)) {
+        expand.operator()<2>(exits[number]);
+    }
+    expand.operator()<1>(exits[last[-1]]);
     return rows;
 }
 

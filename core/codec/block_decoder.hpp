@@ -19,29 +19,22 @@ private:
     static constexpr std::size_t batch_rows = 512;
     static_assert(batch_rows >= max_block_accesses);
 
-    /// A BlockAccess in a form that needs no branch.
-    struct Access {
-        std::uint64_t displacement;
-        std::uint32_t number;
-        std::uint8_t base; ///< These count from 0, and mean nothing where their scale is 0.
-        std::uint8_t index;
-        std::uint8_t base_scale;
-        std::uint8_t index_scale;
-    };
     struct Exit {
-        FourNumbers first_accesses;
         FourNumbers first_slots;
-        std::size_t accesses;
-        std::size_t values;
+        std::uint32_t first_access;
+        std::uint16_t accesses;
+        std::uint16_t values;
     };
 
     std::size_t decode_batch(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses);
 
-    std::vector<Access> accesses_;
+    std::vector<AddressFormula> accesses_;
+    std::vector<std::uint32_t> numbers_; ///< of their sites
     std::vector<Exit> exits_;
     std::vector<std::uint16_t> route_; ///< the exit of each pass
     std::size_t passes_done_ = 0;
     ValueDecoder values_;
+    std::array<std::uint64_t, 2 * batch_rows + max_block_slots> batch_values_{};
 };
 
 } // namespace memsample

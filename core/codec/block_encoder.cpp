@@ -1,6 +1,7 @@
 #include "codec/block_encoder.hpp"
 
 #include "codec/value_encoder.hpp"
+#include "codec/vectorised.hpp"
 
 namespace memsample {
 namespace {
@@ -30,6 +31,10 @@ RouteSurvey survey_route(const TraceBlocks& code, Passes passes) {
         }
     }
     return survey;
+}
+
+MEMSAMPLE_VECTORISED Bytes low_bytes_of(std::span<const std::uint16_t> numbers) {
+    return {numbers.begin(), numbers.end()};
 }
 
 } // namespace
@@ -67,7 +72,7 @@ Chunk BlockEncoder::finish() {
     const Passes passes{{exits_.items.get(), exits_.size}, {values_.items.get(), values_.size}};
     const RouteSurvey survey = survey_route(code_, passes);
     const std::vector<Bytes> values = encode_values(code_, passes, survey.counts, survey.trials);
-    const Bytes short_route = code_.has_short_route() ? Bytes(passes.exits.begin(), passes.exits.end()) : Bytes();
+    const Bytes short_route = code_.has_short_route() ? low_bytes_of(passes.exits) : Bytes();
     const ByteSpan long_route(reinterpret_cast<const std::uint8_t*>(passes.exits.data()), passes.exits.size_bytes());
     // The other encoding starts with a size that is never 0.
     Bytes code{0};

@@ -6,6 +6,8 @@
 
 #include "support/bytes.hpp"
 
+#include <algorithm>
+
 namespace memsample {
 
 inline constexpr std::size_t max_block_accesses = 255;
@@ -24,6 +26,25 @@ struct BlockAccess {
     std::uint8_t base = 0;
     std::uint8_t index = 0;
     std::uint8_t scale = 1; ///< of the index
+};
+
+/// An access's address, in a form that needs no branch. It always reads two values, even for a pass that has none.
+struct AddressFormula {
+    std::uint64_t displacement = 0;
+    std::uint8_t base = 0; ///< These count from 0.
+    std::uint8_t index = 0;
+    std::int16_t scale = -1;
+
+    static AddressFormula of(const BlockAccess& access) {
+        // With no base, the index stands in for it, and the scale takes it away again.
+        const int index = std::max<int>(access.index != 0 ? access.index : access.base, 1) - 1;
+        return {access.displacement, static_cast<std::uint8_t>(access.base != 0 ? access.base - 1 : index),
+                static_cast<std::uint8_t>(index),
+                static_cast<std::int16_t>((access.index != 0 ? access.scale : 0) - (access.base == 0 ? 1 : 0))};
+    }
+    std::uint64_t with(const std::uint64_t* values) const {
+        return values[base] + values[index] * static_cast<std::uint64_t>(std::int64_t{scale}) + displacement;
+    }
 };
 
 struct TraceBlock {

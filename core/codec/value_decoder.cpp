@@ -1,6 +1,7 @@
 #include "codec/value_decoder.hpp"
 
 #include "codec/value_model.hpp"
+#include "codec/vectorised.hpp"
 
 #include <algorithm>
 
@@ -23,7 +24,8 @@ OffsetCode read_offset_code(ByteReader& reader) {
     return code;
 }
 
-void read_planes(ByteReader& reader, std::span<const OffsetList> lists, std::vector<std::uint64_t>& offsets) {
+MEMSAMPLE_VECTORISED void read_planes(ByteReader& reader, std::span<const OffsetList> lists,
+                                      std::vector<std::uint64_t>& offsets) {
     for (unsigned plane = 0; plane < sizeof(std::uint64_t); ++plane) {
         for (const OffsetList& list : lists) {
             std::uint64_t* number = &offsets[list.start];

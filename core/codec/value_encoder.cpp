@@ -2,6 +2,7 @@
 
 #include "codec/count_up.hpp"
 #include "codec/value_model.hpp"
+#include "codec/vectorised.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -134,10 +135,10 @@ private:
     /// The registers and the zero have one too, for their last values.
     struct Slot {
         std::uint64_t last = 0;
-        std::uint64_t offset = 0;
         std::uint32_t source = 0; ///< These two count words from the first slot, which spares a shift for every value.
         std::uint32_t its_register = 0;
         std::uint64_t* end = nullptr; ///< of its offsets so far
+        std::uint64_t offset = 0;
     };
     static constexpr std::uint32_t slot_words = sizeof(Slot) / sizeof(std::uint64_t);
 
@@ -180,21 +181,25 @@ private:
 };
 
 /// Replaces the offsets by their numbers.
-OffsetCode turn_into_numbers(std::span<std::uint64_t> offsets) {
-    auto lowest = static_cast<std::int64_t>(offsets.front());
+MEMSAMPLE_VECTORISED OffsetCode turn_into_numbers(std::span<std::uint64_t> offsets) {
+    const std::uint64_t first = offsets.front();
+    auto lowest = static_cast<std::int64_t>(first);
     std::int64_t highest = lowest;
     std::uint64_t differences = 0;
     for (const std::uint64_t offset : offsets) {
         lowest = std::min(lowest, static_cast<std::int64_t>(offset));
         highest = std::max(highest, static_cast<std::int64_t>(offset));
-        differences |= offset ^ offsets.front();
+        differences |= offset ^ first;
     }
     OffsetCode code{.shift = static_cast<std::uint8_t>(std::countr_zero(differences) % 64),
                     .has_signs = lowest < 0 && highest > 0};
-    const std::uint64_t low_bits = offsets.front() & ((std::uint64_t{1} << code.shift) - 1);
+    const std::uint64_t low_bits = first & ((std::uint64_t{1} << code.shift) - 1);
     code.origin = code.has_signs ? low_bits : static_cast<std::uint64_t>(lowest);
     code.bytes = static_cast<std::uint8_t>((std::bit_width(code.number_of(lowest) | code.number_of(highest)) + 7) / 8);
-    std::ranges::transform(offsets, offsets.begin(), [code](std::uint64_t offset) { return code.number_of(offset); });
+    const OffsetCode own = code;
+    for (std::uint64_t& offset : offsets) {
+        offset = own.number_of(offset);
+    }
     return code;
 }
 
@@ -202,6 +207,12 @@ struct NumberList {
     std::span<const std::uint64_t> numbers;
     std::uint8_t bytes;
 };
+
+MEMSAMPLE_VECTORISED void take_plane(std::span<const std::uint64_t> numbers, unsigned plane, std::uint8_t* bytes) {
+    for (const std::uint64_t number : numbers) {
+        *bytes++ = static_cast<std::uint8_t>(number >> 8 * plane);
+    }
+}
 
 /// All the lowest bytes come first, and so on. A long list's are a part of their own, which gets its own Huffman table.
 void append_planes(std::span<const NumberList> lists, std::vector<Bytes>& parts) {
@@ -216,9 +227,7 @@ void append_planes(std::span<const NumberList> lists, std::vector<Bytes>& parts)
             }
             Bytes& part = parts.back();
             part.resize(part.size() + list.numbers.size());
-            std::ranges::transform(list.numbers, part.end() - std::ssize(list.numbers), [plane](std::uint64_t number) {
-                return static_cast<std::uint8_t>(number >> 8 * plane);
-            });
+            take_plane(list.numbers, plane, &part[part.size() - list.numbers.size()]);
             if (list.numbers.size() >= long_list) {
                 parts.emplace_back();
             }

@@ -154,7 +154,7 @@ void bench_trace_size(const Bench& bench) {
     const auto mean = [&](double sum) { return std::exp(ratio(sum, suite.size())); };
     const auto text = [](double value) { return fmt::format("{:.4g}", value); };
     print_target("bytes an access, stencil and matrix", text(regular), "under 0.01", regular < 0.01);
-    print_target("bytes an access, suite", text(mean(logs.lossless)), "at most 1", mean(logs.lossless) <= 1);
+    print_target("bytes an access, suite", text(mean(logs.lossless)), "at most 0.25", mean(logs.lossless) <= 0.25);
     print_target("against zstd -3, suite", text(mean(logs.lossless - logs.zstd)), "at most 0.5",
                  mean(logs.lossless - logs.zstd) <= 0.5);
     print_target("approximate, times smaller on the gather", text(gather.lossless / gather.approximate), "at least 30",
