@@ -3,6 +3,7 @@
 #include "os/crash_guard.hpp"
 #include "os/limits.hpp"
 #include "recorder/recording.hpp"
+#include "sources/calibration.hpp"
 
 namespace memsample {
 namespace {
@@ -100,6 +101,7 @@ int record(const RecordOptions& options, const Host& host, RecordListener& liste
         }
         if (!options.command.empty()) {
             child.emplace(options.command, [&] {
+                prepare_kernel_for_events();
                 limits.restore();
                 if (agent) {
                     agent->set_environment();

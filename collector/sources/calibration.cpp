@@ -49,9 +49,13 @@ private:
 
 } // namespace
 
+void prepare_kernel_for_events() {
+    real_kernel().open(base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY), 0, -1, nullptr);
+}
+
 std::uint64_t measure_interrupt_cost(const Host& host, perf_event_attr timer) {
-    constexpr std::uint64_t period = 200 * microsecond;
-    constexpr std::size_t enough_interrupts = 15;
+    constexpr std::uint64_t period = 100 * microsecond;
+    constexpr std::size_t enough_interrupts = 13;
     constexpr std::uint64_t patience = 20 * millisecond;
     constexpr std::uint64_t usual_in_a_vm = 25 * microsecond;
     // Copies of the stack would fill this small ring, and its wake-ups cost far more than they do. So those that only
@@ -70,7 +74,7 @@ std::uint64_t measure_interrupt_cost(const Host& host, perf_event_attr timer) {
         std::uint64_t longest = 0;
         bool sampled = false;
         std::uint64_t previous = now();
-        for (const std::uint64_t end = previous + 10 * period; !sampled && previous < end;) {
+        for (const std::uint64_t end = previous + 20 * period; !sampled && previous < end;) {
             sampled = event.take_samples();
             const std::uint64_t current = now();
             longest = std::max(longest, current - std::exchange(previous, current));

@@ -1,11 +1,15 @@
 #pragma once
 
 // What sampling costs on this machine, measured on the calling thread in a few milliseconds.
-// Both throw Unavailable if the event can't be opened.
+// The measurements throw Unavailable if the event can't be opened.
 
 #include "sources/plan.hpp"
 
 namespace memsample {
+
+/// After a second in which no task had an event, the kernel takes 10 to 20 ms over the first. A process that has
+/// nothing else to do can start that wait early with this, which opens an event and closes it again.
+void prepare_kernel_for_events();
 
 /// Nanoseconds that one timer interrupt, with this event's sample, takes from a thread.
 std::uint64_t measure_interrupt_cost(const Host& host, perf_event_attr timer);

@@ -145,6 +145,9 @@ double packed_bits_per_value(std::span<const std::uint64_t> values) {
     constexpr double table_bits_per_symbol = 4;
     double bits = 0;
     for (const Bytes& plane : split_into_planes(values)) {
+        if (plane.empty()) {
+            break;
+        }
         std::array<std::uint32_t, 256> counts{};
         for (const std::uint8_t byte : plane) {
             ++counts[byte];

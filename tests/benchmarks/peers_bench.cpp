@@ -16,6 +16,15 @@ struct Contender {
     Words prefix;
     std::vector<double> ratios; ///< by round: the geometric mean of all programs
     std::vector<double> means;  ///< by program
+
+    /// The rounds of one of so many programs. The programs are fixed, so how they differ is no part of the interval.
+    void add(const std::vector<double>& own, std::size_t programs) {
+        ratios.resize(own.size(), 1);
+        for (std::size_t round = 0; round < own.size(); ++round) {
+            ratios[round] *= std::pow(own[round], ratio(1, programs));
+        }
+        means.push_back(mean_ratio(own).value);
+    }
 };
 
 Words recording_to(const Bench& bench, const std::string& file, const Words& options) {
@@ -43,12 +52,7 @@ void race(const Bench& bench, std::vector<Contender>& contenders, const std::fun
         std::cout << fmt::format("{:9} {:>8}", program.name, format_seconds(runs[0][0].seconds));
         for (std::size_t index = 0; Contender & contender : contenders) {
             const std::vector<double> ratios = time_ratios(runs[++index], runs[0]);
-            // The programs are fixed, so how they differ from each other is no part of the interval.
-            contender.ratios.resize(ratios.size(), 1);
-            for (std::size_t round = 0; round < ratios.size(); ++round) {
-                contender.ratios[round] *= std::pow(ratios[round], ratio(1, suite.size()));
-            }
-            contender.means.push_back(mean_ratio(ratios).value);
+            contender.add(ratios, suite.size());
             std::cout << fmt::format("  {:24}", ratio_text(ratios));
         }
         std::cout << remark() << std::endl;
@@ -95,9 +99,23 @@ void bench_overhead(const Bench& bench) {
 }
 
 void bench_short_runs(const Bench& bench) {
-    std::vector<Contender> contenders{{"default", recording_to(bench, "default.msample", {})}};
-    race(bench, contenders, [] { return ""; });
-    print_limit(contenders[0], 1.05);
+    constexpr double trial_scale = 0.25;
+    const Bench trial{.scale = trial_scale, .programs = bench.programs};
+    const std::vector<SuiteProgram> suite = prepare_suite(trial);
+    Contender ours{"default"};
+    for (const SuiteProgram& program : suite) {
+        // Each program gets as much input as takes it about a second.
+        const Bench sized{.scale = trial_scale / trial.must_run(program.command).seconds,
+                          .programs = {program.command.front().substr(program.command.front().rfind('/') + 1)}};
+        const Words command = prepare_suite(sized).front().command;
+        const auto runs =
+            run_interleaved(sized, {command, recording_to(sized, "run.msample", {}) + command}, bench.rounds);
+        const std::vector<double> ratios = time_ratios(runs[1], runs[0]);
+        ours.add(ratios, suite.size());
+        std::cout << fmt::format("{:9} {:>8}  {}", program.name, format_seconds(runs[0][0].seconds), ratio_text(ratios))
+                  << std::endl;
+    }
+    print_limit(ours, 1.05);
 }
 
 void bench_trace_corpus(const Bench& bench) {

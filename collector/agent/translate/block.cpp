@@ -11,20 +11,22 @@ std::size_t record_bytes_of(const Step& step) {
     return step.access_count == 0 ? 0 : step.accesses[0].lanes != 0 ? 96 : 16 * std::size_t{step.access_count} + 8;
 }
 
-bool may_follow(const BlockPlan& plan, const Step& step) {
-    // A mark has only 32 bits for its distance from the block's start.
+/// A mark has only 32 bits for its distance from the block's start.
+bool is_near(const BlockPlan& plan, std::uint64_t pc) {
     constexpr std::uint64_t reach = 1 << 30;
+    return pc - plan.pc + reach < 2 * reach;
+}
+
+bool may_follow(const BlockPlan& plan, const Step& step) {
     const auto steps = std::span(plan.steps).first(plan.step_count);
     return (step.flow == Flow::jump || step.flow == Flow::call) && step.target >= plan.followable_start &&
-           step.target < plan.followable_end && step.target - plan.pc + reach < 2 * reach &&
+           step.target < plan.followable_end && is_near(plan, step.target) &&
            std::ranges::none_of(steps, [&](const Step& earlier) { return earlier.pc == step.target; });
 }
 
 } // namespace
 
 void plan_block(BlockPlan& plan, std::size_t size, Obstacle (*is_obstacle)(const Step&)) {
-    // Each branch that a block runs past is a guess, which costs a translation if it is wrong.
-    constexpr unsigned most_branches = 4;
     std::size_t record_bytes = tag_bytes;
     unsigned branches = 0;
     std::size_t stretches = 1;
@@ -47,8 +49,8 @@ void plan_block(BlockPlan& plan, std::size_t size, Obstacle (*is_obstacle)(const
             std::copy_n(std::bit_cast<const std::uint8_t*>(step.target), code.size(), code.begin());
             continue;
         }
-        const bool runs_past =
-            step.flow == Flow::branch && !plan.may_change && step.target > step.pc && ++branches < most_branches;
+        const bool runs_past = step.flow == Flow::branch && !plan.may_change && step.target > step.pc &&
+                               is_near(plan, step.target) && ++branches < BlockPlan::max_branches;
         if (step.flow != Flow::next && !runs_past) {
             return;
         }

@@ -58,6 +58,8 @@ struct BlockPlan {
     static constexpr std::size_t max_steps = 40;
     static constexpr std::size_t max_bytes = 240; ///< of one stretch of code
     static constexpr std::size_t max_stretches = 4;
+    /// Each branch that a block runs past is a guess, which costs a translation if it is wrong.
+    static constexpr unsigned max_branches = 4;
 
     std::uint64_t pc = 0;
     /// The block may follow jumps and calls to the code here. That can be read, and is forgotten when the code at `pc`

@@ -34,6 +34,9 @@ public:
             record_.commit();
             jump_out(plan_.step_count > 0 ? ExitKind::onward : ExitKind::obstacle, plan_.end());
         }
+        for (const SideExit& exit : std::span(side_exits_).first(side_exit_count_)) {
+            write_side_exit(exit);
+        }
         for (const ReturnAddress& pushed : std::span(return_addresses_).first(calls_)) {
             Assembler::redirect(pushed.displacement, code_.here());
             code_.value(pushed.value);
@@ -49,6 +52,14 @@ private:
     struct ReturnAddress {
         std::uint8_t* displacement;
         std::uint64_t value;
+    };
+
+    /// A branch's way out. Its code comes behind the rest of the block.
+    struct SideExit {
+        std::uint8_t* displacement;
+        std::uint64_t target;
+        Mark state;
+        RecordBuilder::Commitment commitment;
     };
 
     /// `jump` writes the jump to the exit's stub, and returns where its displacement is.
@@ -183,9 +194,7 @@ private:
     bool write_step(const Step& step) {
         switch (step.flow) {
         case Flow::branch:
-            record_.commit();
-            branch_out(step.condition, ExitKind::onward, step.target);
-            set_pc(step.end());
+            write_branch(step);
             return true;
         case Flow::counted_branch:
             write_counted_branch(step);
@@ -207,6 +216,28 @@ private:
             write_moved(step);
             return true;
         }
+    }
+
+    void write_branch(const Step& step) {
+        code_.need_cursor();
+        const std::optional<RecordBuilder::Commitment> pending = record_.commitment();
+        // The block may well go on past this one, and would then commit again. So only the way out commits.
+        if (pending && variant_ == Variant::recording && &step != &plan_.steps[plan_.step_count - 1]) {
+            side_exits_[side_exit_count_++] = {code_.branch(step.condition, code_.here()), step.target, code_.state(),
+                                               *pending};
+        } else {
+            record_.commit();
+            branch_out(step.condition, ExitKind::onward, step.target);
+        }
+        set_pc(step.end());
+    }
+
+    void write_side_exit(const SideExit& exit) {
+        Assembler::redirect(exit.displacement, code_.here());
+        code_.update([&](Mark& state) { state = exit.state; });
+        set_pc(exit.target);
+        record_.write(exit.commitment);
+        jump_out(ExitKind::onward, exit.target);
     }
 
     void write_direct(const Step& step) {
@@ -327,6 +358,8 @@ private:
     WrittenBlock written_;
     std::array<ReturnAddress, BlockPlan::max_stretches> return_addresses_{};
     std::size_t calls_ = 0;
+    std::array<SideExit, BlockPlan::max_branches> side_exits_{};
+    std::size_t side_exit_count_ = 0;
     bool falls_through_ = true;
 };
 

@@ -155,16 +155,27 @@ void RecordBuilder::complete(const Step& step) {
     }
 }
 
+std::optional<RecordBuilder::Commitment> RecordBuilder::commitment() const {
+    if (committed_ == accesses_) {
+        return std::nullopt;
+    }
+    return Commitment{tag_of(first_number_ + accesses_ - 1, bytes_),
+                      variant_ == Variant::recording ? bytes_ : std::uint16_t{accesses_}};
+}
+
+void RecordBuilder::write(const Commitment& commitment) {
+    if (variant_ == Variant::recording) {
+        code_.store_constant(Assembler::at(r11, code_.from_cursor(0)), commitment.tag);
+    }
+    code_.advance_cursor(commitment.cursor);
+}
+
 void RecordBuilder::commit() {
     code_.need_cursor();
-    if (committed_ == accesses_) {
-        return;
+    if (const std::optional<Commitment> pending = commitment()) {
+        write(*pending);
+        committed_ = accesses_;
     }
-    committed_ = accesses_;
-    if (variant_ == Variant::recording) {
-        code_.store_constant(Assembler::at(r11, code_.from_cursor(0)), tag_of(first_number_ + accesses_ - 1, bytes_));
-    }
-    code_.advance_cursor(variant_ == Variant::recording ? bytes_ : accesses_);
 }
 
 } // namespace memsample::agent

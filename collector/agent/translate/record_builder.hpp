@@ -5,6 +5,8 @@
 
 #include "translate/emitter.hpp"
 
+#include <optional>
+
 namespace memsample::agent {
 
 class RecordBuilder {
@@ -21,6 +23,15 @@ public:
     void complete(const Step& step);
     /// Before any way out of the block: makes the record whole, and moves the cursor past it.
     void commit();
+
+    /// What `commit` would write now, for a way out whose code comes later.
+    struct Commitment {
+        std::uint32_t tag = 0;
+        std::uint16_t cursor = 0; ///< how far it moves past the start of the record
+    };
+    /// It is empty if there is nothing to commit.
+    std::optional<Commitment> commitment() const;
+    void write(const Commitment& commitment);
 
     std::size_t recipe_count() const { return recipe_count_; }
 
