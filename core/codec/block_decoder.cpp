@@ -1,8 +1,52 @@
 #include "codec/block_decoder.hpp"
 
+#include "codec/vectorised.hpp"
+
 #include <algorithm>
 
 namespace memsample {
+namespace {
+
+/// Writes `count` more rows behind two rounds, so that each address keeps its step.
+MEMSAMPLE_VECTORISED void extrapolate_rounds(std::uint32_t* numbers, std::uint64_t* addresses, std::size_t round_rows,
+                                             std::size_t count) {
+    // Several rounds together are a round too, and a long one suits vectors.
+    constexpr std::size_t long_round = 256;
+    std::size_t length = round_rows;
+    for (std::size_t done = 0; done < count;) {
+        const std::size_t rows = std::min(length, count - done);
+        std::uint64_t* const __restrict next = addresses + done;
+        const std::uint64_t* const __restrict last = next - length;
+        const std::uint64_t* const __restrict before = last - length;
+        for (std::size_t row = 0; row < rows; ++row) {
+            next[row] = 2 * last[row] - before[row];
+        }
+        std::memcpy(numbers + done, numbers + done - length, rows * sizeof *numbers);
+        done += rows;
+        length *= length < long_round && 2 * round_rows + done >= 4 * length ? 2 : 1;
+    }
+}
+
+/// `bytes` has one or two for each pass. It returns the highest exit.
+MEMSAMPLE_VECTORISED std::uint16_t read_route(ByteSpan bytes, std::span<std::uint16_t> route) {
+    if (bytes.size() == route.size()) {
+        std::ranges::copy(bytes, route.begin());
+    } else {
+        std::memcpy(route.data(), bytes.data(), bytes.size());
+    }
+    std::uint16_t highest = 0;
+    for (const std::uint16_t exit : route) {
+        highest = exit > highest ? exit : highest;
+    }
+    return highest;
+}
+
+std::vector<std::uint64_t> rise_between(const std::vector<std::uint64_t>& from, std::vector<std::uint64_t> to) {
+    std::ranges::transform(to, from, to.begin(), std::minus());
+    return to;
+}
+
+} // namespace
 
 BlockDecoder::BlockDecoder(ByteReader reader, std::size_t sites, std::size_t rows) {
     const TraceBlocks code = TraceBlocks::read(reader, sites);
@@ -27,13 +71,8 @@ BlockDecoder::BlockDecoder(ByteReader reader, std::size_t sites, std::size_t row
     if (passes == 0 || passes > rows) {
         throw FormatError("a chunk's passes don't match its rows");
     }
-    if (code.has_short_route()) {
-        route_.assign(route.begin(), route.end());
-    } else {
-        route_.resize(passes);
-        std::memcpy(route_.data(), route.data(), route.size());
-    }
-    if (std::ranges::max(route_) >= exits_.size()) {
+    route_.resize(passes);
+    if (read_route(route, route_) >= exits_.size()) {
         throw FormatError("a pass has no exit");
     }
     values_ = ValueDecoder(reader, code, 2 * rows);
@@ -54,9 +93,6 @@ std::size_t BlockDecoder::decode_batch(std::size_t room, std::uint32_t* numbers,
         write_fours(slots_end, exit.first_slots, 4, exit.values);
         rows += exit.accesses;
         slots_end += exit.values;
-    }
-    if (last == first) {
-        return 0;
     }
     passes_done_ += static_cast<std::size_t>(last - first);
 
@@ -87,10 +123,73 @@ std::size_t BlockDecoder::decode_batch(std::size_t room, std::uint32_t* numbers,
     return rows;
 }
 
+BlockDecoder::CalmLoop BlockDecoder::find_calm_loop(std::size_t room) const {
+    constexpr std::size_t least_values = 32;
+    constexpr std::size_t least_rounds = 8;
+    constexpr std::size_t most_passes = 128;
+    const std::size_t calm_values = values_.calm_values(2 * room);
+    if (calm_values < least_values) {
+        return {};
+    }
+    const auto ahead = std::span(route_).subspan(passes_done_, std::min(route_.size() - passes_done_, room));
+    CalmLoop loop;
+    while (loop.passes < most_passes && (loop.passes + 1) * least_rounds <= ahead.size()) {
+        const Exit& exit = exits_[ahead[loop.passes++]];
+        loop.rows += exit.accesses;
+        for (std::size_t value = 0; value < exit.values; ++value) {
+            loop.slots.push_back(static_cast<std::uint16_t>(exit.first_slots + value));
+        }
+        const std::size_t most_rounds =
+            std::min(room / loop.rows, calm_values / std::max<std::size_t>(loop.slots.size(), 1));
+        if (loop.rows > batch_rows || most_rounds < least_rounds) {
+            break;
+        }
+        const auto later = ahead.first(std::min(ahead.size(), most_rounds * loop.passes)).subspan(loop.passes);
+        // Most loops go on for as long as their values are calm, and one comparison of memory shows that.
+        const auto end = std::equal(later.begin(), later.end(), ahead.begin())
+                             ? later.end()
+                             : std::ranges::mismatch(later, ahead).in1;
+        loop.rounds = 1 + static_cast<std::size_t>(end - later.begin()) / loop.passes;
+        if (loop.rounds >= least_rounds) {
+            return loop;
+        }
+    }
+    return {};
+}
+
+std::size_t BlockDecoder::decode_loop(const CalmLoop& loop, std::uint32_t* numbers, std::uint64_t* addresses) {
+    const std::vector<std::uint64_t> start = values_.state_of(loop.slots);
+    std::size_t rows = decode_batch(loop.rows, numbers, addresses);
+    const std::vector<std::uint64_t> middle = values_.state_of(loop.slots);
+    rows += decode_batch(loop.rows, numbers + rows, addresses + rows);
+    const std::vector<std::uint64_t> steps = rise_between(middle, values_.state_of(loop.slots));
+    // A round's steps follow from those of the round before alone. So once they repeat, they do so for good.
+    if (steps != rise_between(start, middle)) {
+        return rows;
+    }
+    const std::size_t rounds_left = loop.rounds - 2;
+    extrapolate_rounds(numbers + rows, addresses + rows, loop.rows, rounds_left * loop.rows);
+    values_.skip_rounds(loop.slots, steps, rounds_left);
+    passes_done_ += rounds_left * loop.passes;
+    return loop.rounds * loop.rows;
+}
+
 std::size_t BlockDecoder::decode(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses) {
+    // Where one loop has ended, the next is likely to start soon.
+    constexpr std::size_t rows_between_loops = 16;
     std::size_t row = 0;
-    while (const std::size_t rows = decode_batch(std::min(batch_rows, room - row), numbers + row, addresses + row)) {
-        row += rows;
+    for (std::size_t wanted = batch_rows; passes_done_ < route_.size();) {
+        const std::size_t next_rows = exits_[route_[passes_done_]].accesses;
+        if (next_rows > room - row) {
+            break;
+        }
+        if (const CalmLoop loop = find_calm_loop(room - row); loop.rounds > 0) {
+            row += decode_loop(loop, numbers + row, addresses + row);
+            wanted = rows_between_loops;
+        } else {
+            row += decode_batch(std::clamp(wanted, next_rows, room - row), numbers + row, addresses + row);
+            wanted = std::min(2 * wanted, batch_rows);
+        }
     }
     if (row == 0 && room > 0) {
         throw FormatError("a chunk's passes don't match its rows");

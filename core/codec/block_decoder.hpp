@@ -26,6 +26,19 @@ private:
         std::uint16_t values;
     };
 
+    /// Passes that come again and again, with no surprise among their values.
+    struct CalmLoop {
+        std::size_t passes = 0; ///< of one round, as are its rows and slots
+        std::size_t rows = 0;
+        std::vector<std::uint16_t> slots;
+        std::size_t rounds = 0;
+    };
+
+    /// The one that starts with the next pass. It has no rounds if there is none that is worth the search.
+    CalmLoop find_calm_loop(std::size_t room) const;
+    // These return the rows that they have written.
+    std::size_t decode_loop(const CalmLoop& loop, std::uint32_t* numbers, std::uint64_t* addresses);
+    /// `room` must be enough for the next pass.
     std::size_t decode_batch(std::size_t room, std::uint32_t* numbers, std::uint64_t* addresses);
 
     std::vector<AddressFormula> accesses_;

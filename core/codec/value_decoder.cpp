@@ -8,6 +8,8 @@
 namespace memsample {
 namespace {
 
+constexpr std::size_t word_bits = 64;
+
 /// One slot's offsets after its first.
 struct OffsetList {
     std::size_t start = 0;
@@ -88,8 +90,38 @@ ValueDecoder::ValueDecoder(ByteReader reader, const TraceBlocks& code, std::size
     read_planes(reader, lists, offsets_);
 }
 
+std::size_t ValueDecoder::calm_values(std::size_t enough) const {
+    std::size_t end = values_done_;
+    while (end < 8 * marks_.size() && end - values_done_ < enough) {
+        if (const std::uint64_t marks = word_at(marks_, end / word_bits) >> end % word_bits; marks != 0) {
+            return end + std::countr_zero(marks) - values_done_;
+        }
+        end += word_bits - end % word_bits;
+    }
+    return end - values_done_;
+}
+
+std::vector<std::uint64_t> ValueDecoder::state_of(std::span<const std::uint16_t> slots) const {
+    std::vector<std::uint64_t> state(2 * slots.size());
+    for (std::size_t at = 0; at < slots.size(); ++at) {
+        state[2 * at] = last_[place_of_slots + slots[at]];
+        state[2 * at + 1] = last_[slots_[slots[at]].its_register];
+    }
+    return state;
+}
+
+void ValueDecoder::skip_rounds(std::span<const std::uint16_t> slots, std::span<const std::uint64_t> steps,
+                               std::size_t rounds) {
+    // A slot or a register may be listed more than once, so each is set from a copy.
+    const std::vector<std::uint64_t> state = state_of(slots);
+    for (std::size_t at = 0; at < slots.size(); ++at) {
+        last_[place_of_slots + slots[at]] = state[2 * at] + rounds * steps[2 * at];
+        last_[slots_[slots[at]].its_register] = state[2 * at + 1] + rounds * steps[2 * at + 1];
+    }
+    values_done_ += rounds * slots.size();
+}
+
 void ValueDecoder::decode(std::span<const std::uint16_t> slots, std::uint64_t* values) {
-    constexpr std::size_t word_bits = 64;
     if (values_done_ + slots.size() > 8 * marks_.size()) {
         throw FormatError("a chunk has more values than marks");
     }

@@ -118,6 +118,31 @@ RC_GTEST_PROP(BlockCodec, GivesBackEveryAccess, (std::uint64_t seed)) {
     RC_ASSERT_FALSE(PassList::decode(list.finish()) != list.rows);
 }
 
+/// The decoder passes over such loops without working out their values.
+RC_GTEST_PROP(BlockCodec, GivesBackLoopsThatKeepTheirSteps, (std::uint64_t seed)) {
+    std::mt19937_64 random(seed);
+    PassList list;
+    std::vector<std::pair<std::uint16_t, Bytes>> blocks(4);
+    for (auto& [exit, registers] : blocks) {
+        registers = {static_cast<std::uint8_t>(random() % 4), static_cast<std::uint8_t>(random() % 4)};
+        exit =
+            list.add_block(registers, {{.base = 1}, {.displacement = mib}, {.base = 2, .index = 1, .scale = 4}}).back();
+    }
+    std::array<std::uint64_t, 4> machine{};
+    while (list.rows.size() < 20'000) {
+        std::vector<std::size_t> body(1 + random() % 5);
+        std::ranges::generate(body, [&] { return random() % blocks.size(); });
+        machine.at(random() % machine.size()) = random();
+        for (std::uint64_t rounds = random() % (random() % 4 == 0 ? 2000 : 40); rounds > 0; --rounds) {
+            for (const std::size_t block : body) {
+                const auto& [exit, registers] = blocks[block];
+                list.add_pass(exit, {machine.at(registers[0]) += 8 * block, machine.at(registers[1]) -= seed % 3});
+            }
+        }
+    }
+    RC_ASSERT_FALSE(PassList::decode(list.finish()) != list.rows);
+}
+
 RC_GTEST_PROP(BlockCodec, RefusesOrReadsWhatIsDamaged, (std::uint64_t seed)) {
     std::mt19937_64 random(seed);
     PassList list;

@@ -80,6 +80,7 @@ TEST_F(OldSessions, EveryFixtureOpensWhole) {
                                                          {"v1-rank.msample", "grid"},
                                                          {"v1-pebs.msample", "[anonymous at 0x10000000]"},
                                                          {"v2-trace.msample", "cells"},
+                                                         {"v3-trace.msample", "cells"},
                                                          {"v2-excerpts.msample", "table"},
                                                          {"v2-experiments.msample", "global_table"},
                                                          {"v2-approximate.msample", "gather (long_runs.cpp:61)"},
@@ -91,6 +92,11 @@ TEST_F(OldSessions, EveryFixtureOpensWhole) {
         EXPECT_EQ(view("summary")["complete"], true) << session;
         EXPECT_THAT(view("objects")["rows"][0]["name"], testing::EndsWith(top_object));
         EXPECT_EQ(view("overhead")["rows"].empty(), !session.ends_with("overhead.msample"));
+    }
+    for (const std::string name : {"v2-trace.msample", "v3-trace.msample"}) {
+        // The function reads 500 cells, and its return address.
+        session = source("tests/fixtures/" + name);
+        EXPECT_EQ(view("code", {"--by", "function", "--function", "sum"})["rows"][0]["amount"], 501) << name;
     }
     session = source("tests/fixtures/v2-excerpts.msample");
     EXPECT_EQ(view("pattern", {"--object", "ring"})["rows"].size(), 1024U);
