@@ -9,7 +9,7 @@ namespace {
 
 /// Writes `count` more rows behind two rounds, so that each address keeps its step.
 MEMSAMPLE_VECTORISED void extrapolate_rounds(std::uint32_t* numbers, std::uint64_t* addresses, std::size_t round_rows,
-                                             std::size_t count) {
+                                             std::size_t count) noexcept {
     // Several rounds together are a round too, and a long one suits vectors.
     constexpr std::size_t long_round = 256;
     std::size_t length = round_rows;
@@ -28,7 +28,7 @@ MEMSAMPLE_VECTORISED void extrapolate_rounds(std::uint32_t* numbers, std::uint64
 }
 
 /// `bytes` has one or two for each pass. It returns the highest exit.
-MEMSAMPLE_VECTORISED std::uint16_t read_route(ByteSpan bytes, std::span<std::uint16_t> route) {
+MEMSAMPLE_VECTORISED std::uint16_t read_route(ByteSpan bytes, std::span<std::uint16_t> route) noexcept {
     if (bytes.size() == route.size()) {
         std::ranges::copy(bytes, route.begin());
     } else {

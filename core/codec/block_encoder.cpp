@@ -33,8 +33,9 @@ RouteSurvey survey_route(const TraceBlocks& code, Passes passes) {
     return survey;
 }
 
-MEMSAMPLE_VECTORISED Bytes low_bytes_of(std::span<const std::uint16_t> numbers) {
-    return {numbers.begin(), numbers.end()};
+MEMSAMPLE_VECTORISED void take_low_bytes(std::span<const std::uint16_t> numbers,
+                                         std::span<std::uint8_t> bytes) noexcept {
+    std::copy_n(numbers.begin(), bytes.size(), bytes.begin());
 }
 
 } // namespace
@@ -72,7 +73,8 @@ Chunk BlockEncoder::finish() {
     const Passes passes{{exits_.items.get(), exits_.size}, {values_.items.get(), values_.size}};
     const RouteSurvey survey = survey_route(code_, passes);
     const std::vector<Bytes> values = encode_values(code_, passes, survey.counts, survey.trials);
-    const Bytes short_route = code_.has_short_route() ? low_bytes_of(passes.exits) : Bytes();
+    Bytes short_route(code_.has_short_route() ? passes.exits.size() : 0);
+    take_low_bytes(passes.exits, short_route);
     const ByteSpan long_route(reinterpret_cast<const std::uint8_t*>(passes.exits.data()), passes.exits.size_bytes());
     // The other encoding starts with a size that is never 0.
     Bytes code{0};

@@ -26,21 +26,28 @@ OffsetCode read_offset_code(ByteReader& reader) {
     return code;
 }
 
-MEMSAMPLE_VECTORISED void read_planes(ByteReader& reader, std::span<const OffsetList> lists,
-                                      std::vector<std::uint64_t>& offsets) {
+MEMSAMPLE_VECTORISED void add_plane(ByteSpan bytes, unsigned plane, std::uint64_t* numbers) noexcept {
+    for (const std::uint8_t byte : bytes) {
+        *numbers++ |= std::uint64_t{byte} << 8 * plane;
+    }
+}
+
+MEMSAMPLE_VECTORISED void turn_into_offsets(std::span<std::uint64_t> numbers, const OffsetCode code) noexcept {
+    for (std::uint64_t& number : numbers) {
+        number = code.offset_of(number);
+    }
+}
+
+void read_planes(ByteReader& reader, std::span<const OffsetList> lists, std::vector<std::uint64_t>& offsets) {
     for (unsigned plane = 0; plane < sizeof(std::uint64_t); ++plane) {
         for (const OffsetList& list : lists) {
-            std::uint64_t* number = &offsets[list.start];
-            for (const std::uint8_t byte : reader.take(plane < list.code.bytes ? list.count : 0, "offsets")) {
-                *number++ |= std::uint64_t{byte} << 8 * plane;
+            if (plane < list.code.bytes) {
+                add_plane(reader.take(list.count, "offsets"), plane, &offsets[list.start]);
             }
         }
     }
     for (const OffsetList& list : lists) {
-        const OffsetCode code = list.code;
-        for (std::uint64_t& offset : std::span(offsets).subspan(list.start, list.count)) {
-            offset = code.offset_of(offset);
-        }
+        turn_into_offsets(std::span(offsets).subspan(list.start, list.count), list.code);
     }
 }
 

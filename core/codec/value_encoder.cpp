@@ -181,7 +181,7 @@ private:
 };
 
 /// Replaces the offsets by their numbers.
-MEMSAMPLE_VECTORISED OffsetCode turn_into_numbers(std::span<std::uint64_t> offsets) {
+MEMSAMPLE_VECTORISED OffsetCode turn_into_numbers(std::span<std::uint64_t> offsets) noexcept {
     const std::uint64_t first = offsets.front();
     auto lowest = static_cast<std::int64_t>(first);
     std::int64_t highest = lowest;
@@ -208,7 +208,8 @@ struct NumberList {
     std::uint8_t bytes;
 };
 
-MEMSAMPLE_VECTORISED void take_plane(std::span<const std::uint64_t> numbers, unsigned plane, std::uint8_t* bytes) {
+MEMSAMPLE_VECTORISED void take_plane(std::span<const std::uint64_t> numbers, unsigned plane,
+                                     std::uint8_t* bytes) noexcept {
     for (const std::uint64_t number : numbers) {
         *bytes++ = static_cast<std::uint8_t>(number >> 8 * plane);
     }

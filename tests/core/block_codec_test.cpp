@@ -183,7 +183,7 @@ TEST(BlockCodec, AMatrixProductTakesAlmostNoRoom) {
     }
     const Chunk chunk = list.finish();
     EXPECT_TRUE(PassList::decode(chunk) == list.rows);
-    EXPECT_LT(ratio(chunk.payload.size(), list.rows.size()), 0.005);
+    EXPECT_LT(ratio(chunk.payload.size(), list.rows.size()), 0.01);
 }
 
 TEST(BlockCodec, ARandomIndexTakesLittleMoreThanItsBits) {

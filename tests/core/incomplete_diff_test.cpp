@@ -98,7 +98,8 @@ TEST_F(IncompleteDiff, NoCutAndNoChangedByteEverPasses) {
     for (std::size_t at = 0; at < bytes.size(); ++at) {
         ASSERT_FALSE(passes(bytes.substr(0, at))) << "cut at " << at;
         std::string changed = bytes;
-        changed[at] ^= 2;
+        // This bit makes no other valid version of the format.
+        changed[at] ^= 4;
         ASSERT_FALSE(passes(changed)) << "changed at " << at;
     }
 }

@@ -94,9 +94,9 @@ TEST_F(OldSessions, EveryFixtureOpensWhole) {
         EXPECT_EQ(view("overhead")["rows"].empty(), !session.ends_with("overhead.msample"));
     }
     for (const std::string name : {"v2-trace.msample", "v3-trace.msample"}) {
-        // The function reads 500 cells, and its return address.
+        // The code that is inlined there reads 500 cells.
         session = source("tests/fixtures/" + name);
-        EXPECT_EQ(view("code", {"--by", "function", "--function", "sum"})["rows"][0]["amount"], 501) << name;
+        EXPECT_EQ(view("code", {"--by", "function", "--function", "sum"})["rows"][0]["amount"], 500) << name;
     }
     session = source("tests/fixtures/v2-excerpts.msample");
     EXPECT_EQ(view("pattern", {"--object", "ring"})["rows"].size(), 1024U);
