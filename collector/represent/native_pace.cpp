@@ -90,7 +90,7 @@ public:
     }
 
     /// The mean over all the behaviour's time, counted or not, with what `other` evidence says.
-    Pace with(const PaceEvidence& other) const {
+    NativePace with(const PaceEvidence& other) const {
         constexpr double least_doubt = 0.01;
         // The other evidence is now and then wildly off, as the mix of a few uneven turns is.
         constexpr double doubt_against_a_count = 0.5;
@@ -142,7 +142,7 @@ void add_mix(PaceEvidence& evidence, const TimedRoutine& timed, double main_pace
 
 } // namespace
 
-std::vector<Pace> native_paces(const std::vector<TimedRoutine>& routines) {
+std::vector<NativePace> native_paces(const std::vector<TimedRoutine>& routines) {
     constexpr double doubt_of_a_guess = 0.5;
     constexpr double doubt_of_same_code = 0.4;
     std::vector<const Routine*> founders(1);
@@ -174,13 +174,13 @@ std::vector<Pace> native_paces(const std::vector<TimedRoutine>& routines) {
         }
     }
     const auto paces = [&] {
-        std::vector<Pace> all(founders.size());
+        std::vector<NativePace> all(founders.size());
         for (std::size_t behaviour = 1; behaviour < all.size(); ++behaviour) {
             all[behaviour] = counts[behaviour].with(evidence[behaviour]);
         }
         return all;
     };
-    const std::vector<Pace> before_mixes = paces();
+    const std::vector<NativePace> before_mixes = paces();
     for (std::size_t index = 0; index < routines.size(); ++index) {
         const TimedRoutine& timed = routines[index];
         if (timed.thread == 0 && timed.number > 0) {

@@ -17,7 +17,7 @@ struct TimedRoutine {
 };
 
 /// Accesses in a nanosecond of native CPU time.
-struct Pace {
+struct NativePace {
     double value = 0;
     double doubt = 0;     ///< the standard error of its logarithm
     double wall_pace = 0; ///< counted accesses in a nanosecond of wall time; 0 if none were counted
@@ -25,6 +25,6 @@ struct Pace {
 
 /// By behaviour, from 1. It comes from the counts of markers where there are any. Otherwise it comes from the mix of
 /// routines in the probes, from other behaviours of the same code, and last from the pace under the tracer.
-std::vector<Pace> native_paces(const std::vector<TimedRoutine>& routines);
+std::vector<NativePace> native_paces(const std::vector<TimedRoutine>& routines);
 
 } // namespace memsample

@@ -50,17 +50,17 @@ void RankDirector::settle(std::uint32_t choice, std::uint64_t time) {
 }
 
 void RankDirector::take_event(const agent::AgreementEvent& event, std::uint64_t time) {
-    using Kind = agent::AgreementEvent::Kind;
+    using Event = agent::AgreementEvent::Kind;
     switch (event.kind) {
-    case Kind::mpi_starts:
+    case Event::mpi_starts:
         mpi_starts_at_ = time;
         return;
-    case Kind::mpi_started:
+    case Event::mpi_started:
         settled_at_ = time;
         return meter_.end_call(0, mpi_starts_at_, time, {});
-    case Kind::settled:
+    case Event::settled:
         return settle(event.role.choice, time);
-    case Kind::warm_up:
+    case Event::warm_up:
         store_trace();
         window_ = OpenWindow{event.role};
         meter_.start_window();
@@ -68,17 +68,17 @@ void RankDirector::take_event(const agent::AgreementEvent& event, std::uint64_t 
             trace_.emplace();
         }
         return;
-    case Kind::window_starts:
+    case Event::window_starts:
         if (window_ && window_->row.end == 0) {
             folder_.flush();
             window_->first_step = event.step;
             window_->row.start = time;
         }
         return;
-    case Kind::window_ends:
+    case Event::window_ends:
         return end_window(event.step, time);
-    case Kind::mpi_ends:
-    case Kind::mpi_ended:
+    case Event::mpi_ends:
+    case Event::mpi_ended:
         has_mpi_ended_ = true;
     }
 }

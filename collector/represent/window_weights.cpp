@@ -105,7 +105,7 @@ struct CountVerdict {
     bool has_changed = false; ///< its passes have become far rarer than their time suggests
 };
 
-CountVerdict verdict_of_count(const TimedRoutine& timed, const Pace& pace) {
+CountVerdict verdict_of_count(const TimedRoutine& timed, const NativePace& pace) {
     constexpr double trusted_doubt = 0.1;
     constexpr double few_samples = 4;
     constexpr double enough_samples = 24;
@@ -121,7 +121,7 @@ CountVerdict verdict_of_count(const TimedRoutine& timed, const Pace& pace) {
             count.counted.samples >= enough_samples && far_rarer * (rows + marker->rows_a_touch) < expected};
 }
 
-DetailWindow weighed(DetailWindow window, const WindowPlan& plan, const TimedRoutine& timed, const Pace& pace,
+DetailWindow weighed(DetailWindow window, const WindowPlan& plan, const TimedRoutine& timed, const NativePace& pace,
                      double unsampled_share) {
     constexpr double least_doubt = 0.05;
     const double rows_a_time = plan.native_share * pace.value;
@@ -153,7 +153,7 @@ std::vector<DetailWindow> weigh_windows(const ProbeRecords& records, const Nativ
     for (const NativeSample& sample : samples.all()) {
         times.add(sample, is_drifting);
     }
-    const std::vector<Pace> paces = native_paces(times.routines());
+    const std::vector<NativePace> paces = native_paces(times.routines());
     // Code with this share of the time may well have drawn no sample.
     const double unsampled_share = ratio(1, samples.all().size());
     std::vector<DetailWindow> windows;

@@ -9,7 +9,7 @@
 namespace memsample {
 
 /// Accesses of one pass that lie close together, whatever its values are. One look at a page serves for them all.
-struct Reach {
+struct AccessReach {
     /// The rest goes into its padding, so that four reaches fit in a cache line.
     [[no_unique_address]] AddressFormula lowest;
     std::uint32_t span : 8;
@@ -43,8 +43,10 @@ public:
     /// Ends its use.
     std::unique_ptr<BlockEncoder> take_encoder() { return std::move(encoder_); }
     std::uint64_t thread_pointer() const { return thread_pointer_; }
-    const std::vector<Reach>& reaches() const { return reaches_; }
-    ByteSpan offsets_of(const Reach& reach) const { return {&offsets_[reach.offsets + 1U], offsets_[reach.offsets]}; }
+    const std::vector<AccessReach>& reaches() const { return reaches_; }
+    ByteSpan offsets_of(const AccessReach& reach) const {
+        return {&offsets_[reach.offsets + 1U], offsets_[reach.offsets]};
+    }
     bool is_full() const { return encoder_->is_full() || reaches_.size() + BlockEncoder::room > max_chunk_items; }
 
     /// For the records that end with this entry, which must be simple. The pass's values are the record's.
@@ -64,7 +66,7 @@ private:
 
     std::unique_ptr<BlockEncoder> encoder_;
     std::uint64_t thread_pointer_;
-    std::vector<Reach> reaches_;
+    std::vector<AccessReach> reaches_;
     Bytes offsets_;
     FlatMap<std::uint32_t, std::uint32_t> blocks_of_records_; ///< by their first recipes
     FlatMap<std::uint32_t, KnownExit> exits_of_records_;      ///< by their last ones

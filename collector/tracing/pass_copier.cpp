@@ -105,7 +105,7 @@ void PassCopier::copy_from_run(TouchRun& run, const OpenChunk::NumberOf& number_
 }
 
 void PassCopier::end_batch() {
-    const Reach* const reaches = chunk_->reaches().data();
+    const AccessReach* const reaches = chunk_->reaches().data();
     const std::uint64_t* const values = cursor_.values;
     const RegionPlacer::ReadyPages ready = placer_.ready_pages();
     const std::uint16_t* const end = cursor_.reaches;

@@ -89,7 +89,7 @@ TraceBlocks TraceBlocks::read(ByteReader& reader, std::size_t sites) {
             access.displacement = is_constant(access) ? last_constant += step : step;
         }
     }
-    if (std::ranges::any_of(code.registers, [](std::uint8_t number) { return number >= register_count; })) {
+    if (std::ranges::any_of(code.registers, [](std::uint8_t number) { return number >= slot_registers; })) {
         throw FormatError("a slot has no register");
     }
     std::uint32_t block = 0;

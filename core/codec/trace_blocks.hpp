@@ -16,8 +16,8 @@ inline constexpr std::size_t max_block_slots = 255;
 inline constexpr std::size_t max_chunk_items = 65'000;
 
 /// The processor's 16, and one more for values that are no register's.
-inline constexpr std::uint8_t register_count = 17;
-inline constexpr std::uint8_t not_a_register = register_count - 1;
+inline constexpr std::uint8_t slot_registers = 17;
+inline constexpr std::uint8_t not_a_register = slot_registers - 1;
 
 struct BlockAccess {
     std::uint64_t displacement = 0;

@@ -8,7 +8,7 @@
 namespace memsample {
 namespace {
 
-constexpr std::size_t word_bits = 64;
+constexpr std::size_t marks_a_word = 64;
 
 /// One slot's offsets after its first.
 struct OffsetList {
@@ -100,10 +100,10 @@ ValueDecoder::ValueDecoder(ByteReader reader, const TraceBlocks& code, std::size
 std::size_t ValueDecoder::calm_values(std::size_t enough) const {
     std::size_t end = values_done_;
     while (end < 8 * marks_.size() && end - values_done_ < enough) {
-        if (const std::uint64_t marks = word_at(marks_, end / word_bits) >> end % word_bits; marks != 0) {
+        if (const std::uint64_t marks = word_at(marks_, end / marks_a_word) >> end % marks_a_word; marks != 0) {
             return end + std::countr_zero(marks) - values_done_;
         }
-        end += word_bits - end % word_bits;
+        end += marks_a_word - end % marks_a_word;
     }
     return end - values_done_;
 }
@@ -136,8 +136,8 @@ void ValueDecoder::decode(std::span<const std::uint16_t> slots, std::uint64_t* v
     const std::uint64_t* const offsets = offsets_.data();
     std::uint64_t* const last = last_.data();
     while (!slots.empty()) {
-        const std::size_t count = std::min(slots.size(), word_bits - values_done_ % word_bits);
-        std::uint64_t marks = word_at(marks_, values_done_ / word_bits) >> values_done_ % word_bits;
+        const std::size_t count = std::min(slots.size(), marks_a_word - values_done_ % marks_a_word);
+        std::uint64_t marks = word_at(marks_, values_done_ / marks_a_word) >> values_done_ % marks_a_word;
 #pragma GCC unroll 4
         for (const std::size_t number : slots.first(count)) {
             Slot& slot = known[number];

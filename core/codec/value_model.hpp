@@ -18,7 +18,7 @@ enum class ValueSource : std::uint8_t {
 inline constexpr std::size_t value_source_count = 4;
 
 /// The last values stand in one array: the registers', then a zero, and then the slots'.
-inline constexpr std::uint32_t place_of_zero = register_count;
+inline constexpr std::uint32_t place_of_zero = slot_registers;
 inline constexpr std::uint32_t place_of_slots = place_of_zero + 1;
 
 constexpr std::uint32_t place_of(ValueSource source, std::uint32_t slot, std::uint8_t its_register) {

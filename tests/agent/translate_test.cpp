@@ -99,6 +99,14 @@ TEST(Translate, KnowsWhatItCannotMove) {
     }
 }
 
+TEST(Translate, ASampleOnTheWayOutOfABranchIsThatBranchs) {
+    // mov (%rdi), %rax; jz +0x40; mov (%rsi), %rax; ret
+    const Translation block({0x48, 0x8b, 0x07, 0x74, 0x40, 0x48, 0x8b, 0x06, 0xc3});
+    const Exit& taken = block.exits.at(block.written.exits - 1);
+    ASSERT_EQ(taken.pc, 0x1045U);
+    EXPECT_EQ(block.book.original_place(taken.displacement_at).access_pc, 0x1003U);
+}
+
 RC_GTEST_PROP(Translate, AnyCodeFitsItsRoom, (std::uint64_t seed)) {
     std::mt19937_64 random(seed);
     Bytes bytes;

@@ -89,10 +89,10 @@ void add_random_passes(PassList& list, std::uint64_t seed, std::size_t rows) {
         std::size_t values = 0;
         const std::vector<BlockAccess> accesses = random_accesses(random, values);
         block.registers.resize(values);
-        std::ranges::generate(block.registers, [&] { return static_cast<std::uint8_t>(random() % register_count); });
+        std::ranges::generate(block.registers, [&] { return static_cast<std::uint8_t>(random() % slot_registers); });
         block.exits = list.add_block(block.registers, accesses);
     }
-    std::array<std::uint64_t, register_count> machine{};
+    std::array<std::uint64_t, slot_registers> machine{};
     for (std::size_t next = 0; list.rows.size() < rows; next = random() % 8 == 0 ? random() : next + 1) {
         const Code& block = blocks[next % blocks.size()];
         Column values;

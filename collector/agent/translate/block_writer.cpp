@@ -57,7 +57,7 @@ private:
     /// A branch's way out. Its code comes behind the rest of the block.
     struct SideExit {
         std::uint8_t* displacement;
-        std::uint64_t target;
+        const Step* branch;
         Mark state;
         RecordBuilder::Commitment commitment;
     };
@@ -223,7 +223,7 @@ private:
         const std::optional<RecordBuilder::Commitment> pending = record_.commitment();
         // The block may well go on past this one, and would then commit again. So only the way out commits.
         if (pending && variant_ == Variant::recording && &step != &plan_.steps[plan_.step_count - 1]) {
-            side_exits_[side_exit_count_++] = {code_.branch(step.condition, code_.here()), step.target, code_.state(),
+            side_exits_[side_exit_count_++] = {code_.branch(step.condition, code_.here()), &step, code_.state(),
                                                *pending};
         } else {
             record_.commit();
@@ -233,11 +233,14 @@ private:
     }
 
     void write_side_exit(const SideExit& exit) {
-        Assembler::redirect(exit.displacement, code_.here());
+        const std::uint8_t* const start = code_.here();
+        Assembler::redirect(exit.displacement, start);
         code_.update([&](Mark& state) { state = exit.state; });
-        set_pc(exit.target);
+        set_pc(exit.branch->target);
         record_.write(exit.commitment);
-        jump_out(ExitKind::onward, exit.target);
+        jump_out(ExitKind::onward, exit.branch->target);
+        record_.note_side_exit(exit.branch->pc, static_cast<std::uint32_t>(start - room_.cache),
+                               static_cast<std::uint16_t>(code_.here() - start));
     }
 
     void write_direct(const Step& step) {

@@ -14,7 +14,7 @@ struct BlockRoom {
     static constexpr std::size_t max_code_bytes = 16 << 10;
     static constexpr std::size_t max_marks = 1024;
     static constexpr std::size_t max_exits = 48;
-    static constexpr std::size_t max_recipes = 2 * BlockPlan::max_steps;
+    static constexpr std::size_t max_recipes = 2 * BlockPlan::max_steps + BlockPlan::max_branches;
 
     std::uint8_t* cache = nullptr;
     std::uint8_t* code = nullptr;

@@ -32,6 +32,10 @@ public:
     /// It is empty if there is nothing to commit.
     std::optional<Commitment> commitment() const;
     void write(const Commitment& commitment);
+    /// After all accesses: so many bytes of the cache stand for the branch at `pc`. That places the timer's samples.
+    void note_side_exit(std::uint64_t pc, std::uint32_t cache_offset, std::uint16_t bytes) {
+        recipes_[recipe_count_++] = {.pc = pc, .cache_offset = cache_offset, .size = bytes};
+    }
 
     std::size_t recipe_count() const { return recipe_count_; }
 

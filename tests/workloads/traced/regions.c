@@ -4,7 +4,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+/* GCC would otherwise merge the functions that have the same code. */
+#if __has_attribute(noipa)
 #define APART __attribute__((noipa))
+#else
+#define APART __attribute__((noinline))
+#endif
 
 enum { page = 4096, side = 1024 };
 
