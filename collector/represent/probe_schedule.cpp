@@ -18,8 +18,9 @@ bool can_be_weighed(const Routines& routines, std::size_t routine) {
     return own.marker || own.stretches >= enough_stretches || routines.all().size() == 1;
 }
 
-/// Whether the probe has met its lines, and gone on for long enough to show a period.
-bool has_settled(const ProbeProgress& progress, const ThreadProbe& lead) {
+/// Whether the probe has met its lines, and gone on for long enough to show a period. `last_period` is in rows, and 0
+/// if the last probe found none.
+bool has_settled(const ProbeProgress& progress, const ThreadProbe& lead, std::uint64_t last_period) {
     constexpr double few_unseen = 0.002;
     constexpr std::size_t iterations_to_choose_from = 7;
     const bool is_novel = progress.cause == ProbeCause::novelty;
@@ -29,11 +30,22 @@ bool has_settled(const ProbeProgress& progress, const ThreadProbe& lead) {
     if (progress.length >= (is_novel ? 800 : 400) * millisecond) {
         return true;
     }
+    // A shorter probe may show no whole period. It would then be cut into strips, and look like a change.
+    if (lead.rows() < 3 * last_period) {
+        return false;
+    }
     const std::size_t iterations = lead.iterations().count();
     if (iterations > 0) {
         return !is_novel || iterations >= iterations_to_choose_from;
     }
     return lead.rows() >= (is_novel ? 5 : 3) * lead.strips().warm_up_rows();
+}
+
+std::uint64_t period_of(const ProbeRecord& record) {
+    const std::vector<WindowPlan>& windows = record.threads.front().plan.windows;
+    return windows.empty() || windows.front().iterations == 0
+               ? 0
+               : (windows.front().end - windows.front().begin) / windows.front().iterations;
 }
 
 } // namespace
@@ -69,8 +81,9 @@ std::optional<ProbeCause> ProbeSchedule::wants_probe(std::uint64_t elapsed) {
         const std::size_t third = since.size() / 3;
         // A change just after the last probe shows only against the time before it.
         const std::span<const NativeSample> before = samples_.all().first(samples_.all().size() - since.size());
-        is_drifting_ = is_drifting_ || has_shifted(since.first(third), since.last(third)) ||
-                       has_shifted(before.last(std::min(before.size(), since.size())), since);
+        shift_ = std::max(shift_between(since.first(third), since.last(third)),
+                          shift_between(before.last(std::min(before.size(), since.size())), since));
+        is_drifting_ = is_drifting_ || shift_ > harmless_shift_;
         // A program that never settles must leave some time for what is new later on.
         constexpr std::uint64_t kept_back = 3 * second;
         if (is_drifting_ && gap >= 2 * shortest_gap && allowance_ > kept_back) {
@@ -129,7 +142,7 @@ bool ProbeSchedule::has_enough(const ProbeProgress& progress, const std::map<Id,
     }
     // A check reads all of the probe.
     next_check_ = progress.rows + progress.rows / 8;
-    if (!has_settled(progress, threads.at(lead))) {
+    if (!has_settled(progress, threads.at(lead), period_of(records_.back()))) {
         return false;
     }
     std::vector<Routines> own{threads.at(lead).routines()};
@@ -170,6 +183,10 @@ void ProbeSchedule::end_probe(const ProbeProgress& progress) {
     last_length_ = progress.length;
     next_check_ = 0;
     is_drifting_ = differs_from_earlier(records_.back().lead_routines().front());
+    // The mix of the samples also shifts with the machine's load. A probe that finds no change shows by how much.
+    if (!is_drifting_ && progress.cause == ProbeCause::drift) {
+        harmless_shift_ = std::max(harmless_shift_, 1.5 * shift_);
+    }
     const bool is_confirmed = !is_drifting_ && progress.cause == ProbeCause::renewal;
     growth_ = is_confirmed ? std::min(2 * growth_, most_growth) : 2;
 }

@@ -48,6 +48,8 @@ private:
     std::uint64_t next_check_ = 0; ///< in the open probe's rows
     std::uint64_t growth_ = 2;     ///< of the native time, until the next renewal
     bool is_drifting_ = false;
+    double shift_ = 0; ///< in the mix of the samples, when that was last looked at
+    double harmless_shift_ = 0.05;
 };
 
 } // namespace memsample

@@ -124,6 +124,19 @@ Routines::Routines(const Strips& strips, const RoutineLabels& labels, const Mark
 }
 
 /// A spot belongs to the routine in whose strips it was drawn most.
+void Routines::describe_by_iterations(const Strips& strips, std::uint64_t begin, std::uint64_t end) {
+    Routine& routine = routines_.front();
+    routine.curve = strips.curve_of(begin, end);
+    double far_rows = 0;
+    double far_distances = 0;
+    for (std::size_t index = begin / Strip::full_rows; index * Strip::full_rows < end; ++index) {
+        const Strip& strip = strips.all()[index];
+        far_rows += strip.curve.ratios.front();
+        far_distances += strip.curve.ratios.front() * strip.reach;
+    }
+    routine.reach = ratio(far_distances, far_rows);
+}
+
 void Routines::index_spots(const Strips& strips, const RoutineLabels& labels) {
     std::vector<std::uint32_t> votes(strips.spots().size() * labels.count);
     for (std::size_t index = 0; index < labels.of_strips.size(); ++index) {

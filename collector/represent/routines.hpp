@@ -55,6 +55,9 @@ public:
              std::span<const double> times);
 
     const std::vector<Routine>& all() const { return routines_; }
+    /// For a probe that is one routine: takes its curve and its reach from these rows alone, which are whole
+    /// iterations. Two probes of a steady program then agree, wherever in an iteration each began.
+    void describe_by_iterations(const Strips& strips, std::uint64_t begin, std::uint64_t end);
     Match match(const NativeSample& sample) const;
     bool has_touched(std::uint64_t address) const;
 

@@ -45,13 +45,12 @@ double missing_share(std::span<const NativeSample> samples,
     return ratio(missing, samples.size());
 }
 
-bool has_shifted(std::span<const NativeSample> before, std::span<const NativeSample> after) {
+double shift_between(std::span<const NativeSample> before, std::span<const NativeSample> after) {
     constexpr std::size_t fewest_samples = 48;
-    constexpr double least_shift = 0.05;
     constexpr unsigned loop_bits = 7;
     constexpr unsigned array_bits = 21;
     if (std::min(before.size(), after.size()) < fewest_samples) {
-        return false;
+        return 0;
     }
     std::map<std::pair<std::uint64_t, std::uint64_t>, std::array<double, 2>> shares;
     for (std::size_t side = 0; const std::span<const NativeSample> samples : {before, after}) {
@@ -66,7 +65,7 @@ bool has_shifted(std::span<const NativeSample> before, std::span<const NativeSam
         const double chance = std::sqrt(mean * (1 - mean) * (ratio(1, before.size()) + ratio(1, after.size())));
         shift += std::max(std::abs(share[0] - share[1]) - 2 * chance, 0.0) / 2;
     }
-    return shift > least_shift;
+    return shift;
 }
 
 std::uint64_t lines_beyond(const ProbeRecord::ThreadPart& thread, std::span<const NativeSample> samples) {

@@ -15,8 +15,8 @@ std::vector<NativeSample> recent_samples(const NativeSamples& samples);
 /// away for much longer than ever before is taken to be over.
 double missing_share(std::span<const NativeSample> samples, const std::function<bool(const NativeSample&)>& is_missing);
 
-/// Whether the time is spread over code and data otherwise than it was, by more than chance.
-bool has_shifted(std::span<const NativeSample> before, std::span<const NativeSample> after);
+/// The share of the time that has moved to other code or data, beyond what chance explains.
+double shift_between(std::span<const NativeSample> before, std::span<const NativeSample> after);
 
 /// An estimate of how many lines the thread works on that its probe has not touched.
 std::uint64_t lines_beyond(const ProbeRecord::ThreadPart& thread, std::span<const NativeSample> samples);

@@ -187,7 +187,9 @@ ThreadPlan ThreadProbe::plan(const PlanLimits& limits) const {
     if (const Iterations found = iterations(); !limits.starts_with_thread && is_all_iterations(found, labels)) {
         if (std::vector<WindowPlan> windows = plan_iterations(found, limits.iterations); !windows.empty()) {
             const RoutineLabels as_one{std::vector<std::uint8_t>(labels.of_strips.size()), 1};
-            return {routines_of(as_one), std::move(windows)};
+            ThreadPlan plan{routines_of(as_one), std::move(windows)};
+            plan.routines.describe_by_iterations(strips_, found.starts[1], found.starts.back());
+            return plan;
         }
     }
     ThreadPlan plan{routines_of(labels)};

@@ -260,8 +260,8 @@ TEST_F(ProbedSolver, SamplesShowAShiftInTheMixButNotChance) {
         return std::vector(samples.since(start).begin(), samples.since(start).end());
     };
     const std::vector<NativeSample> first = stretch(10);
-    EXPECT_FALSE(has_shifted(first, stretch(10)));
-    EXPECT_TRUE(has_shifted(first, stretch(30)));
+    EXPECT_LT(shift_between(first, stretch(10)), 0.05);
+    EXPECT_GT(shift_between(first, stretch(30)), 0.05);
 }
 
 TEST(NativeSamples, ALongRunKeepsFewWithAllTheTime) {
