@@ -45,7 +45,7 @@ std::size_t PassCopier::copy_known(ByteSpan records) {
     while (rows_left > 0 && record < end) {
         // The records were last in another core's cache.
         __builtin_prefetch(record + agent::max_record_bytes);
-        const std::uint32_t tag = value_at<std::uint32_t>(record);
+        const auto tag = value_at<std::uint32_t>(record);
         const KnownRecord& its = known[tag & recipe_mask];
         if (its.key != (view_key | tag)) [[unlikely]] {
             break;

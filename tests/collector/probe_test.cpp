@@ -241,6 +241,23 @@ TEST_F(ProbedSolver, AProbeGoesOnUntilItHasAllThatTheSamplesShow) {
     EXPECT_TRUE(has_enough());
 }
 
+TEST_F(ProbedSolver, ProbesOfASteadyProgramAgreeWhereverTheyEnd) {
+    ProbeSchedule schedule(samples, records);
+    for (const std::size_t passes_more : {0, 3}) {
+        for (int iteration = 0; iteration < 4; ++iteration) {
+            trace(outer, 1);
+            trace(inner, 4);
+        }
+        trace(outer, 1);
+        trace(inner, passes_more);
+        const ProbeRecord& record = end_probe();
+        ASSERT_EQ(record.lead_routines().size(), 1);
+        EXPECT_NEAR(record.lead_routines()[0].curve.at(mib), 1.0 / 3, 0.005);
+        schedule.end_probe({ProbeCause::renewal});
+    }
+    EXPECT_FALSE(schedule.is_drifting());
+}
+
 TEST_F(ProbedSolver, CodeThatIsOverIsNotWaitedFor) {
     run_natively(outer, 100);
     run_natively(inner, 1000);
