@@ -154,8 +154,9 @@ std::vector<DetailWindow> weigh_windows(const ProbeRecords& records, const Nativ
         times.add(sample, is_drifting);
     }
     const std::vector<NativePace> paces = native_paces(times.routines());
-    // Code with this share of the time may well have drawn no sample.
-    const double unsampled_share = ratio(1, samples.all().size());
+    // Code may have drawn no sample, and a change in the work that moves a dozen of them passes for chance.
+    constexpr double unnoticed_samples = 12;
+    const double unsampled_share = std::min(ratio(unnoticed_samples, samples.all().size()), 1.0);
     std::vector<DetailWindow> windows;
     for (std::size_t probe = 0; probe < times.probes(); ++probe) {
         for (std::size_t thread = 0; thread < records[probe].threads.size(); ++thread) {

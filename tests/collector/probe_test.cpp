@@ -102,7 +102,7 @@ protected:
         EXPECT_NEAR(found.value, truth, 0.008);
         EXPECT_LE(found.low, truth);
         EXPECT_GE(found.high, truth);
-        EXPECT_LT(found.high - found.low, 0.12);
+        EXPECT_LT(found.high - found.low, 0.14);
     }
 
     SessionBuilder builder;

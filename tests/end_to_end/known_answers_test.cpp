@@ -45,7 +45,7 @@ INSTANTIATE_TEST_SUITE_P(, KnownKernel,
 using KnownAnswers = RecordTest;
 
 TEST_F(KnownAnswers, NineInTenOfTheGathersSamplesLieInItsArray) {
-    const Range array = announced_array(record({kernels, "0.6", "gather"}).out);
+    const Range array = announced_array(record({kernels, "1.2", "gather"}).out);
     const auto rows = dump();
     const auto inside = std::ranges::count_if(
         rows, [&](const auto& row) { return array.contains(to_number(row.at("address")).value_or(0)); });

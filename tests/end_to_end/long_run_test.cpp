@@ -85,7 +85,9 @@ TEST_P(ShapedSolver, HasTheFullTracesCurveWithinItsRange) {
     if (is_sanitized) {
         GTEST_SKIP() << "a recorder built with ASan is too slow to trace a whole iteration in its time limit";
     }
-    const Words solver{built("tests/workloads/solvers"), GetParam(), "20"};
+    // It takes some hundreds of samples to show a drift.
+    const Words solver{built("tests/workloads/solvers"), GetParam(),
+                       std::string(GetParam()) == "drifting" ? "80" : "30"};
     ASSERT_EQ(record(solver, {"--trace"}).status, 0);
     const std::vector<double> truth = curve();
     ASSERT_EQ(record(solver, {"--trace", "--representative"}).status, 0);
