@@ -1,5 +1,7 @@
 #include "profile/trace_model.hpp"
 
+#include "locality/machine.hpp"
+
 namespace memsample {
 
 TraceModel::TraceModel(const Tables& tables, ChosenCache chosen) : tables_(tables), chosen_(chosen) {
@@ -50,6 +52,9 @@ TraceModel::Core& TraceModel::core_of(const TraceHead& head) {
 void TraceModel::build(Core& core) {
     if (chosen_.bytes != 0) {
         core.memory_bytes = core.chosen.emplace(chosen_.bytes / line_bytes, chosen_.ways).memory_bytes();
+        return;
+    }
+    if (!has_known_sets(tables_.caches)) {
         return;
     }
     const Id process = tables_.threads[core.thread].process;
