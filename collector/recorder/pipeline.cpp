@@ -1,6 +1,8 @@
 #include "recorder/pipeline.hpp"
 
 #include "os/clock.hpp"
+#include "represent/rank_director.hpp"
+#include "represent/trace_director.hpp"
 
 #include <sys/mman.h>
 
@@ -24,22 +26,21 @@ Pipeline::~Pipeline() {
 void Pipeline::thin_samples(bool picks_windows) {
     thinner_.emplace(*writer_, picks_windows);
     converter_->divert_samples([this](const Sample& sample, SampleOrigin origin) {
-        origin.is_in_window = rank_director_ != nullptr && rank_director_->take_sample(sample, origin);
+        origin.is_in_window = director_ != nullptr && director_->take_sample(sample, origin);
         thinner_->add(sample, origin);
-        if (director_ != nullptr) {
-            director_->add(sample, origin);
-        }
     });
 }
 
 AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, const Stream& stream,
                                          const Topology& topology) {
+    RankListener* rank_listener = nullptr;
     if (launch.options().agrees) {
         auto director = std::make_unique<RankDirector>(
             *writer_, launch.channel()->work, converter_->traced_codes(), agent::is_trace(launch.options().mode),
             RankDirector::Controls{[&launch] { launch.set_paused(true, agent::paused_between_probes); },
                                    [this] { accesses_->flush_trace(); }});
-        rank_director_ = director.get();
+        rank_listener = director.get();
+        director_ = director.get();
         outlet_ = std::move(director);
     } else if (stream.reduction == Reduction::representative) {
         auto director = std::make_unique<TraceDirector>(
@@ -54,17 +55,14 @@ AccessConverter& Pipeline::follow_agents(const Host& host, AgentLaunch& launch, 
         outlet_ = std::make_unique<ExactOutlet>(*writer_);
     }
     accesses_.emplace(launch, *writer_, *converter_, stream.id, topology, *outlet_, hurry_);
-    if (rank_director_ != nullptr) {
-        accesses_->notes().set_rank_listener(*rank_director_);
+    if (rank_listener != nullptr) {
+        accesses_->notes().set_rank_listener(*rank_listener);
     }
     return *accesses_;
 }
 
 Representation Pipeline::finish_representation() {
     const Representation of_samples = thinner_ ? thinner_->finish() : Representation{};
-    if (rank_director_ != nullptr) {
-        return rank_director_->finish();
-    }
     return director_ != nullptr ? director_->finish() : of_samples;
 }
 
@@ -136,9 +134,8 @@ void Pipeline::convert_rounds() {
                 accesses_->flush();
             }
             writer_->flush();
-            if (rank_director_ != nullptr) {
-                // A rank that agrees has so few rows that the heads of its chunks would be most of its file.
-                flush_interval = std::min(16 * flush_interval, 60 * second);
+            if (director_ != nullptr) {
+                flush_interval = director_->next_flush_interval(flush_interval);
             }
             last_flush = now();
         }
@@ -211,11 +208,8 @@ void Pipeline::convert(std::uint64_t horizon) {
     if (thinner_ && horizon != UINT64_MAX) {
         thinner_->advance(horizon);
     }
-    if (director_ != nullptr && horizon != UINT64_MAX) {
-        director_->advance();
-    }
-    if (rank_director_ != nullptr) {
-        rank_director_->advance(horizon);
+    if (director_ != nullptr) {
+        director_->advance(horizon);
     }
     if (!hurry_.stop_requested()) {
         converter_->watcher().look(horizon);

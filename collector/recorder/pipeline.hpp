@@ -5,9 +5,8 @@
 #include "perf/record_sorter.hpp"
 #include "recorder/live_surroundings.hpp"
 #include "recorder/record_filter.hpp"
-#include "represent/rank_director.hpp"
+#include "represent/director.hpp"
 #include "represent/sample_thinner.hpp"
-#include "represent/trace_director.hpp"
 #include "tracing/access_converter.hpp"
 #include "working_set/page_watch.hpp"
 
@@ -90,8 +89,7 @@ private:
     std::unique_ptr<Converter> converter_;
     std::optional<SampleThinner> thinner_;
     std::unique_ptr<TraceOutlet> outlet_;
-    TraceDirector* director_ = nullptr;     ///< the outlet, if it is one
-    RankDirector* rank_director_ = nullptr; ///< likewise
+    Director* director_ = nullptr; ///< the outlet, if it is one
     std::optional<AccessConverter> accesses_;
     std::optional<PageWatchSettings> page_settings_;
     std::optional<PageWatch> page_watch_;

@@ -1,5 +1,6 @@
 #include "represent/agreed_trace.hpp"
 
+#include "codec/trace_decoder.hpp"
 #include "represent/strip_choice.hpp"
 #include "represent/thread_probe.hpp"
 
@@ -60,7 +61,7 @@ std::vector<WindowPlan> plan_best_strips(const std::vector<Chunk>& chunks, std::
     constexpr std::size_t most_strips = 12;
     ThreadProbe probe;
     for (const Chunk& chunk : chunks) {
-        probe.add(chunk, request.sites, request.codes);
+        probe.add({chunk, request.sites, request.codes});
     }
     const std::vector<Strip>& strips = probe.strips().all();
     std::vector<std::size_t> members(strips.size() - begin / Strip::full_rows);

@@ -21,6 +21,13 @@ ProbeRecord::Match ProbeRecord::match(const NativeSample& sample) const {
     return best;
 }
 
+void ProbeRecord::add_repeat(std::uint64_t repeat_clock, std::uint64_t rows) {
+    last_repeat = repeat_clock;
+    for (WindowPlan& window : threads.front().plan.windows) {
+        window.traced_rows += window.native_share * static_cast<double>(rows);
+    }
+}
+
 void ProbeRecord::time_sequels(const NativeSamples& samples) {
     for (Sequel& sequel : sequels) {
         sequel.all = {};

@@ -46,10 +46,15 @@ struct ProbeRecord {
     std::uint64_t clock = 0;         ///< the native CPU time before it
     std::vector<ThreadPart> threads; ///< by falling rows, so the lead is the first
     std::vector<Sequel> sequels;     ///< by the lead's routines
+    std::uint64_t last_repeat = 0;   ///< the clock of the last probe that found the very same iteration
 
+    /// The native CPU time up to which it is known to hold.
+    std::uint64_t last_clock() const { return std::max(clock, last_repeat); }
     const std::vector<Routine>& lead_routines() const { return threads.front().plan.routines.all(); }
     /// The sample's own thread is tried first.
     Match match(const NativeSample& sample) const;
+    /// The windows stand for such a probe's rows too.
+    void add_repeat(std::uint64_t repeat_clock, std::uint64_t rows);
     /// Fills in the times of the sequels, from all the samples since the probe.
     void time_sequels(const NativeSamples& samples);
 };

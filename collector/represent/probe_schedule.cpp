@@ -27,12 +27,12 @@ bool has_settled(const ProbeProgress& progress, const ThreadProbe& lead, std::ui
     if (lead.strips().unseen_share_from(lead.rows() * 3 / 4) > few_unseen) {
         return progress.length >= 1500 * millisecond;
     }
-    if (progress.length >= (is_novel ? 800 : 400) * millisecond) {
-        return true;
-    }
     // A shorter probe may show no whole period. It would then be cut into strips, and look like a change.
     if (lead.rows() < 3 * last_period) {
         return false;
+    }
+    if (progress.length >= (is_novel ? 800 : 400) * millisecond) {
+        return true;
     }
     const std::size_t iterations = lead.iterations().count();
     if (iterations > 0) {
@@ -61,7 +61,7 @@ std::optional<ProbeCause> ProbeSchedule::wants_probe(std::uint64_t elapsed) {
     constexpr std::uint64_t time_for_doubts = 8 * second;
     constexpr std::size_t latest_count = 12;
     const std::uint64_t clock = samples_.clock();
-    const std::uint64_t last = records_.empty() ? 0 : records_.back().clock;
+    const std::uint64_t last = records_.empty() ? 0 : records_.back().last_clock();
     const std::uint64_t gap = clock - last;
     const std::uint64_t budget = time_for_doubts + (elapsed - std::min(elapsed, spent_)) / 4;
     const bool has_only_opening = records_.size() <= 1;
@@ -122,8 +122,12 @@ double ProbeSchedule::share_lacking(std::span<const Routines> own) const {
     });
 }
 
+bool ProbeSchedule::may_repeat(ProbeCause cause) const {
+    return cause != ProbeCause::novelty &&
+           share_lacking({&records_.back().threads.front().plan.routines, 1}) <= real_share;
+}
+
 bool ProbeSchedule::has_enough(const ProbeProgress& progress, const std::map<Id, ThreadProbe>& threads, Id lead) {
-    constexpr std::uint64_t fewest_rows = 8'000'000;
     constexpr std::uint64_t most_rows = 400'000'000;
     constexpr std::uint64_t most_bytes = 128 * mib;
     constexpr std::size_t most_threads_checked = 64;
@@ -144,6 +148,11 @@ bool ProbeSchedule::has_enough(const ProbeProgress& progress, const std::map<Id,
     next_check_ = progress.rows + progress.rows / 8;
     if (!has_settled(progress, threads.at(lead), period_of(records_.back()))) {
         return false;
+    }
+    // What hasn't come back in twice the native time so far may be the end of the set-up. Its return starts a probe.
+    constexpr std::uint64_t most_rows_a_nanosecond = 4;
+    if (progress.rows >= 2 * most_rows_a_nanosecond * samples_.clock()) {
+        return true;
     }
     std::vector<Routines> own{threads.at(lead).routines()};
     for (const auto& [id, thread] : threads) {
@@ -178,16 +187,21 @@ bool ProbeSchedule::differs_from_earlier(const Routine& routine) const {
 }
 
 void ProbeSchedule::end_probe(const ProbeProgress& progress) {
+    conclude(progress, differs_from_earlier(records_.back().lead_routines().front()));
+}
+
+void ProbeSchedule::conclude(const ProbeProgress& progress, bool has_changed) {
     constexpr std::uint64_t most_growth = 8;
     spent_ += progress.length;
     last_length_ = progress.length;
     next_check_ = 0;
-    is_drifting_ = differs_from_earlier(records_.back().lead_routines().front());
+    is_drifting_ = has_changed;
     // The mix of the samples also shifts with the machine's load. A probe that finds no change shows by how much.
     if (!is_drifting_ && progress.cause == ProbeCause::drift) {
         harmless_shift_ = std::max(harmless_shift_, 1.5 * shift_);
     }
-    const bool is_confirmed = !is_drifting_ && progress.cause == ProbeCause::renewal;
+    const bool is_confirmed =
+        !is_drifting_ && (progress.cause == ProbeCause::renewal || progress.cause == ProbeCause::drift);
     growth_ = is_confirmed ? std::min(2 * growth_, most_growth) : 2;
 }
 

@@ -23,13 +23,19 @@ struct ProbeProgress {
 /// Decides when a probe starts and when it has enough, by what the samples show and the probes lack.
 class ProbeSchedule {
 public:
+    static constexpr std::uint64_t fewest_rows = 8'000'000;
+
     ProbeSchedule(const NativeSamples& samples, const ProbeRecords& records) : samples_(samples), records_(records) {}
 
     /// `elapsed` is the wall time since the program started.
     std::optional<ProbeCause> wants_probe(std::uint64_t elapsed);
+    /// Whether the last record would do again, if the probe finds the same iteration.
+    bool may_repeat(ProbeCause cause) const;
     bool has_enough(const ProbeProgress& progress, const std::map<Id, ThreadProbe>& threads, Id lead);
     /// The probe is the last of the records by now.
     void end_probe(const ProbeProgress& progress);
+    /// The probe has found the last record's iteration, and gets no record.
+    void end_repeat(const ProbeProgress& progress) { conclude(progress, false); }
     /// Whether the time after the last probe is likely to differ from it.
     bool is_drifting() const { return is_drifting_; }
 
@@ -38,6 +44,7 @@ private:
     bool is_known_apart(const NativeSample& sample, std::span<const Routines> own) const;
     double share_lacking(std::span<const Routines> own) const;
     bool differs_from_earlier(const Routine& routine) const;
+    void conclude(const ProbeProgress& progress, bool has_changed);
 
     const NativeSamples& samples_;
     const ProbeRecords& records_;

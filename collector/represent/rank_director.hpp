@@ -2,9 +2,8 @@
 
 #include "represent/agreed_trace.hpp"
 #include "represent/call_folder.hpp"
-#include "represent/representation.hpp"
+#include "represent/director.hpp"
 #include "tracing/rank_listener.hpp"
-#include "tracing/trace_outlet.hpp"
 
 #include <future>
 
@@ -12,7 +11,7 @@ namespace memsample {
 
 /// The recorder's side of --agree, in the place of a TraceDirector. It decides nothing: it publishes what the rank
 /// does, and stores the windows that the rank's agent announces. Outside those, calls of MPI are folded.
-class RankDirector final : public TraceOutlet, public RankListener {
+class RankDirector final : public Director, public RankListener {
 public:
     struct Controls {
         std::function<void()> stop_tracing;
@@ -25,17 +24,16 @@ public:
           folder_(writer) {}
 
     bool is_open() const override { return trace_ && !cutting_.valid(); }
-    bool may_lag() const override { return false; }
     void take(Chunk chunk, Id thread, std::uint32_t tid, const SiteAccesses& sites) override;
 
     void take_call(Message message, std::uint32_t tid, const agent::Steps& steps) override;
     void take_event(const agent::AgreementEvent& event, std::uint64_t time) override;
-    /// Returns whether the sample lies in a window of samples, and must be kept.
-    bool take_sample(const Sample& sample, const SampleOrigin& origin);
 
-    /// All before `time` has come.
-    void advance(std::uint64_t time);
-    Representation finish();
+    bool take_sample(const Sample& sample, const SampleOrigin& origin) override;
+    void advance(std::uint64_t time) override;
+    Representation finish() override;
+    /// A rank that agrees has so few rows that the heads of its chunks would be most of its file.
+    std::uint64_t next_flush_interval(std::uint64_t last) const override { return std::min(16 * last, 60 * second); }
 
 private:
     /// From its warm-up until it is stored.

@@ -6,42 +6,38 @@
 
 namespace memsample {
 
-void ThreadProbe::add(Chunk chunk, const SiteAccesses& sites, const SiteCodes& codes) {
-    TraceDecoder decoder(chunk.payload, chunk.entry.rows);
-    for (const TimeMark& mark : decoder.head().marks) {
+ExpandedChunk::ExpandedChunk(Chunk packed, const SiteAccesses& sites, const SiteCodes& site_codes)
+    : chunk(std::move(packed)), rows(chunk), sizes(rows.sizes(sites)) {
+    codes.reserve(sizes.size());
+    pcs.reserve(sizes.size());
+    for (const TraceSite& site : rows.head.sites) {
+        const SiteCode& code = site_codes.at(site.id);
+        codes.push_back(code.code);
+        pcs.push_back(site.code_base + code.offset);
+    }
+}
+
+void ThreadProbe::add(ExpandedChunk expanded) {
+    for (const TimeMark& mark : expanded.rows.head.marks) {
         const std::uint64_t row = rows_ + mark.row;
         const std::uint64_t elapsed = clock_.empty() ? 0 : mark.time - std::min(mark.time, last_time_);
         const std::uint64_t before = clock_.empty() ? 0 : clock_.back().second;
         clock_.emplace_back(row, before + (mark.lapse == Lapse::waited ? 0 : elapsed));
         last_time_ = mark.time;
     }
-    survey(decoder, chunk.entry.rows, sites, codes);
-    rows_ += chunk.entry.rows;
-    chunks_.push_back(std::move(chunk));
+    survey(expanded);
+    rows_ += expanded.rows.size();
+    chunks_.push_back(std::move(expanded.chunk));
 }
 
-void ThreadProbe::survey(TraceDecoder& decoder, std::size_t rows, const SiteAccesses& sites, const SiteCodes& codes) {
-    std::vector<std::uint32_t> numbers(rows);
-    Column addresses(rows);
-    for (std::size_t row = 0; row < rows;) {
-        row += decoder.next(&numbers[row], &addresses[row]);
-    }
-    const std::vector<TraceSite>& own = decoder.head().sites;
-    std::vector<std::uint16_t> sizes(own.size());
-    std::vector<std::uint64_t> keys(own.size());
-    std::vector<std::uint64_t> pcs(own.size());
-    for (std::size_t number = 0; number < own.size(); ++number) {
-        const SiteCode& code = codes.at(own[number].id);
-        sizes[number] = sites.at(own[number].id).size;
-        keys[number] = code.code;
-        pcs[number] = own[number].code_base + code.offset;
-    }
-    std::vector<std::uint32_t> distances(rows);
-    const SurveyedRows surveyed{{addresses, numbers, sizes}, keys, distances};
+void ThreadProbe::survey(const ExpandedChunk& expanded) {
+    const TraceRows& rows = expanded.rows;
+    std::vector<std::uint32_t> distances(rows.size());
+    const SurveyedRows surveyed{{rows.addresses, rows.numbers, expanded.sizes}, expanded.codes, distances};
     stack_.measure_all(surveyed.accesses, MissCurve::fewest_lines, distances);
-    finder_.add(own, numbers, addresses);
+    finder_.add(rows.head.sites, rows.numbers, rows.addresses);
     strips_.add(surveyed);
-    markers_.add(surveyed, pcs);
+    markers_.add(surveyed, expanded.pcs);
 }
 
 double ThreadProbe::time_until(std::uint64_t row) const {

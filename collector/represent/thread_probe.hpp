@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codec/trace_decoder.hpp"
+#include "codec/trace_rows.hpp"
 #include "represent/iteration_finder.hpp"
 #include "represent/routines.hpp"
 #include "represent/window_cutter.hpp"
@@ -18,10 +18,22 @@ struct ThreadPlan {
     std::vector<WindowPlan> windows; ///< in order
 };
 
+/// A chunk with its rows and all that is known of their sites, so that any thread can survey it.
+struct ExpandedChunk {
+    Chunk chunk;
+    TraceRows rows;
+    // These are by the sites' numbers.
+    std::vector<std::uint16_t> sizes;
+    std::vector<std::uint64_t> codes;
+    std::vector<std::uint64_t> pcs;
+
+    ExpandedChunk(Chunk packed, const SiteAccesses& sites, const SiteCodes& site_codes);
+};
+
 /// What was traced of one thread in one go, held in memory until the best of it is known.
 class ThreadProbe {
 public:
-    void add(Chunk chunk, const SiteAccesses& sites, const SiteCodes& codes);
+    void add(ExpandedChunk expanded);
 
     const std::vector<Chunk>& chunks() const { return chunks_; }
     std::vector<Chunk> take_chunks() { return std::move(chunks_); }
@@ -36,7 +48,7 @@ public:
     ThreadPlan plan(const PlanLimits& limits) const;
 
 private:
-    void survey(TraceDecoder& decoder, std::size_t rows, const SiteAccesses& sites, const SiteCodes& codes);
+    void survey(const ExpandedChunk& expanded);
     /// The time up to a row, without the waits for the recorder.
     double time_until(std::uint64_t row) const;
     Routines routines_of(const RoutineLabels& labels) const;

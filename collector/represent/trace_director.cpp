@@ -11,71 +11,76 @@ namespace memsample {
 TraceDirector::TraceDirector(SessionWriter& writer, PerfKernel& kernel, Stream stream, const SiteCodes& codes,
                              Controls controls)
     : writer_(writer), stream_(std::move(stream)), codes_(codes), controls_(std::move(controls)),
-      watch_(kernel, samples_), run_start_(now()), probe_(Probe{}) {}
+      watch_(kernel, samples_), run_start_(now()), probe_(std::in_place, ProbeCause::opening, 0, codes, std::nullopt) {}
 
 void TraceDirector::start_probe(ProbeCause cause) {
     watch_.stop();
-    probe_.emplace(Probe{.progress = {.cause = cause}, .clock = samples_.clock()});
+    probe_.emplace(cause, samples_.clock(), codes_, schedule_.may_repeat(cause) ? last_period_ : std::nullopt);
+    hold_cuttings(true);
     controls_.set_tracing(true);
 }
 
-void TraceDirector::take(Chunk chunk, Id thread, std::uint32_t tid, const SiteAccesses& sites) {
-    if (!probe_) {
-        return;
-    }
-    sites_ = sites;
-    Probe& probe = *probe_;
-    probe.start = probe.progress.rows == 0 ? chunk.entry.first_time : probe.start;
-    probe.progress.rows += chunk.entry.rows;
-    probe.progress.bytes += chunk.payload.size();
-    probe.tids[thread] = tid;
-    ThreadProbe& own = probe.threads[thread];
-    own.add(std::move(chunk), sites, codes_);
-    if (probe.lead == 0 || own.rows() > probe.threads[probe.lead].rows()) {
-        probe.lead = thread;
-    }
-    stop_if_enough();
+/// The program waits for a probe and not for a cutting, so a probe gets the cores.
+void TraceDirector::hold_cuttings(bool is_held) {
+    are_cuttings_held_ = is_held;
+    are_cuttings_held_.notify_all();
 }
 
-/// What is under way then is dropped. To read it would take long enough for a short program to end meanwhile.
-void TraceDirector::stop_if_enough() {
-    Probe& probe = *probe_;
-    if (probe.is_stopped || probe.progress.rows == 0) {
-        return;
-    }
-    probe.progress.length = now() - std::min(probe.start, now());
-    if (schedule_.has_enough(probe.progress, probe.threads, probe.lead)) {
-        probe.is_stopped = true;
+void TraceDirector::take(Chunk chunk, Id thread, std::uint32_t tid, const SiteAccesses& sites) {
+    if (probe_) {
+        probe_->take(std::move(chunk), thread, tid, sites, schedule_);
     }
 }
 
 /// The program is still traced while this plans, so that little of it runs before its markers are counted.
 void TraceDirector::seal() {
-    constexpr std::size_t strips_of_all_threads = 96;
+    // Each holds its probe in memory.
+    constexpr std::size_t most_cuttings = 6;
     controls_.flush();
-    Probe& probe = *probe_;
+    probe_->close();
+    if (probe_->is_repeat()) {
+        records_.back().add_repeat(probe_->clock(), probe_->progress().rows);
+        schedule_.end_repeat(probe_->progress());
+    } else {
+        record_probe();
+        schedule_.end_probe(probe_->progress());
+    }
+    hold_cuttings(false);
+    if (cuttings_.size() > most_cuttings) {
+        collect();
+    }
+    controls_.set_tracing(false);
+    watch_.start(records_);
+    probe_.reset();
+}
+
+void TraceDirector::record_probe() {
+    constexpr std::size_t strips_of_all_threads = 96;
+    const std::map<Id, ThreadProbe>& all = probe_->threads();
     if (!records_.empty()) {
         records_.back().time_sequels(samples_);
     }
     std::vector<Id> threads;
-    threads.reserve(probe.threads.size());
-    for (const auto& [id, thread] : probe.threads) {
+    threads.reserve(all.size());
+    for (const auto& [id, thread] : all) {
         threads.push_back(id);
     }
-    std::ranges::stable_sort(threads, std::greater(), [&](Id id) { return probe.threads.at(id).rows(); });
-    const bool is_opening = probe.progress.cause == ProbeCause::opening;
-    const PlanLimits limits{probe.progress.cause == ProbeCause::novelty ? 3U : 1U,
+    std::ranges::stable_sort(threads, std::greater(), [&](Id id) { return all.at(id).rows(); });
+    const ProbeCause cause = probe_->progress().cause;
+    const bool is_opening = cause == ProbeCause::opening;
+    const PlanLimits limits{cause == ProbeCause::novelty ? 3U : 1U,
                             std::clamp<std::size_t>(strips_of_all_threads / threads.size(), 6, 24), is_opening};
-    ProbeRecord& record = records_.emplace_back(ProbeRecord{is_opening, probe.clock});
+    ProbeRecord& record = records_.emplace_back(ProbeRecord{is_opening, probe_->clock()});
     for (const Id id : threads) {
-        record.threads.push_back({probe.tids.at(id), probe.threads.at(id).plan(limits)});
+        record.threads.push_back({probe_->tid_of(id), all.at(id).plan(limits)});
     }
     record.sequels.resize(record.lead_routines().size());
-    controls_.set_tracing(false);
-    watch_.start(records_);
+    const std::vector<WindowPlan>& windows = record.threads.front().plan.windows;
+    last_period_.reset();
+    if (threads.size() == 1 && !windows.empty() && windows.back().iterations > 0) {
+        last_period_ = PeriodPrint::of(all.at(threads.front()).chunks(), windows.back());
+    }
     start_cutting(record, threads);
-    schedule_.end_probe(probe.progress);
-    probe_.reset();
 }
 
 void TraceDirector::start_cutting(ProbeRecord& record, const std::vector<Id>& threads) {
@@ -89,7 +94,7 @@ void TraceDirector::start_cutting(ProbeRecord& record, const std::vector<Id>& th
     std::vector<Work> works;
     works.reserve(threads.size());
     for (std::size_t index = 0; index < threads.size(); ++index) {
-        ThreadProbe& thread = probe_->threads.at(threads[index]);
+        ThreadProbe& thread = probe_->threads().at(threads[index]);
         const ProbeRecord::ThreadPart& part = record.threads[index];
         // A line that the probe meets late was likely last used a whole round of the thread's data ago.
         const auto all_lines = std::optional(thread.lines() + lines_beyond(part, recent));
@@ -97,14 +102,15 @@ void TraceDirector::start_cutting(ProbeRecord& record, const std::vector<Id>& th
             {thread.take_chunks(), part.plan.windows, last_window_ + 1, record.is_opening ? std::nullopt : all_lines});
         last_window_ += static_cast<Id>(part.plan.windows.size());
     }
-    cuttings_.push_back({&record, std::async(std::launch::async, [all = std::move(works), sites = sites_] {
-                             std::vector<std::vector<CutWindow>> windows(all.size());
-                             std::ranges::transform(all, windows.begin(), [&](const Work& work) {
-                                 return cut_windows(work.chunks, work.plans, work.first_id, work.unseen_distance,
-                                                    sites);
-                             });
-                             return windows;
-                         })});
+    auto cut = [this, all = std::move(works), sites = probe_->sites()] {
+        std::vector<std::vector<CutWindow>> windows(all.size());
+        std::ranges::transform(all, windows.begin(), [&](const Work& work) {
+            return cut_windows(work.chunks, work.plans, work.first_id, work.unseen_distance, sites,
+                               [this] { are_cuttings_held_.wait(true); });
+        });
+        return windows;
+    };
+    cuttings_.push_back({&record, std::async(std::launch::async, std::move(cut))});
 }
 
 /// Writes the windows of the oldest probe that lacks them, and waits for them if it must.
@@ -120,19 +126,23 @@ void TraceDirector::collect() {
     }
 }
 
-void TraceDirector::advance() {
-    // Each holds its probe in memory.
-    constexpr std::size_t most_cuttings = 6;
+bool TraceDirector::take_sample(const Sample& sample, const SampleOrigin& origin) {
+    samples_.add(sample, origin);
+    return false;
+}
+
+void TraceDirector::advance(std::uint64_t time) {
+    if (time == UINT64_MAX) {
+        return;
+    }
     watch_.read();
     if (probe_) {
-        stop_if_enough();
-        if (probe_->is_stopped) {
+        probe_->stop_if_enough(schedule_);
+        if (probe_->is_stopped()) {
             seal();
         }
-    } else if (cuttings_.size() < most_cuttings) {
-        if (const std::optional<ProbeCause> cause = schedule_.wants_probe(now() - run_start_)) {
-            start_probe(*cause);
-        }
+    } else if (const std::optional<ProbeCause> cause = schedule_.wants_probe(now() - run_start_)) {
+        start_probe(*cause);
     }
     const bool has_windows =
         !cuttings_.empty() && cuttings_.front().windows.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
@@ -162,18 +172,22 @@ Representation TraceDirector::write_weights() {
 
 Representation TraceDirector::finish() {
     watch_.read();
-    if (probe_ && probe_->progress.cause == ProbeCause::opening && !probe_->is_stopped) {
+    if (probe_) {
+        probe_->close();
+    }
+    if (probe_ && probe_->progress().cause == ProbeCause::opening && !probe_->is_stopped()) {
         stream_.reduction = Reduction::none;
         writer_.add(stream_);
         writer_.add(Note{"The run was so short that --representative kept all of its trace."});
-        for (const auto& [id, thread] : probe_->threads) {
+        for (const auto& [id, thread] : probe_->threads()) {
             std::ranges::for_each(thread.chunks(), [this](const Chunk& chunk) { writer_.add(chunk); });
         }
         return {};
     }
-    if (probe_ && probe_->progress.rows > 0) {
+    if (probe_ && probe_->progress().rows > 0) {
         seal();
     }
+    hold_cuttings(false);
     while (!cuttings_.empty()) {
         collect();
     }

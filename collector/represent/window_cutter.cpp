@@ -8,6 +8,17 @@
 namespace memsample {
 namespace {
 
+/// Brings the stack up to date with some rows. It returns their distances, of which the short ones may be 0.
+std::vector<std::uint32_t> pass_over(const TraceRows& rows, std::size_t begin, std::size_t end, DistanceCounter& stack,
+                                     const SiteAccesses& sites) {
+    constexpr std::uint64_t longest_round = 4096;
+    const std::vector<std::uint16_t> sizes = rows.sizes(sites);
+    std::vector<std::uint32_t> distances(end - begin);
+    stack.measure_all({std::span(rows.addresses).subspan(begin), std::span(rows.numbers).subspan(begin), sizes},
+                      longest_round, distances);
+    return distances;
+}
+
 /// Builds one window from the chunks that it spans. Beside the probe's own LRU stack it keeps the one that a reader
 /// will have, to know for which accesses the reader will need the true distance.
 class WindowCutter {
@@ -20,14 +31,14 @@ public:
         DetailWindow& row = window_.row;
         row.seen_lines = row.rows == 0 ? whole.lines() : row.seen_lines;
         std::map<Id, DistanceHistogram> first_touches;
+        const std::vector<std::uint32_t> own_distances = pass_over(rows, begin, end, own_, sites);
+        // The other accesses only reorder the lines that the window has met, which changes none of these distances.
         for (std::size_t index = begin; index < end; ++index) {
-            const Id site = rows.head.sites[rows.numbers[index]].id;
-            const std::uint64_t distance = whole.measure(rows.addresses[index], sites[site].size);
-            const std::uint64_t lines_before = own_.lines();
-            own_.touch(rows.addresses[index], sites[site].size);
-            if (own_.lines() == lines_before) {
+            if (own_distances[index - begin] != DistanceCounter::first_touch) {
                 continue;
             }
+            const Id site = rows.head.sites[rows.numbers[index]].id;
+            const std::uint64_t distance = whole.measure(rows.addresses[index], sites[site].size);
             if (distance == Distance::infinite && unseen_distance_) {
                 ++row.unseen;
                 first_touches[site].add(std::max(*unseen_distance_, whole.lines()));
@@ -58,26 +69,17 @@ private:
     DistanceCounter own_;
 };
 
-/// Brings the stack up to date with rows that are not kept.
-void pass_over(const TraceRows& rows, std::size_t begin, std::size_t end, DistanceCounter& whole,
-               const SiteAccesses& sites) {
-    constexpr std::uint64_t longest_round = 4096;
-    std::vector<std::uint16_t> sizes(rows.head.sites.size());
-    std::ranges::transform(rows.head.sites, sizes.begin(), [&](const TraceSite& site) { return sites[site.id].size; });
-    std::vector<std::uint32_t> distances(end - begin);
-    whole.measure_all({std::span(rows.addresses).subspan(begin), std::span(rows.numbers).subspan(begin), sizes},
-                      longest_round, distances);
-}
-
 } // namespace
 
 std::vector<CutWindow> cut_windows(const std::vector<Chunk>& chunks, const std::vector<WindowPlan>& plans, Id first_id,
-                                   std::optional<std::uint64_t> unseen_distance, const SiteAccesses& sites) {
+                                   std::optional<std::uint64_t> unseen_distance, const SiteAccesses& sites,
+                                   const std::function<void()>& give_way) {
     std::vector<CutWindow> windows;
     DistanceCounter whole;
     std::optional<WindowCutter> cutter;
     std::uint64_t first = 0;
     for (auto chunk = chunks.begin(); windows.size() < plans.size(); first += chunk++->entry.rows) {
+        give_way();
         const TraceRows rows(*chunk);
         for (std::size_t row = 0; row < rows.size() && windows.size() < plans.size();) {
             const WindowPlan& plan = plans[windows.size()];
@@ -90,7 +92,11 @@ std::vector<CutWindow> cut_windows(const std::vector<Chunk>& chunks, const std::
                 cutter.emplace(first_id + windows.size(), unseen_distance);
             }
             const std::size_t end = std::min(plan.end - first, rows.size());
-            cutter->add(rows, std::exchange(row, end), end, whole, sites);
+            cutter->add(rows, row, end, whole, sites);
+            if (windows.size() + 1 < plans.size()) {
+                pass_over(rows, row, end, whole, sites);
+            }
+            row = end;
             if (first + end == plan.end) {
                 windows.push_back(std::exchange(cutter, std::nullopt)->take());
                 windows.back().row.iterations = plan.iterations;

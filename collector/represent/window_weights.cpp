@@ -37,7 +37,7 @@ public:
         }
         TimedRoutine& timed = routines_[probes_[probe].first_routines[match.thread] + match.routine];
         timed.own.add(sample);
-        const bool is_beyond_probes = is_drifting && sample.clock > probes_.back().record->clock;
+        const bool is_beyond_probes = is_drifting && sample.clock > probes_.back().record->last_clock();
         if (match.fit == Fit::none) {
             timed.unlike_time += static_cast<double>(sample.cpu_time);
         } else if (match.fit == Fit::code || is_beyond_probes || timed.record->is_opening) {
@@ -84,9 +84,9 @@ private:
             return std::tuple(match.fit, !record.is_opening, is_warm && match.fit != Fit::none);
         };
         while ((earlier > 0 || later < probes_.size()) && !(best && rank(*best) == std::tuple(Fit::full, true, true))) {
-            const bool goes_back =
-                later == probes_.size() || (earlier > 0 && sample.clock - clock_of(probes_[earlier - 1]) <
-                                                               clock_of(probes_[later]) - sample.clock);
+            const bool goes_back = later == probes_.size() ||
+                                   (earlier > 0 && 2 * sample.clock < probes_[earlier - 1].record->last_clock() +
+                                                                          clock_of(probes_[later]));
             const std::size_t probe = goes_back ? --earlier : later++;
             const std::pair choice(probe, probes_[probe].record->match(sample));
             best = !best || rank(choice) > rank(*best) ? choice : best;

@@ -67,14 +67,12 @@ void AccessConverter::drop(const ReadPiece& piece) {
 }
 
 void AccessConverter::read_note(const ReadPiece& piece) {
-    if (sampler_ != nullptr && piece.body.size() >= sizeof(agent::Note)) {
+    if (piece.body.size() >= sizeof(agent::Note)) {
         // Code may be unmapped, or have something else mapped over it.
         const auto note = ByteReader(piece.body).read<agent::Note>("note");
-        sampler_->leave_code(piece.owner.pid, {note.address, note.address + note.size});
+        sink_->leave_code(piece.owner.pid, {note.address, note.address + note.size});
     }
-    if (sampler_ == nullptr) {
-        sink_->note_change(piece.owner.pid, notes_.addresses_changed_by(piece));
-    }
+    sink_->note_change(piece.owner.pid, notes_.addresses_changed_by(piece));
     damaged_pieces_ += notes_.read(piece) ? 0 : 1;
 }
 
@@ -103,9 +101,8 @@ void AccessConverter::convert(const ReadPiece& piece) {
     LiveCache& cache = caches_[owner.cache];
     const Id last_site = converter_.catalogue().last_site();
     const Expansion expansion = sink_->add(piece, cache.book);
-    // A trace has far more pieces than bursts have, and does little else with each.
-    cache.patterns.add(piece, cache.book, converter_.catalogue().last_site() - last_site, sampler_ != nullptr ? 8 : 64,
-                       hurry_);
+    cache.patterns.add(piece, cache.book, converter_.catalogue().last_site() - last_site,
+                       sink_->pieces_a_pattern_look(), hurry_);
     dropped_bytes_ += expansion.dropped_bytes;
     unknown_accesses_ += expansion.unknown;
     damaged_pieces_ += expansion.is_whole || piece.is_unfinished ? 0 : 1;
@@ -121,9 +118,7 @@ void AccessConverter::leave_cache(std::uint32_t pid) {
     if (!known) {
         return;
     }
-    if (sampler_ != nullptr) {
-        sampler_->leave_code(pid, {0, UINT64_MAX});
-    }
+    sink_->leave_code(pid, {0, UINT64_MAX});
     LiveCache& cache = caches_[known.mapped()];
     cache.pids.erase(pid);
     if (cache.pids.empty()) {
@@ -134,8 +129,8 @@ void AccessConverter::leave_cache(std::uint32_t pid) {
 }
 
 void AccessConverter::before(const PerfRecord& record) {
-    if (const auto* const mapping = std::get_if<MmapRecord>(&record.body); mapping != nullptr && sampler_ != nullptr) {
-        sampler_->leave_code(mapping->pid, {mapping->start, mapping->start + mapping->size});
+    if (const auto* const mapping = std::get_if<MmapRecord>(&record.body); mapping != nullptr) {
+        sink_->leave_code(mapping->pid, {mapping->start, mapping->start + mapping->size});
     }
     if (const auto* const task = std::get_if<TaskRecord>(&record.body); task != nullptr && task->is_exit) {
         end_thread(task->tid, record.time);

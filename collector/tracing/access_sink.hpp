@@ -28,10 +28,14 @@ public:
     virtual Expansion add(const ReadPiece& piece, RecipeBook& book) = 0;
     /// These addresses may have other regions from now on. A `pid` of 0 stands for all.
     virtual void note_change(std::uint32_t /*pid*/, Extent /*range*/) {}
+    /// Any code at these addresses is about to go.
+    virtual void leave_code(std::uint32_t /*pid*/, Extent /*range*/) {}
     /// A `tid` of 0 stands for all.
     virtual void end_thread(std::uint32_t tid) = 0;
     /// Hands what it can to the writer.
     virtual void flush() {}
+    /// One piece in so many is enough to find the sites' patterns.
+    virtual std::int64_t pieces_a_pattern_look() const = 0;
 };
 
 /// Hands a piece's accesses to `take`, a few hundred at a time, until that returns false. From `hurry` on, it drops

@@ -30,7 +30,8 @@ public:
     /// Also call it before any operands go, as it finds the sites of all samples so far.
     void flush() override;
     /// Before a process's mappings change there.
-    void leave_code(std::uint32_t pid, Extent range);
+    void leave_code(std::uint32_t pid, Extent range) override;
+    std::int64_t pieces_a_pattern_look() const override { return 8; }
 
     std::uint64_t bursts() const { return last_burst_; }
     /// Those whose sites there was no time to find.

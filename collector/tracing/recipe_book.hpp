@@ -21,12 +21,6 @@ struct Operand {
     std::uint64_t code_base = 0;
 };
 
-template <class T> T value_at(const std::uint8_t* place) {
-    T value;
-    std::memcpy(&value, place, sizeof value);
-    return value;
-}
-
 /// What a plain access needs of its recipe. It is small, as a program's hot ones should stay in the cache.
 struct alignas(32) Entry {
     std::uint64_t displacement = 0;

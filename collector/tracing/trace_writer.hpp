@@ -21,6 +21,8 @@ public:
     void note_change(std::uint32_t pid, Extent range) override { placer_.note_change(pid, range); }
     void end_thread(std::uint32_t tid) override;
     void flush() override;
+    /// A trace has far more pieces than bursts have, and does little else with each.
+    std::int64_t pieces_a_pattern_look() const override { return 64; }
 
 private:
     struct TracedThread {

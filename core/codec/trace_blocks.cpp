@@ -6,14 +6,6 @@
 namespace memsample {
 namespace {
 
-std::size_t read_count(ByteReader& reader, std::size_t limit, const char* field) {
-    const std::uint64_t count = reader.varint(field);
-    if (count > limit) {
-        throw FormatError("{} is more than a chunk may hold", field);
-    }
-    return count;
-}
-
 BlockAccess read_access(ByteReader& reader, const TraceBlock& block, std::uint32_t last_number, std::size_t sites) {
     BlockAccess access;
     access.number = static_cast<std::uint32_t>(last_number + unzigzag(reader.varint("site")));

@@ -13,10 +13,7 @@ constexpr unsigned lapse_bits = 2;
 /// Entries are added as they are read, so a count claims no memory that the bytes don't justify.
 template <class Item, class Read>
 std::vector<Item> read_list(ByteReader& reader, std::size_t limit, const char* field, Read read) {
-    const std::uint64_t count = reader.varint(field);
-    if (count > limit) {
-        throw FormatError("{} is more than a chunk may hold", field);
-    }
+    const std::size_t count = read_count(reader, limit, field);
     std::vector<Item> items;
     while (items.size() < count) {
         items.push_back(read(items.empty() ? Item() : items.back()));
@@ -47,6 +44,14 @@ std::uint32_t later_row(std::uint32_t row, std::uint64_t step, std::size_t rows)
 template <std::size_t Count> using Values = std::array<std::uint64_t, Count>;
 
 } // namespace
+
+std::size_t read_count(ByteReader& reader, std::size_t limit, const char* field) {
+    const std::uint64_t count = reader.varint(field);
+    if (count > limit) {
+        throw FormatError("{} is more than a chunk may hold", field);
+    }
+    return count;
+}
 
 std::uint64_t TraceHead::time_at(std::uint64_t row) const {
     std::uint64_t time = 0;

@@ -12,6 +12,9 @@ namespace memsample {
 inline constexpr std::size_t max_trace_sites = 1 << 17;
 inline constexpr std::size_t max_placements = 1 << 14;
 
+/// Throws FormatError if the count is above `limit`.
+std::size_t read_count(ByteReader& reader, std::size_t limit, const char* field);
+
 struct TraceSite {
     Id id = 0;
     std::uint64_t code_base = 0;

@@ -2,21 +2,31 @@
 
 #include "codec/trace_decoder.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
 namespace memsample {
 
-TraceRows::TraceRows(const Chunk& chunk)
-    : numbers(chunk.entry.rows), addresses(chunk.entry.rows), regions(chunk.entry.rows) {
+TraceRows::TraceRows(const Chunk& chunk) : numbers(chunk.entry.rows), addresses(chunk.entry.rows) {
     TraceDecoder decoder(chunk.payload, chunk.entry.rows);
     head = decoder.head();
-    RowRegions finder(head);
     for (std::size_t row = 0; row < numbers.size();) {
-        const std::size_t rows = decoder.next(&numbers[row], &addresses[row]);
-        finder.find(numbers, addresses, row, std::span(regions).subspan(row, rows));
-        row += rows;
+        row += decoder.next(&numbers[row], &addresses[row]);
     }
+}
+
+std::vector<std::uint16_t> TraceRows::sizes(const SiteAccesses& sites) const {
+    std::vector<std::uint16_t> by_number(head.sites.size());
+    std::ranges::transform(head.sites, by_number.begin(),
+                           [&](const TraceSite& site) { return sites.at(site.id).size; });
+    return by_number;
+}
+
+std::vector<Id> TraceRows::regions(std::size_t begin, std::size_t end) const {
+    std::vector<Id> found(end - begin);
+    RowRegions(head).find(numbers, addresses, begin, std::span(found));
+    return found;
 }
 
 TraceEncoder TraceRows::excerpt(std::size_t begin, std::size_t end, const std::vector<char>& hidden) const {
@@ -27,6 +37,7 @@ TraceEncoder TraceRows::excerpt(std::size_t begin, std::size_t end, const std::v
     TraceEncoder encoder(head.stream, head.thread);
     encoder.reserve(end - begin);
     std::vector<SiteState> sites(head.sites.size());
+    const std::vector<Id> of_rows = regions(begin, end);
     std::unordered_set<Id> touched;
     for (std::size_t row = begin; row < end; ++row) {
         SiteState& site = sites[numbers[row]];
@@ -34,8 +45,9 @@ TraceEncoder TraceRows::excerpt(std::size_t begin, std::size_t end, const std::v
             site.number = encoder.number_of(head.sites[numbers[row]].id, head.sites[numbers[row]].code_base);
         }
         const bool is_hidden = !hidden.empty() && hidden[numbers[row]] != 0;
-        if (!is_hidden && std::exchange(site.region, regions[row]) != regions[row]) {
-            touched.insert(regions[row]);
+        const Id region = of_rows[row - begin];
+        if (!is_hidden && std::exchange(site.region, region) != region) {
+            touched.insert(region);
         }
         encoder.add(site.number, is_hidden ? 0 : addresses[row]);
     }

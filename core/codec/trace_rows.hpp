@@ -17,10 +17,13 @@ struct TraceRows {
     TraceHead head;
     std::vector<std::uint32_t> numbers;
     Column addresses;
-    std::vector<Id> regions;
 
     explicit TraceRows(const Chunk& chunk);
     std::size_t size() const { return numbers.size(); }
+    /// Of the sites' accesses, by number.
+    std::vector<std::uint16_t> sizes(const SiteAccesses& sites) const;
+    /// Of the rows from `begin` up to `end`.
+    std::vector<Id> regions(std::size_t begin, std::size_t end) const;
 
     /// An encoder that has taken the rows from `begin` up to `end`. The sites whose numbers are `hidden` lose
     /// their addresses.

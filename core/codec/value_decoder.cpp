@@ -8,8 +8,6 @@
 namespace memsample {
 namespace {
 
-constexpr std::size_t marks_a_word = 64;
-
 /// One slot's offsets after its first.
 struct OffsetList {
     std::size_t start = 0;
@@ -52,9 +50,7 @@ void read_planes(ByteReader& reader, std::span<const OffsetList> lists, std::vec
 }
 
 std::uint64_t word_at(ByteSpan marks, std::size_t word) {
-    std::uint64_t bits = 0;
-    std::memcpy(&bits, &marks[word * sizeof bits], sizeof bits);
-    return bits;
+    return value_at<std::uint64_t>(&marks[word * sizeof(std::uint64_t)]);
 }
 
 } // namespace

@@ -11,13 +11,10 @@
 namespace memsample {
 namespace {
 
-/// The values that one word of marks stands for.
-constexpr std::size_t word_values = 64;
-
 /// Calls `take(slots, values, count)` for all the values, a batch at a time. Each batch but the last has a whole number
 /// of words.
 template <class Take> void for_each_batch(const TraceBlocks& code, Passes passes, Take take) {
-    constexpr std::size_t batch_values = 16 * word_values;
+    constexpr std::size_t batch_values = 16 * marks_a_word;
     struct Slots {
         FourNumbers first;
         std::size_t count;
@@ -113,12 +110,12 @@ public:
                                              .its_register = its_register * slot_words,
                                              .end = start};
         }
-        marks_.reserve(values / word_values + 1);
+        marks_.reserve(values / marks_a_word + 1);
     }
 
     void add(const std::uint16_t* slots, const std::uint64_t* values, std::size_t count) {
-        for (; count >= word_values; count -= word_values, slots += word_values, values += word_values) {
-            add_word(slots, values, word_values);
+        for (; count >= marks_a_word; count -= marks_a_word, slots += marks_a_word, values += marks_a_word) {
+            add_word(slots, values, marks_a_word);
         }
         if (count > 0) {
             add_word(slots, values, count);
@@ -146,8 +143,8 @@ private:
     [[gnu::always_inline]] void add_word(const std::uint16_t* slots, const std::uint64_t* values, std::size_t count) {
         Slot* const known = slots_.data() + place_of_slots;
         auto* const words = reinterpret_cast<std::uint64_t*>(slots_.data());
-        std::array<std::uint64_t, word_values> offsets;
-        std::array<std::uint8_t, word_values> surprises{};
+        std::array<std::uint64_t, marks_a_word> offsets;
+        std::array<std::uint8_t, marks_a_word> surprises{};
 #pragma GCC unroll 8
         for (std::size_t at = 0; at < count; ++at) {
             Slot& slot = known[slots[at]];

@@ -17,6 +17,9 @@ enum class ValueSource : std::uint8_t {
 };
 inline constexpr std::size_t value_source_count = 4;
 
+/// Each value has one mark, a bit that is set if it is a surprise.
+inline constexpr std::size_t marks_a_word = 64;
+
 /// The last values stand in one array: the registers', then a zero, and then the slots'.
 inline constexpr std::uint32_t place_of_zero = slot_registers;
 inline constexpr std::uint32_t place_of_slots = place_of_zero + 1;

@@ -127,12 +127,13 @@ Chunk Approximator::reduce(const Chunk& exact, const SiteAccesses& all_sites) {
     Stacks& stacks = threads_[rows.head.thread];
     LocalitySurvey survey(sites.size());
     DistanceHistogram all;
+    const std::vector<Id> regions = rows.regions(0, rows.size());
     for (std::size_t row = 0; row < rows.size(); ++row) {
         const std::uint32_t number = rows.numbers[row];
         const std::uint64_t distance = stacks.exact.measure(rows.addresses[row], sites[number].size);
         all.add(distance);
         if (irregular[number] != 0) {
-            survey.add(number, rows.regions[row], rows.addresses[row], distance);
+            survey.add(number, regions[row], rows.addresses[row], distance);
         }
     }
     stacks.true_distances += all;

@@ -34,6 +34,13 @@ template <class T> void append_value(Bytes& out, const T& value) {
     std::memcpy(out.data() + out.size() - sizeof value, &value, sizeof value);
 }
 
+/// From a place that need not be aligned.
+template <class T> T value_at(const std::uint8_t* place) {
+    T value;
+    std::memcpy(&value, place, sizeof value);
+    return value;
+}
+
 inline void append_varint(Bytes& out, std::uint64_t value) {
     for (; value >= 0x80; value >>= 7) {
         out.push_back(static_cast<std::uint8_t>(value | 0x80));
@@ -74,11 +81,7 @@ public:
         return take(count * item_size, field);
     }
 
-    template <class T> T read(const char* field) {
-        T value;
-        std::memcpy(&value, take(sizeof value, field).data(), sizeof value);
-        return value;
-    }
+    template <class T> T read(const char* field) { return value_at<T>(take(sizeof(T), field).data()); }
 
     std::uint32_t u32(const char* field) { return read<std::uint32_t>(field); }
     std::uint64_t u64(const char* field) { return read<std::uint64_t>(field); }

@@ -44,7 +44,7 @@ protected:
             accesses.push_back({kernel.site, kernel.array + row * kernel.step});
         }
         for (std::size_t pass = 0; pass < passes; ++pass) {
-            probe().add(encode_trace(accesses, traced_time, time_a_row), site_accesses, codes);
+            probe().add({encode_trace(accesses, traced_time, time_a_row), site_accesses, codes});
             traced_time += time_a_row * kernel.rows;
         }
     }
@@ -239,6 +239,30 @@ TEST_F(ProbedSolver, AProbeGoesOnUntilItHasAllThatTheSamplesShow) {
     trace(outer, 5);
     trace(inner, 50);
     EXPECT_TRUE(has_enough());
+}
+
+TEST_F(ProbedSolver, TheEndOfTheSetUpIsNotWaitedForLong) {
+    ProbeSchedule schedule(samples, records);
+    for (int probes = 0; probes < 2; ++probes) {
+        trace(inner, 10);
+        end_probe();
+    }
+    run_natively(outer, 4);
+    trace(inner, 110);
+    EXPECT_TRUE(schedule.has_enough({ProbeCause::novelty, probe().rows()}, threads, 1));
+}
+
+TEST_F(ProbedSolver, ARepeatCarriesAProbesWeightOnward) {
+    trace(inner, 12);
+    ProbeRecord& record = end_probe();
+    run_natively(inner, 3000);
+    count_markers();
+    record.add_repeat(samples.clock(), 80 * inner.rows);
+    std::uint64_t rows = 0;
+    for (const DetailWindow& window : weigh_windows(records, samples, false)) {
+        rows += window.stands_for;
+    }
+    EXPECT_NEAR(ratio(rows, inner.rows), 12 + 3000 + 80, 10);
 }
 
 TEST_F(ProbedSolver, ProbesOfASteadyProgramAgreeWhereverTheyEnd) {

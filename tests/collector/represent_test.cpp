@@ -14,7 +14,7 @@ TEST(IterationFinder, FindsNoPeriodInRandomAccesses) {
     Accesses accesses(400'000);
     std::ranges::generate(accesses, [&] { return TracedAccess{static_cast<Id>(random() % 4), random() % 4000}; });
     ThreadProbe probe;
-    probe.add(encode_trace(accesses), SiteAccesses(4, {8}), SiteCodes(4));
+    probe.add({encode_trace(accesses), SiteAccesses(4, {8}), SiteCodes(4)});
     EXPECT_EQ(probe.iterations().count(), 0);
 }
 

@@ -107,10 +107,11 @@ RC_GTEST_PROP(TraceCodec, KeepsTimesAndRegionsAlsoInAnExcerpt, (std::uint64_t se
     const Chunk part = TraceRows(whole).excerpt(begin, end).finish();
     const TraceRows rows(part);
     RC_ASSERT(rows.size() == end - begin);
+    const std::vector<Id> found = rows.regions(0, rows.size());
     SampleColumns decoded;
     for (std::size_t row = 0; row < rows.size(); ++row) {
         decoded[Field::code_base].push_back(rows.head.sites[rows.numbers[row]].code_base);
-        decoded[Field::region].push_back(rows.regions[row]);
+        decoded[Field::region].push_back(found[row]);
         decoded[Field::thread].push_back(owner_of_trace(part.payload).thread);
         decoded[Field::time].push_back(rows.head.time_at(row));
     }

@@ -1,7 +1,8 @@
 #include "profile/code_map.hpp"
+#include "profile/trace_model.hpp"
 #include "report/dump.hpp"
 #include "report/views.hpp"
-#include "support/session_builder.hpp"
+#include "support/traces.hpp"
 #include "support/view_json.hpp"
 
 #include <gmock/gmock.h>
@@ -220,6 +221,18 @@ TEST(Names, PlainFormsAndGlobs) {
         EXPECT_TRUE(name_matches(glob, "app::Solver<double>::step(int)")) << glob;
     }
     EXPECT_FALSE(name_matches("tep", "app::Solver<double>::step(int)"));
+}
+
+TEST(Views, ATraceIsNotModelledWhereTheCachesAreNotKnown) {
+    SessionBuilder builder;
+    add_trace_stream(builder);
+    builder.writer().add(encode_trace(Accesses(100, {builder.site({{"f", "a.c", 1}}), 0x1000})));
+    const auto profile = builder.finish();
+    Tables tables = profile->tables();
+    tables.caches.clear();
+    DecodedChunk chunk;
+    chunk.trace.head.thread = 1;
+    EXPECT_NO_THROW(TraceModel(tables, {}).add(chunk));
 }
 
 } // namespace
