@@ -15,26 +15,33 @@ bool OpenProbe::is_repeat() const {
 
 void OpenProbe::take(Chunk chunk, Id thread, std::uint32_t tid, const SiteAccesses& sites, ProbeSchedule& schedule) {
     sites_ = sites;
+    tids_[thread] = tid;
+    if (repeat_) {
+        await_survey();
+        if (repeat_->differs() || tids_.size() > 1) {
+            give_up_repeat();
+        }
+    }
+    if (repeat_) {
+        count(chunk, schedule);
+        lead_ = thread;
+        held_.push_back(std::move(chunk));
+        survey_ = std::async([this] { repeat_->add(TraceRows(held_.back()).addresses); });
+        return;
+    }
     // One chunk is expanded while the one before it is surveyed.
     ExpandedChunk expanded(std::move(chunk), sites, codes_);
     await_survey();
-    stop_if_enough(schedule);
-    const ChunkEntry& entry = expanded.chunk.entry;
-    start_ = progress_.rows == 0 ? entry.first_time : start_;
-    progress_.rows += entry.rows;
-    progress_.bytes += expanded.chunk.payload.size();
-    tids_[thread] = tid;
-    if (repeat_ && tids_.size() == 1) {
-        repeat_->add(expanded.rows.addresses);
-        if (!repeat_->differs()) {
-            lead_ = thread;
-            held_.push_back(std::move(expanded.chunk));
-            stop_if_enough(schedule);
-            return;
-        }
-    }
-    give_up_repeat();
+    count(expanded.chunk, schedule);
     start_survey(std::move(expanded), thread);
+}
+
+/// The schedule is asked about the chunks before it, as no survey is under way just now.
+void OpenProbe::count(const Chunk& chunk, ProbeSchedule& schedule) {
+    stop_if_enough(schedule);
+    start_ = progress_.rows == 0 ? chunk.entry.first_time : start_;
+    progress_.rows += chunk.entry.rows;
+    progress_.bytes += chunk.payload.size();
 }
 
 void OpenProbe::give_up_repeat() {
@@ -73,6 +80,7 @@ void OpenProbe::stop_if_enough(ProbeSchedule& schedule) {
 }
 
 void OpenProbe::close() {
+    await_survey();
     if (!is_repeat()) {
         give_up_repeat();
     }

@@ -30,6 +30,7 @@ public:
     const SiteAccesses& sites() const { return sites_; }
 
 private:
+    void count(const Chunk& chunk, ProbeSchedule& schedule);
     void start_survey(ExpandedChunk expanded, Id thread);
     void await_survey();
     void give_up_repeat();
@@ -45,7 +46,7 @@ private:
     bool is_stopped_ = false;
     std::optional<RepeatCheck> repeat_;
     std::vector<Chunk> held_; ///< of the lead, while it repeats
-    /// Of the last chunk, on another thread. It is last, as it writes to `threads_`.
+    /// The last chunk's survey or check, on another thread. It is last, as it writes to the members above.
     std::future<void> survey_;
 };
 

@@ -81,7 +81,7 @@ protected:
 };
 
 TEST_F(ExpectantProbe, SurveysNothingOfARepeat) {
-    trace(nested_iterations(1400, 5));
+    trace(nested_iterations(1500, 5));
     probe.close();
     EXPECT_TRUE(probe.is_stopped() && probe.is_repeat());
     EXPECT_TRUE(probe.threads().empty());
