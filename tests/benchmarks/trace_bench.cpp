@@ -131,7 +131,8 @@ void bench_reuse_accuracy(const Bench& bench) {
         Errors own;
         std::vector<double> counts;
         for (int round = 0; round < bench.rounds; ++round) {
-            bench.must_run(record_with(bench, {"--reuse"}) + program.command);
+            // A trace names the interpreter's functions, and the counts are compared by name.
+            bench.must_run(record_with(bench, {"--reuse", "--python", "off"}) + program.command);
             const std::vector<Share> measured = miss_ratios(bench);
             std::ranges::copy(count_ratios(accesses_of(bench), true_accesses), std::back_inserter(counts));
             for (std::size_t size = 0; size < truth.size(); ++size) {
