@@ -16,6 +16,7 @@ TraceDirector::TraceDirector(SessionWriter& writer, PerfKernel& kernel, Stream s
 void TraceDirector::start_probe(ProbeCause cause) {
     watch_.stop();
     probe_.emplace(cause, samples_.clock(), codes_, schedule_.may_repeat(cause) ? last_period_ : std::nullopt);
+    probe_start_ = now();
     hold_cuttings(true);
     controls_.set_tracing(true);
 }
@@ -137,6 +138,11 @@ void TraceDirector::advance(std::uint64_t time) {
     }
     watch_.read();
     if (probe_) {
+        // A program that has gone to sleep keeps its probe open, and may be killed before it wakes.
+        constexpr std::uint64_t longest_hold = 2 * second;
+        if (now() - probe_start_ > longest_hold) {
+            hold_cuttings(false);
+        }
         probe_->stop_if_enough(schedule_);
         if (probe_->is_stopped()) {
             seal();

@@ -55,6 +55,7 @@ private:
     std::deque<Cutting> cuttings_;
     Id last_window_ = 0;
     std::uint64_t run_start_ = 0;
+    std::uint64_t probe_start_ = 0;
     std::uint64_t weighed_at_ = 0; ///< on the native clock
     std::optional<OpenProbe> probe_;
 };
