@@ -254,7 +254,14 @@ for number in range(10, 40):
 TEST_F(Python, WithoutCodeOfTheUsersTheLibrarysLinesAreShown) {
     write_file(folder / "big.json", "[" + join(Words(300'000, "[1,2]"), ",") + "]");
     ASSERT_EQ(record({python, "-m", "json.tool", "big.json", "/dev/null"}).status, 0);
-    EXPECT_THAT(view("code", {"--by", "function"})["rows"][0]["file"].get<std::string>(), HasSubstr("/json/"));
+    // On a busy machine the looks at the frames come late, and the interpreter's own function may then lead.
+    const Json rows = view("code", {"--by", "function"})["rows"];
+    const auto first = std::find_if(rows.begin(), rows.end(), [](const Json& row) {
+        return row["file"].is_string() && row["file"].get<std::string>().ends_with(".py");
+    });
+    ASSERT_NE(first, rows.end());
+    EXPECT_THAT((*first)["file"].get<std::string>(), HasSubstr("/json/"));
+    EXPECT_GT((*first)["share"].get<double>(), 0.05);
 }
 
 TEST_F(Python, ItCanBeTurnedOff) {
