@@ -123,7 +123,6 @@ Routines::Routines(const Strips& strips, const RoutineLabels& labels, const Mark
     }
 }
 
-/// A spot belongs to the routine in whose strips it was drawn most.
 void Routines::describe_by_iterations(const Strips& strips, std::uint64_t begin, std::uint64_t end) {
     Routine& routine = routines_.front();
     routine.curve = strips.curve_of(begin, end);
@@ -137,6 +136,7 @@ void Routines::describe_by_iterations(const Strips& strips, std::uint64_t begin,
     routine.reach = ratio(far_distances, far_rows);
 }
 
+/// A spot belongs to the routine in whose strips it was drawn most.
 void Routines::index_spots(const Strips& strips, const RoutineLabels& labels) {
     std::vector<std::uint32_t> votes(strips.spots().size() * labels.count);
     for (std::size_t index = 0; index < labels.of_strips.size(); ++index) {
