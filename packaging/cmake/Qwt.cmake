@@ -6,23 +6,12 @@ if(system_qwt_FOUND)
     return()
 endif()
 
-set(MEMSAMPLE_QWT_ARCHIVE "https://downloads.sourceforge.net/project/qwt/qwt/6.3.0/qwt-6.3.0.tar.bz2"
-    CACHE STRING "The URL or path of Qwt 6.3.0's source archive")
-set(qwt_archive ${MEMSAMPLE_QWT_ARCHIVE})
-if(qwt_archive MATCHES "://")
-    # Not left to FetchContent, for which a failure would end the build of the command line too.
-    set(qwt_archive ${PROJECT_BINARY_DIR}/qwt-6.3.0.tar.bz2)
-    if(NOT EXISTS ${qwt_archive})
-        file(DOWNLOAD ${MEMSAMPLE_QWT_ARCHIVE} ${qwt_archive}.part TIMEOUT 120 TLS_VERIFY ON STATUS download)
-        if(NOT download MATCHES "^0;")
-            return()
-        endif()
-        file(RENAME ${qwt_archive}.part ${qwt_archive})
-    endif()
+include(QwtArchive)
+if(NOT qwt_archive)
+    return()
 endif()
 include(FetchContent)
-FetchContent_Declare(qwt URL ${qwt_archive} DOWNLOAD_EXTRACT_TIMESTAMP TRUE
-    URL_HASH SHA256=dcb085896c28aaec5518cbc08c0ee2b4e60ada7ac929d82639f6189851a6129a)
+FetchContent_Declare(qwt URL ${qwt_archive} DOWNLOAD_EXTRACT_TIMESTAMP TRUE URL_HASH SHA256=${qwt_sha256})
 FetchContent_MakeAvailable(qwt)
 
 file(GLOB qwt_sources ${qwt_SOURCE_DIR}/src/*.cpp)
