@@ -4,7 +4,11 @@
 
 // Otherwise libiberty's header declares basename again, and differently from the C library.
 #define HAVE_DECL_BASENAME 1
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h> // Fedora and RHEL
+#endif
 
 #include <algorithm>
 #include <cctype>
