@@ -1,6 +1,6 @@
 #include "profile/function_names.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>

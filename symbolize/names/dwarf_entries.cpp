@@ -3,7 +3,7 @@
 #include "model/records.hpp"
 #include "names/demangle.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "names/type_spelling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>
