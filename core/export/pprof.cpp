@@ -93,7 +93,11 @@ private:
             pbf_writer function(profile_, 5);
             function.add_uint64(1, entry->second);
             function.add_int64(2, names[0]);
-            function.add_int64(3, names[1]);
+            // pprof takes a name that equals its system name for one that is still to be simplified, and cuts out what
+            // looks like C++'s arguments. Nothing would be left of Python's `<module>`.
+            if (names[1] != names[0]) {
+                function.add_int64(3, names[1]);
+            }
             function.add_int64(4, names[2]);
         }
         return entry->second;
