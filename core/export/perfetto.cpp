@@ -1,4 +1,4 @@
-// The numbers of fields are those of Perfetto's trace.proto.
+// The numbers of fields are those of Perfetto's schema. tests/fixtures/perfetto_subset.proto gives their names.
 #include "export/exports.hpp"
 #include "export/tracks.hpp"
 
@@ -97,7 +97,7 @@ void write_packets(std::ostream& out, const Tables& tables, const Tracks& all) {
             }
             pbf_writer about(descriptor, 4);
             about.add_int32(1, task.pid);
-            about.add_int32(2, task.tid);
+            about.add_int64(2, task.tid);
             about.add_string(5, task.thread);
         });
         for (const TrackSlice& slice : track.slices) {
