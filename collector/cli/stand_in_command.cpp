@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/console_listener.hpp"
 #include "os/limits.hpp"
+#include "os/signal_name.hpp"
 #include "recorder/program_watch.hpp"
 
 #include <sys/prctl.h>
@@ -12,7 +13,7 @@ namespace memsample {
 namespace {
 
 std::string crash_text(int signal, bool is_program_running) {
-    const std::string cause = signal != 0 ? fmt::format("SIG{}", ::sigabbrev_np(signal)) : "a library made it exit";
+    const std::string cause = signal != 0 ? signal_name(signal) : "a library made it exit";
     return fmt::format("the recorder crashed ({}){}, so the recording is incomplete{}", cause,
                        memory_limit() ? fmt::format(" where {}", memory_shortage_text()) : "",
                        is_program_running ? "; the program runs on unrecorded" : "");

@@ -8,6 +8,7 @@
 #include "recorder/output_name.hpp"
 #include "report/overview.hpp"
 #include "report/try_view.hpp"
+#include "support/architecture.hpp"
 #include "tracing/launch.hpp"
 
 #include <iostream>
@@ -142,7 +143,8 @@ Preparation prepare_changes(const TryRequest& request, const std::string& sessio
             preparation.first_id = static_cast<Id>(profile->tables().experiments.size());
         }
     }
-    const std::string no_agent = why_no_agent(SystemRoot(), request.command.front(), agent::Mode::heap_only);
+    const std::string no_agent = is_x86_64 ? why_no_agent(SystemRoot(), request.command.front(), agent::Mode::heap_only)
+                                           : "the library that makes changes exists only for x86-64";
     for (const Change& change :
          request.changes.empty() ? suggested_changes(*profile, progress.job(), preparation.notes) : request.changes) {
         preparation.changes.push_back(

@@ -1,5 +1,6 @@
 #include "convert/thread_layout.hpp"
 
+#include "model/glibc_files.hpp"
 #include "protocol/channel.hpp"
 #include "support/units.hpp"
 
@@ -40,7 +41,7 @@ const ThreadLayoutReader::BinaryFacts& ThreadLayoutReader::facts_of(const std::s
         return facts;
     }
     facts.segment = thread_segment_of(*code->elf());
-    if (name.starts_with("libc.so") || name.starts_with("ld-linux-x86-64")) {
+    if (is_glibc_core_file(name)) {
         const SymbolTable symbols({code->elf()});
         for (const Symbol& symbol : symbols.variables.between(0, UINT64_MAX)) {
             if (symbol.name == "_r_debug" || symbol.name == "_r_debug_extended") {

@@ -1,5 +1,6 @@
 #include "doctor/doctor.hpp"
 
+#include "doctor/left_out.hpp"
 #include "doctor/self_test.hpp"
 #include "os/limits.hpp"
 #include "os/machine.hpp"
@@ -70,7 +71,21 @@ std::vector<CheckupLine> lines_of(const std::vector<SourceState>& states) {
     return lines;
 }
 
-void put_machine(Report& report, const SystemRoot& root) {
+std::string availability_text(const std::string& obstacle) {
+    return obstacle.empty() ? "available" : "unavailable: " + obstacle;
+}
+
+void put_left_out(Checkup& checkup, const std::vector<LeftOut>& list) {
+    checkup.report.more.push_back({"left_out", "", Table::of(list, [](Table& table, const LeftOut& entry) {
+                                       table.put("what", "what", Style::text, entry.what);
+                                       table.put("why", "why", Style::text, entry.why);
+                                   })});
+    for (const LeftOut& entry : list) {
+        checkup.lines.push_back({"left out: ", fmt::format("{}; {}", entry.what, entry.why)});
+    }
+}
+
+void put_machine(Report& report, const SystemRoot& root, const Platform& platform) {
     const Topology topology = read_topology(root);
     std::vector<std::string> nodes;
     for (const MemoryNode& node : topology.nodes) {
@@ -84,6 +99,8 @@ void put_machine(Report& report, const SystemRoot& root) {
     facts.put("cpus", "CPUs", Style::number, std::uint64_t{root.online_cpus().size()});
     facts.put("hypervisor", "hypervisor", Style::text, hypervisor_name(root));
     facts.put("kernel", "kernel", Style::text, known(root.kernel_release()));
+    facts.put("glibc", "glibc", Style::text, platform.glibc);
+    facts.put("page_bytes", "page size", Style::bytes, std::uint64_t{page_size()});
     facts.put("", "caches", Style::text, known(caches_text(topology.caches)));
     facts.put("", "NUMA nodes", Style::text, known(join(nodes, "; ")));
     facts.put("perf_event_paranoid", "", Style::number,
@@ -113,13 +130,16 @@ Checkup check_machine(const Host& host, bool with_self_test) {
         std::ranges::all_of(states, [](const SourceState& state) { return !state.test || state.test->passed(); });
     Checkup checkup{{.view = "doctor"}, best != states.end() && passed};
     Report& report = checkup.report;
-    put_machine(report, host.root);
+    const Platform platform = platform_of(host);
+    put_machine(report, host.root, platform);
     report.facts.put("default_source", "record uses", Style::text,
                      known_if(best != states.end(), best != states.end() ? name_of(best->source) : ""));
-    const std::string no_agent = why_no_agent(host.root);
+    const std::string no_heap_agent = why_no_agent(host.root, agent::Mode::heap_only);
+    report.facts.put("has_heap_agent", "", Style::text, no_heap_agent.empty());
+    report.facts.put("heap_agent", "heap names and --mpi", Style::text, availability_text(no_heap_agent));
+    const std::string no_agent = why_no_agent(host.root, agent::Mode::bursts);
     report.facts.put("has_agent", "", Style::text, no_agent.empty());
-    report.facts.put("agent", "--reuse and --trace", Style::text,
-                     no_agent.empty() ? "available" : "unavailable: " + no_agent);
+    report.facts.put("agent", "--reuse and --trace", Style::text, availability_text(no_agent));
     report.facts.put("self_test", "self-test", Style::text, known_if(with_self_test, outcome_text(checkup.healthy)));
     report.table = Table::of(states, [](Table& table, const SourceState& state) {
         table.put("source", "source", Style::text, name_of(state.source));
@@ -136,6 +156,7 @@ Checkup check_machine(const Host& host, bool with_self_test) {
     });
     report.more.push_back(checks_table(states));
     checkup.lines = lines_of(states);
+    put_left_out(checkup, left_out_on(platform));
     return checkup;
 }
 

@@ -1,4 +1,5 @@
 #include "experiment/change_words.hpp"
+#include "os/signal_name.hpp"
 
 #include <csignal>
 #include <cstring>
@@ -150,9 +151,9 @@ std::string recipe_for(const PreparedChange& change, const Reach& reach) {
 
 std::string ending_text(int status) {
     constexpr int of_signals = 128;
-    const char* const signal = status > of_signals ? ::sigabbrev_np(status - of_signals) : nullptr;
-    return signal != nullptr ? fmt::format("ended with status {} (SIG{})", status, signal)
-                             : fmt::format("exited with status {}", status);
+    const std::string signal = signal_name(status - of_signals);
+    return !signal.empty() ? fmt::format("ended with status {} ({})", status, signal)
+                           : fmt::format("exited with status {}", status);
 }
 
 } // namespace memsample

@@ -1,6 +1,7 @@
 #include "os/crash_guard.hpp"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -53,11 +54,11 @@ void hand_over_after(int crash) {
     }
     int none = no_crash;
     first_crash.compare_exchange_strong(none, crash);
-    if (::gettid() == ::getpid()) {
+    if (::syscall(SYS_gettid) == ::getpid()) {
         become_stand_in(*child);
         return;
     }
-    ::tgkill(::getpid(), ::getpid(), SIGABRT);
+    ::syscall(SYS_tgkill, ::getpid(), ::getpid(), SIGABRT);
     while (true) {
         ::pause();
     }

@@ -1,5 +1,6 @@
 #include "os/helper_process.hpp"
 
+#include "os/inherited_descriptors.hpp"
 #include "os/system_root.hpp"
 
 #include <sys/prctl.h>
@@ -24,6 +25,18 @@ void rename_this_process(std::string_view name) {
     }
 }
 
+/// glibc has `closefrom` only since 2.34.
+void close_from(int first) {
+    // The listing needs a descriptor itself, and none may be free.
+    ::close(first);
+    std::error_code ignored;
+    for (const int descriptor : descriptors_in("/proc/self/fd", ignored)) {
+        if (descriptor >= first) {
+            ::close(descriptor);
+        }
+    }
+}
+
 } // namespace
 
 HelperProcess::HelperProcess(std::string_view name, int descriptor, const std::function<void()>& work) {
@@ -35,8 +48,8 @@ HelperProcess::HelperProcess(std::string_view name, int descriptor, const std::f
     }
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     const bool has_descriptor = ::dup2(descriptor, STDIN_FILENO) == STDIN_FILENO;
-    ::closefrom(has_descriptor ? STDIN_FILENO + 1 : STDIN_FILENO);
     try {
+        close_from(has_descriptor ? STDIN_FILENO + 1 : STDIN_FILENO);
         rename_this_process(name);
         if (::getppid() == maker) {
             work();

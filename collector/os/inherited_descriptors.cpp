@@ -14,15 +14,6 @@
 namespace memsample {
 namespace {
 
-std::vector<int> descriptors_in(const std::filesystem::path& folder, std::error_code& error) {
-    std::vector<int> descriptors;
-    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-         entry.increment(error)) {
-        descriptors.push_back(static_cast<int>(to_number(entry->path().filename().string()).value_or(0)));
-    }
-    return descriptors;
-}
-
 std::string own_descriptor_path(int descriptor) {
     return fmt::format("/proc/self/fd/{}", descriptor);
 }
@@ -55,6 +46,15 @@ void give_up_descriptor(int descriptor) {
 }
 
 } // namespace
+
+std::vector<int> descriptors_in(const std::filesystem::path& folder, std::error_code& error) {
+    std::vector<int> descriptors;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+        descriptors.push_back(static_cast<int>(to_number(entry->path().filename().string()).value_or(0)));
+    }
+    return descriptors;
+}
 
 InheritedDescriptors::InheritedDescriptors(const std::set<int>& kept) {
     std::error_code ignored;

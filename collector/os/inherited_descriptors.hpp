@@ -49,6 +49,9 @@ private:
     File stderr_path_; ///< while stderr is given up; it counts as neither a reader nor a writer
 };
 
+/// Those that a folder such as /proc/self/fd lists.
+std::vector<int> descriptors_in(const std::filesystem::path& folder, std::error_code& error);
+
 /// The descriptor that a path such as /dev/fd/3/file or /dev/stdin goes through; none for other paths.
 std::optional<int> descriptor_named_by(std::string_view path);
 

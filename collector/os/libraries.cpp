@@ -4,11 +4,13 @@
 #include "support/text.hpp"
 
 #include <dlfcn.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <set>
 
 namespace memsample {
@@ -31,9 +33,15 @@ std::vector<std::filesystem::path> library_folders() {
 
 } // namespace
 
+std::string own_loader_path() {
+    Dl_info loader{};
+    ::dladdr(std::bit_cast<void*>(::getauxval(AT_BASE)), &loader);
+    return loader.dli_fname != nullptr ? loader.dli_fname : "";
+}
+
 std::vector<std::filesystem::path> libraries_of(const std::filesystem::path& program) {
     const File listing(::memfd_create("libraries", MFD_CLOEXEC));
-    Child loader({"/lib64/ld-linux-x86-64.so.2", "--list", std::filesystem::absolute(program).string()}, [&] {
+    Child loader({own_loader_path(), "--list", std::filesystem::absolute(program).string()}, [&] {
         ::dup2(listing.descriptor(), STDOUT_FILENO);
         ::dup2(listing.descriptor(), STDERR_FILENO);
     });

@@ -5,6 +5,9 @@
 
 namespace memsample {
 
+/// Of the dynamic loader that has started this program.
+std::string own_loader_path();
+
 /// The shared libraries that a program starts with, as the system's loader finds them. It runs none of their code.
 std::vector<std::filesystem::path> libraries_of(const std::filesystem::path& program);
 

@@ -42,7 +42,7 @@ Mode prefix_mode(const std::string& prefix) {
 std::vector<Mode> default_modes(const Host& host) {
     const Source best = choose_source(host, {}).plan.source;
     std::vector<Mode> modes{parse_mode("default"), parse_mode("call-chains")};
-    if (why_no_agent(host.root).empty()) {
+    if (why_no_agent(host.root, agent::Mode::bursts).empty()) {
         modes.push_back(parse_mode("reuse"));
     }
     for (const Source source : recordable_sources()) {

@@ -2,14 +2,9 @@
 
 #include "convert/converter.hpp"
 #include "os/perf_kernel.hpp"
+#include "support/architecture.hpp"
 
 namespace memsample {
-
-#ifdef __x86_64__
-inline constexpr bool is_x86_64 = true;
-#else
-inline constexpr bool is_x86_64 = false;
-#endif
 
 enum class CallChains : std::uint8_t { none, frame_pointers, dwarf };
 

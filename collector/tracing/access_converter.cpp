@@ -1,6 +1,7 @@
 #include "tracing/access_converter.hpp"
 
 #include "os/clock.hpp"
+#include "protocol/newer_advice.hpp"
 #include "tracing/burst_sampler.hpp"
 #include "tracing/obstacles.hpp"
 #include "tracing/trace_writer.hpp"
@@ -41,7 +42,7 @@ std::uint64_t AccessConverter::dropped_accesses() const {
 void AccessConverter::back_more_segments() {
     if (backed_segments_ <
         std::min<std::uint64_t>({4 * bursts(), launch_.channel()->settings.backlog_limit, agent::segment_count})) {
-        ::madvise(launch_.channel()->segment(backed_segments_), 4 * agent::segment_bytes, MADV_POPULATE_WRITE);
+        ::madvise(launch_.channel()->segment(backed_segments_), 4 * agent::segment_bytes, agent::populate_for_writing);
         backed_segments_ += 4;
     }
 }

@@ -1,9 +1,7 @@
 #include "tracing/agent_environment.hpp"
 
+#include "os/libraries.hpp"
 #include "protocol/admission.hpp"
-
-#include <dlfcn.h>
-#include <sys/auxv.h>
 
 #include <algorithm>
 
@@ -30,9 +28,7 @@ std::filesystem::path agent_path(std::string_view name) {
 }
 
 agent::FileIdentity own_loader() {
-    Dl_info loader{};
-    ::dladdr(std::bit_cast<void*>(::getauxval(AT_BASE)), &loader);
-    return agent::identity_of(loader.dli_fname);
+    return agent::identity_of(own_loader_path().c_str());
 }
 
 AgentEnvironment::AgentEnvironment(SharedChannel& channel, std::string_view agent_name,

@@ -3,6 +3,7 @@
 #include "os/child.hpp"
 #include "os/clock.hpp"
 #include "protocol/admission.hpp"
+#include "support/architecture.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "tracing/obstacles.hpp"
@@ -13,12 +14,16 @@
 namespace memsample {
 namespace {
 
-bool can_run_agent_code() {
+/// Empty if the agent has code for this processor.
+std::string_view why_no_code(agent::Mode mode) {
+    if (mode == agent::Mode::heap_only) {
+        return is_x86_64 || is_arm64 ? "" : "the agent exists only for x86-64 and Arm64";
+    }
 #ifdef __x86_64__
-    // The agent saves vector registers with xsave, which comes with AVX.
-    return __builtin_cpu_supports("avx");
+    // The tracer saves vector registers with xsave, which comes with AVX.
+    return __builtin_cpu_supports("avx") ? "" : "the tracer needs a CPU with AVX";
 #else
-    return false;
+    return "the tracer reads only x86-64 code";
 #endif
 }
 
@@ -40,17 +45,15 @@ agent::Admission judge_command(const std::string& command, agent::Mode mode) {
 
 } // namespace
 
-std::string why_no_agent(const SystemRoot& root) {
-    if (!can_run_agent_code()) {
-        return "the agent needs an x86-64 CPU with AVX";
+std::string why_no_agent(const SystemRoot& root, agent::Mode mode) {
+    if (const std::string_view reason = why_no_code(mode); !reason.empty()) {
+        return std::string(reason);
     }
-    if (!root.kernel_is_at_least(5, 13)) {
-        return "the agent needs Linux 5.13 or later";
+    if (!root.kernel_is_at_least(4, 14)) {
+        return "the agent needs memory that a fork wipes, which Linux has since 4.14";
     }
-    for (const std::string_view name : {agent::file_name, agent::heap_file_name}) {
-        if (::access(agent_path(name).c_str(), R_OK) != 0) {
-            return fmt::format("the agent, {}, can't be read: {}", agent_path(name).string(), errno_text());
-        }
+    if (const std::filesystem::path path = agent_path(agent_name(mode)); ::access(path.c_str(), R_OK) != 0) {
+        return fmt::format("the agent, {}, can't be read: {}", path.string(), errno_text());
     }
     if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < agent::Channel::mapped_bytes()) {
         return "the agent needs a file size limit (ulimit -f) above 1.2 GiB, for shared memory that is hardly used";
@@ -59,7 +62,7 @@ std::string why_no_agent(const SystemRoot& root) {
 }
 
 std::string why_no_agent(const SystemRoot& root, const std::string& command, agent::Mode mode) {
-    if (std::string reason = why_no_agent(root); !reason.empty()) {
+    if (std::string reason = why_no_agent(root, mode); !reason.empty()) {
         return reason;
     }
     std::string reason(obstacle_text(judge_command(command, mode).obstacle));

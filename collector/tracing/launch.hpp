@@ -8,7 +8,7 @@
 namespace memsample {
 
 /// Why the agent can't run on this machine; empty if it can.
-std::string why_no_agent(const SystemRoot& root);
+std::string why_no_agent(const SystemRoot& root, agent::Mode mode);
 /// Why it can't go into this command; empty if it can, or if there is no such command.
 std::string why_no_agent(const SystemRoot& root, const std::string& command, agent::Mode mode);
 

@@ -10,11 +10,11 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
     case Obstacle::static_program:
         return "a program is statically linked, so the agent can't be loaded into it";
     case Obstacle::other_architecture:
-        return "a program is not 64-bit x86 code";
+        return "a program is not 64-bit code for this machine";
     case Obstacle::other_c_library:
         return "a program doesn't use glibc";
     case Obstacle::old_c_library:
-        return "a program uses a glibc older than 2.35, which can't load the agent";
+        return "a program uses a glibc that is too old for the agent, which needs 2.28";
     case Obstacle::other_loader:
         return "a program brings its own dynamic loader, which may not find the libraries that tracing needs";
     case Obstacle::started_by_loader:
@@ -36,6 +36,9 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
     case Obstacle::never_started:
         return "the agent never started: the program ended in its dynamic loader, or could not open the recorder's "
                "memory";
+    case Obstacle::unwatched_exec:
+        return "a kernel before 5.13 needs a breakpoint at each exec to keep ticks from the next program, and has none "
+               "left";
     case Obstacle::unwatched_seccomp:
         return "a process may install a seccomp filter by an inline system call, where the agent can't see it coming";
     case Obstacle::seccomp:

@@ -1,5 +1,6 @@
 #include "tracing/sandbox_sites.hpp"
 
+#include "model/glibc_files.hpp"
 #include "os/clock.hpp"
 #include "protocol/inline_calls.hpp"
 #include "support/file.hpp"
@@ -60,7 +61,7 @@ bool may_hide_system_calls(const MmapRecord& mapping) {
     constexpr std::uint64_t most_bytes = 128 * mib;
     const std::string_view name = base_name(mapping.path);
     return (mapping.protection & PROT_EXEC) != 0 && mapping.inode != 0 && mapping.size <= most_bytes &&
-           !name.starts_with("libc.so") && !name.starts_with("ld-linux") && !name.starts_with("libmemsample-");
+           !is_loader_file(name) && !is_thread_library_file(name) && !name.starts_with("libmemsample-");
 }
 
 /// Small enough to stay in the processor's cache.
@@ -99,13 +100,17 @@ std::vector<SandboxSite> find_sandbox_sites(ByteSpan code, std::size_t from) {
         const std::uint32_t request = constants->at(x86::rdi).value_or(PR_SET_SECCOMP);
         if (!number || number == agent::x86_seccomp || (number == agent::x86_prctl && request == PR_SET_SECCOMP)) {
             sites.push_back({place, number.has_value()});
+        } else if (number == agent::x86_execve || number == agent::x86_execveat) {
+            sites.push_back(
+                {place, true, number == agent::x86_execve ? SandboxSite::Call::execve : SandboxSite::Call::execveat});
         }
     }
     return sites;
 }
 
 std::optional<std::vector<SandboxSite>> SandboxSites::in(const MmapRecord& mapping, std::uint64_t deadline) {
-    if (!may_hide_system_calls(mapping)) {
+    const bool is_c_library = is_c_library_file(base_name(mapping.path));
+    if (!may_hide_system_calls(mapping) || (is_c_library && !includes_execs_)) {
         return std::vector<SandboxSite>();
     }
     auto& [next, found] = readings_[{mapping.path, mapping.inode, mapping.offset, mapping.size}];
@@ -115,12 +120,18 @@ std::optional<std::vector<SandboxSite>> SandboxSites::in(const MmapRecord& mappi
                 return std::nullopt;
             }
             for (const SandboxSite& site : find_sandbox_sites(read_code_piece(file, mapping, next), run_up_at(next))) {
-                found.push_back({next - run_up_at(next) + site.place, site.is_certain});
+                // Breakpoints are few, and all but two of the C library's functions for an exec end in `execve`.
+                const bool is_wanted = site.call == SandboxSite::Call::execve     ? includes_execs_
+                                       : site.call == SandboxSite::Call::execveat ? includes_execs_ && !is_c_library
+                                                                                  : !is_c_library;
+                if (is_wanted) {
+                    found.push_back({next - run_up_at(next) + site.place, site.is_certain, site.call});
+                }
             }
         }
         // A function that makes any call that it is asked for is common, and harmless unless something asks for these.
-        if (!found.empty() && !file_names_restricting_call(file, mapping)) {
-            found.clear();
+        if (!std::ranges::all_of(found, &SandboxSite::is_exec) && !file_names_restricting_call(file, mapping)) {
+            std::erase_if(found, [](const SandboxSite& site) { return !site.is_exec(); });
         }
     }
     std::vector<SandboxSite> sites = found;

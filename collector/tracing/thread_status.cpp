@@ -24,7 +24,9 @@ bool ThreadStatus::lists_tick(std::string_view name) const {
 }
 
 bool ThreadStatus::is_sandboxed(std::uint32_t allowed_filters) const {
-    return field("Seccomp") == "1" || to_number(field("Seccomp_filters")).value_or(0) > allowed_filters;
+    // Before Linux 5.9 there is only the mode, and any number of filters counts as one.
+    const std::string_view mode = field("Seccomp");
+    return mode == "1" || to_number(field("Seccomp_filters")).value_or(mode == "2" ? 1 : 0) > allowed_filters;
 }
 
 bool ThreadStatus::has_crowded_queue(bool only_by_limit) const {

@@ -1,10 +1,13 @@
 #include "tracing/ticker.hpp"
 
+#include "model/glibc_files.hpp"
 #include "os/clock.hpp"
 #include "os/proc.hpp"
 #include "os/tasks.hpp"
 #include "protocol/inline_calls.hpp"
 #include "sources/plan.hpp"
+#include "support/text.hpp"
+#include "tracing/exec_removal.hpp"
 #include "tracing/thread_status.hpp"
 
 #include <fcntl.h>
@@ -36,7 +39,10 @@ perf_event_attr breakpoint_attr(std::uint64_t address) {
 
 } // namespace
 
-Ticker::Ticker(const Host& host, SharedChannel& channel) : host_(host), channel_(channel) {
+Ticker::Ticker(const Host& host, SharedChannel& channel)
+    : host_(host), channel_(channel), ticks_outlive_exec_(!can_remove_on_exec(host)),
+      sandbox_sites_(ticks_outlive_exec_) {
+    channel_->settings.ticks_outlive_exec = ticks_outlive_exec_;
     constexpr std::uint64_t kept_for_binaries = 400;
     rlimit limit{};
     ::getrlimit(RLIMIT_NOFILE, &limit);
@@ -247,11 +253,12 @@ bool Ticker::has_agent(std::uint32_t pid, std::uint32_t tid) {
     std::vector<MmapRecord> mappings = read_mappings(SystemRoot(), tid);
     process.has_agent = std::ranges::any_of(mappings, SharedChannel::is_mapped_as, &MmapRecord::path);
     if (process.has_agent) {
-        // A small program's agent may be waiting for its breakpoints.
+        // A small program's agent may be waiting for its breakpoints, and no tick may come before that of `execve`.
         std::error_code ignored;
         const std::string program = std::filesystem::read_symlink(fmt::format("/proc/{}/exe", tid), ignored).string();
         std::ranges::copy_if(mappings, std::back_inserter(process.unread_code), [&](const MmapRecord& mapping) {
-            return mapping.path == program && mapping.size <= agent::most_code_searched_at_start + page_size();
+            return (mapping.path == program && mapping.size <= agent::most_code_searched_at_start + page_size()) ||
+                   (ticks_outlive_exec_ && is_c_library_file(base_name(mapping.path)));
         });
         read_code(process, UINT64_MAX);
         // The smallest are read first, from the back.
@@ -264,7 +271,9 @@ bool Ticker::has_agent(std::uint32_t pid, std::uint32_t tid) {
 
 File Ticker::open_signalling_event(perf_event_attr attr, std::uint32_t tid) const {
     attr.inherit = 0;
-    attr.remove_on_exec = 1;
+    if (!ticks_outlive_exec_) {
+        set_remove_on_exec(attr);
+    }
     File event = host_.kernel.open(attr, static_cast<pid_t>(tid), -1, nullptr);
     const f_owner_ex owner{F_OWNER_TID, static_cast<pid_t>(tid)};
     const bool signals = event && ::fcntl(event.descriptor(), F_SETOWN_EX, &owner) == 0 &&
@@ -274,8 +283,8 @@ File Ticker::open_signalling_event(perf_event_attr attr, std::uint32_t tid) cons
 }
 
 // The signal would kill a program without a handler. So the events are opened first, and the handler is looked for
-// next: an exec before that shows, and one after it removes the events. Likewise the breakpoints are set before the
-// last look for a seccomp filter.
+// next: an exec before that shows, and one after it removes the events or ignores their signal. Likewise the
+// breakpoints are set before the last look for a seccomp filter.
 bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
     if (is_queue_crowded_ || channel_->processes.has(pid, agent::ProcessFlag::wants_no_ticks) || !has_agent(pid, tid)) {
         return false;
@@ -308,7 +317,9 @@ bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
         return false;
     }
     if (!is_watched) {
-        end_ticks(pid, agent::Obstacle::unwatched_seccomp, status.name());
+        const bool are_all_execs = std::ranges::all_of(sites, &SandboxSite::is_exec);
+        end_ticks(pid, are_all_execs ? agent::Obstacle::unwatched_exec : agent::Obstacle::unwatched_seccomp,
+                  status.name());
         return true;
     }
     for (const File& breakpoint : std::span(events).subspan(1)) {

@@ -70,6 +70,7 @@ private:
 
     const Host& host_;
     SharedChannel& channel_;
+    bool ticks_outlive_exec_;
     SandboxSites sandbox_sites_;
     std::map<std::uint32_t, Process> processes_;
     std::map<std::uint32_t, Waiting> waiting_; ///< by tid

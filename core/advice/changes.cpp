@@ -1,6 +1,7 @@
 #include "advice/changes.hpp"
 
 #include "advice/change_site.hpp"
+#include "model/glibc_files.hpp"
 #include "support/page_size.hpp"
 
 namespace memsample {
@@ -18,7 +19,7 @@ std::uint64_t parse_alignment(std::string_view text) {
 /// What glibc's allocator waits for is its own bookkeeping, which no change to one site's blocks is meant for.
 bool is_in_allocator(const CodePlace& place) {
     constexpr std::array entries{"malloc", "calloc", "realloc", "free", "cfree", "__libc_malloc", "__libc_free"};
-    return base_name(place.module).starts_with("libc.so") &&
+    return is_c_library_file(base_name(place.module)) &&
            (base_name(place.file) == "malloc.c" || std::ranges::count(entries, place.function) > 0);
 }
 

@@ -1,5 +1,7 @@
 #include "profile/code_map.hpp"
 
+#include "model/glibc_files.hpp"
+
 #include <algorithm>
 
 namespace memsample {
@@ -77,9 +79,9 @@ bool is_standard_library(std::string_view path) {
 }
 
 bool is_runtime_library(std::string_view path) {
-    return std::ranges::any_of(std::array{"libc.so", "ld-linux", "libstdc++", "libc++", "libgcc_s", "libgfortran",
-                                          "libgomp", "libomp.", "libjemalloc", "libtcmalloc", "libmimalloc",
-                                          "libmemsample-"},
+    return is_glibc_core_file(base_name(path)) ||
+           std::ranges::any_of(std::array{"libstdc++", "libc++", "libgcc_s", "libgfortran", "libgomp", "libomp.",
+                                          "libjemalloc", "libtcmalloc", "libmimalloc", "libmemsample-"},
                                [name = base_name(path)](const char* start) { return name.starts_with(start); });
 }
 

@@ -10,6 +10,9 @@ namespace memsample {
 /// such page always lie in the same mapping.
 inline constexpr std::uint64_t smallest_page_bytes = 4096;
 
+/// The largest, which Arm64 can have.
+inline constexpr std::uint64_t largest_page_bytes = 64 << 10;
+
 /// A transparent huge page, where pages are of the smallest size.
 inline constexpr std::uint64_t huge_page_bytes = 512 * smallest_page_bytes;
 

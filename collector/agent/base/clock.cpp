@@ -2,6 +2,7 @@
 
 #include "protocol/note.hpp"
 #include "protocol/system.hpp"
+#include "support/architecture.hpp"
 
 #include <elf.h>
 #include <sys/auxv.h>
@@ -51,7 +52,7 @@ std::uint64_t read_quietly(clockid_t clock) {
 } // namespace
 
 void start_clock(bool is_traced) {
-    read_in_vdso = is_traced ? nullptr : find_in_vdso("__vdso_clock_gettime");
+    read_in_vdso = is_traced ? nullptr : find_in_vdso(is_x86_64 ? "__vdso_clock_gettime" : "__kernel_clock_gettime");
 }
 
 std::uint64_t note_time() {

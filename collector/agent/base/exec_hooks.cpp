@@ -14,7 +14,7 @@
 namespace memsample::agent {
 namespace {
 
-/// As glibc has stored them since 2.29.
+/// As glibc stores them.
 struct SpawnAction {
     enum class Kind : int { close, dup2, open, chdir, fchdir }; // NOLINT(performance-enum-size)
 
@@ -86,6 +86,25 @@ void change_environment(ExecRoom& room, Words& words, const ExecShape& shape) {
     environment = static_cast<long>(environment_for_exec(room, folder.descriptor(), word_of(path), environment));
 }
 
+long start_with_agent(Hook hook, Words& words, const ExecShape& shape) {
+    if ((tracer::is_running() && recorder_listens()) || !passes_agent_on() || !may_follow_exec()) {
+        return tracer::watch(hook, words);
+    }
+    const ExecLease lease;
+    if (!lease) {
+        note_obstacle(Obstacle::out_of_room);
+        return forward(hook, words);
+    }
+    lease.run([&](ExecRoom& room) { change_environment(room, words, shape); });
+    if (hook != Hook::of_execv && hook != Hook::of_execvp) {
+        return forward(hook, words);
+    }
+    char** const own = std::exchange(environ, std::bit_cast<char**>(words[shape.environment]));
+    const long result = forward(hook, words);
+    environ = own;
+    return result;
+}
+
 /// execv or execvp.
 long exec_with_own_environment(Hook hook, long path, long arguments) {
     const bool searches = hook == Hook::of_execvp;
@@ -117,6 +136,16 @@ long exec_with_list(Hook hook, const char* path, const char* first, va_list rest
     return start_program(hook, words, {0, 2});
 }
 
+/// glibc has the function since 2.34, but a program that looks for it finds the hook.
+long exec_in_folder(Words& words) {
+    const auto folder = static_cast<int>(words[0]);
+    if (has_next_function(Hook::of_execveat)) {
+        return start_program(Hook::of_execveat, words, {1, 3, false, folder});
+    }
+    Words call{SYS_execveat, words[0], words[1], words[2], words[3], words[4]};
+    return start_program(Hook::of_syscall, call, {2, 4, false, folder});
+}
+
 ExecShape spawn_shape(bool searches, long actions) {
     return {1, 5, searches, AT_FDCWD, std::bit_cast<const posix_spawn_file_actions_t*>(actions)};
 }
@@ -124,21 +153,12 @@ ExecShape spawn_shape(bool searches, long actions) {
 } // namespace
 
 long start_program(Hook hook, Words& words, const ExecShape& shape) {
-    if ((tracer::is_running() && recorder_listens()) || !passes_agent_on() || !may_follow_exec()) {
-        return tracer::watch(hook, words);
+    if (hook == Hook::of_posix_spawn || hook == Hook::of_posix_spawnp) {
+        return start_with_agent(hook, words, shape);
     }
-    const ExecLease lease;
-    if (!lease) {
-        note_obstacle(Obstacle::out_of_room);
-        return forward(hook, words);
-    }
-    lease.run([&](ExecRoom& room) { change_environment(room, words, shape); });
-    if (hook != Hook::of_execv && hook != Hook::of_execvp) {
-        return forward(hook, words);
-    }
-    char** const own = std::exchange(environ, std::bit_cast<char**>(words[shape.environment]));
-    const long result = forward(hook, words);
-    environ = own;
+    tracer::before_exec();
+    const long result = start_with_agent(hook, words, shape);
+    tracer::after_failed_exec();
     return result;
 }
 
@@ -146,7 +166,7 @@ DEFINE_HOOK(execve, start_program(Hook::of_execve, words, {0, 2}))
 DEFINE_HOOK(execv, exec_with_own_environment(Hook::of_execv, a, b))
 DEFINE_HOOK(execvpe, start_program(Hook::of_execvpe, words, {0, 2, true}))
 DEFINE_HOOK(execvp, exec_with_own_environment(Hook::of_execvp, a, b))
-DEFINE_HOOK(execveat, start_program(Hook::of_execveat, words, {1, 3, false, static_cast<int>(a)}))
+DEFINE_HOOK(execveat, exec_in_folder(words))
 DEFINE_HOOK(fexecve, start_program(Hook::of_fexecve, words, {no_path, 2, false, static_cast<int>(a)}))
 DEFINE_HOOK(posix_spawn, start_program(Hook::of_posix_spawn, words, spawn_shape(false, c)))
 DEFINE_HOOK(posix_spawnp, start_program(Hook::of_posix_spawnp, words, spawn_shape(true, c)))

@@ -1,6 +1,9 @@
 #include "base/hook_table.hpp"
 
-#include <dlfcn.h>
+#include "base/binary_finder.hpp"
+#include "base/library.hpp"
+
+#include <gnu/libc-version.h>
 
 namespace memsample::agent {
 namespace {
@@ -26,15 +29,23 @@ void resolve_hooks() {
     if (next_functions.front() != nullptr) {
         return;
     }
-    // dlsym can do without the memory that it may ask for.
-    next_functions.fill(reinterpret_cast<void*>(&fail_with_null));
     for (std::size_t index = 0; index < hook_names.size(); ++index) {
-        if (void* const found = ::dlsym(RTLD_NEXT, hook_names[index].data())) {
-            next_functions[index] = found;
-        }
+        next_functions[index] = find_next_definition({hook_names[index]});
     }
     next_functions[static_cast<std::size_t>(Hook::of_detour)] = reinterpret_cast<void*>(&call_last_word);
-    memsample_next_syscall = next_function(Hook::of_syscall);
+    memsample_next_syscall = next_functions[static_cast<std::size_t>(Hook::of_syscall)];
+}
+
+void* find_missing_function(Hook hook) {
+    resolve_hooks();
+    // Before glibc 2.34, `dlclose` comes with a library that a later one may be the first to need.
+    void*& next = next_functions[static_cast<std::size_t>(hook)];
+    next = next != nullptr ? next : find_next_definition({name_of_hook(hook)});
+    return next != nullptr ? next : reinterpret_cast<void*>(&fail_with_null);
+}
+
+bool has_next_function(Hook hook) {
+    return next_functions[static_cast<std::size_t>(hook)] != nullptr;
 }
 
 std::string_view name_of_hook(Hook hook) {
@@ -42,9 +53,9 @@ std::string_view name_of_hook(Hook hook) {
 }
 
 bool is_next_the_c_library(Hook hook) {
-    dl_find_object library{};
-    ::_dl_find_object(reinterpret_cast<void*>(&::_dl_find_object), &library);
-    return next_function(hook) >= library.dlfo_map_start && next_function(hook) < library.dlfo_map_end;
+    LoadedBinary library;
+    return find_binary(word_of(&::gnu_get_libc_version), library) && word_of(next_function(hook)) >= library.start &&
+           word_of(next_function(hook)) < library.end;
 }
 
 } // namespace memsample::agent

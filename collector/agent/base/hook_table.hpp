@@ -51,11 +51,16 @@ void resolve_hooks();
 
 std::string_view name_of_hook(Hook hook);
 
+void* find_missing_function(Hook hook);
+/// False for a function that this C library lacks.
+bool has_next_function(Hook hook);
+
 inline void* next_function(Hook hook) {
-    if (next_functions[static_cast<std::size_t>(hook)] == nullptr) [[unlikely]] {
-        resolve_hooks();
+    void* const next = next_functions[static_cast<std::size_t>(hook)];
+    if (next == nullptr) [[unlikely]] {
+        return find_missing_function(hook);
     }
-    return next_functions[static_cast<std::size_t>(hook)];
+    return next;
 }
 
 template <class Result, class... Arguments> Result call_next(Hook hook, Arguments... arguments) {

@@ -1,5 +1,6 @@
 #include "base/process.hpp"
 
+#include "base/c_library.hpp"
 #include "base/clock.hpp"
 #include "protocol/admission.hpp"
 
@@ -22,9 +23,12 @@ std::atomic<bool> has_stale_tid = false;
 std::atomic<bool> children_may_leave_namespace = false;
 
 std::uint32_t tid_in_library() {
+    if (!has_thread_library()) {
+        return static_cast<std::uint32_t>(system_call(SYS_gettid));
+    }
     // The id of a thread's clock is made from that of the thread.
     clockid_t clock = 0;
-    ::pthread_getcpuclockid(::pthread_self(), &clock);
+    c_library.clock_of_thread(::pthread_self(), &clock);
     return static_cast<std::uint32_t>(~(clock >> 3));
 }
 
@@ -131,7 +135,14 @@ void note_obstacle(Obstacle obstacle, const char* name) {
     }
 }
 
+bool has_parents_id() {
+    return is_connected() && own_pid() != 0 && own_pid() != system_call(SYS_getpid);
+}
+
 bool is_guest_in_this_memory() {
+    if (!has_thread_library()) {
+        return has_parents_id();
+    }
     void* robust_list = nullptr;
     std::size_t size = 0;
     return system_call(SYS_get_robust_list, 0, &robust_list, &size) == 0 && robust_list == nullptr;

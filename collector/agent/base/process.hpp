@@ -25,13 +25,15 @@ std::uint32_t claim_segment(const Owner& owner, SegmentState use, std::size_t fi
 std::uint32_t own_pid();
 /// False if the process is in another pid namespace, where its ids mean nothing to the recorder.
 bool learn_own_pid();
-/// From the C library's memory, with no system call. A vfork child gets its parent's.
+/// From the C library's memory, with no system call, if that keeps it. A vfork child gets its parent's.
 std::uint32_t own_tid();
 /// In the child, after the C library's fork.
 void follow_fork();
 /// From here on, a child may be in another pid namespace.
 void doubt_pid_namespace();
 
+/// True in a vfork child, which shares the id that a fork would have wiped.
+bool has_parents_id();
 /// A vfork child, or a bare clone. The recorder would take what it claims to end with it.
 bool is_guest_in_this_memory();
 

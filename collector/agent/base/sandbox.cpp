@@ -4,6 +4,7 @@
 #include "base/process.hpp"
 #include "base/tracer_link.hpp"
 #include "protocol/inline_calls.hpp"
+#include "support/architecture.hpp"
 
 #include <link.h>
 #include <linux/seccomp.h>
@@ -16,12 +17,20 @@ namespace {
 std::atomic<bool> has_seen_filter = false;
 bool has_found_inline_call = false;
 
+/// PR_SET_SYSCALL_USER_DISPATCH, which headers have since Linux 5.11.
+constexpr int set_call_dispatch = 59;
+
+bool may_restrict_calls(Code code) {
+    return is_x86_64 ? find_system_call(code, 0) < code.size() && names_restricting_call(code)
+                     : arm_code_may_restrict_calls(code);
+}
+
 } // namespace
 
 bool restricts_system_calls(std::uint64_t number, std::uint64_t first, std::uint64_t second, std::uint64_t third) {
     const auto request = static_cast<int>(first);
     if (static_cast<int>(number) == SYS_prctl) {
-        return request == PR_SET_SECCOMP || request == PR_SET_SYSCALL_USER_DISPATCH ||
+        return request == PR_SET_SECCOMP || request == set_call_dispatch ||
                (request == PR_SET_TSC && static_cast<int>(second) == PR_TSC_SIGSEGV);
     }
     // Libraries probe for features with calls that must fail.
@@ -56,8 +65,7 @@ void look_for_inline_seccomp() {
     for (const Elf64_Phdr& part : parts) {
         if (part.p_type == PT_LOAD && part.p_flags == (PF_R | PF_X) && part.p_filesz <= most_code_searched_at_start) {
             const Code code(std::bit_cast<const std::uint8_t*>(::_r_debug.r_map->l_addr + part.p_vaddr), part.p_filesz);
-            has_found_inline_call =
-                has_found_inline_call || (find_system_call(code, 0) < code.size() && names_restricting_call(code));
+            has_found_inline_call = has_found_inline_call || may_restrict_calls(code);
         }
     }
 }

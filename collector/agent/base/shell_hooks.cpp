@@ -1,6 +1,7 @@
 // `system` and `popen`. The C library's own start the shell where no hook can add to its environment. So unless a
 // tracer sees that, these do what POSIX asks of them, with the agent's posix_spawn.
 
+#include "base/c_library.hpp"
 #include "base/environment.hpp"
 #include "base/exec_hooks.hpp"
 #include "base/process.hpp"
@@ -18,12 +19,6 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
-
-// Unlike the macros of <pthread.h>, these also run the handler when a longjmp leaves the function.
-// NOLINTBEGIN(readability-identifier-naming): glibc's names
-extern "C" void _pthread_cleanup_push(_pthread_cleanup_buffer* buffer, void (*handler)(void*), void* argument);
-extern "C" void _pthread_cleanup_pop(_pthread_cleanup_buffer* buffer, int runs_handler);
-// NOLINTEND(readability-identifier-naming)
 
 namespace memsample::agent {
 namespace {
@@ -118,6 +113,17 @@ void abandon_command(void* child) {
     keyboard_signals.restore();
 }
 
+int wait_for_command(pid_t& child) {
+    if (!has_thread_library()) {
+        return wait_for_status(child, true);
+    }
+    _pthread_cleanup_buffer cleanup{};
+    c_library.push_cleanup(&cleanup, abandon_command, &child);
+    const int status = wait_for_status(child, true);
+    c_library.pop_cleanup(&cleanup, 0);
+    return status;
+}
+
 int run_command(long command) {
     constexpr int shell_not_found = 127;
     posix_spawnattr_t attributes{};
@@ -128,10 +134,7 @@ int run_command(long command) {
     pid_t child = 0;
     const int error = spawn_shell(child, command, nullptr, &attributes);
     if (error == 0) {
-        _pthread_cleanup_buffer cleanup{};
-        _pthread_cleanup_push(&cleanup, abandon_command, &child);
-        status = wait_for_status(child, true);
-        _pthread_cleanup_pop(&cleanup, 0);
+        status = wait_for_command(child);
     }
     keyboard_signals.restore();
     change_mask(SIG_SETMASK, mask);
@@ -173,6 +176,10 @@ CommandPipe* unused_pipe() {
 bool connect_command(long command, FILE* stream, int far_end, int target) {
     const ShellLock lock;
     CommandPipe* const pipe = unused_pipe();
+    if (far_end == target) {
+        // Before glibc 2.29, a copy of a descriptor onto itself would still close at the exec.
+        system_call(SYS_fcntl, far_end, F_SETFD, 0);
+    }
     posix_spawn_file_actions_t actions{};
     bool is_ready = pipe != nullptr && ::posix_spawn_file_actions_adddup2(&actions, far_end, target) == 0;
     for (const CommandPipe* other = command_pipes; is_ready && other != nullptr; other = other->next) {

@@ -24,6 +24,10 @@ void look_again();
 /// call.
 long watch_system_call(const Words& words);
 
+/// Around an exec, so that no tick kills the next program. See tracer/exec_shield.hpp.
+void before_exec();
+void after_failed_exec();
+
 /// Stops for good, and returns once the process runs natively and gets no more ticks.
 void step_aside(Obstacle obstacle);
 /// Stops for good, and unmaps what it has reserved.

@@ -1,5 +1,6 @@
 #include "change/huge_pages.hpp"
 
+#include "protocol/newer_advice.hpp"
 #include "support/page_size.hpp"
 
 #include <sys/mman.h>
@@ -84,7 +85,7 @@ long map_with_huge_pages(const Words& arguments) {
     const std::uint64_t start = may_move ? trim_to_aligned(mapped, size, huge_page_bytes) : mapped;
     advise_huge_pages(start, start + size);
     if ((flags & MAP_POPULATE) != 0) {
-        system_call(SYS_madvise, start, size, MADV_POPULATE_WRITE);
+        system_call(SYS_madvise, start, size, populate_for_writing);
     }
     tally(Tallied::advised_mapping);
     return static_cast<long>(start);

@@ -1,10 +1,9 @@
 #include "change/placement.hpp"
 
+#include "base/library.hpp"
 #include "change/huge_pages.hpp"
 #include "change/pool.hpp"
 #include "change/shifted_blocks.hpp"
-
-#include <dlfcn.h>
 
 #include <algorithm>
 
@@ -118,7 +117,7 @@ void* resize_in_huge_pages(void* old, std::size_t size) {
 } // namespace
 
 void prepare_placement() {
-    next_usable_size = reinterpret_cast<std::size_t (*)(void*)>(::dlsym(RTLD_NEXT, "malloc_usable_size"));
+    next_usable_size = reinterpret_cast<std::size_t (*)(void*)>(find_next_definition({"malloc_usable_size"}));
 }
 
 void* place_block(const BlockRequest& request) {

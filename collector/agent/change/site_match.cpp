@@ -1,5 +1,6 @@
 #include "change/site_match.hpp"
 
+#include "base/binary_finder.hpp"
 #include "base/sandbox.hpp"
 #include "heap/frame_walk.hpp"
 
@@ -21,10 +22,9 @@ constinit std::array<LoadedRule*, smallest_page_bytes> rules_by_place{};
 std::uint32_t most_frames_inside = 0;
 
 [[gnu::noinline]] bool lies_at(std::uint64_t address, const BinaryPlace& place) {
-    dl_find_object found{};
-    return ::_dl_find_object(std::bit_cast<void*>(address), &found) == 0 &&
-           address - found.dlfo_link_map->l_addr == place.address && !is_sandboxed() &&
-           identity_of_binary(found.dlfo_link_map->l_name) == place.file;
+    LoadedBinary found;
+    return find_binary(address, found) && address - found.map->l_addr == place.address && !is_sandboxed() &&
+           identity_of_binary(found.map->l_name) == place.file;
 }
 
 bool is_return_of(LoadedRule& known, std::size_t index, std::uint64_t address) {

@@ -1,25 +1,25 @@
-// Runs before every other initialiser in a process of `memsample try`.
+// The start of a process of `memsample try`.
 
+#include "base/binary_finder.hpp"
 #include "base/environment.hpp"
+#include "base/first_call.hpp"
+#include "base/library.hpp"
 #include "base/notes.hpp"
 #include "base/process.hpp"
 #include "change/huge_pages.hpp"
 #include "change/placement.hpp"
 #include "change/pool.hpp"
 #include "change/site_match.hpp"
-#include "heap/library.hpp"
 #include "heap/stack_bounds.hpp"
-
-#include <dlfcn.h>
 
 namespace memsample::agent {
 namespace {
 
 /// The loader only warns of a library that it can't preload, and a library need not define `malloc`.
 bool allocates_with(const FileIdentity& library) {
-    dl_find_object found{};
-    return ::_dl_find_object(next_function(Hook::of_malloc), &found) == 0 &&
-           identity_of_binary(found.dlfo_link_map->l_name) == library;
+    LoadedBinary found;
+    return find_binary(word_of(next_function(Hook::of_malloc)), found) &&
+           identity_of_binary(found.map->l_name) == library;
 }
 
 /// No recorder reads notes here, and a program that locks or limits its memory would pay for their room.
@@ -45,8 +45,9 @@ void start_change(const ChangePlan& plan) {
     }
 }
 
-[[gnu::constructor]] void start_agent(int count, char** arguments, char** environment) {
-    resolve_hooks();
+} // namespace
+
+void start_agent(int count, char** arguments, char** environment) {
     prepare_placement();
     if (enter_program(count, arguments, environment)) {
         start_clock(false);
@@ -56,5 +57,4 @@ void start_change(const ChangePlan& plan) {
     }
 }
 
-} // namespace
 } // namespace memsample::agent

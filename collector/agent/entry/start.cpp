@@ -1,6 +1,5 @@
-// Runs before every other initialiser in the process, the C library's included.
-
 #include "base/environment.hpp"
+#include "base/first_call.hpp"
 #include "base/process.hpp"
 #include "base/sandbox.hpp"
 #include "base/tracer_link.hpp"
@@ -19,8 +18,9 @@ void after_fork_in_child() {
     }
 }
 
-[[gnu::constructor]] void start_agent(int count, char** arguments, char** environment) {
-    resolve_hooks();
+} // namespace
+
+void start_agent(int count, char** arguments, char** environment) {
     if (!enter_program(count, arguments, environment)) {
         return;
     }
@@ -33,5 +33,4 @@ void after_fork_in_child() {
     tracer::start();
 }
 
-} // namespace
 } // namespace memsample::agent

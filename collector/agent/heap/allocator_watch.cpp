@@ -1,12 +1,13 @@
 #include "heap/allocator_watch.hpp"
 
+#include "base/binary_finder.hpp"
 #include "base/hook_table.hpp"
 #include "base/notes.hpp"
 #include "base/process.hpp"
 #include "base/sandbox.hpp"
 #include "heap/detours.hpp"
-
-#include <dlfcn.h>
+#include "heap/library_editor.hpp"
+#include "support/architecture.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -14,8 +15,14 @@
 namespace memsample::agent {
 namespace {
 
-/// The loader's list for each namespace. The program may have a copy of `_r_debug` that is never updated.
-const r_debug_extended* first_namespace = nullptr;
+/// The loader's list for one namespace. Only from version 2 on, in glibc 2.35, does it lead to the next.
+struct LinkNamespace {
+    r_debug base;
+    const LinkNamespace* r_next;
+};
+
+/// The program may have a copy of `_r_debug` that is never updated.
+const LinkNamespace* first_namespace = nullptr;
 const link_map* own_library = nullptr;
 /// The program may have replaced it with one that takes no lock.
 decltype(&::dl_iterate_phdr) iterate_libraries = nullptr;
@@ -25,10 +32,10 @@ std::uint64_t highest_diverted = 0;
 std::atomic<bool> has_found_other_allocator = false;
 
 /// It would be most of a hook's frame.
-constinit thread_local dl_find_object found_library{};
+constinit thread_local LoadedBinary found_library{};
 
 const link_map* library_at(const void* address) {
-    return ::_dl_find_object(const_cast<void*>(address), &found_library) == 0 ? found_library.dlfo_link_map : nullptr;
+    return find_binary(word_of(address), found_library) ? found_library.map : nullptr;
 }
 
 bool is_c_library(const Library& library) {
@@ -88,9 +95,9 @@ bool divert(const Library& library, LibraryEditor& editor, Elf64_Sym& symbol, Si
     return target != 0 && editor.write(word_of(&symbol.st_value), target - library.map().l_addr);
 }
 
-void divert_entries(const link_map& map) {
+void divert_entries(const link_map& map, bool is_relocated) {
     const Library library(map);
-    LibraryEditor editor(map);
+    LibraryEditor editor(map, is_relocated);
     bool is_whole = true;
     for (const EntryFamily& family : entry_families()) {
         if (!library.defines(family.witness) || (!family.is_in_c_library && is_c_library(library))) {
@@ -111,6 +118,12 @@ void divert_entries(const link_map& map) {
     }
 }
 
+/// Whether a relocation of this type puts the address of a symbol in a word.
+constexpr bool stores_address(std::uint64_t type) {
+    return is_x86_64 ? type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64
+                     : type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT || type == R_AARCH64_ABS64;
+}
+
 /// Changes the addresses that the loader has bound before the agent could start.
 void rebind(const link_map& map) {
     const Library library(map);
@@ -118,12 +131,12 @@ void rebind(const link_map& map) {
     if (&map == own_library || (may_be_watched(map) && library.defines("malloc"))) {
         return;
     }
-    LibraryEditor editor(map);
+    LibraryEditor editor(map, true);
     for (const std::span<const Elf64_Rela> table : library.relocations()) {
         for (const Elf64_Rela& relocation : table) {
             const std::uint64_t type = ELF64_R_TYPE(relocation.r_info);
             const std::uint64_t place = map.l_addr + relocation.r_offset;
-            if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64) || place % 8 != 0) {
+            if (!stores_address(type) || place % 8 != 0) {
                 continue;
             }
             const std::uint64_t target = stand_in_for(*std::bit_cast<const std::uint64_t*>(place));
@@ -134,22 +147,21 @@ void rebind(const link_map& map) {
     }
 }
 
-const r_debug_extended* next_namespace(const r_debug_extended& space) {
+const LinkNamespace* next_namespace(const LinkNamespace& space) {
     return space.base.r_version >= 2 ? space.r_next : nullptr;
 }
 
 /// Runs under the lock of the loader's lists. New libraries are the last ones of a list that is growing.
 int divert_new_libraries(dl_phdr_info* first, std::size_t /*size*/, void* /*closure*/) {
     const std::uint64_t added = first->dlpi_adds - std::exchange(libraries_seen, first->dlpi_adds);
-    for (const r_debug_extended* space = first_namespace; space != nullptr && added > 0;
-         space = next_namespace(*space)) {
+    for (const LinkNamespace* space = first_namespace; space != nullptr && added > 0; space = next_namespace(*space)) {
         const link_map* map = space->base.r_state == r_debug::RT_ADD ? space->base.r_map : nullptr;
         while (map != nullptr && map->l_next != nullptr) {
             map = map->l_next;
         }
         for (std::uint64_t left = added; map != nullptr && left > 0; map = map->l_prev, --left) {
             if (may_be_watched(*map)) {
-                divert_entries(*map);
+                divert_entries(*map, false);
             }
         }
     }
@@ -166,14 +178,14 @@ void watch_loader() {
     while (loader != nullptr && loader->l_addr != ::_r_debug.r_ldbase) {
         loader = loader->l_next;
     }
-    first_namespace = static_cast<const r_debug_extended*>(::dlsym(RTLD_NEXT, "_r_debug"));
-    iterate_libraries = reinterpret_cast<decltype(iterate_libraries)>(::dlsym(RTLD_NEXT, "dl_iterate_phdr"));
+    first_namespace =
+        static_cast<const LinkNamespace*>(find_next_definition({.prefix = "_r_debug", .is_variable = true}));
+    iterate_libraries = reinterpret_cast<decltype(iterate_libraries)>(find_next_definition({"dl_iterate_phdr"}));
     if (loader == nullptr || library_at(loader->l_ld) == nullptr) {
         return admit_unseen_calls(*::_r_debug.r_map);
     }
     iterate_libraries(count_libraries, nullptr);
-    loader_code = {word_of(found_library.dlfo_map_start),
-                   word_of(found_library.dlfo_map_end) - word_of(found_library.dlfo_map_start)};
+    loader_code = {found_library.start, found_library.end - found_library.start};
 }
 
 } // namespace
@@ -188,7 +200,7 @@ void watch_allocators() {
     }
     for (const link_map* map = ::_r_debug.r_map; map != nullptr; map = map->l_next) {
         if (may_be_watched(*map)) {
-            divert_entries(*map);
+            divert_entries(*map, true);
         }
     }
     for (const link_map* map = ::_r_debug.r_map; map != nullptr; map = map->l_next) {
@@ -203,7 +215,7 @@ void watch_allocators() {
     if (element_bytes == bytes_of_storage_entry || !takes_notes()) {
         return;
     }
-    for (const r_debug_extended* space = first_namespace; space != nullptr; space = next_namespace(*space)) {
+    for (const LinkNamespace* space = first_namespace; space != nullptr; space = next_namespace(*space)) {
         if (space->base.r_state == r_debug::RT_ADD) {
             iterate_libraries(divert_new_libraries, nullptr);
             return;

@@ -1,7 +1,7 @@
 #include "heap/block_set.hpp"
 
+#include "base/pages.hpp"
 #include "protocol/system.hpp"
-#include "support/page_size.hpp"
 
 #include <sys/mman.h>
 
@@ -29,14 +29,14 @@ BlockSet::Node* BlockSet::new_node() {
             return &first_nodes_[index];
         }
     }
-    for (Node* node = spare_; word_of(node) % smallest_page_bytes != 0;) {
+    for (Node* node = spare_; word_of(node) % own_page_bytes() != 0;) {
         if (spare_.compare_exchange_weak(node, node + 1)) {
             return node;
         }
     }
     // The heap has gigabytes by now, and this is the very call by which its allocator gets them.
     const long address =
-        system_call(SYS_mmap, nullptr, smallest_page_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        system_call(SYS_mmap, nullptr, own_page_bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     Node* const page = address >= 0 ? std::bit_cast<Node*>(address) : nullptr;
     spare_ = page != nullptr ? page + 1 : nullptr;
     return page;

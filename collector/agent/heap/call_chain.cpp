@@ -6,9 +6,7 @@
 namespace memsample::agent {
 
 [[gnu::noinline]] std::size_t find_call_chain(std::span<std::uint64_t> chain) {
-    StackFrame frame;
-    asm volatile("mov %%rbp, %2; mov %%rsp, %1; lea 1(%%rip), %0"
-                 : "=a"(frame.pc), "=c"(frame.stack_pointer), "=d"(frame.frame_pointer));
+    StackFrame frame = current_frame();
     note_stack_pointer(frame.stack_pointer);
     std::size_t depth = 0;
     while (depth < chain.size()) {
@@ -17,7 +15,8 @@ namespace memsample::agent {
         if (!is_own) {
             chain[depth++] = frame.pc;
         }
-        if (rule.base == FrameRule::Base::missing && !is_own) {
+        // The recorder finishes only chains of x86 code.
+        if (is_x86_64 && rule.base == FrameRule::Base::missing && !is_own) {
             return depth + sketch_stack(chain.subspan(depth), frame.stack_pointer, frame.frame_pointer);
         }
         if (!step_outward(frame, rule)) {

@@ -3,8 +3,8 @@
 // A detour is a hook that is made while the program runs, for one function of one library. It calls that very
 // function, so its caller keeps the allocator that it would have had alone. Only one thread at a time may make them.
 
+#include "base/library.hpp"
 #include "heap/allocator_entries.hpp"
-#include "heap/library.hpp"
 
 namespace memsample::agent {
 

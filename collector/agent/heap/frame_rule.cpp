@@ -10,9 +10,9 @@
 namespace memsample::agent {
 namespace {
 
-constexpr std::uint64_t dwarf_rbp = 6;
-constexpr std::uint64_t dwarf_rsp = 7;
-constexpr std::uint64_t dwarf_return_address = 16;
+constexpr std::uint64_t dwarf_frame_pointer = is_x86_64 ? 6 : 29;
+constexpr std::uint64_t dwarf_stack_pointer = is_x86_64 ? 7 : 31;
+constexpr std::uint64_t dwarf_return_address = is_x86_64 ? 16 : 30;
 
 struct TableReader {
     const std::uint8_t* at;
@@ -68,11 +68,16 @@ public:
 
 private:
     void save(std::uint64_t number, std::int64_t offset) {
-        rule_.saved_below = number == dwarf_rbp ? static_cast<std::int32_t>(-offset) : rule_.saved_below;
+        rule_.saved_below = number == dwarf_frame_pointer ? static_cast<std::int32_t>(-offset) : rule_.saved_below;
+        if (!is_x86_64 && number == dwarf_return_address) {
+            rule_.return_below = static_cast<std::int32_t>(-offset);
+        }
     }
     void set_base(std::uint64_t number) {
         using Base = FrameRule::Base;
-        rule_.base = number == dwarf_rsp ? Base::stack_pointer : number == dwarf_rbp ? Base::frame_pointer : Base::none;
+        rule_.base = number == dwarf_stack_pointer   ? Base::stack_pointer
+                     : number == dwarf_frame_pointer ? Base::frame_pointer
+                                                     : Base::none;
     }
     void set_offset(std::int64_t offset) { rule_.offset = static_cast<std::int32_t>(offset); }
 
@@ -80,14 +85,17 @@ private:
         const std::int64_t size = program.varint();
         TableReader expression{program.at + 1};
         set_offset(expression.varint(true));
-        rule_.base = *program.at == DW_OP_breg6 && *expression.at == DW_OP_deref ? FrameRule::Base::realigned
-                                                                                 : FrameRule::Base::none;
+        rule_.base = *program.at == DW_OP_breg0 + dwarf_frame_pointer && *expression.at == DW_OP_deref
+                         ? FrameRule::Base::realigned
+                         : FrameRule::Base::none;
         program.at += size;
     }
 
     void run_extended(std::uint8_t code, TableReader& program) {
         switch (code) {
         case DW_CFA_nop:
+        // On Arm this says whether the return address is signed. The walk takes the signature off every one.
+        case DW_CFA_GNU_window_save:
             break;
         case DW_CFA_advance_loc1:
         case DW_CFA_advance_loc2:
@@ -186,8 +194,8 @@ FrameRule read_function(TableReader function, std::uint64_t distance) {
         } else if (*letter == 'R' || *letter == 'L') {
             encoding = *letter == 'R' ? *extras.at : encoding;
             ++extras.at;
-        } else {
-            // A signal's frame.
+        } else if (*letter != 'B' && *letter != 'G') {
+            // A signal's frame. The other two letters are Arm's, for signed returns and tagged stacks.
             return {};
         }
     }

@@ -3,11 +3,13 @@
 // Reads .eh_frame, as far as finding a caller needs. libgcc's unwinder can take a lock that malloc's caller holds,
 // and loading libunwind would change how the program's exceptions are thrown.
 
+#include "support/architecture.hpp"
+
 #include <cstdint>
 
 namespace memsample::agent {
 
-/// How to get from a frame to its caller's. The return address lies just below the caller's stack pointer.
+/// How to get from a frame to its caller's.
 struct FrameRule {
     enum class Base : std::uint8_t {
         none, ///< the chain ends here
@@ -21,8 +23,12 @@ struct FrameRule {
 
     Base base = Base::none;
     std::int32_t offset = 0; ///< from the base to the caller's stack pointer, or to where that is stored
-    std::int32_t saved_below =
-        0; ///< how far below that stack pointer the caller's frame pointer is; 0 if it is unchanged
+    /// How far below that stack pointer the caller's frame pointer is; 0 if it is unchanged.
+    std::int32_t saved_below = 0;
+    /// Likewise the return address. On Arm it is 0 while that is still in its register.
+    std::int32_t return_below = is_x86_64 ? 8 : 0;
+
+    bool operator==(const FrameRule&) const = default;
 };
 
 /// `index` is the .eh_frame_hdr of the binary that holds `pc`.

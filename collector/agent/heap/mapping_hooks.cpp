@@ -1,15 +1,15 @@
 #include "heap/mapping_hooks.hpp"
 
+#include "base/binary_finder.hpp"
+#include "base/c_library.hpp"
 #include "base/limits.hpp"
 #include "base/tracer_link.hpp"
 #include "heap/allocator_watch.hpp"
 #include "heap/frame_walk.hpp"
 #include "heap/sampler.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <sys/mman.h>
-#include <sys/single_threaded.h>
 
 namespace memsample::agent {
 namespace {
@@ -34,16 +34,16 @@ long change_mappings(Hook hook, const Words& words, bool replaces_code) {
 /// A handle is the library's entry in the loader's list.
 long close_library(const Words& words) {
     const auto* const entry = std::bit_cast<const link_map*>(words[0]);
-    dl_find_object library{};
-    const bool is_found = takes_notes() && entry != nullptr && ::_dl_find_object(entry->l_ld, &library) == 0;
-    const std::uint64_t start = word_of(library.dlfo_map_start);
-    const std::uint64_t end = word_of(library.dlfo_map_end);
+    LoadedBinary library;
+    const bool is_found = takes_notes() && entry != nullptr && find_binary(word_of(entry->l_ld), library);
+    const std::uint64_t start = library.start;
+    const std::uint64_t end = library.end;
     const long result = tracer::watch(Hook::of_dlclose, words);
     // A time from before the call would be before its destructors. One from after is safe only with no other thread,
     // which could have mapped something there. Otherwise the range keeps its name until the next mapping.
     const std::uint64_t time = time_if_noting();
     forget_unwind_rules();
-    if (is_found && __libc_single_threaded != 0 && ::_dl_find_object(library.dlfo_map_start, &library) != 0) {
+    if (is_found && is_known_single_threaded() && !find_binary(start, library)) {
         note_unmapped(start, end - start, time);
     }
     return result;

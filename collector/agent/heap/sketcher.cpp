@@ -1,11 +1,11 @@
 #include "heap/sketcher.hpp"
 
+#include "base/binary_finder.hpp"
 #include "heap/stack_bounds.hpp"
 #include "protocol/stack_sketch.hpp"
 #include "protocol/system.hpp"
 #include "support/page_size.hpp"
 
-#include <dlfcn.h>
 #include <sys/auxv.h>
 
 #include <algorithm>
@@ -19,7 +19,7 @@ constexpr std::uint64_t most_sketched_bytes = 32 << 10;
 constexpr int most_lookups = 512;
 
 /// It would be most of a frame.
-constinit thread_local dl_find_object pointed_binary{};
+constinit thread_local LoadedBinary pointed_binary{};
 
 std::uint64_t word_at(std::uint64_t address) {
     return *std::bit_cast<const std::uint64_t*>(address);
@@ -59,8 +59,7 @@ private:
         }
         ++lookups_;
         // The dynamic loader leaves the most behind, and its frames are never a site.
-        return ::_dl_find_object(std::bit_cast<void*>(value), &pointed_binary) == 0 &&
-               word_of(pointed_binary.dlfo_map_start) != loader_;
+        return find_binary(value, pointed_binary) && pointed_binary.start != loader_;
     }
 
     /// A frame pointer points just below one. A realigned frame also saves a stack pointer, which points just above.

@@ -2,7 +2,10 @@
 
 #include "base/process.hpp"
 #include "base/sandbox.hpp"
+#include "support/architecture.hpp"
 #include "support/page_size.hpp"
+
+#include <pthread.h>
 
 namespace memsample::agent {
 namespace {
@@ -15,6 +18,11 @@ struct Stretch {
 
 constinit thread_local Stretch readable_stack{};
 std::uint64_t top_of_first_stack = 0;
+
+std::uint64_t own_thread_descriptor() {
+    // On Arm it lies below the thread pointer, by a distance that only the C library knows.
+    return is_x86_64 ? word_of(__builtin_thread_pointer()) : ::pthread_self();
+}
 
 /// glibc puts a thread's descriptor at the top of its stack, and keeps the stack's start and size side by side in it.
 bool is_on_stack_below(std::uint64_t descriptor, std::uint64_t stack_pointer) {
@@ -56,7 +64,7 @@ void note_stack_pointer(std::uint64_t stack_pointer) {
     constexpr std::uint64_t least_gap = 128 << 20;
     Stretch& known = readable_stack;
     const std::uint64_t start = page_start(stack_pointer);
-    const std::uint64_t descriptor = word_of(__builtin_thread_pointer());
+    const std::uint64_t descriptor = own_thread_descriptor();
     if (start >= known.start && stack_pointer < known.end) {
         return;
     }

@@ -3,12 +3,16 @@
 #include "base/sandbox.hpp"
 #include "base/tracer_link.hpp"
 #include "heap_only/clock_guard.hpp"
+#include "support/architecture.hpp"
 
 namespace memsample::agent::tracer {
 
 void start() {
-    if (may_have_inline_seccomp()) {
-        guard_clock();
+    // Only on x86 does a sandbox take the clock away.
+    if constexpr (is_x86_64) {
+        if (may_have_inline_seccomp()) {
+            guard_clock();
+        }
     }
 }
 
@@ -30,6 +34,8 @@ bool may_have_translated(std::uint64_t /*start*/, std::uint64_t /*end*/) {
 
 void follow_fork() {}
 void look_again() {}
+void before_exec() {}
+void after_failed_exec() {}
 void step_aside(Obstacle /*obstacle*/) {}
 void give_back_addresses() {}
 void expect_full_signal_queue() {}

@@ -1,5 +1,7 @@
 #include "mpi/library.hpp"
 
+#include "mpi/spin.hpp"
+
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -63,7 +65,7 @@ const Library* Library::find(void* caller) {
         state = is_usable ? known : unknown;
     }
     while (state == looking) {
-        __builtin_ia32_pause();
+        pause_briefly();
     }
     return state == known ? &library : nullptr;
 }

@@ -1,5 +1,5 @@
 // The program's MPI library, which is found at the first call. Open MPI's handles are pointers and MPICH's are ints;
-// on x86-64 either is passed as a word.
+// either is passed as a word.
 #pragma once
 
 #include <array>

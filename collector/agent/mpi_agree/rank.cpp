@@ -5,6 +5,7 @@
 #include "agreement/voter.hpp"
 #include "mpi/agent_link.hpp"
 #include "mpi/agreement_link.hpp"
+#include "mpi/spin.hpp"
 #include "mpi_agree/exchange.hpp"
 
 #include <atomic>
@@ -56,7 +57,7 @@ private:
     /// Runs `action` with the counter to itself. That takes nanoseconds, and no call of MPI.
     template <class Action> void with_counter(Action action) {
         while (counter_lock_.test_and_set(std::memory_order_acquire)) {
-            __builtin_ia32_pause();
+            pause_briefly();
         }
         action();
         counter_lock_.clear(std::memory_order_release);

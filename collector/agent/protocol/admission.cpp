@@ -1,6 +1,7 @@
 #include "protocol/admission.hpp"
 
 #include "protocol/system.hpp"
+#include "support/architecture.hpp"
 
 #include <elf.h>
 #include <sys/resource.h>
@@ -28,7 +29,7 @@ Obstacle obstacle_in_names(std::string_view names) {
     return contains(names, "_cgo_topofstack") ? Obstacle::go_runtime : Obstacle::none;
 }
 
-/// An x86-64 ELF file.
+/// An ELF file for this machine.
 class ProgramImage {
 public:
     ProgramImage(const RawFile& file, const Elf64_Ehdr& header) : file_(file), header_(header) {}
@@ -69,7 +70,8 @@ private:
         if (!loader.has_name("GLIBC_PRIVATE\0"sv)) {
             return file ? Obstacle::other_c_library : Obstacle::unreadable;
         }
-        if (!loader.has_name("GLIBC_2.35\0"sv)) {
+        // The loader does not tell its version. It has this function since glibc 2.27.
+        if (!loader.has_name("_dl_exception_create\0"sv)) {
             return Obstacle::old_c_library;
         }
         // The tracer needs a decoder's library too, which this loader may not find.
@@ -150,7 +152,7 @@ Admission judge_file(const Settings& settings, const char* path, int folder, int
     }
     Elf64_Ehdr header{};
     std::copy_n(start.data(), sizeof header, reinterpret_cast<char*>(&header));
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64) {
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != (is_x86_64 ? EM_X86_64 : EM_AARCH64)) {
         return {Obstacle::other_architecture};
     }
     return changes_privileges(file, status) ? Admission{Obstacle::privileged}
@@ -187,14 +189,16 @@ Admission judge_environment(const char* const* environment) {
 }
 
 std::optional<std::uint32_t> count_seccomp_filters() {
-    constexpr std::string_view label = "Seccomp_filters:\t";
+    constexpr std::string_view count_label = "Seccomp_filters:\t";
     const RawFile status("/proc/thread-self/status", RawFile::Plainly{});
     std::uint32_t count = 0;
     // This runs on the program's stack.
     std::array<char, 128> buffer;
     status.for_each_line(buffer, [&](std::string_view line) {
-        if (line.starts_with(label)) {
-            line.remove_prefix(label.size());
+        // Before Linux 5.9 there is only this line, and any number of filters counts as one.
+        count = line == "Seccomp:\t2" ? 1 : count;
+        if (line.starts_with(count_label)) {
+            line.remove_prefix(count_label.size());
             count = static_cast<std::uint32_t>(take_number(line, 10));
         }
     });

@@ -13,6 +13,7 @@
 #include "protocol/note.hpp"
 #include "protocol/obstacle.hpp"
 #include "protocol/recipe.hpp"
+#include "support/page_size.hpp"
 
 #include <array>
 #include <atomic>
@@ -52,7 +53,7 @@ constexpr bool is_signal_queue_crowded(std::uint64_t queued, std::uint64_t limit
 }
 
 /// Changes with anything in this folder.
-inline constexpr std::uint32_t protocol_version = 9;
+inline constexpr std::uint32_t protocol_version = 10;
 inline constexpr std::size_t segment_bytes = 256 << 10;
 inline constexpr std::size_t segment_count = 4096;
 /// Numbered after the large segments.
@@ -142,7 +143,8 @@ struct Settings {
     bool forces_bursts = false; ///< one at every tick, whatever it costs
     bool is_selective = false;
     bool names_python = false;
-    bool agrees = false; ///< with the other ranks, on what to trace
+    bool agrees = false;             ///< with the other ranks, on what to trace
+    bool ticks_outlive_exec = false; ///< as they do before Linux 5.13
     std::uint32_t budget_millionths = 0;
     std::uint32_t backlog_limit = 0;
     std::uint32_t seccomp_filters = 0; ///< that the recorder itself runs under
@@ -208,7 +210,7 @@ struct Channel {
     }
     /// The small segments lie first, so that a process without a tracer maps only those.
     static constexpr std::size_t bytes_before(std::size_t segment) {
-        const std::size_t notes = (sizeof(Channel) / note_segment_bytes + 1) * note_segment_bytes;
+        const std::size_t notes = (sizeof(Channel) / largest_page_bytes + 1) * largest_page_bytes;
         return holds_notes(segment) ? notes + (segment - segment_count) * note_segment_bytes
                                     : notes + note_segment_count * note_segment_bytes + segment * segment_bytes;
     }

@@ -57,4 +57,23 @@ bool names_restricting_call(Code code) {
     return moves_number(code, x86_prctl) || moves_number(code, x86_seccomp);
 }
 
+bool arm_code_may_restrict_calls(Code code) {
+    constexpr std::uint32_t supervisor_call = 0xd400'0001;
+    // A move of a constant, to any register of either width.
+    constexpr std::uint32_t move = 0x5280'0000;
+    constexpr std::uint32_t all_but_register = 0x7fff'ffe0;
+    constexpr std::uint32_t arm_prctl = 167;
+    constexpr std::uint32_t arm_seccomp = 277;
+    bool has_call = false;
+    bool has_number = false;
+    for (std::size_t at = 0; at + 4 <= code.size(); at += 4) {
+        std::uint32_t instruction = 0;
+        std::memcpy(&instruction, &code[at], sizeof instruction);
+        has_call = has_call || instruction == supervisor_call;
+        instruction &= all_but_register;
+        has_number = has_number || instruction == (move | arm_prctl << 5) || instruction == (move | arm_seccomp << 5);
+    }
+    return has_call && has_number;
+}
+
 } // namespace memsample::agent

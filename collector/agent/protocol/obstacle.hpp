@@ -31,6 +31,7 @@ enum class Obstacle : std::uint8_t {
     signal_queue,
     disarming_stack,
     unseen_thread,
+    unwatched_exec,
     // Its small blocks.
     own_allocator,
     unwatched_allocator,

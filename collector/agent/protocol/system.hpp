@@ -12,7 +12,7 @@
 #include <string_view>
 #include <type_traits>
 
-#ifndef __x86_64__
+#if !defined(__x86_64__) && !defined(__aarch64__)
 #include <unistd.h>
 
 #include <cerrno>
@@ -32,18 +32,32 @@ template <class T> std::uint64_t word_of(T value) {
 
 /// A failure returns the negated errno.
 template <class... Arguments> long system_call(long number, Arguments... arguments) {
-    const std::array<std::uint64_t, 6> words{word_of(arguments)...};
+    // They are unpacked first, since an unoptimised call would overwrite the registers that are set already.
+    const auto [a, b, c, d, e, f] = std::array<std::uint64_t, 6>{word_of(arguments)...};
 #ifdef __x86_64__
-    register std::uint64_t fourth asm("r10") = words[3];
-    register std::uint64_t fifth asm("r8") = words[4];
-    register std::uint64_t sixth asm("r9") = words[5];
+    register std::uint64_t fourth asm("r10") = d;
+    register std::uint64_t fifth asm("r8") = e;
+    register std::uint64_t sixth asm("r9") = f;
     asm volatile("syscall"
                  : "+a"(number)
-                 : "D"(words[0]), "S"(words[1]), "d"(words[2]), "r"(fourth), "r"(fifth), "r"(sixth)
+                 : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
                  : "rcx", "r11", "memory");
     return number;
+#elif defined(__aarch64__)
+    register long request asm("x8") = number;
+    register std::uint64_t first asm("x0") = a;
+    register std::uint64_t second asm("x1") = b;
+    register std::uint64_t third asm("x2") = c;
+    register std::uint64_t fourth asm("x3") = d;
+    register std::uint64_t fifth asm("x4") = e;
+    register std::uint64_t sixth asm("x5") = f;
+    asm volatile("svc #0"
+                 : "+r"(first)
+                 : "r"(request), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth)
+                 : "memory");
+    return static_cast<long>(first);
 #else
-    const long result = ::syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    const long result = ::syscall(number, a, b, c, d, e, f);
     return result == -1 ? -errno : result;
 #endif
 }

@@ -1,5 +1,6 @@
 #include "tracer/block_table.hpp"
 
+#include "protocol/newer_advice.hpp"
 #include "protocol/system.hpp"
 #include "translate/assembler.hpp"
 
@@ -43,7 +44,7 @@ BlockTable::LookupTable& BlockTable::lookup_table(Variant variant) {
     if (table == nullptr) {
         const std::uint64_t first = word_of(&lookup_room_) / sizeof(LookupTable) + 1;
         table = std::bit_cast<LookupTable*>((first + static_cast<std::size_t>(variant)) * sizeof(LookupTable));
-        system_call(SYS_madvise, table, sizeof(LookupTable), MADV_POPULATE_WRITE);
+        system_call(SYS_madvise, table, sizeof(LookupTable), populate_for_writing);
         table->fill(stub(EXIT_LOOKUP_MISS));
     }
     return *table;

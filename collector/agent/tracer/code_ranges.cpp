@@ -1,11 +1,11 @@
 #include "tracer/code_ranges.hpp"
 
+#include "base/binary_finder.hpp"
 #include "base/process.hpp"
 #include "support/page_size.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/lifetime.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <sys/stat.h>
 
@@ -28,8 +28,8 @@ std::uint32_t chosen_file_of(std::string_view path) {
 
 /// Null unless the dynamic loader has mapped it.
 const link_map* binary_at(std::uint64_t address) {
-    dl_find_object found{};
-    return ::_dl_find_object(std::bit_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+    LoadedBinary found;
+    return find_binary(address, found) ? found.map : nullptr;
 }
 
 /// 0 if it isn't known. The kernel lets nobody write to the program's own file, which has no name here.

@@ -1,10 +1,8 @@
 #include "tracer/go_runtime.hpp"
 
+#include "base/binary_finder.hpp"
 #include "base/tracer_link.hpp"
 #include "tracer/signal_stack.hpp"
-
-#include <dlfcn.h>
-#include <link.h>
 
 #include <atomic>
 #include <span>
@@ -25,13 +23,13 @@ bool is_same_text(const char* text, const char* wanted) {
     return false;
 }
 
-bool has_go_note(const link_map& binary, const Elf64_Ehdr& header) {
-    const std::span parts(std::bit_cast<const Elf64_Phdr*>(word_of(&header) + header.e_phoff), header.e_phnum);
-    for (const Elf64_Phdr& part : parts) {
+/// Where a binary has holes, the start that was found may be that of a later segment, which has no headers.
+bool has_go_note(const LoadedBinary& binary) {
+    for (const Elf64_Phdr& part : program_headers_at(binary.start)) {
         const std::uint64_t unit = part.p_align == 8 ? 8 : 4;
         const auto aligned = [unit](std::uint64_t bytes) { return (bytes + unit - 1) / unit * unit; };
         for (std::uint64_t at = 0; part.p_type == PT_NOTE && at + sizeof(Elf64_Nhdr) + 4 <= part.p_filesz;) {
-            const auto* const note = std::bit_cast<const Elf64_Nhdr*>(binary.l_addr + part.p_vaddr + at);
+            const auto* const note = std::bit_cast<const Elf64_Nhdr*>(binary.map->l_addr + part.p_vaddr + at);
             if (is_same_text(reinterpret_cast<const char*>(note + 1), "Go")) {
                 return true;
             }
@@ -59,21 +57,16 @@ bool exports_go_name(const link_map& binary) {
 }
 
 [[gnu::noinline]] bool is_in_go_binary(std::uint64_t address) {
-    dl_find_object found{};
-    if (::_dl_find_object(std::bit_cast<void*>(address), &found) != 0) {
+    LoadedBinary found;
+    if (!find_binary(address, found)) {
         return false;
     }
-    const std::uint64_t key = word_of(found.dlfo_map_start) * 31 + word_of(found.dlfo_link_map->l_ld);
+    const std::uint64_t key = found.start * 31 + word_of(found.map->l_ld);
     std::atomic<std::uint64_t>& cleared = cleared_binaries[key % cleared_binaries.size()];
     if (cleared == key) {
         return false;
     }
-    // Where a binary has holes, the start that is found may be that of a later segment.
-    const auto& header = *static_cast<const Elf64_Ehdr*>(found.dlfo_map_start);
-    const bool has_header =
-        header.e_ident[EI_MAG0] == ELFMAG0 && header.e_ident[EI_MAG1] == ELFMAG1 && header.e_phoff == sizeof header;
-    const bool is_go =
-        (has_header && has_go_note(*found.dlfo_link_map, header)) || exports_go_name(*found.dlfo_link_map);
+    const bool is_go = has_go_note(found) || exports_go_name(*found.map);
     cleared = is_go ? 0 : key;
     return is_go;
 }

@@ -3,6 +3,7 @@
 #include "base/process.hpp"
 #include "base/sandbox.hpp"
 #include "base/tracer_link.hpp"
+#include "tracer/exec_shield.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/go_runtime.hpp"
 #include "tracer/signal_actions.hpp"
@@ -77,7 +78,7 @@ long tracer::watch_system_call(const Words& words) {
 }
 
 DEFINE_HOOK(sigaltstack, set_alternate_stack(a, b))
-DEFINE_HOOK(pthread_cancel, tracer::watch(Hook::of_pthread_cancel, words))
+DEFINE_HOOK(pthread_cancel, (drop_exec_shield(), tracer::watch(Hook::of_pthread_cancel, words)))
 DEFINE_HOOK(mprotect, change_protection(Hook::of_mprotect, words))
 DEFINE_HOOK(pkey_mprotect, change_protection(Hook::of_pkey_mprotect, words))
 DEFINE_HOOK(ptrace, trace_process(words))

@@ -1,6 +1,7 @@
 #include "tracer/output.hpp"
 
 #include "base/process.hpp"
+#include "protocol/newer_advice.hpp"
 #include "tracer/code_cache.hpp"
 #include "tracer/lifetime.hpp"
 
@@ -36,7 +37,7 @@ Piece* start_piece(Context& context, PieceKind kind) {
         if (output.recorded_bytes > segment_bytes && output.segment >= mapped_segments) {
             // One call costs far less than a fault for each page.
             mapped_segments = output.segment + 1;
-            system_call(SYS_madvise, whole_channel()->segment(output.segment), segment_bytes, MADV_POPULATE_READ);
+            system_call(SYS_madvise, whole_channel()->segment(output.segment), segment_bytes, populate_for_reading);
         }
     }
     auto* const piece = reinterpret_cast<Piece*>(whole_channel()->segment(output.segment) + output.used);

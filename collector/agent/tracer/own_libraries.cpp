@@ -1,10 +1,9 @@
 #include "tracer/own_libraries.hpp"
 
+#include "base/binary_finder.hpp"
+#include "base/library.hpp"
 #include "base/notes.hpp"
 #include "base/process.hpp"
-#include "heap/library.hpp"
-
-#include <dlfcn.h>
 
 namespace memsample::agent {
 namespace {
@@ -35,8 +34,8 @@ void note_own_libraries() {
         return;
     }
     for (const link_map* map = ::_r_debug.r_map; map != nullptr; map = map->l_next) {
-        if (dl_find_object found{}; is_of_decoder(*map) && ::_dl_find_object(map->l_ld, &found) == 0) {
-            note_own_memory(found.dlfo_map_start, word_of(found.dlfo_map_end) - word_of(found.dlfo_map_start));
+        if (LoadedBinary found; is_of_decoder(*map) && find_binary(word_of(map->l_ld), found)) {
+            note_own_memory(std::bit_cast<const void*>(found.start), found.end - found.start);
         }
     }
 }

@@ -5,6 +5,7 @@
 #include "base/process.hpp"
 #include "tracer/code_cache.hpp"
 #include "tracer/dispatcher.hpp"
+#include "tracer/exec_shield.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/lifetime.hpp"
 #include "tracer/output.hpp"
@@ -69,6 +70,7 @@ void stand_in_for_signal_call(Context& context) {
 }
 
 std::uint64_t environment_in_cache(Context& context, int folder, std::uint64_t path, std::uint64_t environment) {
+    tracer::before_exec();
     const LibraryScope scope;
     return may_follow_exec() ? environment_for_exec(exec_room_of(context), folder, path, environment) : environment;
 }
@@ -147,6 +149,9 @@ void make_system_call(Context& context) {
 }
 
 void complete_system_call(Context& context, long result) {
+    if (is_exec(context.registers[rax])) {
+        tracer::after_failed_exec();
+    }
     context.pc += 2;
     context.registers[rax] = static_cast<std::uint64_t>(result);
     context.registers[rcx] = context.pc;

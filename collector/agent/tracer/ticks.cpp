@@ -4,6 +4,7 @@
 #include "base/process.hpp"
 #include "base/sandbox.hpp"
 #include "tracer/dispatcher.hpp"
+#include "tracer/exec_shield.hpp"
 #include "tracer/gates.hpp"
 #include "tracer/lifetime.hpp"
 #include "tracer/output.hpp"
@@ -36,7 +37,8 @@ bool has_signalling_descriptor() {
     return false;
 }
 
-/// The recorder sets breakpoints on the `syscall` instructions that could install a filter.
+/// The recorder sets breakpoints on the `syscall` instructions that could install a filter, and on old kernels on
+/// those of an exec.
 bool is_at_breakpoint(const SignalFrame& frame) {
     constexpr std::uint16_t system_call_code = 0x050f;
     return (frame.slot(REG_EFL) & SignalFrame::resume_flag) != 0 && is_readable(frame.pc()) &&
@@ -62,6 +64,9 @@ bool attend_to(const SignalFrame& frame, Context& context) {
         give_up_ticks(Obstacle::disarming_stack);
     }
     if (is_at_breakpoint(frame)) {
+        if (is_exec(frame.general(rax))) {
+            tracer::before_exec();
+        }
         prepare_for_call(static_cast<int>(frame.general(rax)), frame.general(rdi), frame.general(rsi),
                          frame.general(rdx));
         return false;

@@ -1,11 +1,8 @@
-#include "heap/library.hpp"
+#include "base/library.hpp"
 
-#include "base/process.hpp"
-#include "support/page_size.hpp"
+#include "protocol/system.hpp"
 
-#include <dlfcn.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 
@@ -36,24 +33,11 @@ std::uint64_t distance(std::uint64_t one, std::uint64_t other) {
     return std::max(one, other) - std::min(one, other);
 }
 
-/// Empty if they can't be found.
-std::span<const Elf64_Phdr> program_headers(const link_map& map) {
-    if (&map == ::_r_debug.r_map) {
-        return {std::bit_cast<const Elf64_Phdr*>(::getauxval(AT_PHDR)), ::getauxval(AT_PHNUM)};
-    }
-    // The loader can't find a library until it has relocated it. Nearly all are linked to start at 0.
-    dl_find_object found{};
-    const std::uint64_t start = ::_dl_find_object(map.l_ld, &found) == 0 ? word_of(found.dlfo_map_start) : map.l_addr;
-    const auto* const header = std::bit_cast<const Elf64_Ehdr*>(start);
-    if (!is_readable(start) || skip_start(std::bit_cast<const char*>(start), ELFMAG) == nullptr ||
-        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > smallest_page_bytes) {
-        return {};
-    }
-    return {std::bit_cast<const Elf64_Phdr*>(start + header->e_phoff), header->e_phnum};
-}
-
-int protection_of(const Elf64_Phdr& part) {
-    return PROT_READ | ((part.p_flags & PF_W) != 0 ? PROT_WRITE : 0) | ((part.p_flags & PF_X) != 0 ? PROT_EXEC : 0);
+/// An indirect function's value is that of its resolver.
+void* resolve(std::uint64_t address, const Elf64_Sym& symbol) {
+    const auto resolver = std::bit_cast<void* (*)(unsigned long)>(address);
+    return ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC ? resolver(::getauxval(AT_HWCAP))
+                                                          : std::bit_cast<void*>(address);
 }
 
 } // namespace
@@ -66,6 +50,8 @@ Library::Library(const link_map& map) : map_(map) {
             names_ = std::bit_cast<const char*>(pointer_in(*entry));
         } else if (entry->d_tag == DT_GNU_HASH) {
             gnu_hash_ = std::bit_cast<const std::uint32_t*>(pointer_in(*entry));
+        } else if (entry->d_tag == DT_VERSYM) {
+            versions_ = std::bit_cast<const Elf64_Versym*>(pointer_in(*entry));
         } else if (entry->d_tag == DT_HASH) {
             old_hash_ = std::bit_cast<const std::uint32_t*>(pointer_in(*entry));
         }
@@ -86,6 +72,11 @@ std::uint64_t Library::value_of(std::int64_t tag) const {
         }
     }
     return 0;
+}
+
+bool Library::is_outdated(const Elf64_Sym& symbol) const {
+    constexpr Elf64_Versym is_hidden = 0x8000;
+    return versions_ != nullptr && (versions_[&symbol - symbols_] & is_hidden) != 0;
 }
 
 bool Library::needs(std::string_view name) const {
@@ -109,7 +100,8 @@ bool Library::is_definition_of(std::uint32_t index, SymbolName name) const {
     const Elf64_Sym& symbol = symbols_[index];
     const char* const end = skip_start(skip_start(names_ + symbol.st_name, name.prefix), name.rest);
     return end != nullptr && *end == '\0' && symbol.st_shndx != SHN_UNDEF &&
-           ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT && ELF64_ST_TYPE(symbol.st_info) != STT_TLS;
+           (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT) == name.is_variable &&
+           ELF64_ST_TYPE(symbol.st_info) != STT_TLS;
 }
 
 Elf64_Sym* Library::find_by_gnu_hash(SymbolName name, const Elf64_Sym* after) const {
@@ -160,49 +152,22 @@ Elf64_Sym* Library::find(SymbolName name, const Elf64_Sym* after) const {
     return old_hash_ != nullptr ? find_by_old_hash(name, after) : nullptr;
 }
 
-LibraryEditor::LibraryEditor(const link_map& map) : map_(map) {}
-
-/// A whole segment is opened at once, so that its mapping is not split.
-LibraryEditor::Pages LibraryEditor::pages_around(std::uint64_t address) const {
-    dl_find_object found{};
-    const bool is_relocated = ::_dl_find_object(map_.l_ld, &found) == 0;
-    Pages pages;
-    for (const Elf64_Phdr& part : program_headers(map_)) {
-        const std::uint64_t start = page_start(map_.l_addr + part.p_vaddr);
-        const std::uint64_t end = map_.l_addr + part.p_vaddr + part.p_memsz;
-        if (part.p_type == PT_GNU_RELRO && is_relocated && address >= start && address < page_start(end)) {
-            return {start, page_start(end), PROT_READ};
+void* find_next_definition(SymbolName name) {
+    // The loader lists the libraries that a program starts with in the order in which it searches them.
+    bool is_past_agent = false;
+    for (const link_map* map = ::_r_debug.r_map; map != nullptr; map = map->l_next) {
+        if (!is_past_agent) {
+            is_past_agent = map->l_ld == ::_DYNAMIC;
+            continue;
         }
-        if (part.p_type == PT_LOAD && address >= start && address < end) {
-            pages = {start, end, protection_of(part)};
-        }
-    }
-    return pages;
-}
-
-bool LibraryEditor::write(std::uint64_t address, std::uint64_t value) {
-    if (address < opened_.start || address >= opened_.end) {
-        close();
-        const Pages pages = pages_around(address);
-        if (pages.start == pages.end) {
-            return false;
-        }
-        if ((pages.protection & PROT_WRITE) == 0) {
-            if (system_call(SYS_mprotect, pages.start, pages.end - pages.start, pages.protection | PROT_WRITE) != 0) {
-                return false;
+        const Library library(*map);
+        for (const Elf64_Sym* symbol = nullptr; (symbol = library.find(name, symbol)) != nullptr;) {
+            if (!library.is_outdated(*symbol)) {
+                return resolve(library.address_of(*symbol), *symbol);
             }
-            opened_ = pages;
         }
     }
-    *std::bit_cast<volatile std::uint64_t*>(address) = value;
-    return true;
-}
-
-void LibraryEditor::close() {
-    if (opened_.start != opened_.end) {
-        system_call(SYS_mprotect, opened_.start, opened_.end - opened_.start, opened_.protection);
-        opened_ = {};
-    }
+    return nullptr;
 }
 
 } // namespace memsample::agent

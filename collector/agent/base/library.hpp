@@ -1,7 +1,7 @@
 #pragma once
 
 // A binary that the dynamic loader has mapped, read from its tables in memory. It need not be relocated yet.
-// Nothing here allocates or takes a lock, and only `LibraryEditor` makes system calls.
+// Nothing here allocates, takes a lock or makes a system call.
 
 #include <link.h>
 
@@ -16,6 +16,7 @@ namespace memsample::agent {
 struct SymbolName {
     std::string_view prefix;
     std::string_view rest;
+    bool is_variable = false;
 };
 
 class Library {
@@ -24,10 +25,12 @@ public:
 
     const link_map& map() const { return map_; }
 
-    /// The definition of a function; null if there is none. Further versions of it are found by passing the last.
+    /// A name's definition; null if there is none. Further versions of it are found by passing the last.
     Elf64_Sym* find(SymbolName name, const Elf64_Sym* after = nullptr) const;
     bool defines(std::string_view name) const { return find({name, ""}) != nullptr; }
     std::uint64_t address_of(const Elf64_Sym& symbol) const { return map_.l_addr + symbol.st_value; }
+    /// Whether only programs that were linked against an older release get this version.
+    bool is_outdated(const Elf64_Sym& symbol) const;
     /// Whether it names a library that starts with `name` among its dependencies.
     bool needs(std::string_view name) const;
 
@@ -45,33 +48,13 @@ private:
     const link_map& map_;
     Elf64_Sym* symbols_ = nullptr;
     const char* names_ = nullptr;
+    const Elf64_Versym* versions_ = nullptr;
     const std::uint32_t* gnu_hash_ = nullptr;
     const std::uint32_t* old_hash_ = nullptr;
 };
 
-/// Lets the agent write to a library's tables. A part that was read-only is so again when this ends.
-class LibraryEditor {
-public:
-    explicit LibraryEditor(const link_map& map);
-    LibraryEditor(const LibraryEditor&) = delete;
-    LibraryEditor& operator=(const LibraryEditor&) = delete;
-    ~LibraryEditor() { close(); }
-
-    /// Stores one word, which other threads may be reading. False if the system refuses.
-    bool write(std::uint64_t address, std::uint64_t value);
-
-private:
-    struct Pages {
-        std::uint64_t start = 0;
-        std::uint64_t end = 0;
-        int protection = 0;
-    };
-
-    Pages pages_around(std::uint64_t address) const;
-    void close();
-
-    const link_map& map_;
-    Pages opened_;
-};
+/// What `dlsym(RTLD_NEXT, ...)` would give the agent; null if there is none. Before glibc 2.34, `dlsym` is in a library
+/// that the program may lack, and when it fails it allocates, and leaves an error for the program to find.
+void* find_next_definition(SymbolName name);
 
 } // namespace memsample::agent
