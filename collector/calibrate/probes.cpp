@@ -2,6 +2,7 @@
 
 #include "locality/machine.hpp"
 #include "os/clock.hpp"
+#include "os/perf_kernel.hpp"
 #include "stats/median.hpp"
 #include "support/page_size.hpp"
 
@@ -109,9 +110,9 @@ double bandwidth_within(const ProbeMemory& memory, std::uint64_t bytes) {
 /// One line of each of many pages fits in L2, but their translations don't fit in the TLBs.
 double page_walk_time(double l2_latency) {
     constexpr std::uint64_t pages = 8192;
-    const ProbeMemory memory(pages * smallest_page_bytes, false);
+    const ProbeMemory memory(pages * page_size(), false);
     const double with_walks = chase_time(memory.data(), pages, [](std::uint64_t page) {
-        return page * smallest_page_bytes + page % (smallest_page_bytes / line_bytes) * line_bytes;
+        return page * page_size() + page % (page_size() / line_bytes) * line_bytes;
     });
     return with_walks - l2_latency;
 }
@@ -136,9 +137,9 @@ double update_time(char* first) {
 double page_fault_time() {
     constexpr std::uint64_t pages = 4096;
     return time_of_a_step(pages, [] {
-        const ProbeMemory memory(pages * smallest_page_bytes, false);
+        const ProbeMemory memory(pages * page_size(), false);
         for (std::uint64_t page = 0; page < pages; ++page) {
-            memory.data()[page * smallest_page_bytes] = 1;
+            memory.data()[page * page_size()] = 1;
         }
         keep_alive(memory.data());
     });

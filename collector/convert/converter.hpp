@@ -24,10 +24,11 @@ struct EventRole {
     bool only_user_space = false;          ///< drop samples of the kernel, which the event could not exclude
     bool samples_whole_cpu = false;        ///< drop samples of processes that are not being followed
     bool has_x86_registers = false;
-    bool has_short_stack = false;  ///< its copy of the stack is for finding addresses, and not for call chains
-    bool is_beside_timer = false;  ///< the timer's samples, and not these, tell how the time was spent
-    std::uint32_t min_latency = 0; ///< if set, drop all but the loads that took so long
-    std::uint8_t pass = 0;         ///< over the threads of an attached process, in which the event was opened
+    bool has_arm_stack_pointer = false; ///< as its only register
+    bool has_short_stack = false;       ///< its copy of the stack is for finding addresses, and not for call chains
+    bool is_beside_timer = false;       ///< the timer's samples, and not these, tell how the time was spent
+    std::uint32_t min_latency = 0;      ///< if set, drop all but the loads that took so long
+    std::uint8_t pass = 0;              ///< over the threads of an attached process, in which the event was opened
 };
 
 /// What is known of a sample beside its fields.

@@ -194,6 +194,9 @@ void Converter::add_sample(const SampleRecord& record, const EventRole& role, st
     }
     LiveProcess& process = processes_.process(record.pid, time);
     x86::Registers registers = role.has_x86_registers ? x86::registers_of(record) : x86::Registers{};
+    if (role.has_arm_stack_pointer && !record.registers.empty()) {
+        Catalogue::note_stack(process, record.tid, ByteReader(record.registers).u64("stack pointer"));
+    }
     learn_of_thread(process, record, registers, time);
     const SampledCode code = find_code(process, record, role, registers, time);
     thread_locals_.note_code(process, record.tid, code.point.code.get(), time);

@@ -30,10 +30,11 @@ perf_event_attr base_attr(std::uint32_t type, std::uint64_t config) {
 perf_event_attr sampling_attr(std::uint32_t type, std::uint64_t config, const SamplingOptions& options) {
     perf_event_attr attr = base_attr(type, config);
     attr.sample_type |= PERF_SAMPLE_IP;
-    if (is_x86_64) {
+    if (is_x86_64 || is_arm64) {
         // The stack pointer tells whose stack a mapping is.
+        constexpr std::uint64_t arm_stack_pointer = std::uint64_t{1} << 31;
         attr.sample_type |= PERF_SAMPLE_REGS_USER;
-        attr.sample_regs_user = x86::sampled_stack_pointer;
+        attr.sample_regs_user = is_x86_64 ? x86::sampled_stack_pointer : arm_stack_pointer;
     }
     if (options.call_graph != CallChains::none) {
         attr.sample_type |= PERF_SAMPLE_CALLCHAIN;

@@ -80,7 +80,8 @@ SourcePlan plan_faults(const Host& host, const SamplingOptions& options) {
                   .source = Source::faults,
                   .event = "page-faults",
                   .frequency = options.frequency,
-                  .sample_cost = costs.sample};
+                  .sample_cost = costs.sample,
+                  .page_bytes = static_cast<std::uint32_t>(page_size())};
     SourcePlan plan{Source::faults};
     if (options.frequency != 0) {
         attr.freq = 1;
@@ -97,10 +98,11 @@ SourcePlan plan_faults(const Host& host, const SamplingOptions& options) {
     }
     // In frequency mode the kernel starts with every fault, too.
     plan.samples_per_second = ratio(second, costs.fault * std::max<std::uint64_t>(stream.period, 1));
-    plan.events = {{attr,
-                    cpus_to_sample(options, host.root),
-                    {.stream = 1, .source = Source::faults, .has_x86_registers = is_x86_64},
-                    stream}};
+    plan.events = {
+        {attr,
+         cpus_to_sample(options, host.root),
+         {.stream = 1, .source = Source::faults, .has_x86_registers = is_x86_64, .has_arm_stack_pointer = is_arm64},
+         stream}};
     return plan;
 }
 

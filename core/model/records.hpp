@@ -134,8 +134,9 @@ struct Stream {
     std::uint32_t min_latency = 0; ///< loads faster than this many cycles are not sampled
     std::string filter;            ///< the options that limit a trace
     Reduction reduction = Reduction::none;
-    bool has_kernel = false;    ///< kernel code is sampled too
-    bool counts_cycles = false; ///< IBS's periods are cycles, as `perf mem` has them, and not operations
+    bool has_kernel = false;      ///< kernel code is sampled too
+    bool counts_cycles = false;   ///< IBS's periods are cycles, as `perf mem` has them, and not operations
+    std::uint32_t page_bytes = 0; ///< of the machine whose faults these are; 0 if unknown
 };
 
 /// A stretch in which samples are missing.

@@ -3,6 +3,9 @@
 // What a stream is. Analyses ask this, and never for the name of a source, so a new source is declared here alone.
 
 #include "model/records.hpp"
+#include "support/page_size.hpp"
+
+#include <algorithm>
 
 namespace memsample {
 
@@ -11,6 +14,7 @@ struct StreamTraits {
     bool is_timed = false;
     /// A sample shows only that its page was touched, and mostly for the first time.
     bool sees_only_pages = false;
+    std::uint64_t page_bytes = smallest_page_bytes;
 
     /// The PMU picked and measured single accesses.
     bool is_precise = false;
@@ -56,7 +60,9 @@ constexpr StreamTraits traits_of(Source source, Reduction reduction = Reduction:
 }
 
 inline StreamTraits traits_of(const Stream& stream) {
-    return traits_of(stream.source, stream.reduction);
+    StreamTraits traits = traits_of(stream.source, stream.reduction);
+    traits.page_bytes = std::clamp<std::uint64_t>(stream.page_bytes, smallest_page_bytes, largest_page_bytes);
+    return traits;
 }
 
 /// The first of the streams that has a trait; null if none has.

@@ -42,6 +42,7 @@ void UsedBytes::add(std::uint64_t site, std::span<const std::uint64_t> addresses
 void UsedBytes::merge(const UsedBytes& other) {
     samples_ += other.samples_;
     all_.merge(other.all_);
+    shrinkage_ = std::max(shrinkage_, other.shrinkage_);
     for (const auto& [site, more] : other.by_site_) {
         OfSite& own = by_site_[site];
         own.with_address += more.with_address;
@@ -87,6 +88,22 @@ std::optional<Footprint::Resolved> UsedBytes::resolve(std::uint64_t object_bytes
 }
 
 UsedSize UsedBytes::size(std::uint64_t object_bytes, const StreamTraits& traits) const {
+    UsedSize used = shrunk_size((object_bytes + shrinkage_ - 1) / shrinkage_, traits);
+    const auto restore = [&](std::uint64_t& bytes) {
+        bytes = std::min(bytes * shrinkage_, object_bytes != 0 ? object_bytes : UINT64_MAX);
+    };
+    if (shrinkage_ > 1) {
+        std::ranges::for_each(std::array{&used.low, &used.high, &used.seen_bytes, &used.typical_bytes},
+                              [&](std::uint64_t* bytes) { restore(*bytes); });
+        used.granule *= shrinkage_;
+        if (used.bytes) {
+            restore(*used.bytes);
+        }
+    }
+    return used;
+}
+
+UsedSize UsedBytes::shrunk_size(std::uint64_t object_bytes, const StreamTraits& traits) const {
     const auto within_object = [&](std::uint64_t bytes) {
         return object_bytes != 0 ? std::min(bytes, object_bytes) : bytes;
     };
@@ -106,7 +123,7 @@ UsedSize UsedBytes::size(std::uint64_t object_bytes, const StreamTraits& traits)
                                resolved->granule <= object_bytes / 4;
     const bool is_sound =
         traits.is_complete || covers_object ||
-        (!resolved->has_thin_part && (!sees_stretches || (is_by_lines && 2 * resolved->bytes >= span())));
+        (!resolved->has_thin_part && (!sees_stretches || (is_by_lines && 2 * resolved->bytes >= all_.span())));
     if (is_sound) {
         used.bytes = std::max(used.typical_bytes, used.low);
         used.granule = resolved->granule;

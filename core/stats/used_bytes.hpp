@@ -31,9 +31,10 @@ public:
     void add(std::uint64_t site, std::span<const std::uint64_t> addresses);
     void add(std::uint64_t site, std::uint64_t address) { add(site, std::span(&address, 1)); }
     void add_object_only(std::uint64_t site);
-    void add_fault(std::uint64_t address) {
+    void add_fault(std::uint64_t address, std::uint64_t page_bytes) {
         ++samples_;
-        all_.add_page(address);
+        shrinkage_ = page_bytes / smallest_page_bytes;
+        all_.add_page(address / shrinkage_);
     }
 
     /// For bursts and traces, which have enough addresses without regard to their instructions.
@@ -46,7 +47,7 @@ public:
 
     /// `object_bytes` is 0 if it is not known.
     UsedSize size(std::uint64_t object_bytes, const StreamTraits& traits) const;
-    std::uint64_t span() const { return all_.span(); }
+    std::uint64_t span() const { return all_.span() * shrinkage_; }
     /// The samples without an address, of the instructions that have mostly such.
     std::uint64_t blind_samples() const;
 
@@ -61,8 +62,12 @@ private:
     };
 
     std::optional<Footprint::Resolved> resolve(std::uint64_t object_bytes) const;
+    /// In the footprint's own units.
+    UsedSize shrunk_size(std::uint64_t object_bytes, const StreamTraits& traits) const;
 
     Footprint all_;
+    /// A footprint knows only the smallest pages, so the addresses of faults on larger ones are divided by this.
+    std::uint64_t shrinkage_ = 1;
     std::uint64_t samples_ = 0;
     FlatMap<std::uint64_t, OfSite> by_site_;
 };

@@ -9,7 +9,7 @@ void UsedBytesMap::add_samples(std::uint64_t owner, std::uint64_t site, std::spa
         return;
     }
     for (const std::uint64_t place : places) {
-        used.add_fault(place);
+        used.add_fault(place, traits_.page_bytes);
     }
 }
 

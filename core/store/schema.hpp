@@ -44,7 +44,7 @@ template <> struct Schema<Note> : Layout<ChunkKind::notes, &Note::text> {};
 template <> struct Schema<Stream> : Layout<ChunkKind::streams,
     &Stream::id, &Stream::source, &Stream::unit, &Stream::event, &Stream::period, &Stream::frequency,
     &Stream::sample_cost, &Stream::min_latency, &Stream::filter, &Stream::reduction, &Stream::has_kernel,
-    &Stream::counts_cycles> {};
+    &Stream::counts_cycles, &Stream::page_bytes> {};
 template <> struct Schema<Gap> : Layout<ChunkKind::gaps,
     &Gap::stream, &Gap::kind, &Gap::start, &Gap::end, &Gap::records> {};
 template <> struct Schema<Process> : Layout<ChunkKind::processes,

@@ -26,6 +26,8 @@ target_compile_options(memsample_warnings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,
 # For the product and its tests, but not for the programs that they profile.
 add_library(memsample_settings INTERFACE)
 target_link_libraries(memsample_settings INTERFACE memsample_warnings)
+# A fused multiply and add rounds differently, and a session must give the same report on every machine.
+target_compile_options(memsample_settings INTERFACE $<$<NOT:$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>>:-ffp-contract=off>)
 if(MEMSAMPLE_SANITIZE)
     target_compile_options(memsample_settings INTERFACE
         -fsanitize=${MEMSAMPLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
