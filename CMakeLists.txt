@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
-project(memsample VERSION 0.1.0 DESCRIPTION "A sampling memory profiler for Linux" LANGUAGES C CXX)
+
+# The changelog's first heading is the one place that has the version.
+file(STRINGS CHANGELOG.md version_heading REGEX "^## " LIMIT_COUNT 1)
+if(NOT version_heading MATCHES "^## ([0-9]+\\.[0-9]+\\.[0-9]+)")
+    message(FATAL_ERROR "The first section of CHANGELOG.md must start with the version, but is: ${version_heading}")
+endif()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS CHANGELOG.md)
+project(memsample VERSION ${CMAKE_MATCH_1} DESCRIPTION "A sampling memory profiler for Linux" LANGUAGES C CXX)
 
 option(MEMSAMPLE_GUI "Build memsample-gui, which needs Qt 6 and Qwt" ON)
 option(MEMSAMPLE_TESTS "Build the tests and benchmarks" ON)
