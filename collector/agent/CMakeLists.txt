@@ -1,5 +1,7 @@
 # What the recorder and the agent share.
 memsample_library(memsample_protocol protocol agreement)
+# Of the core, the agent may use only the page size and the architecture.
+target_include_directories(memsample_protocol PUBLIC ${PROJECT_SOURCE_DIR}/core)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
     set(machine x86_64)
@@ -36,7 +38,6 @@ function(memsample_preloaded name type)
     cmake_parse_arguments(PARSE_ARGV 2 part "" "" "FOLDERS;SOURCES")
     memsample_sources(sources ${part_FOLDERS})
     add_library(${name} ${type} ${sources} ${part_SOURCES})
-    # Of the core, it may use only the page size and the architecture.
     target_include_directories(${name} PRIVATE . ${PROJECT_SOURCE_DIR}/core)
     target_compile_options(${name} PRIVATE
         $<$<COMPILE_LANGUAGE:CXX>:-O2 -ftls-model=initial-exec -fno-exceptions -U_FORTIFY_SOURCE -U_GLIBCXX_ASSERTIONS>)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "convert/converter.hpp"
+#include "os/perf_kernel.hpp"
 #include "perf/record_decoder.hpp"
 #include "perf/record_sorter.hpp"
 #include "recorder/live_surroundings.hpp"

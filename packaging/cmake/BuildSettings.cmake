@@ -18,6 +18,9 @@ target_compile_options(memsample_warnings INTERFACE
 # GCC 12 sees overlapping copies in plain std::string concatenation.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     target_compile_options(memsample_warnings INTERFACE -Wno-restrict)
+else()
+    # Later ones suspect any reference from a function that was given a temporary, such as a key or a job.
+    target_compile_options(memsample_warnings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-dangling-reference>)
 endif()
 
 # In a unity build GCC takes every source for a header, in which a member of a file's own type would be a mistake.

@@ -17,7 +17,7 @@ find_path(DEBUGINFOD_INCLUDE_DIR elfutils/debuginfod.h REQUIRED)
 
 # For libraries that Debian ships with no usable package file.
 function(memsample_import name header library)
-    find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+    find_path(${name}_INCLUDE_DIR NAMES ${header} REQUIRED)
     find_library(${name}_LIBRARY ${library} REQUIRED)
     add_library(${name}::${name} UNKNOWN IMPORTED)
     set_target_properties(${name}::${name} PROPERTIES
@@ -28,4 +28,5 @@ endfunction()
 memsample_import(Zydis Zydis/Zydis.h Zydis)
 memsample_import(Pfm perfmon/pfmlib.h pfm)
 # Only its demangler for Rust is linked in, whose licence allows that in any program.
-memsample_import(Iberty libiberty/demangle.h iberty)
+# Fedora and RHEL have its header in no folder of its own.
+memsample_import(Iberty "libiberty/demangle.h;demangle.h" iberty)

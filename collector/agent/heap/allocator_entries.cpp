@@ -112,6 +112,7 @@ constexpr auto of_mimalloc_heaps = std::to_array<AllocatorEntry>({
     {"calloc_aligned_at", by_count},
     {"alloc_new", by_size},
     {"alloc_new_n", by_count},
+    {"alloc_new_nothrow", by_size},
     {"reallocn", resize_by_count},
     {"realloc_aligned", resize},
     {"realloc_aligned_at", resize},
@@ -139,6 +140,18 @@ constexpr auto of_mimalloc = std::to_array<AllocatorEntry>({
     {"free_size", release},
     {"free_aligned", release},
     {"free_size_aligned", release},
+    {"free_small", release},
+    {"free_small_nonnull", release},
+    {"free_small_local", release},
+    {"free_small_local_nonnull", release},
+    {"umalloc", by_size},
+    {"umalloc_small", by_size},
+    {"umalloc_aligned", by_size},
+    {"uzalloc_small", by_size},
+    {"uzalloc_aligned", by_size},
+    {"ucalloc", by_count},
+    {"urealloc", resize},
+    {"ufree", release},
     {"heap_destroy", {Effect::destroys_heap}},
 });
 
@@ -169,6 +182,8 @@ constexpr auto families = std::to_array<EntryFamily>({
     {"mi_version", "mi_heap_", standard, false, true},
     {"mi_version", "mi_heap_", conveniences, false, true},
     {"mi_version", "mi_heap_", of_mimalloc_heaps, false, true},
+    {"mi_version", "mi_theap_", standard, false, true},
+    {"mi_version", "mi_theap_", of_mimalloc_heaps, false, true},
 });
 
 } // namespace
