@@ -4,6 +4,7 @@
 #include "os/machine.hpp"
 #include "store/output_file.hpp"
 #include "store/session_writer.hpp"
+#include "support/clock_time.hpp"
 
 #include <fmt/chrono.h>
 
@@ -43,9 +44,9 @@ File create_output(const std::string& pattern, const std::string& program, pid_t
         // Many recorders start at once, and there is no one of them to make the folder first.
         return create_session_file(path, path != pattern);
     }
-    return create_unique_session_file(fmt::format("{}-{:%Y%m%d-%H%M%S}", base_name(program).substr(0, longest_stem),
-                                                  fmt::localtime(std::time(nullptr))),
-                                      path);
+    return create_unique_session_file(
+        fmt::format("{}-{:%Y%m%d-%H%M%S}", base_name(program).substr(0, longest_stem), local_time(std::time(nullptr))),
+        path);
 }
 
 std::string new_run_id() {

@@ -2,6 +2,7 @@
 #include "export/tracks.hpp"
 #include "profile/code_map.hpp"
 #include "scan/scan.hpp"
+#include "support/clock_time.hpp"
 
 #include <fmt/chrono.h>
 
@@ -55,7 +56,7 @@ public:
         std::ranges::transform(tasks_, std::back_inserter(tasks),
                                [](const auto& threads) { return fmt::format("{}:1", threads.size()); });
         return fmt::format("#Paraver ({:%d/%m/%Y at %H:%M}):{}_ns:1({}):1:{}({})\n",
-                           fmt::localtime(static_cast<std::time_t>(tables_.run.wall_time / second)), duration,
+                           local_time(static_cast<std::time_t>(tables_.run.wall_time / second)), duration,
                            std::max(tables_.run.cpus, 1U), tasks.size(), join(tasks, ","));
     }
 

@@ -55,7 +55,7 @@ std::uint64_t ClockTime::wall_time(std::uint64_t begin, std::uint64_t end) const
     if (date_) {
         return on_day(*date_);
     }
-    std::tm day = fmt::localtime(static_cast<std::time_t>(begin / second));
+    std::tm day = local_time(static_cast<std::time_t>(begin / second));
     day.tm_mday -= 2;
     std::uint64_t before = on_day(day);
     for (;; before = on_day(day)) {
@@ -66,8 +66,14 @@ std::uint64_t ClockTime::wall_time(std::uint64_t begin, std::uint64_t end) const
     }
 }
 
+std::tm local_time(std::time_t time) {
+    std::tm parts{};
+    ::localtime_r(&time, &parts);
+    return parts;
+}
+
 std::string format_clock_time(std::uint64_t wall_time) {
-    return fmt::format("{:%Y-%m-%d %H:%M:%S}", fmt::localtime(static_cast<std::time_t>(wall_time / second)));
+    return fmt::format("{:%Y-%m-%d %H:%M:%S}", local_time(static_cast<std::time_t>(wall_time / second)));
 }
 
 } // namespace memsample

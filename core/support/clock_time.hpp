@@ -32,4 +32,6 @@ private:
 /// Local, to the second.
 std::string format_clock_time(std::uint64_t wall_time);
 
+std::tm local_time(std::time_t time);
+
 } // namespace memsample
