@@ -28,7 +28,7 @@ int doctor_command(Arguments arguments) {
     bool with_self_test = false;
     Format format = Format::text;
     options.add_flag(0, "self-test",
-                     "Also record a kernel with known answers on each working source. Check its addresses, kinds, "
+                     "Also record a loop with known answers on each working source. Check its addresses, kinds, "
                      "levels and ranking, and measure what sampling costs.",
                      with_self_test);
     std::optional<std::uint32_t> pid;

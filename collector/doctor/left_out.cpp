@@ -27,6 +27,7 @@ std::vector<LeftOut> left_out_on(const Platform& platform) {
     }
     if (::strverscmp(platform.glibc.c_str(), "2.35") < 0) {
         list.push_back({"heap blocks of libraries from dlmopen", "glibc lists their namespaces only since 2.35"});
+        list.push_back({"huge pages for small blocks in try", "glibc has the setting for that only since 2.35"});
     }
     if (platform.is_x86_64 && !platform.removes_events_on_exec) {
         list.push_back({"bursts in a process that has no hardware breakpoint left",

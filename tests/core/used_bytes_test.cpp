@@ -1,5 +1,6 @@
 // The bytes in use, where samples fall unevenly.
 
+#include "stats/used_bytes_map.hpp"
 #include "support/session_builder.hpp"
 #include "support/view_json.hpp"
 
@@ -39,6 +40,21 @@ TEST(BytesInUse, TheBoundsHoldAndAreTheSameInEveryView) {
         } else {
             EXPECT_TRUE(mapping["hot_bytes"].is_null()) << mapping;
         }
+    }
+}
+
+TEST(BytesInUse, AFaultStandsForAWholePageOfItsMachine) {
+    for (const std::uint32_t page_bytes : {4096, 16384, 65536}) {
+        const StreamTraits traits = traits_of(Stream{.source = Source::faults, .page_bytes = page_bytes});
+        UsedBytesMap used(traits);
+        // A quarter of the object is touched, and given back, ten times.
+        for (std::uint64_t fault = 0; fault < 10 * 16 * mib / page_bytes; ++fault) {
+            used.add_place(1, 1, fault * page_bytes % (16 * mib), 1);
+        }
+        const UsedSize size = used.settle().at(1).size(64 * mib, traits);
+        EXPECT_NEAR(static_cast<double>(size.bytes.value_or(0)) / (16 * mib), 1, 0.1) << page_bytes;
+        EXPECT_NEAR(static_cast<double>(size.low) / (16 * mib), 0.9, 0.11) << page_bytes;
+        EXPECT_EQ(size.high, 64 * mib);
     }
 }
 

@@ -32,6 +32,9 @@ if(TARGET memsample-agent)
     endforeach()
 endif()
 
+add_library(old_kernel MODULE platform/old_kernel.c)
+memsample_workload(old_kernel)
+
 foreach(name spin edited grid)
     add_executable(${name} ${name}.c)
     memsample_workload(${name})

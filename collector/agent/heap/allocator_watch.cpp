@@ -221,6 +221,11 @@ void watch_allocators() {
             return;
         }
     }
+    // No list that can be reached is growing, so this is a `dlmopen` under a glibc that hides its namespaces.
+    constexpr std::size_t bytes_of_version_entry = 24;
+    if (element_bytes == bytes_of_version_entry && first_namespace->base.r_version < 2) {
+        admit_unseen_calls(*::_r_debug.r_map);
+    }
 }
 
 [[gnu::noinline]] bool is_in_allocator(const void* address) {

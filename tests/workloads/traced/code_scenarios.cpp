@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <immintrin.h>
 #include <sys/mman.h>
-#include <sys/rseq.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -158,13 +157,17 @@ void restartable() {
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
     sched_setaffinity(0, sizeof one, &one);
+    // glibc registers the sequences' memory since 2.35.
+    const auto* const offset = static_cast<const std::ptrdiff_t*>(dlsym(RTLD_DEFAULT, "__rseq_offset"));
+    const auto* const size = static_cast<const unsigned*>(dlsym(RTLD_DEFAULT, "__rseq_size"));
+    const bool has_rseq = size != nullptr && *size > 0;
     long counter = 0;
     std::array<long, 2> own{};
     const auto count = [&](long& added) {
         for (int part = 0; part < 2; ++part) {
             keep_busy([&] {
-                for (int round = 0; part == 1 && __rseq_size > 0 && round < 500; ++round) {
-                    added += add_restartably(__rseq_offset, &counter);
+                for (int round = 0; part == 1 && has_rseq && round < 500; ++round) {
+                    added += add_restartably(*offset, &counter);
                 }
             });
         }
