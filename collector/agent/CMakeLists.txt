@@ -59,6 +59,8 @@ function(memsample_agent_part name)
         # It is small, and its code should not depend on which files share a batch.
         set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
     endif()
+    # It takes only constants from <dwarf.h>.
+    target_include_directories(${name} SYSTEM PRIVATE ${libdw_INCLUDE_DIRS})
     target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti -fno-stack-protector>)
     if(machine STREQUAL x86_64)
         # While the tracer runs, the vector registers are the program's.

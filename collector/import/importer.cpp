@@ -68,7 +68,7 @@ private:
         if (const auto* lost = std::get_if<LostRecord>(&record.body); lost != nullptr && !lost->in_ring) {
             // At its end, perf writes the kernel's count of all losses, which includes those already reported.
             const bool is_total =
-                !has_time && (reader_.decoder().events()[record.event].read_format & PERF_FORMAT_LOST) != 0;
+                !has_time && (reader_.decoder().events()[record.event].read_format & read_format_lost) != 0;
             if (is_total || (header_of(bytes).misc & dropped_by_filter) != 0) {
                 counted_lost_ += (header_of(bytes).misc & dropped_by_filter) == 0 ? lost->count : 0;
                 return;

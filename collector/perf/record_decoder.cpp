@@ -33,7 +33,7 @@ std::uint64_t word_at(ByteSpan bytes, std::size_t offset, const char* field) {
 void skip_counter_values(ByteReader& reader, std::uint64_t format) {
     const std::uint64_t members = (format & PERF_FORMAT_GROUP) != 0 ? reader.u64("group size") : 1;
     reader.take(bytes_for(format, PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING), "counter times");
-    reader.take_array(members, word_size + bytes_for(format, PERF_FORMAT_ID | PERF_FORMAT_LOST), "counter values");
+    reader.take_array(members, word_size + bytes_for(format, PERF_FORMAT_ID | read_format_lost), "counter values");
 }
 
 void skip_branches(ByteReader& reader, std::uint64_t branch_type) {

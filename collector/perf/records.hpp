@@ -9,6 +9,9 @@
 
 namespace memsample {
 
+/// PERF_FORMAT_LOST, which headers have since Linux 6.0.
+inline constexpr std::uint64_t read_format_lost = 1U << 4;
+
 struct SampleRecord {
     std::uint32_t pid = 0;
     std::uint32_t tid = 0;

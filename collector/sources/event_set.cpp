@@ -182,7 +182,7 @@ void EventSet::direct_to_ring(const File& event, const CpuRing& ring) const {
 }
 
 File EventSet::open(perf_event_attr attr, std::size_t event, pid_t pid, int cpu, const File* leader) {
-    attr.read_format = counts_losses_ ? std::uint64_t{PERF_FORMAT_LOST} : 0;
+    attr.read_format = counts_losses_ ? read_format_lost : 0;
     File file = attachment_ != nullptr && attachment_->cgroup()
                     ? host_.kernel.open_in_cgroup(attr, attachment_->cgroup(), cpu, leader)
                     : host_.kernel.open(attr, pid, cpu, leader);

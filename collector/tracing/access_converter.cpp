@@ -1,7 +1,7 @@
 #include "tracing/access_converter.hpp"
 
 #include "os/clock.hpp"
-#include "protocol/newer_advice.hpp"
+#include "protocol/newer_kernel.hpp"
 #include "tracing/burst_sampler.hpp"
 #include "tracing/obstacles.hpp"
 #include "tracing/trace_writer.hpp"

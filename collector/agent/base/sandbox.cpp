@@ -4,6 +4,7 @@
 #include "base/process.hpp"
 #include "base/tracer_link.hpp"
 #include "protocol/inline_calls.hpp"
+#include "protocol/newer_kernel.hpp"
 #include "support/architecture.hpp"
 
 #include <link.h>
@@ -16,9 +17,6 @@ namespace {
 
 std::atomic<bool> has_seen_filter = false;
 bool has_found_inline_call = false;
-
-/// PR_SET_SYSCALL_USER_DISPATCH, which headers have since Linux 5.11.
-constexpr int set_call_dispatch = 59;
 
 bool may_restrict_calls(Code code) {
     return is_x86_64 ? find_system_call(code, 0) < code.size() && names_restricting_call(code)

@@ -1,6 +1,6 @@
 #include "change/huge_pages.hpp"
 
-#include "protocol/newer_advice.hpp"
+#include "protocol/newer_kernel.hpp"
 #include "support/page_size.hpp"
 
 #include <sys/mman.h>

@@ -7,6 +7,7 @@
 #include "heap/allocator_watch.hpp"
 #include "heap/frame_walk.hpp"
 #include "heap/sampler.hpp"
+#include "protocol/newer_kernel.hpp"
 
 #include <link.h>
 #include <sys/mman.h>
@@ -87,7 +88,7 @@ long unmap_memory(Hook hook, const Words& words) {
                         holds_translated_code(arguments[0], arguments[1]) ||
                             ((flags & MREMAP_FIXED) != 0 && holds_translated_code(arguments[4], arguments[2])));
     if (address != -1) {
-        note_unmapped(arguments[0], (flags & MREMAP_DONTUNMAP) != 0 ? 0 : arguments[1], time);
+        note_unmapped(arguments[0], (flags & remap_keeps_old_range) != 0 ? 0 : arguments[1], time);
         note_mapping(NoteKind::remapped, address, arguments[2], !is_in_allocator(caller));
     }
     return address;

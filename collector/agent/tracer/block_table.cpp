@@ -1,6 +1,6 @@
 #include "tracer/block_table.hpp"
 
-#include "protocol/newer_advice.hpp"
+#include "protocol/newer_kernel.hpp"
 #include "protocol/system.hpp"
 #include "translate/assembler.hpp"
 

@@ -1,7 +1,7 @@
 #include "tracer/output.hpp"
 
 #include "base/process.hpp"
-#include "protocol/newer_advice.hpp"
+#include "protocol/newer_kernel.hpp"
 #include "tracer/code_cache.hpp"
 #include "tracer/lifetime.hpp"
 

@@ -3,6 +3,7 @@
 #include "base/environment.hpp"
 #include "base/limits.hpp"
 #include "base/process.hpp"
+#include "protocol/newer_kernel.hpp"
 #include "tracer/code_cache.hpp"
 #include "tracer/dispatcher.hpp"
 #include "tracer/exec_shield.hpp"
@@ -106,7 +107,7 @@ void make_system_call(Context& context) {
         clone_thread(context, CLONE_VM | CLONE_VFORK);
     case SYS_clone:
         clone_thread(context, call[1]);
-    case SYS_clone3:
+    case clone3_call:
         clone_thread(context, is_readable(call[1]) ? *std::bit_cast<const std::uint64_t*>(call[1]) : 0);
     case SYS_exit:
     case SYS_exit_group:
