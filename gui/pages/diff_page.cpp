@@ -112,7 +112,10 @@ void DiffPage::show_diff(const Diff& diff) {
     constexpr std::size_t most_drawn = 12;
     Diff folded = diff;
     fold_noise(folded);
-    Report report = diff.runs_before > 0 ? diff_report(folded) : Report{};
+    Report report;
+    if (diff.runs_before > 0) {
+        report = diff_report(folded);
+    }
     total_->setText(diff.runs_before > 0 ? shown(diff_sentence(diff, name_of_side(sides_.before, sides_.after),
                                                                name_of_side(sides_.after, sides_.before)))
                                          : "");

@@ -121,10 +121,12 @@ TEST(PythonStacks, LooksNameLongLinesAndSeldomMisnameShortOnes) {
 TEST(PythonStacks, ASampleInALibraryGoesToTheLineThatCallsItHoweverShort) {
     const auto own = function_in("app.py");
     const Place library{function_in("/site-packages/numpy.py"), 50};
+    const python::Stack in_library{library, {own, 2}};
+    const python::Stack usual{{own, 1}};
     const auto line_after = [&](std::uint64_t looks, const python::Sighting& sighting) {
         python::StackHistory history;
         for (std::uint64_t look = 0; look < looks; ++look) {
-            history.add(2 * look, look % 100 == 10 ? python::Stack{library, {own, 2}} : python::Stack{{own, 1}});
+            history.add(2 * look, look % 100 == 10 ? in_library : usual);
         }
         return history.stack_at(2 * looks - 5, sighting).at(0).line;
     };
