@@ -164,14 +164,19 @@ std::span<std::uint8_t> ElfFile::debug_contents(std::string_view name) {
 
 void ElfFile::replace_contents(Elf_Scn* section, Bytes bytes) {
     GElf_Shdr header;
-    Elf_Data* const data = section != nullptr ? elf_getdata(section, nullptr) : nullptr;
-    if (data == nullptr || gelf_getshdr(section, &header) == nullptr) {
+    if (gelf_getshdr(section, &header) == nullptr) {
         return;
     }
     Bytes& kept = replaced_contents_.emplace_back(std::move(bytes));
-    data->d_buf = kept.data();
-    data->d_type = ELF_T_BYTE;
-    header.sh_size = data->d_size = kept.size();
+    // libelf has two descriptors of a section's data, and which one libdw asks for depends on its version.
+    for (Elf_Data* const data : {elf_rawdata(section, nullptr), elf_getdata(section, nullptr)}) {
+        if (data != nullptr) {
+            data->d_buf = kept.data();
+            data->d_type = ELF_T_BYTE;
+            data->d_size = kept.size();
+        }
+    }
+    header.sh_size = kept.size();
     header.sh_flags &= ~std::uint64_t{SHF_COMPRESSED};
     gelf_update_shdr(section, &header);
 }
