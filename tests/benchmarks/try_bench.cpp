@@ -37,8 +37,8 @@ void bench_try_gains(const Bench& bench) {
         Words fixed;
     };
     const std::string gains = built("tests/workloads/gains");
-    bench.must_run(
-        {"cc", "-O2", "-pthread", source("tests/workloads/changes/gains.c"), "-l:libmimalloc.so.2", "-o", "linked"});
+    bench.must_run({"cc", "-O2", "-pthread", source("tests/workloads/changes/gains.c"), "-l:" + mimalloc_library(),
+                    "-o", "linked"});
     for (const Gain& gain : std::vector<Gain>{{"block", "huge-pages" + gains_site("table")},
                                               {"block", "huge-pages"},
                                               {"global", "huge-pages@global_table"},

@@ -51,8 +51,6 @@ protected:
               flags);
     }
 
-    bool has_library(const std::string& name) const { return run({"env", "LD_PRELOAD=" + name, "true"}).err.empty(); }
-
     /// Runs an allocator's part of entry_points.cpp, with the allocator linked in two ways and preloaded.
     void expect_entry_points(const std::string& library, const std::string& part, const Sizes& wanted,
                              const Words& environment = {"CAN_THROW=1"}) const {
@@ -98,16 +96,16 @@ TEST_F(Allocators, APluginIsSeenEachTimeThatItIsLoaded) {
 }
 
 TEST_F(Allocators, APluginKeepsTheAllocatorThatItHasAlone) {
-    if (!has_library("libmimalloc.so.2")) {
+    if (!has_library(mimalloc_library())) {
         GTEST_SKIP() << "mimalloc is not installed";
     }
     build_plugin("");
-    const Words command{"env", "LD_PRELOAD=libmimalloc.so.2", "./host", "deep", "now", "1"};
+    const Words command{"env", "LD_PRELOAD=" + mimalloc_library(), "./host", "deep", "now", "1"};
     EXPECT_EQ(record(command).out, "from glibc: plugin 1, host 0\n");
     expect_blocks(of_plugin);
 
     // Now the plugin brings the other allocator.
-    build_plugin("-Wl,--no-as-needed -l:libmimalloc.so.2");
+    build_plugin("-Wl,--no-as-needed -l:" + mimalloc_library());
     EXPECT_EQ(record({"./host", "deep", "lazy", "1"}).out, "from glibc: plugin 0, host 1\n");
     expect_blocks(of_plugin);
 }
@@ -137,15 +135,26 @@ TEST_F(Allocators, TcmallocsEntryPointsAreSeen) {
 }
 
 TEST_F(Allocators, MimallocsEntryPointsAreSeen) {
-    if (!has_library("libmimalloc.so.2")) {
+    if (!has_library(mimalloc_library())) {
         GTEST_SKIP() << "mimalloc is not installed";
     }
     // Built as C, it aborts where it should throw.
-    expect_entry_points("libmimalloc.so.2", "mimalloc", {110'001, 110'002, 120'002, 210'021, 130'002, 340'002}, {});
+    expect_entry_points(mimalloc_library(), "mimalloc", {110'001, 110'002, 120'002, 210'021, 130'002, 340'002}, {});
 
     build_entry_points("");
-    expect_transparent({"./entries", "late"}, {});
+    expect_transparent({"./entries", "late", mimalloc_library()}, {});
     expect_blocks(of_operators | Sizes{110'001, 110'002});
+}
+
+TEST_F(Allocators, MimallocsNewerEntryPointsAreSeen) {
+    if (!has_library(mimalloc_library())) {
+        GTEST_SKIP() << "mimalloc is not installed";
+    }
+    build_entry_points("-l:" + mimalloc_library());
+    if (run({folder / "entries", "newer"}).out.ends_with("too old\n")) {
+        GTEST_SKIP() << "this mimalloc has no heaps of threads";
+    }
+    expect_entry_points(mimalloc_library(), "newer", {110'002, 210'001, 120'002, 220'001, 130'002}, {});
 }
 
 TEST_F(Allocators, AnUnknownAllocatorCountsOnceAndItsSizedFreesAreSeen) {

@@ -285,14 +285,15 @@ TEST_F(Try, WrongChangesAreUsageErrors) {
 class TryTransparency : public Try, public testing::WithParamInterface<std::tuple<const char*, const char*>> {};
 
 TEST_P(TryTransparency, BlocksKeepThePromisesOfMallocWithThreadsAndFork) {
-    const std::string change = std::get<0>(GetParam());
+    const std::string asked = std::get<0>(GetParam());
+    const std::string change = asked == "allocator=mimalloc" ? "allocator=" + mimalloc_library() : asked;
     const std::string allocator = std::get<1>(GetParam());
     if (change.starts_with("huge-pages") && !has_huge_pages_on_request()) {
         GTEST_SKIP() << "transparent huge pages are not set to madvise";
     }
     for (const std::string& library :
          {allocator, change.starts_with("allocator=") ? change.substr(change.find('=') + 1) : ""}) {
-        if (!library.empty() && !run({"true"}, {{}, {"LD_PRELOAD=" + library}}).err.empty()) {
+        if (!library.empty() && !has_library(library)) {
             GTEST_SKIP() << library << " is not installed";
         }
     }
@@ -303,12 +304,12 @@ TEST_P(TryTransparency, BlocksKeepThePromisesOfMallocWithThreadsAndFork) {
     EXPECT_EQ(row["same_output"], true);
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    OnGlibc, TryTransparency,
-    testing::Combine(testing::Values("huge-pages", "huge-pages@at_site", "align=128", "align=4K@at_site", "stagger",
-                                     "stagger@at_site", "pool@at_site", "allocator=libjemalloc.so.2",
-                                     "allocator=libmimalloc.so.2", "allocator=libtcmalloc_minimal.so.4"),
-                     testing::Values("")));
+INSTANTIATE_TEST_SUITE_P(OnGlibc, TryTransparency,
+                         testing::Combine(testing::Values("huge-pages", "huge-pages@at_site", "align=128",
+                                                          "align=4K@at_site", "stagger", "stagger@at_site",
+                                                          "pool@at_site", "allocator=libjemalloc.so.2",
+                                                          "allocator=mimalloc", "allocator=libtcmalloc_minimal.so.4"),
+                                          testing::Values("")));
 INSTANTIATE_TEST_SUITE_P(OnJemalloc, TryTransparency,
                          testing::Combine(testing::Values("huge-pages", "align=128", "stagger", "pool@at_site"),
                                           testing::Values("libjemalloc.so.2")));

@@ -96,6 +96,14 @@ bool is_installed(const std::string& program) {
     return run({"sh", "-c", "command -v \"$0\"", program}).status == 0;
 }
 
+bool has_library(const std::string& name) {
+    return run({"env", "LD_PRELOAD=" + name, "true"}).err.empty();
+}
+
+std::string mimalloc_library() {
+    return has_library("libmimalloc.so.3") ? "libmimalloc.so.3" : "libmimalloc.so.2";
+}
+
 bool eventually(const std::function<bool()>& condition) {
     for (const double deadline = seconds_now() + 60; seconds_now() < deadline;) {
         if (condition()) {

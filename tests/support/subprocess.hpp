@@ -49,6 +49,10 @@ private:
 
 Result run(const Words& command, const Launch& launch = {});
 bool is_installed(const std::string& program);
+/// Whether the loader finds a shared library of this name.
+bool has_library(const std::string& name);
+/// The name of the installed mimalloc, which changes with its major version.
+std::string mimalloc_library();
 
 /// Polls for up to a minute. False if the condition never held.
 bool eventually(const std::function<bool()>& condition);

@@ -43,6 +43,12 @@ void __libc_free(void*);
 [[gnu::weak]] void* mi_heap_malloc(void*, size_t);
 [[gnu::weak]] void* mi_heap_recalloc_aligned_at(void*, void*, size_t, size_t, size_t, size_t);
 [[gnu::weak]] void mi_heap_destroy(void*);
+[[gnu::weak]] void* mi_theap_get_default();
+[[gnu::weak]] void* mi_theap_malloc(void*, size_t);
+[[gnu::weak]] void* mi_theap_rezalloc(void*, void*, size_t);
+[[gnu::weak]] void* mi_umalloc(size_t, size_t*);
+[[gnu::weak]] void* mi_urealloc(void*, size_t, size_t*, size_t*);
+[[gnu::weak]] void mi_ufree(void*, size_t*);
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -98,8 +104,21 @@ void use_mimalloc() {
     mi_heap_destroy(heap);
 }
 
-void use_late_mimalloc() {
-    void* const library = ::dlopen("libmimalloc.so.2", RTLD_LAZY);
+void use_newer_mimalloc() {
+    if (mi_theap_rezalloc == nullptr) {
+        std::puts("too old");
+        std::exit(0);
+    }
+    void* const heap = mi_theap_get_default();
+    kept = mi_theap_rezalloc(heap, mi_theap_malloc(heap, 110'002), 210'001);
+    size_t before = 0;
+    size_t after = 0;
+    kept = mi_urealloc(mi_umalloc(120'002, &before), 220'001, &before, &after);
+    mi_ufree(kept = std::malloc(130'002), &before);
+}
+
+void use_late_mimalloc(const char* name) {
+    void* const library = ::dlopen(name, RTLD_LAZY);
     kept = find<void*(size_t)>(library, "mi_malloc")(110'001);
     find<void(void*)>(library, "free")(find<void*(size_t)>(library, "malloc")(110'002));
 }
@@ -134,10 +153,13 @@ int main(int count, char** words) {
                                       {'j', &use_jemalloc},
                                       {'t', &use_tcmalloc},
                                       {'m', &use_mimalloc},
-                                      {'l', &use_late_mimalloc}}) {
+                                      {'n', &use_newer_mimalloc}}) {
         if (letter == choice) {
             use();
         }
+    }
+    if (choice == 'l' && count > 2) {
+        use_late_mimalloc(words[2]);
     }
     use_operators();
 }
