@@ -27,6 +27,10 @@ bool can_merge(const Mapping& mapping) {
     return !mapping.remnant && !mapping.code && (mapping.kind == Kind::anonymous || mapping.kind == Kind::arena);
 }
 
+bool is_in_use(const Mapping& stack) {
+    return stack.stack_owner != 0 && !stack.owner_has_ended;
+}
+
 /// The same memory, as a mapping of which nothing has been learnt yet.
 Mapping moved_by(const Mapping& old, std::uint64_t distance, std::uint64_t time) {
     return {.start = old.start + distance,
@@ -92,6 +96,18 @@ void AddressSpace::split_at(std::uint64_t address) {
     }
 }
 
+void AddressSpace::note_start_of_thread() {
+    if (Mapping* const newest = find(std::exchange(newest_plain_, 0))) {
+        newest->may_be_stack = true;
+    }
+}
+
+void AddressSpace::note_end_of_thread(std::uint32_t tid, std::uint64_t stack_pointer) {
+    if (Mapping* const stack = find(stack_pointer); stack != nullptr && stack->stack_owner == tid) {
+        stack->owner_has_ended = true;
+    }
+}
+
 Mapping AddressSpace::cut(const Mapping& mapping, Extent range) {
     Mapping part = mappings_.cut(mapping, range);
     bring_up_to_date(&part);
@@ -149,9 +165,9 @@ std::vector<Mapping> AddressSpace::replace(Mapping mapping) {
 bool AddressSpace::keep_merged_neighbours(Mapping& mapping) {
     const AddressSet& neighbours = mapping.kind == Kind::reserved ? mergeable_reserved_ : mergeable_;
     // Only whole neighbours count: one that reaches beyond the new mapping was not merged with it.
-    // A live stack has its guard below it, so it can only be the lowest. Any other is a dead thread's.
-    if (const Mapping* const top = mappings_.at(mapping.end - 1);
-        top != nullptr && top->end == mapping.end && top->kind != Kind::thread_stack) {
+    // A stack counts as the highest only while its thread lives: the C library unmaps it later, and no hook sees that.
+    if (const Mapping* const top = find(mapping.end - 1);
+        top != nullptr && top->end == mapping.end && (top->kind != Kind::thread_stack || is_in_use(*top))) {
         if (const Extent run = neighbours.run_at(top->start); run.begin < run.end) {
             const Mapping& lowest = *mappings_.at(std::max(run.begin, mapping.start));
             mapping.end = lowest.start >= mapping.start ? lowest.start : lowest.end;
@@ -227,6 +243,7 @@ std::vector<Mapping> AddressSpace::add(const MmapRecord& record, std::shared_ptr
         }
         if (mapping.kind == Kind::anonymous && !mapping.grows) {
             recognise_allocator_patterns(mapping);
+            newest_plain_ = mapping.grows ? newest_plain_ : mapping.start;
         }
     }
     // A heap or a stack that has grown is still the same region.

@@ -31,6 +31,11 @@ public:
     std::vector<Mapping> binary_code_mappings() const;
     void split_at(std::uint64_t address);
 
+    /// From glibc 2.42 on, a stack's guard can be a mark in the page tables, so the stack looks like any other mapping.
+    /// What hints at it is that its thread starts next.
+    void note_start_of_thread();
+    void note_end_of_thread(std::uint32_t tid, std::uint64_t stack_pointer);
+
     // For CopiedCode. A binary's code is remembered by itself when it is unmapped or replaced.
     std::vector<FormerCode> former_code_in(Extent range) const;
     void remember_code(FormerCode code);
@@ -69,6 +74,7 @@ private:
     std::shared_ptr<CodeFile> forked_anonymous_code_;
 
     std::uint64_t program_code_end_ = 0;
+    std::uint64_t newest_plain_ = 0; ///< where that mapping starts; 0 if a thread has started since
     bool has_heap_ = false;
 };
 

@@ -180,13 +180,16 @@ void Catalogue::note_stack(LiveProcess& process, std::uint32_t tid, std::uint64_
     }
     // A stack pointer deep within a plain mapping is a coroutine's, in memory that holds other things too.
     const bool is_unguarded_stack = mapping->kind == Kind::anonymous && !mapping->image && tid != process.record.pid &&
-                                    mapping->end - stack_pointer < near_the_top;
+                                    (mapping->may_be_stack || mapping->end - stack_pointer < near_the_top);
     if (mapping->kind == Kind::thread_stack || is_unguarded_stack) {
         // Stacks are handed on to later threads.
         mapping->region = mapping->stack_owner != 0 ? 0 : mapping->region;
         mapping->region_is_current = false;
         mapping->kind = Kind::thread_stack;
         mapping->stack_owner = tid;
+        LiveProcess::LiveThread& thread = process.threads[tid];
+        mapping->owner_has_ended = thread.exited;
+        thread.place_in_stack = stack_pointer;
     }
 }
 

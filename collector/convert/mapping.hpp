@@ -26,6 +26,7 @@ struct Mapping {
     std::shared_ptr<CodeFile> code; ///< null unless it is executable
     bool grows = false;             ///< it was cut from a reservation, and may take more of it
     bool remnant = false;           ///< another mapping replaced a part of it, so the rest may be long gone
+    bool may_be_stack = false;      ///< a thread was started just after it was mapped
 
     // How samples here are stored. These are filled in at the first one.
     std::uint32_t generation = 0; ///< of the address space that filled them in
@@ -33,6 +34,7 @@ struct Mapping {
     bool region_is_current = false;
     std::uint64_t former_start = 0; ///< that its region still has, though that part was unmapped; 0 if it wasn't
     std::uint32_t stack_owner = 0;
+    bool owner_has_ended = false;
     std::shared_ptr<CodeFile> image; ///< whose variables may lie here
     std::uint64_t image_base = 0;
 

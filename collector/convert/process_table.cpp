@@ -178,7 +178,9 @@ void ProcessTable::apply(const TaskRecord& record, std::uint64_t time) {
     constexpr std::size_t remembered_exits = 256;
     if (record.is_exit) {
         if (LiveProcess* const owner = find(record.pid)) {
-            owner->threads[record.tid].exited = true;
+            LiveProcess::LiveThread& thread = owner->threads[record.tid];
+            thread.exited = true;
+            owner->space.note_end_of_thread(record.tid, thread.place_in_stack);
             exits_.emplace_back(record.pid, record.tid);
         }
         if (exits_.size() > remembered_exits) {
@@ -189,6 +191,9 @@ void ProcessTable::apply(const TaskRecord& record, std::uint64_t time) {
     ++threads_started_;
     if (record.pid != record.tid) {
         LiveProcess& owner = process(record.pid, time);
+        if (!record.is_synthetic) {
+            owner.space.note_start_of_thread();
+        }
         const auto creator = owner.threads.find(record.parent_tid);
         owner.threads[record.tid] = {.name =
                                          creator != owner.threads.end() ? creator->second.name : owner.record.command};

@@ -28,7 +28,8 @@ struct LiveProcess {
         std::string name;
         bool exited = false;
         Unmapping last_unmapping;
-        std::uint32_t inner_tid = 0; ///< as its own pid namespace numbers it; 0 until that is needed
+        std::uint32_t inner_tid = 0;      ///< as its own pid namespace numbers it; 0 until that is needed
+        std::uint64_t place_in_stack = 0; ///< 0 until a sample shows it
     };
 
     Process record;

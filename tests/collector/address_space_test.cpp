@@ -64,6 +64,27 @@ TEST(AddressSpace, RecognisesAThreadsStackAndAGrowingArena) {
     EXPECT_EQ(space.find(139 * mib)->start, 128 * mib);
 }
 
+TEST(AddressSpace, StacksWithNoMappingForAGuardStayApartWhileTheirThreadsLive) {
+    AddressSpace space;
+    map_range(space, 600 * mib, 608 * mib);
+    map_range(space, 500 * mib, 508 * mib);
+    space.note_start_of_thread();
+    space.note_start_of_thread();
+    EXPECT_FALSE(space.find(600 * mib)->may_be_stack);
+    Mapping& stack = *space.find(500 * mib);
+    EXPECT_TRUE(stack.may_be_stack);
+    stack.kind = Mapping::Kind::thread_stack;
+    stack.stack_owner = 7;
+
+    map_range(space, 492 * mib, 508 * mib);
+    EXPECT_EQ(space.find(507 * mib)->stack_owner, 7U);
+    EXPECT_EQ(space.find(492 * mib)->end, 500 * mib);
+
+    space.note_end_of_thread(7, 507 * mib);
+    map_range(space, 450 * mib, 508 * mib);
+    EXPECT_EQ(space.find(507 * mib)->kind, Mapping::Kind::anonymous);
+}
+
 TEST(AddressSpace, MergedMappingsStayApartInAnyOrderOfMappingAndUnmapping) {
     constexpr std::uint64_t pages = 200;
     const auto address_of = [](std::uint64_t page) { return 100 * mib + page * 4 * kib; };
