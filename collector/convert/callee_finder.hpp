@@ -18,7 +18,8 @@ public:
 private:
     using Callee = std::shared_ptr<const x86::FunctionCode>;
 
-    static Callee in_file(CodeFile& code, std::uint64_t offset);
+    Callee own_twin(CodeFile& code, std::uint64_t offset, std::uint32_t pid, std::uint64_t address);
+    bool is_copied_at(CodeFile& code, const x86::FunctionCode& own, std::uint32_t pid, std::uint64_t address);
     Callee in_memory(std::uint32_t pid, std::uint64_t address);
     /// Where the entry of the procedure linkage table at `offset` leads; none if there is no such entry.
     std::optional<std::uint64_t> linked_address(CodeFile& code, std::uint64_t offset, std::uint32_t pid,

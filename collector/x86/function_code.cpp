@@ -67,6 +67,11 @@ std::optional<std::size_t> FunctionCode::index_at(std::uint64_t offset) const {
                : std::nullopt;
 }
 
+void FunctionCode::stop_at(std::size_t call) {
+    Instruction& instruction = instructions_.at(call);
+    instruction = {.offset = instruction.offset, .length = instruction.length, .flow = Flow::stop};
+}
+
 std::vector<std::size_t> FunctionCode::jumps_to(std::size_t index) const {
     std::vector<std::size_t> sources;
     auto jump = std::ranges::lower_bound(jumps_, instructions_[index].offset, {}, &Jump::target);

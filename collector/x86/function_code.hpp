@@ -19,6 +19,10 @@ public:
     std::span<const Instruction> instructions() const { return instructions_; }
     std::optional<std::size_t> index_at(std::uint64_t offset) const;
 
+    /// For a call of a function that never returns. It is a trap from then on.
+    void stop_at(std::size_t call);
+    void redirect(std::size_t call, std::uint64_t target) { instructions_.at(call).target = target; }
+
     /// The jumps and branches that lead to an instruction.
     std::vector<std::size_t> jumps_to(std::size_t index) const;
     /// Whether control can pass into an instruction from the one before it, with nothing between.

@@ -44,6 +44,27 @@ std::optional<Symbol> find_export(const ElfFile& elf, std::string_view name) {
     return found;
 }
 
+std::optional<Symbol> find_import(const ElfFile& elf, std::uint64_t slot_address) {
+    Elf_Scn* const symbols = elf.section(".dynsym");
+    Elf_Data* const relocations = elf_getdata(elf.section(".rela.plt"), nullptr);
+    GElf_Rela relocation;
+    for (int index = 0; gelf_getrela(relocations, index, &relocation) != nullptr; ++index) {
+        if (relocation.r_offset != slot_address) {
+            continue;
+        }
+        const auto number = static_cast<int>(GELF_R_SYM(relocation.r_info));
+        GElf_Shdr header;
+        GElf_Sym symbol;
+        if (gelf_getshdr(symbols, &header) == nullptr ||
+            gelf_getsym(elf_getdata(symbols, nullptr), number, &symbol) == nullptr) {
+            break;
+        }
+        const char* const name = elf_strptr(elf.handle(), header.sh_link, symbol.st_name);
+        return Symbol{symbol.st_shndx != SHN_UNDEF ? symbol.st_value : 0, symbol.st_size, name != nullptr ? name : ""};
+    }
+    return std::nullopt;
+}
+
 bool is_standard_symbol(std::string_view mangled) {
     if (mangled.starts_with("_R")) {
         // In Rust's v0 scheme, the first crate is the one that defines it. Its hash ends with an underscore.

@@ -106,6 +106,12 @@ TEST_F(Gathers, ALibrarysAccessorIsFollowedThroughItsLinkageTable) {
     }
 }
 
+TEST_F(Gathers, AnAccessorIsFollowedPastItsAssertion) {
+    shell("c++ -x c++ -O0 -D_GLIBCXX_ASSERTIONS -g -pthread \"$src/gathers.c\" -o app");
+    // The check takes time of its own.
+    expect_array_is_reached(record_app({"vector"}).at(0), 0.5);
+}
+
 TEST_F(Gathers, AnIndexThatOptimisedCodeOverwritesIsReadAgain) {
     expect_array_is_reached(record_gathers("cc -O2", {"indices"}).at(0), 0.5);
 }
