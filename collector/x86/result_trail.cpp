@@ -239,12 +239,14 @@ std::vector<TypeClue> receiver_of_temporary(const FunctionCode& code, std::size_
                                             std::uint64_t code_base) {
     constexpr std::size_t reach = 12;
     const std::span<const Instruction> all = code.instructions();
-    for (std::size_t index = call + 1; index < std::min(call + reach, all.size()); ++index) {
+    for (std::size_t index = call + 1, steps = 1; index < all.size() && steps < reach; ++steps) {
         if (all[index].flow == Flow::call) {
             const auto second = slot_pointed_at(code, index, rsi);
             return second && second->is_at(temporary) ? trace_register(code, index, rdi, code_base)
                                                       : std::vector<TypeClue>();
         }
+        // GCC may put the throw of an earlier statement in between, and jump over it.
+        index = all[index].flow == Flow::jump ? code.index_at(all[index].target).value_or(all.size()) : index + 1;
     }
     return {};
 }
