@@ -40,7 +40,7 @@ void PythonNamer::examine(LiveProcess& process, const Mapping& mapping) {
     process.python = std::make_shared<LivePython>(LivePython{*found});
     if (found->layout == nullptr) {
         note_once(fmt::format("Python {} ({}) keeps its native names: its lines can be read only in the released, "
-                              "usual builds of CPython 3.10 to 3.13.",
+                              "usual builds of CPython 3.10 to 3.14.",
                               found->version, base_name(mapping.code->files()->module.path)));
         return;
     }

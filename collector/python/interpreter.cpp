@@ -22,7 +22,7 @@ std::pair<std::uint64_t, std::uint64_t> list_fields(unsigned minor, std::uint64_
     case 12:
         return {40, 72};
     default:
-        // These move between the releases of 3.13, whose runtime starts with a table of them.
+        // From 3.13 on, these move between releases, and the runtime starts with a table of them.
         return {read_word(read, runtime + 40).value_or(0), read_word(read, runtime + 72).value_or(0)};
     }
 }

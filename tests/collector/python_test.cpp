@@ -47,8 +47,9 @@ void expect_lines_as_printed(const std::string& printed, unsigned minor) {
 
 TEST(PythonLines, AreThoseThatPythonGives) {
     std::size_t codes = 0;
-    for (const std::string& python : {std::string("/usr/bin/python3"), built("pythons/3.10/bin/python3"),
-                                      built("pythons/3.12/bin/python3"), built("pythons/3.13/bin/python3")}) {
+    for (const std::string& python :
+         {std::string("/usr/bin/python3"), built("pythons/3.10/bin/python3"), built("pythons/3.12/bin/python3"),
+          built("pythons/3.13/bin/python3"), built("pythons/3.14/bin/python3")}) {
         const Words lines =
             fs::exists(python) ? split(trim(run({python, "-c", print_line_tables}).out), '\n') : Words();
         for (std::size_t index = 1; index < lines.size(); ++index, ++codes) {

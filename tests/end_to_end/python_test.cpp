@@ -3,7 +3,6 @@
 namespace memsample::test {
 namespace {
 
-using testing::AnyOf;
 using testing::Not;
 
 /// Debian's own, or one of those that `./dev` installs; empty if it is not there.
@@ -78,7 +77,7 @@ protected:
     }
 };
 
-INSTANTIATE_TEST_SUITE_P(Each, PythonVersions, testing::Values("system", "3.10", "3.12", "3.13"));
+INSTANTIATE_TEST_SUITE_P(Each, PythonVersions, testing::Values("system", "3.10", "3.12", "3.13", "3.14"));
 
 TEST_P(PythonVersions, BlocksAreNamedByTheUsersLineThatMadeThem) {
     // The gap makes the line table jump, and the library's own frames lie between the line and its block.
@@ -271,16 +270,13 @@ TEST_F(Python, ItCanBeTurnedOff) {
 }
 
 TEST_F(PythonFixture, AnotherVersionGetsNativeNamesAndANote) {
-    for (const std::string version : {"3.9", "3.14"}) {
-        choose_python(version);
-        if (IsSkipped()) {
-            return;
-        }
-        record_script("big = bytearray(9 << 20)\nfor _ in range(3000): 7 ** 9999\n");
-        EXPECT_THAT(view("code").dump() + view("heap").dump(), Not(HasSubstr("<module>")));
-        EXPECT_THAT(memsample({"report", session}).out,
-                    AnyOf(HasSubstr("Python before 3.10 ("), HasSubstr("Python 3.14 (")));
+    choose_python("3.9");
+    if (IsSkipped()) {
+        return;
     }
+    record_script("big = bytearray(9 << 20)\nfor _ in range(3000): 7 ** 9999\n");
+    EXPECT_THAT(view("code").dump() + view("heap").dump(), Not(HasSubstr("<module>")));
+    EXPECT_THAT(memsample({"report", session}).out, HasSubstr("Python before 3.10 ("));
 }
 
 } // namespace
