@@ -7,8 +7,8 @@ namespace {
 
 class DataNames : public RecordTest {
 protected:
-    /// The labels that the comments of a workload give its lines.
-    static std::set<std::string> wanted_labels(const std::string& file) {
+    /// The labels that the comments of a workload give its lines. Of `A | B`, it is B if that is among `found`.
+    static std::set<std::string> wanted_labels(const std::string& file, const std::set<std::string>& found = {}) {
         const std::string mark = file.ends_with(".f90") ? " ! " : " // ";
         std::set<std::string> labels;
         int number = 0;
@@ -16,7 +16,11 @@ protected:
             ++number;
             if (const std::size_t at = line.find(mark);
                 at != std::string::npos && !line.ends_with("(none)") && !line.starts_with("} //")) {
-                labels.insert(fmt::format("{}, {}:{}", line.substr(at + mark.size()), file, number));
+                const Words choices = split(line.substr(at + mark.size()), '|');
+                const auto label = [&](std::string_view text) {
+                    return fmt::format("{}, {}:{}", trim(text), file, number);
+                };
+                labels.insert(label(found.contains(label(choices.back())) ? choices.back() : choices.front()));
             }
         }
         return labels;
@@ -38,7 +42,7 @@ protected:
                 labels.insert(block["label"].get<std::string>());
             }
         }
-        EXPECT_THAT(labels, testing::ContainerEq(wanted_labels(file)));
+        EXPECT_THAT(labels, testing::ContainerEq(wanted_labels(file, labels)));
     }
 
     void build_thread_locals(const std::string& flags) const {

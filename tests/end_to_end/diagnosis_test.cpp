@@ -86,7 +86,7 @@ TEST_F(Diagnoses, MissesInSetsAreThoseOfCachegrind) {
     if (!is_installed("valgrind")) {
         GTEST_SKIP() << "valgrind is not installed";
     }
-    shell("seq 40000 | rev > numbers");
+    shell("seq 40000 | sed -E 's/(.*)(.)(.)/\\3\\2\\1/' > numbers");
     const Words command{"gzip", "-9kf", "numbers"};
     record(command, {"--trace"});
     double misses = 0;

@@ -253,7 +253,8 @@ TEST_F(ImportFromPerf, BinariesAreFoundByBuildIdAndAMismatchedOneIsNeverUsed) {
     import_with({}, "cache");
     EXPECT_TRUE(has_names());
 
-    perf_record({"-B"});
+    // Newer versions of perf put build ids into the records of mappings by default.
+    perf_record({"-B", "--no-buildid-mmap"});
     shell("cp root/app app");
     EXPECT_THAT(import_with({}, "none").err, HasSubstr("no build id for app"));
     EXPECT_TRUE(view("code")["rows"][0]["function"].is_null());

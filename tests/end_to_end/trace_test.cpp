@@ -202,7 +202,8 @@ TEST_F(Trace, AgreesWithCachegrindOnXz) {
         GTEST_SKIP() << "it needs valgrind and xz";
     }
     shell("seq 12000 | awk '{ print ($1 * 7919) % 100003, $1 * $1 }' > text");
-    const Words command{"xz", "-3", "-T1", "-c", "text"};
+    // With -c, xz shuts itself in, and Cachegrind can no longer write its counts.
+    const Words command{"xz", "-3", "-T1", "-kf", "text"};
     // The two must run the same string functions, and Valgrind hides some of the CPU's features.
     const Words plain_strings{"GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX512F,-AVX512VL:glibc.cpu.x86_rep_stosb_threshold="
                               "0x7fffffff:glibc.cpu.x86_rep_movsb_threshold=0x7fffffff"};

@@ -126,7 +126,10 @@ void check_refusals() {
         }
     }
     void* memory = nullptr;
-    require(std::calloc(too_much, 2) == nullptr && std::malloc(too_much) == nullptr, "a refusal");
+    // A compiler may drop a call whose block is not used, and take it to have succeeded.
+    void* const volatile cleared = std::calloc(too_much, 2);
+    void* const volatile plain = std::malloc(too_much);
+    require(cleared == nullptr && plain == nullptr, "a refusal");
     require(::posix_memalign(&memory, 24, 100) == EINVAL, "a refusal of a wrong alignment");
 }
 

@@ -1,4 +1,5 @@
 // Large blocks, held in each way that C++ has. A comment gives the label that the line's block should get.
+// Where it gives two, the compiler's inlining decides.
 #include <algorithm>
 #include <memory>
 #include <string>
@@ -81,14 +82,14 @@ APART void strangers(std::vector<long>& keys, std::size_t n) {
     std::stable_sort(keys.begin(), keys.end());                       // (none)
     std::vector<char> result = doubled(std::vector<char>(80016 * n)); // char[80016]
     std::vector<std::vector<double>> rows;
-    rows.emplace_back(10017 * n); // double[10017]
+    rows.emplace_back(10017 * n); // double[10017] | double[10017] rows[]
     use(result.data()), use(rows.data());
 }
 
 APART void others(std::size_t n) {
     std::unordered_map<int, int> index;
     index.reserve(10018 * n);         // std::unordered_map index
-    std::string text(80019 * n, 'x'); // std::string text
+    std::string text(80019 * n, 'x'); // std::string text | char[80020] text
     use(&index), use(text.data());
 }
 

@@ -9,7 +9,9 @@ std::array<volatile int, 1000> cells;
 volatile double rows[10][20];
 
 [[gnu::always_inline]] inline int peek(int index) {
-    return cells[index];
+    int value = cells[index];
+    __asm__("" : "+r"(value)); // Otherwise the load may become a part of the caller's addition.
+    return value;
 }
 
 [[gnu::noinline]] void fill() {

@@ -186,11 +186,19 @@ void quiet_children() {
             ++interruptions;
         }
     }).detach();
+    // From glibc 2.41 on, fork itself blocks signals, so there the child must outlast the parent's call.
+    static auto* const may_end = static_cast<volatile bool*>(
+        mmap(nullptr, sizeof(bool), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
     keep_busy([] {
+        *may_end = __GLIBC_MINOR__ < 41;
         const pid_t child = fork();
         if (child == 0) {
+            while (!*may_end) {
+                sched_yield();
+            }
             _exit(0);
         }
+        *may_end = true;
         for (int round = 0; round < 500; ++round) {
             churn(1);
         }
