@@ -18,6 +18,9 @@ target_compile_options(memsample_warnings INTERFACE
 # GCC 12 sees overlapping copies in plain std::string concatenation.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     target_compile_options(memsample_warnings INTERFACE -Wno-restrict)
+else()
+    # Later ones suspect any reference from a function that was given a temporary, such as a key or a job.
+    target_compile_options(memsample_warnings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-dangling-reference>)
 endif()
 
 # In a unity build GCC takes every source for a header, in which a member of a file's own type would be a mistake.
@@ -26,6 +29,8 @@ target_compile_options(memsample_warnings INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,
 # For the product and its tests, but not for the programs that they profile.
 add_library(memsample_settings INTERFACE)
 target_link_libraries(memsample_settings INTERFACE memsample_warnings)
+# A fused multiply and add rounds differently, and a session must give the same report on every machine.
+target_compile_options(memsample_settings INTERFACE $<$<NOT:$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>>:-ffp-contract=off>)
 if(MEMSAMPLE_SANITIZE)
     target_compile_options(memsample_settings INTERFACE
         -fsanitize=${MEMSAMPLE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
