@@ -70,7 +70,8 @@ std::string_view obstacle_text(agent::Obstacle obstacle) {
     case Obstacle::unreadable_code:
         return "a thread jumped to memory that isn't readable code, and ran natively for a while";
     case Obstacle::no_descriptor:
-        return "a process had no free descriptor for the agent, and so ran without it for a while";
+        return "a process had no free descriptor for the agent, or its sandbox hid /proc, and so ran without it for a "
+               "while";
     case Obstacle::own_gs:
         return "a process uses the gs register, which the agent needs";
     case Obstacle::out_of_room:

@@ -121,11 +121,13 @@ protected:
         if (subject() == "gzip") {
             return text(10'000, 15), Words{"gzip", "-9nc", "text"};
         }
+        // Given only one file, a newer xz forbids itself to open any other, and so gets no bursts.
         if (subject() == "xz") {
-            return text(5'000, 8), Words{"xz", "-3", "-T1", "-c", "text"};
+            return text(5'000, 8), Words{"xz", "-3", "-T1", "-c", "text", "/dev/null"};
         }
         if (subject() == "threaded_xz") {
-            return text(8'000, 20), Words{"xz", "-3", "-T2", "--block-size=" + amount(32'000, 20), "-c", "text"};
+            return text(8'000, 20),
+                   Words{"xz", "-3", "-T2", "--block-size=" + amount(32'000, 20), "-c", "text", "/dev/null"};
         }
         if (subject() == "bzip2") {
             return text(5'000, 25), Words{"bzip2", "-c", "text"};
@@ -178,6 +180,17 @@ TEST_P(RealProgram, RunsAsItDoesAlone) {
     // The JVM identifies the CPU by toggling alignment checks.
     EXPECT_TRUE(untraced() == "[]" || (subject() == "jvm" && untraced().find("alignment") != std::string::npos))
         << untraced();
+}
+
+using SandboxedXz = AgentTest;
+
+TEST_F(SandboxedXz, RunsAsItDoesAloneAndAnyLackOfBurstsIsExplained) {
+    if (!is_installed("xz")) {
+        GTEST_SKIP() << "xz is not installed";
+    }
+    shell("seq 100000 > text");
+    expect_transparent({"xz", "-3", "-T1", "-c", "text"}, {"--reuse", "--burst-every", "1ms"});
+    EXPECT_THAT(untraced(), testing::AnyOf("[]", HasSubstr("sandbox")));
 }
 
 INSTANTIATE_TEST_SUITE_P(Agent, RealProgram,
