@@ -22,9 +22,11 @@ struct Vote {
 
 /// The gap that most others are near to, and how many those are.
 std::pair<std::uint64_t, std::size_t> usual_gap(const std::vector<std::uint64_t>& rows) {
-    std::vector<std::uint64_t> gaps(rows.size());
-    std::adjacent_difference(rows.begin(), rows.end(), gaps.begin());
-    gaps.erase(gaps.begin());
+    std::vector<std::uint64_t> gaps;
+    gaps.reserve(rows.size());
+    for (std::size_t index = 1; index < rows.size(); ++index) {
+        gaps.push_back(rows[index] - rows[index - 1]);
+    }
     std::ranges::sort(gaps);
     std::pair<std::uint64_t, std::size_t> best;
     for (std::size_t first = 0, end = 0; first < gaps.size(); ++first) {

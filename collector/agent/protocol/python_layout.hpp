@@ -47,7 +47,7 @@ struct Layout {
     String string;
 };
 
-inline constexpr std::array<Layout, 4> layouts{{
+inline constexpr std::array<Layout, 5> layouts{{
     {10,
      {176, 24, Layout::absent},
      {24, 32, 96, Layout::absent},
@@ -56,6 +56,7 @@ inline constexpr std::array<Layout, 4> layouts{{
     {11, {152, 56, 8}, {48, 32, 56, 69}, {184, Layout::absent, 128, 112, 136, 72, 168}, {48, 72}},
     {12, {136, 56, 0}, {8, 0, 56, 70}, {192, Layout::absent, 128, 112, 136, 68, 176}, {40, 56}},
     {13, {152, 72, Layout::absent}, {8, 0, 56, 70}, {200, Layout::absent, 128, 112, 136, 68, 184}, {40, 56}},
+    {14, {152, 72, Layout::absent}, {8, 0, 56, 74}, {208, Layout::absent, 128, 112, 136, 68, 192}, {40, 56}},
 }};
 
 /// `Py_Version` came with 3.11. Without it, 3.10 is known by `PyModule_AddObjectRef`, which came with that.

@@ -35,10 +35,10 @@ public:
         constexpr int most_frames = 512;
         std::uint64_t frame = innermost_frame(thread_state);
         for (int depth = 0; frame != 0 && depth < most_frames; ++depth, frame = word(frame + layout_.frame.caller)) {
-            if (owner_of(frame) == owned_by_c_stack) {
+            if (owner_of(frame) >= first_owner_without_code) {
                 continue;
             }
-            const std::uint64_t code = word(frame + layout_.frame.code);
+            const std::uint64_t code = word(frame + layout_.frame.code) & ~reference_tags;
             if (word(code + type_field) != code_type_) {
                 return false;
             }
@@ -88,7 +88,8 @@ private:
     static constexpr std::int64_t instruction_bytes = 2;
     static constexpr std::uint64_t longest_code = 16 << 20;
     static constexpr std::uint8_t owned_by_generator = 1;
-    static constexpr std::uint8_t owned_by_c_stack = 3;
+    static constexpr std::uint8_t first_owner_without_code = 3; ///< the C stack, or the interpreter itself
+    static constexpr std::uint64_t reference_tags = 3;          ///< from 3.14 on, in a frame's pointers
 
     std::uint64_t word(std::uint64_t address) const { return memory_.template read<std::uint64_t>(address); }
     std::int32_t number(std::uint64_t address) const { return memory_.template read<std::int32_t>(address); }
