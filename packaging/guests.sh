@@ -50,7 +50,7 @@ boot_guest() {
     install /dev/stdin "$1/init" <<EOF
 #!/bin/busybox sh
 /bin/busybox --install -s /bin
-mount -t proc proc /proc && mount -t sysfs sysfs /sys && mount -t devtmpfs dev /dev
+mount -t proc proc /proc && mount -t sysfs sysfs /sys && mount -t devtmpfs dev /dev && ln -s /proc/self/fd /dev/fd
 uname -rm
 $2 && echo guest passed
 poweroff -f

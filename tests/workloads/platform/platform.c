@@ -98,11 +98,16 @@ static int exec_many(char* program) {
         if (child == 0) {
             keep_busy(0.06);
             exec_by(round % 4, arguments);
+            perror("exec");
             _exit(1);
         }
         int status = -1;
         waitpid(child, &status, 0);
         survivors += status == 0;
+        if (status != 0) {
+            printf("way %d ended with %#x\n", round % 4, (unsigned)status);
+            fflush(stdout);
+        }
     }
     printf("%d survived\n", survivors);
     return 0;
