@@ -128,7 +128,9 @@ void execs() {
     for (int way = 0; way < 3; ++way) {
         const pid_t forked = fork();
         if (forked == 0) {
-            close_range(3, ~0U, 0);
+            for (int descriptor = 3; descriptor < 1024; ++descriptor) {
+                close(descriptor);
+            }
             way == 0   ? syscall(SYS_execve, self, arguments.data(), nullptr)
             : way == 1 ? fexecve(open(self, O_RDONLY | O_CLOEXEC), arguments.data(), environ)
                        : execle(self, "scenarios", "child", nullptr, &arguments[2]);

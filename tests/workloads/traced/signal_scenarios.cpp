@@ -1,7 +1,7 @@
 #include "scenario.hpp"
 
-#include <dlfcn.h>
 #include <execinfo.h>
+#include <link.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
@@ -10,10 +10,12 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csetjmp>
 #include <csignal>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -91,10 +93,23 @@ greg_t& saved(void* context, int name) {
 std::atomic<int> handled;
 std::atomic<int> strange_places;
 
+/// The starts and sizes of the loaded segments. They are listed beforehand, since a handler may take no lock.
+std::vector<std::pair<std::uint64_t, std::uint64_t>> loaded_segments;
+
+int list_segments(dl_phdr_info* binary, std::size_t /*size*/, void* /*closure*/) {
+    for (const Elf64_Phdr& part : std::span(binary->dlpi_phdr, binary->dlpi_phnum)) {
+        loaded_segments.emplace_back(binary->dlpi_addr + part.p_vaddr, part.p_memsz);
+    }
+    return 0;
+}
+
+[[maybe_unused]] const int listing_at_start = dl_iterate_phdr(list_segments, nullptr);
+
 void note_place(int /*signal*/, siginfo_t* /*info*/, void* context) {
     ++handled;
-    dl_find_object found{};
-    strange_places += _dl_find_object(reinterpret_cast<void*>(saved(context, REG_RIP)), &found) != 0 ? 1 : 0;
+    const auto place = static_cast<std::uint64_t>(saved(context, REG_RIP));
+    const auto holds_place = [place](const auto& segment) { return place - segment.first < segment.second; };
+    strange_places += std::ranges::any_of(loaded_segments, holds_place) ? 0 : 1;
 }
 
 void start_timer(int signal, long nanoseconds) {
