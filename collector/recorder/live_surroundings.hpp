@@ -3,6 +3,8 @@
 #include "convert/code_file.hpp"
 #include "os/system_root.hpp"
 
+#include <unistd.h>
+
 #include <set>
 
 namespace memsample {
