@@ -18,7 +18,8 @@ TableView::TableView(const char* object_name) {
     sorted_.setFilterKeyColumn(-1);
     sorted_.setFilterCaseSensitivity(Qt::CaseInsensitive);
     setModel(&sorted_);
-    horizontalHeader()->setSortIndicator(-1, Qt::DescendingOrder);
+    // With no column to sort by, newer versions of Qt take a descending order to reverse the rows.
+    horizontalHeader()->setSortIndicator(-1, Qt::AscendingOrder);
     horizontalHeader()->setHighlightSections(false);
     horizontalHeader()->setResizeContentsPrecision(100);
     verticalHeader()->hide();
