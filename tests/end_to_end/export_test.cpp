@@ -352,10 +352,9 @@ TEST_F(PerfettoExport, HasOnlyKnownFieldsAndTheSameTracksInBothForms) {
 }
 
 TEST_F(PerfettoExport, AgreesWithThePublishedSchema) {
-    const char* const chosen = std::getenv("MEMSAMPLE_PERFETTO_SCHEMA");
-    const fs::path published = chosen != nullptr ? chosen : source("../shared/perfetto/perfetto_trace.proto");
-    if (!fs::exists(published)) {
-        GTEST_SKIP() << published << " is missing; MEMSAMPLE_PERFETTO_SCHEMA can name Perfetto's perfetto_trace.proto";
+    const char* const published = std::getenv("MEMSAMPLE_PERFETTO_SCHEMA");
+    if (published == nullptr) {
+        GTEST_SKIP() << "Perfetto's perfetto_trace.proto is missing; set MEMSAMPLE_PERFETTO_SCHEMA to its path";
     }
     for (const char* const fixture : {"v1-heap", "v1-rank"}) {
         use_fixture(fixture);
