@@ -1,4 +1,4 @@
-// The numbers of fields are those of Perfetto's schema. tests/fixtures/perfetto_subset.proto gives their names.
+// The numbers of fields are those of Perfetto's schema. tests/end_to_end/perfetto_subset.proto gives their names.
 #include "export/exports.hpp"
 #include "export/tracks.hpp"
 

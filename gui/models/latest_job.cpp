@@ -1,6 +1,7 @@
 #include "models/latest_job.hpp"
 
 #include <QCoreApplication>
+#include <QEvent>
 #include <QThreadPool>
 
 #include <algorithm>
@@ -53,6 +54,11 @@ void wait_for_jobs() {
     while (unfinished_jobs > 0) {
         QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
         QCoreApplication::processEvents();
+    }
+    // The last result may have changed a widget's size, and each pass takes that up by one parent.
+    constexpr int deepest_nesting = 16;
+    for (int pass = 0; pass < deepest_nesting; ++pass) {
+        QCoreApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
     }
 }
 

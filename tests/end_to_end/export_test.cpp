@@ -294,7 +294,7 @@ protected:
         return drawn;
     }
 
-    const fs::path own_schema = source("tests/fixtures/perfetto_subset.proto");
+    const fs::path own_schema = source("tests/end_to_end/perfetto_subset.proto");
 
 private:
     struct Slice {
@@ -370,7 +370,9 @@ TEST_F(PerfettoExport, AgreesWithThePublishedSchema) {
             ASSERT_NE(start, std::string::npos) << line;
             message = whole.substr(start, whole.find("\n}", start) - start);
         } else if (std::smatch parts; std::regex_match(line, parts, declaration)) {
-            EXPECT_THAT(message, testing::ContainsRegex(" " + parts.str(2) + "[; ]"));
+            // Perfetto has widened some integers between releases, which leaves their bytes as they were.
+            const std::string field = std::regex_replace(parts.str(2), std::regex("int64"), "int(32|64)");
+            EXPECT_THAT(message, testing::ContainsRegex(" " + field + "[; ]"));
         }
     }
 }

@@ -73,7 +73,7 @@ TEST_P(UnderGlibc, BlocksOfInitialisersThreadsAndDeeplyBoundPluginsHaveTheirSite
     const Json objects = view("objects");
     for (const std::string site :
          {"allocate_early", "allocate_in_program", "allocate_in_thread", "allocate_in_plugin"}) {
-        EXPECT_EQ(row_with(objects, "name", site)["bytes"], 16 * mib) << site << objects;
+        EXPECT_EQ(row_with(objects, "function", site)["bytes"], 16 * mib) << site << objects;
     }
 }
 

@@ -38,30 +38,31 @@ INSTANTIATE_TEST_SUITE_P(EveryBlock, InlineSeccomp, testing::Values(std::tuple("
 
 class SteppingAside : public AgentTest {
 protected:
-    /// A program `c` with a glibc of its own, in which the version 2.35 is called `version`.
-    void build_with_own_library(const std::string& version) const {
+    /// A program `c` with a glibc of its own, in which the function that came with 2.27 is called `name`.
+    void build_with_own_library(const std::string& name) const {
         write_file(folder / "c.c", "int puts(const char*);\nint main(void) { puts(\"child\"); return 6; }\n");
-        shell("for file in ld-linux-x86-64.so.2 libc.so.6; do LC_ALL=C sed 's/GLIBC_2\\.35/GLIBC_" + version +
-              "/' \"$(gcc -print-file-name=$file)\" > $file; chmod +x $file; done; "
+        shell("for file in ld-linux-x86-64.so.2 libc.so.6; do LC_ALL=C sed 's/_dl_exception_create/" + name +
+              "/g' \"$(gcc -print-file-name=$file)\" > $file; chmod +x $file; done; "
               "gcc c.c -o c -Wl,--dynamic-linker=./ld-linux-x86-64.so.2,-rpath,.");
         EXPECT_EQ(run({"./c"}, {folder.path()}).status, 6);
     }
 };
 
 TEST_F(SteppingAside, AProgramWithAnOldGlibcRuns) {
-    build_with_own_library("2.00");
+    // This name has the same hash as the real one, so the loader still finds it.
+    build_with_own_library("_dl_exception_creauD");
     for (const std::string mode : {"heap", "forced"}) {
         const Result direct = record({"./c"}, options_of(mode));
         EXPECT_EQ(direct.status, 6);
-        EXPECT_THAT(direct.err, HasSubstr("./c uses a glibc older than 2.35"));
+        EXPECT_THAT(direct.err, HasSubstr("./c uses a glibc that is too old for the agent, which needs 2.28"));
         expect_transparent({"sh", "-c", "./c; ./ld-linux-x86-64.so.2 ./c; echo $?"}, options_of(mode));
-        EXPECT_THAT(untraced(), HasSubstr("older than 2.35"));
+        EXPECT_THAT(untraced(), HasSubstr("too old for the agent"));
         EXPECT_THAT(untraced(), HasSubstr("the dynamic loader itself"));
     }
 }
 
 TEST_F(SteppingAside, AProgramWithItsOwnNewGlibcHasItsHeapTracked) {
-    build_with_own_library("2.35");
+    build_with_own_library("_dl_exception_create");
     expect_transparent({"./c"}, {});
     EXPECT_GE(view("heap")["tracked_blocks"], 1);
     expect_transparent({"sh", "-c", "./c; echo $?"}, {"--reuse"});
