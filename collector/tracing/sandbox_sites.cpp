@@ -100,9 +100,10 @@ std::vector<SandboxSite> find_sandbox_sites(ByteSpan code, std::size_t from) {
         const std::uint32_t request = constants->at(x86::rdi).value_or(PR_SET_SECCOMP);
         if (!number || number == agent::x86_seccomp || (number == agent::x86_prctl && request == PR_SET_SECCOMP)) {
             sites.push_back({place, number.has_value()});
-        } else if (number == agent::x86_execve || number == agent::x86_execveat) {
-            sites.push_back(
-                {place, true, number == agent::x86_execve ? SandboxSite::Call::execve : SandboxSite::Call::execveat});
+        } else if (number == agent::x86_execve) {
+            sites.push_back({place, true, SandboxSite::Call::execve});
+        } else if (number == agent::x86_execveat) {
+            sites.push_back({place, true, SandboxSite::Call::execveat});
         }
     }
     return sites;

@@ -186,13 +186,13 @@ bool connect_command(long command, FILE* stream, int far_end, int target) {
         is_ready = other->stream == nullptr || other->descriptor == target ||
                    ::posix_spawn_file_actions_addclose(&actions, other->descriptor) == 0;
     }
-    const bool has_started = is_ready && spawn_shell(pipe->child, command, &actions, nullptr) == 0;
+    const bool has_child = is_ready && spawn_shell(pipe->child, command, &actions, nullptr) == 0;
     ::posix_spawn_file_actions_destroy(&actions);
-    if (has_started) {
+    if (has_child) {
         pipe->descriptor = ::fileno(stream);
         pipe->stream = stream;
     }
-    return has_started;
+    return has_child;
 }
 
 long open_command(const Words& words) {
@@ -209,9 +209,9 @@ long open_command(const Words& words) {
     const int target = has('r') ? STDOUT_FILENO : STDIN_FILENO;
     const int near_end = ends[1 - target];
     FILE* const stream = ::fdopen(near_end, has('r') ? "r" : "w");
-    const bool has_started = stream != nullptr && connect_command(words[0], stream, ends[target], target);
+    const bool has_child = stream != nullptr && connect_command(words[0], stream, ends[target], target);
     system_call(SYS_close, ends[target]);
-    if (!has_started) {
+    if (!has_child) {
         stream != nullptr ? call_next<long>(Hook::of_fclose, stream) : system_call(SYS_close, near_end);
         errno = ENOMEM;
         return 0;
