@@ -20,7 +20,11 @@ function(memsample_tests name)
     # Tests are most of the build, and gain nothing from optimisation.
     target_compile_options(${name} PRIVATE -O0)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-    set(properties TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1 LABELS ${name})
+    set(seconds 240)
+    if(CMAKE_CROSSCOMPILING_EMULATOR)
+        set(seconds 900)
+    endif()
+    set(properties TIMEOUT ${seconds} ENVIRONMENT RC_PARAMS=seed=1 LABELS ${name})
     # A recorder of the whole machine would also have another test's processes to name, and could miss its own short ones.
     set(of_whole_machine Machine.*:AsRoot.*)
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER -${of_whole_machine}

@@ -46,7 +46,11 @@ CodeLayout* CodeFile::layout() {
 
 const std::optional<python::Exports>& CodeFile::python_exports() {
     if (!python_exports_) {
-        python_exports_.emplace(elf_ ? python::Exports::of(*elf_) : std::nullopt);
+        std::optional<python::Exports> exports = elf_ ? python::Exports::of(*elf_) : std::nullopt;
+        if (exports) {
+            exports->cold_loop = python::find_cold_part(*elf_, *layout(), exports->loop);
+        }
+        python_exports_.emplace(exports);
     }
     return *python_exports_;
 }

@@ -105,7 +105,7 @@ python::Sighting PythonNamer::sighting_in(LiveProcess& process, std::span<const 
     bool had_pointer = false;
     for (const NativeFrame& frame : native) {
         if (!live.interpreter.is_in_loop(frame.address)) {
-            // If a pointer goes, the frame before was a cold part of the loop, which its symbol doesn't cover.
+            // If a pointer goes, the frame before was some further part of the loop, which was not found.
             const bool has_pointer = watcher_->points_into_bytecode(*live.subject, frame.preserved, time);
             if (std::exchange(had_pointer, has_pointer) && !has_pointer) {
                 break;

@@ -1,8 +1,12 @@
 #include "python/interpreter.hpp"
 
 #include "elf/symbol_search.hpp"
+#include "x86/instruction.hpp"
 
 #include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
 
 namespace memsample::python {
 namespace {
@@ -40,8 +44,33 @@ std::optional<Exports> Exports::of(const ElfFile& elf) {
                    exported("_PyRuntime").address,
                    exported("Py_Version").address,
                    exported("PyModule_AddObjectRef").address != 0,
-                   loop.address,
-                   loop.size};
+                   {loop.address, loop.size}};
+}
+
+FunctionExtent find_cold_part(const ElfFile& elf, CodeLayout& layout, FunctionExtent function) {
+    constexpr std::uint64_t most_bytes = 1 << 20;
+    const Segment* const segment = elf.code_segment();
+    if (segment == nullptr || !elf.file() || function.address - segment->address >= segment->file_size) {
+        return {};
+    }
+    const std::uint64_t shift = segment->address - segment->offset;
+    const std::uint64_t start = function.address - shift;
+    const Bytes code = elf.file()->read_at(start, std::min(function.size, most_bytes));
+    // A conditional branch may also be a tail call, so the place that most of them lead to counts.
+    std::map<std::uint64_t, int> branches_into;
+    FunctionExtent best;
+    for (std::uint64_t offset = start; offset - start < code.size();) {
+        const auto instruction = x86::decode(ByteSpan(code).subspan(offset - start), offset, true);
+        offset = instruction ? instruction->end() : offset + 1;
+        if (!instruction || instruction->flow != x86::Flow::branch || instruction->target - start < function.size) {
+            continue;
+        }
+        const std::optional<FunctionExtent> part = layout.function_at(instruction->target);
+        if (part && ++branches_into[part->address + shift] > branches_into[best.address]) {
+            best = {part->address + shift, part->size};
+        }
+    }
+    return best;
 }
 
 std::optional<Interpreter> Interpreter::find(const Exports& exports, std::uint64_t bias, const ReadMemory& read) {
@@ -54,8 +83,10 @@ std::optional<Interpreter> Interpreter::find(const Exports& exports, std::uint64
         return std::nullopt;
     }
     Interpreter found{agent::python::layout_of(*version, *code_size),
-                      fmt::format("{}.{}", *version >> 24 & 0xff, *version >> 16 & 0xff), bias + exports.code_type,
-                      bias + exports.loop, exports.loop_size};
+                      fmt::format("{}.{}", *version >> 24 & 0xff, *version >> 16 & 0xff),
+                      bias + exports.code_type,
+                      {bias + exports.loop.address, exports.loop.size},
+                      {bias + exports.cold_loop.address, exports.cold_loop.size}};
     if (found.layout != nullptr) {
         const auto [interpreters, threads] = list_fields(found.layout->minor, bias + exports.runtime, read);
         // The main interpreter follows the head of the list.

@@ -32,16 +32,19 @@ std::optional<SourceVariable> describe_variable(Dwarf_Die& die, Dwarf_Die& paren
 bool is_fortran(Dwarf_Die& unit);
 
 /// Calls `visit(start, end)` for each stretch of its code.
-template <class Visit> void for_each_range(Dwarf_Die& die, Visit visit) {
+/// Returns whether the list could be read to its end.
+template <class Visit> bool for_each_range(Dwarf_Die& die, Visit visit) {
     Dwarf_Addr base = 0;
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
-    for (std::ptrdiff_t offset = 0; (offset = dwarf_ranges(&die, offset, &base, &start, &end)) > 0;) {
+    std::ptrdiff_t offset = 0;
+    while ((offset = dwarf_ranges(&die, offset, &base, &start, &end)) > 0) {
         // The linker leaves discarded functions at address 0.
         if (start != 0 && end > start) {
             visit(start, end);
         }
     }
+    return offset == 0;
 }
 
 template <class Visit> void for_each_child(Dwarf_Die& parent, Visit visit) {

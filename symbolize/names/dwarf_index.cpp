@@ -75,18 +75,26 @@ struct DwarfIndex::State {
         }
     }
 
+    void add_ranges_of(Dwarf_Die& unit) {
+        const auto add = [&](std::uint64_t start, std::uint64_t end) {
+            if (image.is_code(start)) {
+                unit_ranges->add({start, end - start, unit});
+            }
+        };
+        // In DWARF 4, a dropped function at -1 breaks the list off. The line table still covers all the code.
+        if (!for_each_range(unit, add)) {
+            for (const LineSequence& sequence : line_sequences_of(unit, line_section)) {
+                add(sequence.address, sequence.address + sequence.size);
+            }
+        }
+    }
+
     /// The units that claim the address, in the order of linking. Of several copies of a function, the first is kept.
     std::vector<const DieExtent*> units_at(std::uint64_t address) {
         // .debug_aranges would give only one of them, and Clang doesn't write it.
         if (!unit_ranges) {
             unit_ranges.emplace();
-            for_each_unit([this](Dwarf_Die& unit) {
-                for_each_range(unit, [&](std::uint64_t start, std::uint64_t end) {
-                    if (image.is_code(start)) {
-                        unit_ranges->add({start, end - start, unit});
-                    }
-                });
-            });
+            for_each_unit([this](Dwarf_Die& unit) { add_ranges_of(unit); });
             unit_ranges->seal();
         }
         return unit_ranges->covering(address);

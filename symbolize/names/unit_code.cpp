@@ -35,6 +35,16 @@ bool is_symbol_of(Dwarf_Die& die, std::string_view symbol) {
     return plain == name || (is_mangled(plain) && plain.ends_with(name)) || plain == std::string(name) + '_';
 }
 
+std::vector<LineSequence> line_sequences_of(Dwarf_Die& unit, ByteSpan line_section) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset = 0;
+    if (dwarf_formudata(dwarf_attr(&unit, DW_AT_stmt_list, &attribute), &offset) != 0 ||
+        offset >= line_section.size()) {
+        return {};
+    }
+    return read_line_sequences(line_section.subspan(offset));
+}
+
 UnitCode::UnitCode(const DwarfUnit& unit, ByteSpan line_section, const LinkedImage& image)
     : skeleton_(unit.skeleton), image_(image) {
     add_sequences(line_section);
@@ -53,13 +63,7 @@ UnitCode::UnitCode(const DwarfUnit& unit, ByteSpan line_section, const LinkedIma
 }
 
 void UnitCode::add_sequences(ByteSpan line_section) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word offset = 0;
-    if (dwarf_formudata(dwarf_attr(&skeleton_, DW_AT_stmt_list, &attribute), &offset) != 0 ||
-        offset >= line_section.size()) {
-        return;
-    }
-    for (LineSequence& sequence : read_line_sequences(line_section.subspan(offset))) {
+    for (LineSequence& sequence : line_sequences_of(skeleton_, line_section)) {
         const std::uint64_t end = sequence.address + sequence.size;
         if (!image_.is_code(sequence.address) ||
             (image_.splits_function(sequence.address) && image_.splits_function(end))) {

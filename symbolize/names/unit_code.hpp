@@ -55,4 +55,6 @@ private:
 /// Whether `symbol` could be that of the function or variable `die`.
 bool is_symbol_of(Dwarf_Die& die, std::string_view symbol);
 
+std::vector<LineSequence> line_sequences_of(Dwarf_Die& unit, ByteSpan line_section);
+
 } // namespace memsample

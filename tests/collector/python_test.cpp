@@ -1,10 +1,12 @@
 #include "protocol/python_lines.hpp"
+#include "python/interpreter.hpp"
 #include "python/stack_history.hpp"
 #include "python/stack_reader.hpp"
 #include "support/files.hpp"
 #include "support/subprocess.hpp"
 #include "support/text.hpp"
 #include "support/units.hpp"
+#include "symbolize/toolchain.hpp"
 
 #include <gtest/gtest.h>
 
@@ -156,7 +158,8 @@ TEST(PythonStacks, MemoryThatMakesNoSenseGivesNoneOrABoundedOne) {
         words[2] = base + 16;
         words[2 + 0x2d0 / 8] = 7;
         python::StackReader reader(
-            {&layout, "", code_type, 0, 0, base, 0}, [&](std::uint64_t address, std::size_t size) {
+            {.layout = &layout, .code_type = code_type, .main_interpreter = base},
+            [&](std::uint64_t address, std::size_t size) {
                 const ByteSpan all(reinterpret_cast<const std::uint8_t*>(words.data()), 8 * words.size());
                 const ByteSpan rest = all.subspan(std::min<std::uint64_t>(address - base, all.size()));
                 return Bytes(rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(std::min(size, rest.size())));
@@ -167,6 +170,30 @@ TEST(PythonStacks, MemoryThatMakesNoSenseGivesNoneOrABoundedOne) {
     }
     EXPECT_GT(readings, 0);
     EXPECT_LT(readings, 1000);
+}
+
+using ColdPart = ToolchainTest;
+
+TEST_F(ColdPart, IsFoundInAStrippedBinaryPastATailCall) {
+    if (!ElfFile::open(fs::path("/bin/sh"))->is_x86()) {
+        GTEST_SKIP() << "the assembler here is not for x86-64";
+    }
+    const auto function = [](std::string_view name, std::string_view body) {
+        return fmt::format("{0}: .cfi_startproc; {1}; ret; .cfi_endproc; .size {0}, .-{0}\n", name, body);
+    };
+    write_file(folder / "a.s", function("cold", "nop; rare: .skip 300, 0x90") + function("other", "nop") +
+                                   function("hot", "jz other; jnz cold; 1: jz rare; jc 1b"));
+    shell("gcc -no-pie -nostdlib -Wl,-e,0 a.s -o whole; strip whole -o stripped");
+    std::map<std::string, FunctionExtent> listed;
+    for (const ListedSymbol& symbol : list_symbols("whole")) {
+        listed[symbol.name] = {symbol.address, symbol.size};
+    }
+    const auto elf = ElfFile::open(fs::path(folder / "stripped"));
+    CodeLayout layout(*elf);
+    const FunctionExtent found = python::find_cold_part(*elf, layout, listed.at("hot"));
+    EXPECT_EQ(found.address, listed.at("cold").address);
+    EXPECT_EQ(found.size, 302U);
+    EXPECT_EQ(python::find_cold_part(*elf, layout, listed.at("other")).size, 0U);
 }
 
 } // namespace

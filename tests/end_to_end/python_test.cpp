@@ -197,7 +197,9 @@ while time.process_time() < 1.5:
     const Json top = view("code")["rows"][0];
     EXPECT_EQ(top["function"], "largest_of_columns");
     EXPECT_EQ(top["line"], line_of("walk"));
-    EXPECT_EQ(top["top_object"], fmt::format("<module> (données 数.py:{})", line_of("make")));
+    // The name gets a number if one of the line's temporary blocks happens to be tracked too.
+    EXPECT_THAT(top["top_object"].get<std::string>(),
+                testing::StartsWith(fmt::format("<module> (données 数.py:{})", line_of("make"))));
     EXPECT_THAT(memsample({"report", session}).out,
                 HasSubstr(fmt::format("largest_of_columns (données 数.py:{}) reads", line_of("walk"))));
 }

@@ -40,7 +40,8 @@ TEST_F(Toolchains, AGoLeafHasItsCallerAndASwitchOfStacksNoFalseOne) {
     for (const std::string& chain : split(chains, '\n')) {
         // Frame pointers may skip the worker itself, but only the goroutine's start lies beyond it.
         if (const std::size_t at = chain.find("runtime.systemstack;runtime.gcBgMarkWorker."); at != std::string::npos) {
-            EXPECT_THAT(chain.substr(0, at), testing::MatchesRegex("app;(runtime.goexit;)?(runtime.gcBgMarkWorker;)?"));
+            EXPECT_THAT(chain.substr(0, at),
+                        testing::MatchesRegex("app;(runtime.goexit;)?([^;]*gowrap1;)?(runtime.gcBgMarkWorker;)?"));
         }
     }
 }

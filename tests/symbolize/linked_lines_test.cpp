@@ -116,7 +116,7 @@ std::vector<Build> builds_to_check() {
                 {"gcc", "-O1 -gsplit-dwarf", {"gold"}},
                 {"clang++", "-O2 -gdwarf-5", {"gold", "lld"}},
                 {"clang", "-O1 -gdwarf-4", {"bfd", "mold"}},
-                {"gcc", "-O1 -gdwarf-4", other_tombstones}};
+                {"gcc", "-O1 -fno-toplevel-reorder -gdwarf-4", other_tombstones}};
     }
     std::vector<Build> builds;
     for (const std::string compiler : {"gcc", "clang"}) {
