@@ -14,8 +14,9 @@ struct FrameSlot {
     bool operator==(const FrameSlot&) const = default;
 };
 
-/// Slots that the code from `offset` on loads before it writes them, as far as one short path shows. Unlike the rest of
-/// the frame, they can't hold a value that the function is done with. `read` gives at least an instruction's bytes.
+/// Slots that the code from `offset` on loads before it writes them, as far as its next instructions show. Unlike the
+/// rest of the frame, they can't hold a value that the function is done with. `read` gives at least an instruction's
+/// bytes.
 std::vector<FrameSlot> find_live_slots(const std::function<Bytes(std::uint64_t offset)>& read, std::uint64_t offset);
 
 } // namespace memsample::x86

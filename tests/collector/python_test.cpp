@@ -7,6 +7,7 @@
 #include "support/text.hpp"
 #include "support/units.hpp"
 #include "symbolize/toolchain.hpp"
+#include "x86/live_slots.hpp"
 
 #include <gtest/gtest.h>
 
@@ -170,6 +171,21 @@ TEST(PythonStacks, MemoryThatMakesNoSenseGivesNoneOrABoundedOne) {
     }
     EXPECT_GT(readings, 0);
     EXPECT_LT(readings, 1000);
+}
+
+TEST(LiveSlots, AreFoundPastALoopButNotAfterAStore) {
+    const Bytes code{0x48, 0x89, 0x45, 0xf0,  // mov [rbp-16], rax
+                     0xff, 0xc8,              // again: dec eax
+                     0x78, 0x02,              // js done
+                     0xeb, 0xfa,              // jmp again
+                     0x48, 0x8b, 0x4d, 0xf0,  // done: mov rcx, [rbp-16]
+                     0x48, 0x8b, 0x55, 0xe8,  // mov rdx, [rbp-24]
+                     0xff, 0xe0,              // jmp rax
+                     0x48, 0x8b, 0x55, 0xe0}; // mov rdx, [rbp-32]
+    const auto read = [&](std::uint64_t offset) {
+        return Bytes(code.begin() + static_cast<std::ptrdiff_t>(std::min(offset, code.size())), code.end());
+    };
+    EXPECT_THAT(x86::find_live_slots(read, 0), testing::ElementsAre(x86::FrameSlot{x86::rbp, -24}));
 }
 
 using ColdPart = ToolchainTest;
