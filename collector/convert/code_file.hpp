@@ -72,6 +72,8 @@ public:
     virtual PerfMapPlace perf_map_of(std::uint32_t pid) = 0;
     /// As it is now; none if it has gone.
     virtual std::optional<TaskIdentity> identity(std::uint32_t /*tid*/) { return std::nullopt; }
+    /// As it was just after the process's latest exec, if that was seen.
+    virtual std::optional<TaskIdentity> identity_at_exec(std::uint32_t /*pid*/) { return std::nullopt; }
     virtual std::string user_name(std::uint32_t uid) { return std::to_string(uid); }
     virtual bool is_recorder(std::uint32_t /*pid*/) const { return false; }
     /// May be null.

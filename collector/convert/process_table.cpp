@@ -68,11 +68,17 @@ void ProcessTable::identify(LiveProcess& process, std::uint64_t time) {
     if (process.identified_at != 0 && time < process.identified_at + pause) {
         return;
     }
-    process.identified_at = time;
+    const bool is_first_look = std::exchange(process.identified_at, time) == 0;
     Process& record = process.record;
-    const auto identity = surroundings_.identity(record.pid);
     // With another name, it has gone on to another program since, or its number is another's.
-    if (!identity || (!record.command.empty() && trim(record.command) != identity->command)) {
+    const auto is_its = [&](const std::optional<TaskIdentity>& found) {
+        return found && (record.command.empty() || trim(record.command) == found->command);
+    };
+    std::optional<TaskIdentity> identity = surroundings_.identity(record.pid);
+    if (!is_its(identity) && is_first_look && !record.command.empty()) {
+        identity = surroundings_.identity_at_exec(record.pid);
+    }
+    if (!identity || !is_its(identity)) {
         return;
     }
     const std::string user = surroundings_.user_name(identity->uid);

@@ -173,6 +173,27 @@ std::shared_ptr<const File> LiveSurroundings::root_of(std::uint32_t pid) {
     return root;
 }
 
+void LiveSurroundings::note_exec(std::uint32_t pid) {
+    constexpr std::size_t most_recent = 2048;
+    if (std::optional<TaskIdentity> found = identity(pid)) {
+        const std::lock_guard lock(execs_mutex_);
+        if (execs_.front().size() == most_recent) {
+            execs_.back() = std::exchange(execs_.front(), {});
+        }
+        execs_.front()[pid] = std::move(*found);
+    }
+}
+
+std::optional<TaskIdentity> LiveSurroundings::identity_at_exec(std::uint32_t pid) {
+    const std::lock_guard lock(execs_mutex_);
+    for (const auto& execs : execs_) {
+        if (const auto found = execs.find(pid); found != execs.end()) {
+            return found->second;
+        }
+    }
+    return std::nullopt;
+}
+
 std::string LiveSurroundings::user_name(std::uint32_t uid) {
     const auto [known, is_new] = users_.try_emplace(uid);
     return is_new ? known->second = memsample::user_name(uid) : known->second;

@@ -5,6 +5,7 @@
 
 #include <unistd.h>
 
+#include <mutex>
 #include <set>
 
 namespace memsample {
@@ -16,6 +17,9 @@ public:
     /// Opens the binary now, for a code_file call that comes once the record has been sorted.
     void open_early(const MmapRecord& mapping);
 
+    /// Notes whose process it is, in case it ends before its records are converted. Any thread may call this.
+    void note_exec(std::uint32_t pid);
+
     std::shared_ptr<CodeFile> code_file(const MmapRecord& mapping) override;
     std::vector<MmapRecord> current_mappings(std::uint32_t pid) override;
     std::vector<MappedPages> mapped_pages(std::uint32_t pid) override { return read_mapped_pages(SystemRoot(), pid); }
@@ -23,6 +27,7 @@ public:
     std::uint64_t robust_list_of(std::uint32_t tid) override;
     PerfMapPlace perf_map_of(std::uint32_t pid) override;
     std::optional<TaskIdentity> identity(std::uint32_t tid) override { return read_identity(SystemRoot(), tid); }
+    std::optional<TaskIdentity> identity_at_exec(std::uint32_t pid) override;
     bool is_recorder(std::uint32_t pid) const override { return pid == own_pid_; }
     std::string user_name(std::uint32_t uid) override;
     std::shared_ptr<KernelSymbols> kernel_symbols() override { return kernel_symbols_; }
@@ -52,6 +57,9 @@ private:
     std::size_t next_sweep_at_ = 0;
     bool lacks_descriptors_ = false;
     std::set<std::string> unopened_; ///< paths
+
+    std::mutex execs_mutex_;
+    std::array<std::map<std::uint32_t, TaskIdentity>, 2> execs_; ///< by pid; the recent ones, and those before
 };
 
 } // namespace memsample

@@ -72,7 +72,21 @@ bool Pipeline::is_full() const {
     return queued_bytes_ >= max_queued_bytes;
 }
 
+/// The pipeline's thread may be busy with a large binary for as long as a short process lives.
+void Pipeline::note_execs(ByteSpan records) try {
+    for (ByteSpan record; !(record = take_record(records)).empty();) {
+        const perf_event_header header = header_of(record);
+        if (header.type == PERF_RECORD_COMM && (header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+            surroundings_.note_exec(ByteReader(record.subspan(sizeof header)).u32("pid"));
+        }
+    }
+} catch (const FormatError&) {
+    // The pipeline's thread meets the same record, and reports it.
+    return;
+}
+
 void Pipeline::add(Round round) {
+    note_execs(round.records);
     const std::lock_guard lock(mutex_);
     queued_bytes_ += round.records.capacity() + sizeof round;
     rounds_.push_back(std::move(round));

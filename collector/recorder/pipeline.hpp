@@ -66,6 +66,7 @@ public:
     Representation finish_representation();
 
 private:
+    void note_execs(ByteSpan records);
     void run();
     void convert_rounds();
     void convert_record(std::uint64_t time, ByteSpan bytes);

@@ -1,4 +1,5 @@
 #include "analysis/overhead.hpp"
+#include "analysis/reuse/reuse_curve.hpp"
 #include "analysis/reuse/reuse_estimate.hpp"
 #include "support/session_builder.hpp"
 
