@@ -75,6 +75,7 @@ void Ticker::follow(ByteSpan records, const RecordDecoder& decoder, std::uint64_
     pause_if_queue_is_crowded(time);
     check_next_thread(time);
     start_waiting_threads(time);
+    start_due_timers(time);
     // The rings must soon be drained again.
     const std::uint64_t deadline = now() + 3 * millisecond;
     for (auto& [pid, process] : processes_) {
@@ -233,6 +234,24 @@ void Ticker::start_waiting_threads(std::uint64_t time) {
     }
 }
 
+/// A thread may have been inside an exec already when its breakpoints were set, with the handler not yet gone. Once it
+/// has run for a while since, such an exec is over and shows.
+void Ticker::start_due_timers(std::uint64_t time) {
+    if (!ticks_outlive_exec_ || time < next_look_at_timers_) {
+        return;
+    }
+    const std::uint64_t start = now(CLOCK_THREAD_CPUTIME_ID);
+    for (auto& [tid, thread] : ticked_) {
+        if (thread.timer_due && thread_user_time(SystemRoot(), tid) >= *thread.timer_due &&
+            ThreadStatus(tid).catches_ticks()) {
+            thread.timer_due.reset();
+            host_.kernel.set_enabled(thread.events.front(), true);
+        }
+    }
+    // Sleeping threads stay due, and there may be thousands. Looking at them gets 2% of the time.
+    next_look_at_timers_ = time + 50 * (now(CLOCK_THREAD_CPUTIME_ID) - start);
+}
+
 bool Ticker::give_up_if_busy(std::uint32_t pid, std::uint32_t tid) {
     constexpr std::uint64_t long_in_user_code = 50 * millisecond;
     if (thread_user_time(SystemRoot(), tid) < long_in_user_code) {
@@ -326,8 +345,13 @@ bool Ticker::try_to_start(std::uint32_t pid, std::uint32_t tid) {
         host_.kernel.set_enabled(breakpoint, true);
     }
     if (breakpoints == 0 || !finds_danger(pid, ThreadStatus(tid))) {
-        host_.kernel.set_enabled(events.front(), true);
-        ticked_[tid] = {pid, std::move(events)};
+        Ticked& thread = ticked_[tid] = {pid, std::move(events)};
+        if (ticks_outlive_exec_) {
+            // The kernel tells user time in steps of 10 ms, so two steps are at least that long.
+            thread.timer_due = thread_user_time(SystemRoot(), tid) + 20 * millisecond;
+        } else {
+            host_.kernel.set_enabled(thread.events.front(), true);
+        }
         channel_->threads.add(tid, agent::ThreadFlag::is_ticked);
     }
     return true;

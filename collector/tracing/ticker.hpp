@@ -45,6 +45,8 @@ private:
         std::uint32_t pid = 0;
         std::vector<File> events; ///< the timer, and breakpoints
         int times_held = 0;
+        /// On an old kernel, the timer stays off until the thread has this much user time.
+        std::optional<std::uint64_t> timer_due;
     };
 
     void apply(const PerfRecord& change, std::uint64_t time);
@@ -61,6 +63,7 @@ private:
     /// Ends the ticks of its process if they could do harm.
     bool finds_danger(std::uint32_t pid, const ThreadStatus& status);
     void start_waiting_threads(std::uint64_t time);
+    void start_due_timers(std::uint64_t time);
     /// These two return false if it is worth trying again.
     bool try_to_start(std::uint32_t pid, std::uint32_t tid);
     bool give_up_if_busy(std::uint32_t pid, std::uint32_t tid);
@@ -77,6 +80,7 @@ private:
     std::map<std::uint32_t, Ticked> ticked_;
     std::uint64_t most_events_;
     std::uint64_t next_check_ = 0;
+    std::uint64_t next_look_at_timers_ = 0;
     std::uint32_t last_checked_ = 0;
     bool is_stopped_ = false;
     bool is_queue_crowded_ = false;

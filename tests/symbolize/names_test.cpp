@@ -25,7 +25,16 @@ TEST(Demangle, GivesTheAuthorsName) {
     EXPECT_EQ(demangle("_Znonsense"), "_Znonsense");
 }
 
-TEST(ModuleNames, InlineChainsAgreeWithBinutils) {
+TEST(ModuleNames, InlineChainsAgreeWithAddr2line) {
+#ifdef __clang__
+    // GNU's misses some inlined calls in Clang's DWARF 5.
+    const std::string tool = "llvm-addr2line";
+#else
+    const std::string tool = "addr2line";
+#endif
+    if (!is_installed(tool)) {
+        GTEST_SKIP() << tool << " is not installed";
+    }
     const ModuleFiles files = files_for(built("tests/workloads/kernels"));
     FileFinder finder({});
     ModuleNames names(files, finder, {});
@@ -42,8 +51,7 @@ TEST(ModuleNames, InlineChainsAgreeWithBinutils) {
         }
     }
     std::string theirs;
-    for (const std::string& line :
-         split(trim(run(Words{"addr2line", "-i", "-e", files.module.path} + addresses).out), '\n')) {
+    for (const std::string& line : split(trim(run(Words{tool, "-i", "-e", files.module.path} + addresses).out), '\n')) {
         theirs += split(base_name(line), ' ').front() + "\n";
     }
     EXPECT_GT(addresses.size(), 200U);

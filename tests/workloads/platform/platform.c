@@ -96,7 +96,8 @@ static int exec_many(char* program) {
     for (int round = 0; round < 24; ++round) {
         const pid_t child = fork();
         if (child == 0) {
-            keep_busy(0.06);
+            // Some exec at about the time when their ticks start.
+            keep_busy(0.006 * round);
             exec_by(round % 4, arguments);
             perror("exec");
             _exit(1);
