@@ -1,4 +1,5 @@
 #include "end_to_end/agent_fixture.hpp"
+#include "support/mpi_jobs.hpp"
 
 #include "store/join/run_files.hpp"
 
@@ -20,11 +21,7 @@ protected:
     }
 
     Result on_four_ranks(const Words& command) const {
-        return run(Words{"mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader",
-                         "--mca", "btl_vader_single_copy_mechanism", "none", "--mca", "oob_tcp_if_include", "lo", "-n",
-                         "4"} +
-                       command,
-                   {folder.path()});
+        return run(Words{"mpirun.openmpi"} + open_mpi_on_this_machine() + Words{"-n", "4"} + command, {folder.path()});
     }
 
     std::string stencil = built("tests/workloads/stencil");

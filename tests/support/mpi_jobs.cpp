@@ -4,12 +4,25 @@
 
 namespace memsample::test {
 
+Words open_mpi_on_this_machine() {
+    const Words options{"--allow-run-as-root",
+                        "--oversubscribe",
+                        "--mca",
+                        "btl",
+                        "self,vader",
+                        "--mca",
+                        "btl_vader_single_copy_mechanism",
+                        "none"};
+    // The launcher of some releases of version 5 refuses to start if it is kept to the loopback interface.
+    const bool is_version_4 =
+        is_installed("mpirun.openmpi") && run({"mpirun.openmpi", "--version"}).out.find(") 4.") != std::string::npos;
+    return is_version_4 ? options + Words{"--mca", "oob_tcp_if_include", "lo"} : options;
+}
+
 MpiKit MpiKit::open_mpi() {
     return {"OpenMpi",
             "mpirun.openmpi",
-            {"--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1",
-             "--mca", "btl", "self,vader", "--mca", "btl_vader_single_copy_mechanism", "none", "--mca",
-             "oob_tcp_if_include", "lo"},
+            open_mpi_on_this_machine() + Words{"--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1"},
             {"mpicc.openmpi"},
             {"mpifort.openmpi"}};
 }

@@ -5,6 +5,9 @@
 
 namespace memsample::test {
 
+/// The options with which Open MPI's launcher runs any number of ranks here, over shared memory.
+Words open_mpi_on_this_machine();
+
 /// An installed MPI library. Its jobs stay on this machine, and those of Open MPI yield their CPUs while they wait.
 struct MpiKit {
     std::string name;
