@@ -97,14 +97,17 @@ TEST_F(Languages, JavaGetsNamesStridesAndLinks) {
         GTEST_SKIP() << "there is no JDK";
     }
     shell(R"(javac -d . "$src/languages/Walks.java")");
-    record({"java", "Walks", "flat"});
+    // In the C locale, Java 21 can't work in a folder that has an accent in its name.
+    const Words utf8{"LC_ALL=C.UTF-8"};
+    record({"java", "Walks", "flat"}, {}, utf8);
     EXPECT_THAT(findings(), AllOf(is_column_walk("16,000 bytes"), HasSubstr("-XX:+DumpPerfMapAtExit")));
 
-    const Result named = record({"java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Walks", "rows"});
+    const Result named =
+        record({"java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "Walks", "rows"}, {}, utf8);
     fs::remove(fmt::format("/tmp/perf-{}.map", trim(named.out)));
     EXPECT_THAT(findings(), AllOf(is_column_walk("Walks.sumRows"), Not(HasSubstr("unnamed-code"))));
 
-    record({"java", "Walks", "list"});
+    record({"java", "Walks", "list"}, {}, utf8);
     EXPECT_THAT(findings(), HasSubstr("follows links"));
 }
 
