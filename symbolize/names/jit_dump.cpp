@@ -164,7 +164,7 @@ SourceFrame JitDump::read_frame(const JitPlacement& placement, std::uint64_t add
     try {
         // The rows of code that has moved are for its first address.
         const SourceFrame row = jitdump::line_at(read_body(placement.lines_record, jitdump::Kind::lines, longest_lines),
-                                                 address - placement.start + load.address + shift);
+                                                 address - placement.start + load.address + shift, named.file);
         return row.line != 0 ? SourceFrame{frame.function, row.file, row.line} : frame;
     } catch (const FormatError&) {
         return frame;

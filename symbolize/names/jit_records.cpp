@@ -21,19 +21,35 @@ std::size_t space_before_file(std::string_view text) {
     return before_path != std::string_view::npos ? before_path : text.rfind(' ');
 }
 
+constexpr std::string_view same_file = "\xff";
+
+/// Node 18 frees a file's name before it writes it, so a pointer with its zeros has replaced the first 16 bytes.
+std::string_view take_file_name(ByteReader& reader, std::string_view v8_script) {
+    constexpr std::size_t overwritten_bytes = 16;
+    const std::string_view rest = as_text(reader.rest());
+    std::string_view name = rest.substr(0, rest.find('\0'));
+    if (!v8_script.empty() && name.size() < sizeof(std::uint64_t) && name != same_file && name != v8_script &&
+        !name.ends_with("js")) {
+        const std::string_view intact = v8_script.substr(std::min(overwritten_bytes, v8_script.size()));
+        if (!rest.substr(0, v8_script.size() + 1).ends_with(std::string(intact) + '\0')) {
+            throw FormatError("the name of an inlined function's file is damaged");
+        }
+        name = v8_script;
+    }
+    reader.take(name.size() + 1, "file name");
+    return name;
+}
+
 } // namespace
 
-SourceFrame line_at(ByteSpan record, std::uint64_t address) {
-    constexpr std::string_view same_file = "\xff";
+SourceFrame line_at(ByteSpan record, std::uint64_t address, std::string_view v8_script) {
     ByteReader reader(record);
     std::string_view file;
     std::string_view best_file;
     LineRow best;
     for (std::uint64_t left = reader.read<Lines>("lines").rows; left > 0; --left) {
         const auto row = reader.read<LineRow>("row of lines");
-        const std::string_view rest = as_text(reader.rest());
-        const std::string_view name = rest.substr(0, rest.find('\0'));
-        reader.take(name.size() + 1, "file name");
+        const std::string_view name = take_file_name(reader, v8_script);
         file = name == same_file ? file : name;
         if (row.address <= address && row.address >= best.address) {
             best = row;

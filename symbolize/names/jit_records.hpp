@@ -69,7 +69,8 @@ struct LineRow {
 };
 
 /// The file and line of the row that covers `address`. `record` is a Lines with its rows.
-SourceFrame line_at(ByteSpan record, std::uint64_t address);
+/// For V8, `v8_script` is the file in the name of the code.
+SourceFrame line_at(ByteSpan record, std::uint64_t address, std::string_view v8_script);
 
 /// What V8 means by a name such as `JS:*step /app/main.js:12:3`.
 struct V8Name {

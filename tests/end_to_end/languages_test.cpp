@@ -96,7 +96,7 @@ TEST_F(Languages, JavaGetsNamesStridesAndLinks) {
     if (!is_installed("javac")) {
         GTEST_SKIP() << "there is no JDK";
     }
-    // In the C locale, Java 21 can't work in a folder that has an accent in its name.
+    // In the C locale, Java 17 and 21 can't work in a folder that has an accent in its name.
     const Words utf8{"LC_ALL=C.UTF-8"};
     shell(R"(LC_ALL=C.UTF-8 javac -d . "$src/languages/Walks.java")");
     record({"java", "Walks", "flat"}, {}, utf8);

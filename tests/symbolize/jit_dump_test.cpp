@@ -147,6 +147,21 @@ TEST_F(JitDumpFile, TheHabitsOfV8AreUndone) {
     EXPECT_EQ(name_at(0x4000, 1), "RegExp:a b:1 :0");
 }
 
+TEST_F(JitDumpFile, FileNamesThatNode18OverwroteAreRestoredOrLeftOut) {
+    const auto freed = [](std::string name) {
+        return name.replace(0, 16, std::string("pointr\0\0some key", 16), 0, name.size());
+    };
+    start({.padding = jitdump::FileHeader::padding_of_v8});
+    const std::string path = "/home/someone/app/main.js";
+    load(1, 0x1000, 0x100, "JS:*f " + path + ":2:1", {{0x1040, 2, freed(path)}, {0x1060, 5, "\xff"}});
+    load(1, 0x2000, 0x100, "JS:*g /app/a.js:3:1", {{0x2040, 3, freed("/app/a.js")}, {0x2060, 7, "\xff"}});
+    load(1, 0x3000, 0x100, "JS:*h " + path + ":4:1", {{0x3040, 9, freed("/home/someone/library/other.js")}});
+    publish();
+    EXPECT_EQ(name_at(0x1020, 1), "f " + path + ":5");
+    EXPECT_EQ(name_at(0x2020, 1), "g /app/a.js:7");
+    EXPECT_EQ(name_at(0x3020, 1), "h " + path + ":0");
+}
+
 TEST_F(JitDumpFile, DamageLeavesTheRecordsBeforeIt) {
     load(10, 0x1000, 16, "kept");
     const std::size_t intact = bytes.size();
